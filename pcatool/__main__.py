@@ -1,0 +1,3 @@
+from pcatool.cli import main
+
+main()

@@ -1,0 +1,36 @@
+"""The symmetric eigenproblem of the covariance, or of the rows' Gram matrix if that is smaller."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pcatool.backends.krylov import leading_eigenpairs
+from pcatool.backends.spectrum import Spectrum
+from pcatool.matrix import Matrix
+
+_LARGE = 1000
+
+
+def order(matrix: Matrix) -> int:
+    return matrix.rows if matrix.is_wide else matrix.size
+
+
+def is_partial(matrix: Matrix, count: int) -> bool:
+    """A few eigenpairs of a large matrix come sooner by iteration than all of them by LAPACK."""
+    return order(matrix) >= max(_LARGE, 25 * count)
+
+
+def memory(matrix: Matrix, count: int) -> float:
+    side = matrix.rows if matrix.is_wide else matrix.width
+    return 8 * ((3 if is_partial(matrix, count) else 4) * side**2 + 2 * matrix.width * count)
+
+
+def solve(matrix: Matrix, count: int) -> Spectrum:
+    gram = matrix.row_gram() if matrix.is_wide else matrix.cross_product()
+    if is_partial(matrix, count):
+        found = leading_eigenpairs(lambda block: (block.T @ gram).T, len(gram), count, 8, matrix)
+        if found:
+            return found._replace(backend="eig", iterations=None, of_rows=matrix.is_wide)
+    values, vectors = np.linalg.eigh(gram)
+    error = matrix.rounding(values[-1])
+    return Spectrum("eig", values[::-1], vectors[:, ::-1], error, of_rows=matrix.is_wide)

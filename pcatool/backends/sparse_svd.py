@@ -1,0 +1,38 @@
+"""Block Krylov iteration on the rows themselves, sparse or dense."""
+
+from __future__ import annotations
+
+import math
+
+from pcatool.backends.krylov import basis_limit, leading_eigenpairs
+from pcatool.backends.spectrum import Spectrum
+from pcatool.errors import PcaError
+from pcatool.matrix import Matrix
+
+_SPARSE_WIDTH = 8
+
+
+def block_width(matrix: Matrix, count: int) -> int:
+    """Narrow blocks need fewer products in all, and wide ones fewer passes over the table."""
+    if matrix.store.sparse and matrix.store.in_memory:
+        return max(_SPARSE_WIDTH, count // 16)
+    return min(max(16, -(-count // 8) * 8), max(48, count // 8))
+
+
+def memory(matrix: Matrix, count: int) -> float:
+    width = block_width(matrix, count)
+    vectors = basis_limit(matrix.size, count, width)
+    return 8 * (matrix.width * (vectors + 2 * count + 8 * width) + 4 * vectors**2)
+
+
+def attempt(matrix: Matrix, count: int, budget: float) -> Spectrum | None:
+    return leading_eigenpairs(
+        matrix.apply, matrix.size, count, block_width(matrix, count), matrix, budget
+    )
+
+
+def solve(matrix: Matrix, count: int) -> Spectrum:
+    found = attempt(matrix, count, math.inf)
+    if found is None:
+        raise PcaError("sparse-svd did not converge.\n--backend eig or svd needs no iteration.")
+    return found

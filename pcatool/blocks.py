@@ -1,0 +1,175 @@
+"""The block of rows that every part of pcatool passes around, dense or sparse."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+# An Array or a scipy.sparse.csr_array. Small whole numbers and float32 keep their narrow type
+# until they are used; a missing cell is NaN.
+Values: TypeAlias = Any
+
+EPSILON = float(np.finfo(np.float64).eps)
+# A label column is its cells' UTF-8, each ended by a byte that UTF-8 never holds.
+LABEL_END = b"\xff"
+_DENSE_PIECE_CELLS = 1 << 18
+
+
+class Block(NamedTuple):
+    values: Values
+    labels: tuple[bytes, ...] = ()
+    start: int = 0  # rows of the input before this block
+
+    @property
+    def rows(self) -> int:
+        return int(self.values.shape[0])
+
+    def where(self, keep: Array) -> Block:
+        """The rows for which `keep` is true."""
+        flags = keep.tolist()
+        labels = tuple(join_labels(compress(split_labels(c), flags)) for c in self.labels)
+        return Block(self.values[keep], labels, self.start)
+
+
+def split_labels(column: bytes) -> list[bytes]:
+    cells = column.split(LABEL_END)
+    cells.pop()
+    return cells
+
+
+def join_labels(cells: Iterable[bytes]) -> bytes:
+    return LABEL_END.join([*cells, b""])
+
+
+def label_texts(column: bytes) -> list[str]:
+    return [cell.decode() for cell in split_labels(column)]
+
+
+def text_labels(texts: Iterable[str]) -> bytes:
+    return join_labels(text.encode(errors="replace") for text in texts)
+
+
+def gather_labels(data: Array, starts: Array, ends: Array) -> bytes:
+    """The spans `data[starts[i]:ends[i]]` as a label column."""
+    if not len(starts) or not len(data):
+        return LABEL_END * len(starts)
+    sizes = ends - starts + 1
+    stops = np.cumsum(sizes)
+    picks = np.repeat(ends + 1 - stops, sizes)
+    picks += np.arange(len(picks))
+    column = data.take(picks, mode="clip")
+    column[stops - 1] = LABEL_END[0]
+    return column.tobytes()
+
+
+def is_sparse(values: Values) -> bool:
+    return not isinstance(values, np.ndarray)
+
+
+def stored_cells(values: Values) -> Array:
+    cells: Array = values.data if is_sparse(values) else values
+    return cells
+
+
+def with_cells(values: Values, cells: Array) -> Values:
+    """`values` with other numbers in its stored cells."""
+    if is_sparse(values):
+        return type(values)((cells, values.indices, values.indptr), shape=values.shape)
+    return cells
+
+
+def by_column(values: Values, per_column: Array) -> Array:
+    """One number a column, spread so that it lines up with the stored cells."""
+    return per_column.take(values.indices) if is_sparse(values) else per_column
+
+
+def by_row(values: Values, per_row: Array) -> Array:
+    """One number a row, spread so that it lines up with the stored cells."""
+    if is_sparse(values):
+        return np.asarray(np.repeat(per_row, np.diff(values.indptr)))
+    return per_row[:, None]
+
+
+def rows_with(values: Values, flagged_cells: Array) -> Array:
+    """For each row, whether any of its stored cells is flagged."""
+    if is_sparse(values):
+        return np.diff(np.searchsorted(np.flatnonzero(flagged_cells), values.indptr)) > 0
+    return np.asarray(flagged_cells.any(axis=1))
+
+
+def first_cell(values: Values, flagged_cells: Array) -> tuple[int, int]:
+    """Row and column of the first flagged cell."""
+    index = int(flagged_cells.argmax())
+    if is_sparse(values):
+        return int(np.searchsorted(values.indptr, index, "right")) - 1, int(values.indices[index])
+    return divmod(index, int(values.shape[1]))
+
+
+def pick_columns(values: Values, positions: Array) -> Values:
+    """`values[:, positions]`, without a copy where that is a plain run of columns."""
+    count = len(positions)
+    is_run = count and positions[-1] - positions[0] == count - 1 and (np.diff(positions) == 1).all()
+    if is_run and count == values.shape[1]:
+        return values
+    if is_run:
+        return values[:, positions[0] : positions[-1] + 1]
+    return values[:, positions] if is_sparse(values) else values.take(positions, axis=1)
+
+
+def to_dense(values: Values) -> Array:
+    dense: Array = values.toarray() if is_sparse(values) else values
+    return dense
+
+
+def row_pieces(values: Values, least_rows: int = 1) -> Iterator[Values]:
+    """Runs of rows that are small even when dense."""
+    step = max(least_rows, _DENSE_PIECE_CELLS // values.shape[1])
+    for start in range(0, values.shape[0], step):
+        yield values[start : start + step]
+
+
+def arrays_of(values: Values) -> tuple[Array, ...]:
+    return (values.data, values.indices, values.indptr) if is_sparse(values) else (values,)
+
+
+def bytes_held(block: Block) -> int:
+    return sum(array.nbytes for array in arrays_of(block.values)) + sum(map(len, block.labels))
+
+
+def stack_blocks(blocks: Sequence[Block]) -> Block:
+    if len(blocks) == 1:
+        return blocks[0]
+    parts = [block.values for block in blocks]
+    if any(map(is_sparse, parts)):
+        import scipy.sparse
+
+        values = scipy.sparse.vstack([scipy.sparse.csr_array(part) for part in parts], "csr")
+    else:
+        values = np.concatenate(parts)
+    labels = zip(*(block.labels for block in blocks), strict=True)
+    return Block(values, tuple(b"".join(column) for column in labels), blocks[0].start)
+
+
+def cut_block(block: Block, most_rows: int) -> list[Block]:
+    """`block` as even runs of rows, which share its memory when it is dense."""
+    if block.rows <= most_rows:
+        return [block]
+    count = -(-block.rows // most_rows)
+    cuts = np.arange(count + 1) * block.rows // count
+    label_cuts = [
+        np.append(0, np.flatnonzero(np.frombuffer(column, np.uint8) == LABEL_END[0]) + 1)[cuts]
+        for column in block.labels
+    ]
+    return [
+        Block(
+            block.values[cuts[i] : cuts[i + 1]],
+            tuple(c[at[i] : at[i + 1]] for c, at in zip(block.labels, label_cuts, strict=True)),
+            block.start + int(cuts[i]),
+        )
+        for i in range(count)
+    ]

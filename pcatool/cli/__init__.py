@@ -1,0 +1,62 @@
+"""The command line. A command is a module here with a `command` function, and a line below."""
+
+from __future__ import annotations
+
+import gc
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+
+COMMANDS = (
+    "reduce",
+    "explain-variance",
+    "inspect",
+    "loadings",
+    "outliers",
+    "plot",
+    "transform",
+    "reconstruct",
+    "factor",
+    "ica",
+    "isomap",
+)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one call, and return its exit code."""
+    from pcatool.cli.app import build_app
+
+    # Only the command that is called is imported and built.
+    called = [name for name in COMMANDS if [name] == list(arguments[:1])]
+    try:
+        build_app(called or COMMANDS)(list(arguments), prog_name="pcatool")
+    except SystemExit as stop:
+        return stop.code if isinstance(stop.code, int) else 1
+    return 0
+
+
+def main() -> None:
+    _tune_process()
+    try:
+        code = run(sys.argv[1:])
+    except KeyboardInterrupt:
+        code = 130
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, AttributeError):
+            stream.flush()
+    # Every file is closed by now, and tearing down the interpreter would only take time.
+    os._exit(code)
+
+
+def _tune_process() -> None:
+    # Idle OpenBLAS threads otherwise spin, on the cores that the parser needs.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
+    # Imports make many objects and no garbage, and arrays are freed by their reference counts.
+    gc.set_threshold(100_000)
+    for name in ("SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) == signal.SIG_DFL:
+            # Unwinding removes the half-written files.
+            signal.signal(number, lambda received, _: sys.exit(128 + received))

@@ -1,0 +1,132 @@
+"""The Typer application, and what happens around every command."""
+
+from __future__ import annotations
+
+import inspect
+import os
+import textwrap
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import fields, is_dataclass
+from importlib import import_module
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+from pcatool import __version__
+from pcatool.cli.console import Console, say
+from pcatool.cli.flags import FLAGS, parameters
+from pcatool.errors import PcaError
+from pcatool.options import Resources
+
+_HELP = """Principal component analysis and its relatives, for tables in files and pipes.
+
+\b
+Examples:
+  pcatool reduce table.csv -k 2 -o scores.csv
+  cat table.csv | pcatool explain-variance
+  pcatool reduce table.csv --scale --report report.html -o scores.csv
+  pcatool reduce -h
+"""
+
+
+class _GroupedHelp(TyperCommand):
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        groups: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                default = "Arguments" if parameter.param_type_name == "argument" else "Options"
+                title = getattr(parameter, "rich_help_panel", None) or default
+                groups.setdefault(title, []).append(record)
+        for title in sorted(groups, key=lambda title: title not in ("Arguments", "Options")):
+            with formatter.section(title):
+                formatter.write_dl(groups[title])
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"pcatool {__version__}")
+        raise typer.Exit
+
+
+def build_app(names: Sequence[str]) -> typer.Typer:
+    app = typer.Typer(
+        help=_HELP,
+        no_args_is_help=True,
+        add_completion=len(names) > 1,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+
+    @app.callback()
+    def _root(
+        version: Annotated[
+            bool,
+            typer.Option(
+                "--version", callback=_show_version, is_eager=True, help="Show the version."
+            ),
+        ] = False,
+    ) -> None:
+        pass
+
+    for name in names:
+        module = import_module(f"{__package__}.commands.{name.replace('-', '_')}")
+        examples = textwrap.indent(textwrap.dedent(module.EXAMPLES).strip(), "  ")
+        text = f"{inspect.getdoc(module.command)}\n\n\b\nExamples:\n{examples}"
+        command = _from_records(module.command, getattr(module, "WITHOUT", ()))
+        app.command(name, cls=_GroupedHelp, help=text)(command)
+    return app
+
+
+def _from_records(command: Callable[..., None], without: Sequence[str]) -> Callable[..., None]:
+    """Spread the records that `command` takes into flags, and gather them again for the call."""
+    declared = inspect.signature(command, eval_str=True).parameters
+    records = {name: p.annotation for name, p in declared.items() if is_dataclass(p.annotation)}
+    own = [p for name, p in declared.items() if name not in records and name != "job"]
+
+    def call(**given: Any) -> None:
+        def gathered(record: Any) -> Any:
+            present = [f.name for f in fields(record) if given.get(f.name) is not None]
+            return record(**{name: FLAGS[name].convert(given[name]) for name in present})
+
+        def work() -> None:
+            arguments = {name: gathered(record) for name, record in records.items()}
+            with Console(gathered(Resources), given.get("quiet", False)) as job:
+                command(job=job, **arguments, **{p.name: given[p.name] for p in own})
+
+        raise typer.Exit(_exit_code_of(work))
+
+    flags = [p for record in (*records.values(), Resources) for p in parameters(record, without)]
+    spread = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *flags)]
+    call.__signature__ = inspect.Signature(spread)  # type: ignore[attr-defined]
+    call.__annotations__ = {p.name: p.annotation for p in spread}
+    return call
+
+
+def _exit_code_of(work: Callable[[], None]) -> int:
+    is_debugging = bool(os.environ.get("PCATOOL_DEBUG"))
+    try:
+        with warnings.catch_warnings():
+            if not is_debugging:
+                warnings.simplefilter("ignore")
+            work()
+    except PcaError as error:
+        say(str(error), "error")
+        return error.exit_code
+    except BrokenPipeError:
+        pass
+    except MemoryError:
+        say("the machine ran out of memory.\nLower --memory, or ask for less with -k.", "error")
+        return 1
+    except Exception as error:
+        if is_debugging:
+            raise
+        say(
+            f"unexpected {type(error).__name__}: {str(error)[:300]}\n"
+            "This is a fault in pcatool; PCATOOL_DEBUG=1 shows where.",
+            "error",
+        )
+        return 1
+    return 0

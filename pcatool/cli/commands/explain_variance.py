@@ -1,0 +1,39 @@
+from pcatool.cli.console import for_terminal
+from pcatool.cli.flags import Files, Json
+from pcatool.cli.steps import NOT_FOR_PCA, Run
+from pcatool.job import Job
+from pcatool.methods.pca import fit_pca
+from pcatool.options import Columns, Fitting, Preparing, Reading, SideFiles, Writing
+from pcatool.writing import tables, views
+from pcatool.writing.files import split_extensions
+from pcatool.writing.report import as_json, report_record
+
+WITHOUT = NOT_FOR_PCA
+EXAMPLES = """
+    pcatool explain-variance table.csv --scale
+    cat table.csv | pcatool explain-variance --json
+"""
+_SCREENFUL = 30
+
+
+def command(
+    job: Job,
+    reading: Reading,
+    columns: Columns,
+    preparing: Preparing,
+    fitting: Fitting,
+    writing: Writing,
+    side: SideFiles,
+    files: Files = None,
+    json: Json = False,
+) -> None:
+    """Show how much of the variance each component holds."""
+    json = json or split_extensions(writing.output or "")[0] == ".json"
+    run = Run(job, files, reading, columns, writing, side, main_is_table=not json)
+    fit = fit_pca(run.prepared(preparing), fitting)
+    if json:
+        run.finish(fit, as_json(report_record(fit)))
+    elif run.delivery.shows_on_terminal:
+        run.finish(fit, for_terminal(views.variance_view(fit, fitting.components or _SCREENFUL)))
+    else:
+        run.finish(fit, tables.variance_table(fit))

@@ -1,0 +1,49 @@
+import os
+from dataclasses import replace
+from typing import Annotated, Literal
+
+import typer
+
+from pcatool.cli.flags import Files
+from pcatool.cli.steps import Run
+from pcatool.errors import UsageError
+from pcatool.job import Job
+from pcatool.methods.factor import fit_factors
+from pcatool.options import Columns, Fitting, Preparing, Reading, SideFiles, Writing
+from pcatool.writing import tables, views
+
+WITHOUT = ("center", "variance", "backend", "whiten")
+EXAMPLES = """
+    pcatool factor survey.csv -k 3 --loadings loadings.csv -o scores.csv
+    pcatool factor survey.csv --choose parallel --rotation promax --report factors.txt
+"""
+Rotation = Annotated[
+    Literal["varimax", "promax", "none"],
+    typer.Option("--rotation", metavar="NAME", help="varimax, promax or none."),
+]
+Scores = Annotated[
+    Literal["regression", "bartlett"],
+    typer.Option("--scores", metavar="NAME", help="regression or bartlett."),
+]
+
+
+def command(
+    job: Job,
+    reading: Reading,
+    columns: Columns,
+    preparing: Preparing,
+    fitting: Fitting,
+    writing: Writing,
+    side: SideFiles,
+    files: Files = None,
+    rotation: Rotation = "varimax",
+    scores: Scores = "regression",
+) -> None:
+    """Find the common factors behind correlated features."""
+    if fitting.keeps_all:
+        raise UsageError("factor needs the number of factors: give -k N or --choose parallel")
+    run = Run(job, files, reading, columns, writing, side)
+    fit = fit_factors(run.prepared(replace(preparing, scale=True)), fitting, rotation, scores)
+    run.finish(fit, tables.fitted_scores(fit))
+    if os.isatty(2):
+        job.note("\n" + views.factor_view(fit).rstrip())

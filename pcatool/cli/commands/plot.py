@@ -1,0 +1,87 @@
+from dataclasses import replace
+from typing import Annotated, Literal
+
+import typer
+
+from pcatool.cli.flags import Files
+from pcatool.cli.steps import NOT_FOR_PCA, Run
+from pcatool.errors import UsageError
+from pcatool.job import Job
+from pcatool.methods.outliers import DEFAULT_SHARE
+from pcatool.methods.pca import fit_pca
+from pcatool.options import Columns, Fitting, Preparing, Reading, SideFiles, Writing
+from pcatool.prepare import Prepared
+from pcatool.writing.delivery import picture_format
+
+WITHOUT = (*NOT_FOR_PCA, "output", "plot")
+EXAMPLES = """
+    pcatool plot table.csv --scale -o picture.png
+    pcatool plot table.csv --kind scores --color species --axes 1,2,3 -o scores.pdf
+"""
+Picture = Annotated[
+    str, typer.Option("-o", "--output", metavar="PICTURE", help="A .png, .svg or .pdf file.")
+]
+Kind = Annotated[
+    Literal["scores", "scree", "biplot", "loadings", "reconstruction", "outliers"] | None,
+    typer.Option(
+        "--kind",
+        metavar="KIND",
+        help="scores, scree, biplot, loadings, reconstruction or outliers. "
+        "Default: the most useful.",
+    ),
+]
+Axes = Annotated[
+    str | None, typer.Option("--axes", metavar="1,2[,3]", help="The components to draw.")
+]
+_WHOLE_SCREE, _SHORT_SCREE = 1000, 50
+
+
+def command(
+    job: Job,
+    picture: Picture,
+    reading: Reading,
+    columns: Columns,
+    preparing: Preparing,
+    fitting: Fitting,
+    writing: Writing,
+    side: SideFiles,
+    files: Files = None,
+    kind: Kind = None,
+    axes: Axes = None,
+) -> None:
+    """Draw the scores, the variances, the loadings or the outliers."""
+    numbers = _parse_axes(axes)
+    picture_format(picture)
+    run = Run(
+        job, files, reading, columns, replace(writing, output=picture), side, main_is_table=False
+    )
+    prepared = run.prepared(preparing)
+    fit = fit_pca(prepared, _enough_for(kind, numbers, prepared, fitting))
+    if kind == "outliers":
+        fit = fit.with_limits()
+    from pcatool.figures.picture import draw
+
+    run.finish(fit, draw(fit, kind, numbers, side.color, picture_format(picture)))
+
+
+def _parse_axes(text: str | None) -> list[int]:
+    items = [item.strip().upper().removeprefix("PC") for item in text.split(",")] if text else []
+    if (
+        len(items) > 3
+        or len(set(items)) < len(items)
+        or not all(i.isdecimal() and int(i) for i in items)
+    ):
+        raise UsageError("--axes is one to three different components, such as 1,2")
+    return list(map(int, items))
+
+
+def _enough_for(kind: str | None, axes: list[int], prepared: Prepared, fitting: Fitting) -> Fitting:
+    """With no k option, only the components that the picture shows are computed."""
+    most = prepared.rank_limit
+    if not fitting.keeps_all or (kind == "scree" and most <= _WHOLE_SCREE):
+        return fitting
+    if kind == "outliers":
+        return replace(fitting, variance=DEFAULT_SHARE)
+    return replace(
+        fitting, components=min(_SHORT_SCREE if kind == "scree" else max(axes or [2]), most)
+    )

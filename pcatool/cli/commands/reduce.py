@@ -1,0 +1,29 @@
+from pcatool.cli.flags import Files
+from pcatool.cli.steps import NOT_FOR_PCA, Run
+from pcatool.job import Job
+from pcatool.methods.pca import fit_pca
+from pcatool.options import Columns, Fitting, Preparing, Reading, SideFiles, Writing
+from pcatool.writing import tables
+
+WITHOUT = NOT_FOR_PCA
+EXAMPLES = """
+    pcatool reduce points.txt -k 1
+    pcatool reduce table.csv --scale --variance 95% -o scores.csv --basis basis.csv
+    zcat counts.mtx.gz | pcatool reduce --log1p -k 50 --out-dir results
+"""
+
+
+def command(
+    job: Job,
+    reading: Reading,
+    columns: Columns,
+    preparing: Preparing,
+    fitting: Fitting,
+    writing: Writing,
+    side: SideFiles,
+    files: Files = None,
+) -> None:
+    """Write each row's scores on the principal components."""
+    run = Run(job, files, reading, columns, writing, side)
+    fit = fit_pca(run.prepared(preparing), fitting)
+    run.finish(fit, tables.fitted_scores(fit))

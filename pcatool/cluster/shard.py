@@ -1,0 +1,103 @@
+"""What a worker holds: a span of one input, read once into a local store."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from pcatool.blocks import Block
+from pcatool.errors import PcaError
+from pcatool.job import Job
+from pcatool.options import Reading, Resources
+from pcatool.reading.formats import open_input
+from pcatool.reading.source import Part, Selection
+from pcatool.reading.streams import changed_input
+from pcatool.reading.tally import Tally
+from pcatool.store.local import LocalStore
+from pcatool.table import Heading
+
+
+def signature(path: str) -> tuple[int, int]:
+    status = os.stat(path)
+    return status.st_size, status.st_mtime_ns
+
+
+class Span(NamedTuple):
+    path: str
+    signature: tuple[int, int]
+    reading: Reading
+    expected: Heading | None
+    selection: Selection
+    span: range | None
+
+    def check(self) -> None:
+        try:
+            found = signature(self.path)
+        except OSError as error:
+            raise PcaError(
+                f"a worker cannot see {self.path}: {error.strerror}.\n"
+                "With --cluster, inputs must have the same path on every worker."
+            ) from None
+        if found != self.signature:
+            raise changed_input(self.path)
+
+
+class Account(NamedTuple):
+    """What the client needs to know of a shard."""
+
+    rows: int
+    cells: int
+    sparse: bool
+    part: Part
+    last: Part | None
+
+
+class Shard:
+    """Dask keeps it between passes. It travels as its recipe, and is read again on arrival."""
+
+    def __init__(self, origin: Span | Block, memory: int, budget: int) -> None:
+        self._recipe = (origin, memory, budget)
+        self._lock = threading.Lock()
+        self._store: LocalStore | None = None
+        self._tally = Tally("")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Shard, self._recipe
+
+    def __sizeof__(self) -> int:
+        """Dask moves small data to idle workers, and here moving means parsing again."""
+        return self._store.shelf.held if self._store else 0
+
+    def store(self) -> LocalStore:
+        origin, memory, budget = self._recipe
+        if isinstance(origin, Span):
+            origin.check()
+        with self._lock:
+            if self._store is None:
+                # Dask runs a shard on each of a worker's threads, so each keeps to one.
+                with Job(Resources(memory, threads=1)) as job:
+                    self._store = LocalStore(job, self._blocks(origin, job), budget)
+            return self._store
+
+    def account(self) -> Account:
+        store = self.store()
+        return Account(
+            store.rows, store.cells, store.sparse, self._tally.as_part(), self._tally.last
+        )
+
+    def _blocks(self, origin: Span | Block, job: Job) -> Iterator[Block]:
+        if isinstance(origin, Block):
+            yield origin
+            return
+        source = open_input(origin.path, origin.reading, job, origin.expected)
+        self._tally = Tally("")
+        yield from self._tally.blocks(source.parts(origin.selection, origin.span))
+        origin.check()
+
+
+def read_shard(origin: Span | Block, memory: int, budget: int) -> Shard:
+    shard = Shard(origin, memory, budget)
+    shard.store()
+    return shard

@@ -1,0 +1,68 @@
+"""The store whose blocks stay on the workers. Functions go to them, and results come back."""
+
+from __future__ import annotations
+
+import copy
+from collections import deque
+from collections.abc import Callable, Iterator
+from functools import reduce
+from itertools import islice
+from typing import Any
+
+from pcatool.blocks import Block
+from pcatool.cluster.connection import Cluster
+from pcatool.cluster.shard import Account, Shard
+from pcatool.job import Job
+from pcatool.store import Result, Store
+
+
+class ClusterStore(Store):
+    is_remote = True
+
+    def __init__(self, job: Job, cluster: Cluster) -> None:
+        super().__init__(job)
+        self.cluster = cluster
+        self.shards: list[tuple[Any, int]] = []  # a future, and the rows before it
+
+    def append(self, shard: Any, account: Account) -> None:
+        if account.rows:
+            self.shards.append((shard, self.rows))
+            self._count(account.rows)
+            self.cells += account.cells
+            self.sparse |= account.sparse
+
+    def map(self, function: Callable[[Block], Result], heavy: bool = False) -> Iterator[Result]:
+        for results in self.each_shard(lambda store, _: list(store.map(function))):
+            yield from results
+
+    def fold(
+        self,
+        function: Callable[[Block], Result],
+        merge: Callable[[Result, Result], Result],
+        heavy: bool = False,
+    ) -> Result:
+        # Results arrive in buffers that may be read-only, and `merge` may write to its first.
+        results = self.each_shard(lambda store, _: store.fold(function, merge))
+        return reduce(merge, results, copy.deepcopy(next(results)))
+
+    def each_shard(self, function: Callable[[Store, int], Result]) -> Iterator[Result]:
+        """`function` of each shard's local store and its position, in order."""
+        steps = self.steps
+
+        def run(shard: Shard, index: int, start: int) -> Result:
+            store = shard.store().view(lambda block: block._replace(start=block.start + start))
+            store.steps += steps
+            return function(store, index)
+
+        shipped = self.cluster.ship(run)
+        # Only so many results are under way at once, which bounds the client's memory.
+        ahead = 4 * sum(self.cluster.threads.values())
+        calls = (
+            self.cluster.call(shipped, s, i, start) for i, (s, start) in enumerate(self.shards)
+        )
+        pending = deque(islice(calls, ahead))
+        for done in range(1, len(self.shards) + 1):
+            result = self.cluster.result(pending.popleft())
+            pending.extend(islice(calls, 1))
+            self.job.progress("", done, len(self.shards))
+            yield result

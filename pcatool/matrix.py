@@ -1,0 +1,190 @@
+"""The prepared table as the backends see it: a matrix A, known through a few products."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial, reduce
+
+import numpy as np
+
+from pcatool.blocks import (
+    EPSILON,
+    Array,
+    Block,
+    Values,
+    is_sparse,
+    pick_columns,
+    row_pieces,
+    to_dense,
+)
+from pcatool.preparation import Affine
+from pcatool.prepare import Prepared
+
+# From this width on, a block's cross-product is large and BLAS shares it out well by itself.
+_HEAVY_WIDTH = 1500
+_HEAVY_QR_WIDTH = 400
+_SLAB_CELLS = 1 << 20
+_DENSE_ENOUGH = 0.05
+_EXACT_IN_FLOAT32 = 2**24
+
+
+class Matrix:
+    """A has the columns that vary, divided so that `unit`² AᵀA is their covariance.
+
+    `unit` brings A's largest column to about 1, whatever the data's magnitude.
+    """
+
+    def __init__(self, prepared: Prepared, seed: int = 0) -> None:
+        self.seed = seed
+        self.store, self.job = prepared.stepped, prepared.stepped.job
+        self.preparation = preparation = prepared.preparation
+        self.active = np.flatnonzero(preparation.varies)
+        self.rows, self.size, self.width = prepared.rows, len(self.active), len(preparation.spread)
+        self.rank_limit = prepared.rank_limit
+        spread = (preparation.spread / preparation.scale)[self.active]
+        self.unit = float(np.ldexp(0.5, np.frexp(spread.max())[1]))
+        self.spread = spread / self.unit
+        self.total = float(np.square(self.spread).sum())
+        self.noise = preparation.noise[self.active] / self.unit
+        self._divisor = self.unit * np.sqrt(self.rows - prepared.options.ddof)
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether the rows' Gram matrix is the smaller one, and within reach."""
+        return self.rows < self.size and self.store.in_memory
+
+    def rounding(self, largest: float) -> float:
+        """A bound on the error of AᵀA's eigenvalues, when found from products with AᵀA."""
+        affine = self._affine(squared=True)
+        uncentred = self.spread**2 + self.rows * (affine.offset * affine.weight)[self.active] ** 2
+        return EPSILON * (8 * largest + 4 * float(np.linalg.norm(uncentred)))
+
+    def widened(self, vectors: Array) -> Array:
+        """`vectors` with a zero for each constant column."""
+        if self.size == self.width:
+            return vectors
+        wide = np.zeros((self.width, vectors.shape[1]))
+        wide[self.active] = vectors
+        return wide
+
+    def cross_product(self) -> Array:
+        """AᵀA."""
+        affine = self._affine(squared=True)
+        product = self.store.fold(partial(_square, affine), _add, self.width >= _HEAVY_WIDTH)
+        product = product.astype(np.float64, copy=False)
+        if self.size < self.width:
+            product = product[np.ix_(self.active, self.active)]
+        offset, weight = affine.offset[self.active], affine.weight[self.active]
+        step = max(1, (1 << 16) // self.size)
+        for start in range(0, self.size, step):
+            rows = slice(start, start + step)
+            product[rows] -= np.outer(offset[rows] * self.rows, offset)
+            product[rows] *= np.outer(weight[rows], weight)
+        return product
+
+    def apply(self, vectors: Array) -> Array:
+        """Aᵀ(A vectors), in one pass."""
+        affine = self._affine()
+        weights = np.multiply(self.widened(vectors), affine.weight[:, None], order="C")
+        work = partial(_there_and_back, affine, weights, affine.offset @ weights)
+        product, sums = self.store.fold(work, lambda a, b: (_add(a[0], b[0]), a[1] + b[1]))
+        product -= np.outer(affine.offset, sums)
+        product *= affine.weight[:, None]
+        return product[self.active] if self.size < self.width else product
+
+    def factor(self) -> Array:
+        """R with RᵀR = AᵀA and no more rows than columns, found without squaring."""
+        work = partial(_factor_block, self._affine(), self.active)
+        stacked = np.concatenate(
+            self.store.fold(work, _merge_factors, self.size >= _HEAVY_QR_WIDTH)
+        )
+        return _triangle(stacked) if len(stacked) > self.size else stacked
+
+    def row_gram(self) -> Array:
+        """AAᵀ, of a wide table."""
+        squares = self._over_slabs(lambda slab: slab @ slab.T, self.rows >= _HEAVY_WIDTH)
+        return reduce(_add, squares)
+
+    def directions(self, left: Array) -> Array:
+        """The eigenvectors of AᵀA that go with the eigenvectors `left` of AAᵀ."""
+        vectors, start = np.empty((self.size, left.shape[1])), 0
+        for part in self._over_slabs(lambda slab: slab.T @ left):
+            vectors[start : start + len(part)] = part
+            start += len(part)
+        vectors /= np.maximum(np.sqrt(np.einsum("ij,ij->j", vectors, vectors)), 1e-300)
+        return vectors
+
+    def _affine(self, squared: bool = False) -> Affine:
+        affine = self.preparation.affine(self.store.sparse, squared)
+        return affine._replace(weight=affine.weight / self._divisor)
+
+    def _over_slabs(
+        self, function: Callable[[Array], Array], heavy: bool = False
+    ) -> Iterator[Array]:
+        """`function` of each run of A's columns."""
+        affine = self._affine()
+        blocks = list(
+            self.store.map(lambda b: b.values.tocsc() if is_sparse(b.values) else b.values)
+        )
+        step = max(1024, _SLAB_CELLS // self.rows)
+
+        def work(columns: Array) -> Array:
+            slab = np.concatenate([to_dense(pick_columns(rows, columns)) for rows in blocks])
+            part = Affine(*(None if field is None else field[columns] for field in affine))  # type: ignore[arg-type]
+            return function(part.dense(slab))
+
+        runs = [self.active[start : start + step] for start in range(0, self.size, step)]
+        return map(work, runs) if heavy else self.job.map(work, runs)
+
+
+def _add(total: Array, more: Array) -> Array:
+    if total.dtype != np.float64 or not total.flags.writeable:
+        total = total.astype(np.float64)
+    total += more
+    return total
+
+
+def _square(affine: Affine, block: Block) -> Array:
+    values = block.values
+    if is_sparse(values) and values.nnz < _DENSE_ENOUGH * block.rows * values.shape[1]:
+        shifted = affine.shifted(values)
+        return to_dense(shifted.T @ shifted)
+    if is_sparse(values) and block.rows:
+        pieces = row_pieces(values, least_rows=512)
+        return reduce(_add, (_square(affine, Block(piece.toarray())) for piece in pieces))
+    if values.dtype == np.uint8 and not (affine.shift % 1).any():
+        # No partial sum exceeds the diagonal, so below 2^24 float32 is exact and twice as fast.
+        shifted = values - affine.shift.astype(np.float32)
+        square: Array = shifted.T @ shifted
+        if square.diagonal().max() < _EXACT_IN_FLOAT32:
+            return square
+    shifted = affine.shifted(to_dense(values))
+    return np.asarray(shifted.T @ shifted)
+
+
+def _there_and_back(
+    affine: Affine, weights: Array, offset: Array, block: Block
+) -> tuple[Array, Array]:
+    shifted: Values = affine.shifted(block.values)
+    scores = shifted @ weights
+    scores -= offset
+    back = shifted.T @ scores if is_sparse(shifted) else (scores.T @ shifted).T
+    return back, scores.sum(axis=0)
+
+
+def _triangle(rows: Array) -> Array:
+    return np.asarray(np.linalg.qr(rows, "r"))
+
+
+def _factor_block(affine: Affine, active: Array, block: Block) -> list[Array]:
+    pieces = row_pieces(block.values, least_rows=1024)
+    factors = ([pick_columns(affine.dense(piece), active)] for piece in pieces)
+    return reduce(_merge_factors, factors, [])
+
+
+def _merge_factors(first: list[Array], second: list[Array]) -> list[Array]:
+    """Rows pile up until a QR is worth its cost."""
+    stacked = first + second
+    if stacked and sum(map(len, stacked)) >= 4 * stacked[0].shape[1]:
+        return [_triangle(np.concatenate(stacked) if stacked[1:] else stacked[0])]
+    return stacked

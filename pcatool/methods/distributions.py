@@ -1,0 +1,66 @@
+"""The two tails that the diagnostics need. Importing scipy.special would double a small run."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from itertools import count
+
+_TINY = 1e-300
+
+
+def _continued_fraction(first: float, terms: Iterator[tuple[float, float]]) -> float:
+    """first + a1 / (b1 + a2 / (b2 + ...)), by Lentz's method."""
+    value = forward = first or _TINY
+    backward = 0.0
+    for numerator, denominator in terms:
+        backward = 1 / (denominator + numerator * backward or _TINY)
+        forward = denominator + numerator / forward or _TINY
+        value *= forward * backward
+        if abs(forward * backward - 1) < 1e-15:
+            break
+    return value
+
+
+def chi_square_tail(x: float, dof: float) -> float:
+    """P(X > x)."""
+    if x <= 0:
+        return 1.0
+    a, x = dof / 2, x / 2
+    front = math.exp(a * math.log(x) - x - math.lgamma(a))
+    if x > a + 1:
+        terms = ((i * (a - i), x + 2 * i + 1 - a) for i in count(1))
+        return front / _continued_fraction(x + 1 - a, terms)
+    total = term = 1 / a
+    while term > 1e-17 * total:
+        a += 1
+        term *= x / a
+        total += term
+    return 1 - front * total
+
+
+def beta_tail(x: float, a: float, b: float) -> float:
+    """P(X > x)."""
+    if not 0 < x < 1:
+        return float(x <= 0)
+    log_beta = math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
+    front = math.exp(a * math.log(x) + b * math.log1p(-x) - log_beta)
+
+    def below(x: float, a: float, b: float) -> float:
+        def terms() -> Iterator[tuple[float, float]]:
+            for m in count():
+                yield -(a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1)), 1
+                yield (m + 1) * (b - m - 1) * x / ((a + 2 * m + 1) * (a + 2 * m + 2)), 1
+
+        return front / a / _continued_fraction(1, terms())
+
+    return 1 - below(x, a, b) if x < (a + 1) / (a + b + 2) else below(1 - x, b, a)
+
+
+def upper_quantile(tail: Callable[[float], float], probability: float) -> float:
+    """The positive x at which `tail` falls to `probability`, by bisection of its logarithm."""
+    low, high = 1e-30, 1e30
+    for _ in range(56):
+        middle = math.sqrt(low * high)
+        low, high = (middle, high) if tail(middle) > probability else (low, middle)
+    return high

@@ -1,0 +1,137 @@
+"""FastICA (symmetric, log cosh) on the whitened components that are not null."""
+
+from __future__ import annotations
+
+import operator
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from pcatool.blocks import Array, Block, row_pieces
+from pcatool.errors import PcaError, counted, listed
+from pcatool.methods.fit import Fit, linear_fit, signs
+from pcatool.methods.pca import fit_pca
+from pcatool.model import component_names
+from pcatool.options import Fitting
+from pcatool.prepare import Prepared
+from pcatool.store import Store
+from pcatool.store.local import LocalStore
+from pcatool.store.sample import sample_rows
+
+_STARTS = 3
+_MOST_STARTS = 10
+_SAMPLE_ROWS_PER_SOURCE = 400
+_LEAST_SAMPLE_ROWS = 10_000
+# On 1 - |cos| of each source's turn in one step.
+_ROUGH, _FINE = 1e-5, 1e-9
+_FULL_STEPS, _MOST_STEPS = 40, 500
+# Of y tanh(y) - tanh'(y) for a Gaussian y, less the part that whitening fixes.
+_GAUSSIAN_DEVIATION = 0.3535
+
+
+class _Run(NamedTuple):
+    rotation: Array  # one source a column
+    evidence: Array  # how far each source is from Gaussian, in standard errors
+    steps: int
+    has_converged: bool
+
+
+def fit_ica(prepared: Prepared, fitting: Fitting) -> Fit:
+    job, rows = prepared.stepped.job, prepared.rows
+    principal = fit_pca(prepared, replace(fitting, whiten=False))
+    assert principal.model
+    deviations = np.sqrt(principal.variances[principal.variances > 0])
+    basis, count = principal.model.basis[:, : len(deviations)], len(deviations)
+    job.progress("separating sources")
+    white = prepared.stepped.with_values(prepared.preparation.projector(basis, deviations)).kept()
+    run = _search(white, rows, count, fitting.seed)
+    mixing, unmixing = (basis * deviations) @ run.rotation, (basis / deviations) @ run.rotation
+    explained = np.square(mixing).sum(axis=0)
+    order = np.argsort(-explained, kind="stable")
+    flips = signs(mixing[:, order])
+    is_gaussian = _are_gaussian(run.evidence)[order]
+    if is_gaussian.sum() > 1:
+        names = [
+            n for n, flag in zip(component_names("ica", count), is_gaussian, strict=True) if flag
+        ]
+        job.warn(
+            f"{listed(names)} are too Gaussian to separate, so any mixture of them fits as well; "
+            "more rows or a smaller -k may help"
+        )
+    # Null components that -k asked for stay all zeros.
+    padding = ((0, 0), (0, len(principal.variances) - count))
+    mixing, unmixing = (np.pad(side[:, order] * flips, padding) for side in (mixing, unmixing))
+    variances = np.pad(explained[order], padding[1])
+    return linear_fit(
+        "ica", principal.backend, prepared, mixing, unmixing, variances, iterations=run.steps
+    )
+
+
+def _are_gaussian(evidence: Array) -> Array:
+    # The search itself finds chance structure, and the more of it the more sources there are.
+    return np.asarray(abs(evidence) < 3.5 + np.sqrt(2 * len(evidence)))
+
+
+def _search(white: Store, rows: int, count: int, seed: int) -> _Run:
+    """Several starts on a sample of the rows; the best is then finished on all of them."""
+    wanted = max(_LEAST_SAMPLE_ROWS, _SAMPLE_ROWS_PER_SOURCE * count)
+    drawn = sample_rows(white, wanted / rows, seed).values
+    # The fixed point is only right for rows that are exactly white.
+    drawn = drawn - drawn.mean(axis=0)
+    drawn = drawn @ _inverse_root(drawn.T @ drawn / len(drawn))
+    sample = LocalStore(white.job, [Block(drawn)], drawn.nbytes)
+
+    def try_start(index: int) -> _Run:
+        start = np.random.default_rng([seed, index]).normal(size=(count, count))
+        return _iterate(sample, len(drawn), _nearest_rotation(start), _ROUGH)
+
+    for first in range(0, _MOST_STARTS, _STARTS):
+        runs = list(map(try_start, range(first, first + _STARTS)))
+        best = max(runs, key=lambda run: (run.has_converged, float(np.square(run.evidence).sum())))
+        final = _iterate(white, rows, best.rotation, _FINE)
+        if final.has_converged:
+            return final._replace(steps=best.steps + final.steps)
+    raise PcaError(
+        f"ICA did not converge on {counted(count, 'source')} from any start.\n"
+        "Fewer sources (-k) usually do; or try another --seed."
+    )
+
+
+def _iterate(white: Store, rows: int, rotation: Array, tolerance: float) -> _Run:
+    for step in range(1, _MOST_STEPS + 1):
+        # Eᵢⱼ = E[yᵢ tanh(yⱼ)], less E[tanh'(yⱼ)] on the diagonal
+        update = white.fold(partial(_expectations, rotation), operator.add) / rows
+        contrast = update.diagonal()
+        evidence = contrast * np.sqrt(rows) / _GAUSSIAN_DEVIATION
+        turn = _nearest_rotation(update * np.where(contrast < 0, -1, 1))
+        movement = 1 - abs(turn.diagonal())
+        # Full steps can circle round a fixed point; ever shorter ones settle on it.
+        rotation = rotation @ _nearest_rotation(turn + np.eye(len(turn)) * (step // _FULL_STEPS))
+        is_gaussian = _are_gaussian(evidence)
+        # Gaussian sources turn among themselves for ever, and jog the others as they do.
+        if is_gaussian.sum() > 1 and step > _FULL_STEPS // 2:
+            movement = np.where(is_gaussian, 0, movement - max(_ROUGH, len(turn) / rows))
+        if movement.max() < tolerance:
+            return _Run(rotation, evidence, step, True)
+    return _Run(rotation, evidence, _MOST_STEPS, False)
+
+
+def _expectations(rotation: Array, block: Block) -> Array:
+    update, slopes = np.zeros(rotation.shape), np.full(len(rotation), float(block.rows))
+    for piece in row_pieces(block.values):
+        bent = np.tanh(piece @ rotation)
+        update += piece.T @ bent
+        slopes -= np.einsum("ij,ij->j", bent, bent)
+    return np.asarray(rotation.T @ update - np.diag(slopes))
+
+
+def _inverse_root(symmetric: Array) -> Array:
+    values, vectors = np.linalg.eigh(symmetric)
+    return np.asarray((vectors / np.sqrt(np.maximum(values, 1e-12))) @ vectors.T)
+
+
+def _nearest_rotation(square: Array) -> Array:
+    left, _, right = np.linalg.svd(square)
+    return np.asarray(left @ right)

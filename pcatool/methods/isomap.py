@@ -1,0 +1,119 @@
+"""Isomap: classical scaling of the distances along the nearest-neighbour graph."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csgraph
+from scipy.sparse.linalg import eigsh
+
+from pcatool.blocks import Array, Block
+from pcatool.errors import PcaError, counted
+from pcatool.job import Job
+from pcatool.matrix import Matrix
+from pcatool.methods.fit import Fit, signs
+from pcatool.methods.geodesics import all_paths, neighbour_graph, paths_from
+from pcatool.prepare import Prepared
+
+EXACT_ROWS = 6000
+LANDMARKS = 400
+_NULL = 1e-10
+
+
+def fit_isomap(prepared: Prepared, dimensions: int, neighbours: int, seed: int) -> Fit:
+    matrix, rows, job = Matrix(prepared), prepared.rows, prepared.stepped.job
+    sources = rows if rows <= EXACT_ROWS else min(rows, max(LANDMARKS, 4 * dimensions))
+    for option, value in (("-k", dimensions), ("--neighbors", neighbours)):
+        if value >= rows:
+            raise PcaError(
+                f"{option} {value} is too large: the maximum for {counted(rows, 'row')} is "
+                f"{rows - 1}.\nGive {option} {rows - 1} or less."
+            )
+    size = 8 * rows * (2 * matrix.width + sources + 8 * neighbours + 100)
+    job.require(size, f"isomap of {rows:,} rows", "Reduce the table first with `reduce`")
+    preparation, unit = prepared.preparation, matrix.unit
+
+    def prepared_rows(block: Block) -> tuple[int, Array]:
+        return block.start, preparation.dense(preparation.steps.apply(block.values)) / unit
+
+    starts, blocks = zip(*prepared.table.store.unlabelled().map(prepared_rows), strict=True)
+    offsets = dict(zip(starts, np.cumsum([0, *map(len, blocks)]).tolist(), strict=False))
+    job.progress("finding neighbours")
+    graph = neighbour_graph(np.concatenate(blocks), neighbours, job)
+    del blocks
+    _check_connected(graph, neighbours)
+    job.progress("finding shortest paths")
+    if sources == rows:
+        coordinates, total = _exact(graph, dimensions, job)
+    else:
+        job.note(f"above {EXACT_ROWS:,} rows isomap is approximate: it uses {sources} landmarks")
+        coordinates, total = _by_landmarks(graph, dimensions, sources, seed, job)
+    coordinates *= signs(coordinates) * unit
+    divisor = rows - prepared.options.ddof
+    variances = np.square(coordinates).sum(axis=0) / divisor
+    if nulls := int((variances == 0).sum()):
+        job.warn(f"{nulls} of the dimensions that -k asks for are null, and all zeros")
+    # Distances along a graph are not quite Euclidean, so the kept variances can pass their total.
+    total = max(total * unit**2 * rows / divisor, float(variances.sum()))
+    details = {"neighbors": neighbours, "landmarks": None if sources == rows else sources}
+
+    def score(block: Block) -> Array:
+        return coordinates[offsets[block.start] :][: block.rows]
+
+    backend = "exact" if sources == rows else "landmarks"
+    return Fit("isomap", backend, prepared, variances, total, score, details=details)
+
+
+def _check_connected(graph: Any, neighbours: int) -> None:
+    pieces, owners = csgraph.connected_components(graph, directed=False)
+    if pieces > 1:
+        smallest = int(np.bincount(owners).min())
+        raise PcaError(
+            f"the neighbour graph is disconnected: it falls into {pieces:,} pieces, the smallest "
+            f"of {counted(smallest, 'row')}.\nRaise --neighbors from {neighbours}; "
+            f"joining that piece takes {smallest:,} at most."
+        )
+
+
+def _scaling(squares: Array, dimensions: int) -> tuple[Array, Array, float]:
+    """Eigenvectors and roots of -½ J D² J, and the mean squared distance from the centre.
+
+    Overwrites `squares`.
+    """
+    means = squares.mean(axis=0)
+    squares -= means
+    squares -= (means - means.mean())[:, None]
+    if len(squares) > 20 * max(dimensions, 25):
+        start = np.random.default_rng(0).uniform(-1, 1, len(squares))
+        values, vectors = eigsh(squares, dimensions, which="SA", v0=start, tol=1e-12)
+    else:
+        values, vectors = np.linalg.eigh(squares)
+    values = values[:dimensions] / -2
+    roots = np.sqrt(np.where(values > _NULL * values[0], values, 0))
+    return vectors[:, :dimensions], roots, float(means.mean() / 2)
+
+
+def _exact(graph: Any, dimensions: int, job: Job) -> tuple[Array, float]:
+    distances, order = all_paths(graph, job)
+    vectors, roots, total = _scaling(np.square(distances, out=distances), dimensions)
+    return (vectors * roots)[np.argsort(order)], total
+
+
+def _by_landmarks(
+    graph: Any, dimensions: int, count: int, seed: int, job: Job
+) -> tuple[Array, float]:
+    """Scale the landmarks, and place every row by its distances to them."""
+    # Neighbours that are near in memory make Dijkstra's algorithm much faster.
+    order = csgraph.reverse_cuthill_mckee(graph, symmetric_mode=True)
+    landmarks = np.random.default_rng(seed).choice(len(order), count, replace=False)
+    squares = np.empty((count, len(order)))
+    paths_from(graph[order][:, order], landmarks, job, squares)
+    np.square(squares, out=squares)
+    vectors, roots, _ = _scaling(squares[:, landmarks], dimensions)
+    coordinates = squares.T @ (vectors / np.where(roots > 0, -2 * roots, np.inf))
+    coordinates -= coordinates.mean(axis=0)
+    # The landmarks' axes are only nearly the principal axes of all the rows.
+    real = coordinates[:, roots > 0]
+    coordinates[:, roots > 0] = real @ np.linalg.eigh(real.T @ real)[1][:, ::-1]
+    return coordinates[np.argsort(order)], float(squares.mean() / 2)

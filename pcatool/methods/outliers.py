@@ -1,0 +1,156 @@
+"""Hotelling's T² within the components, Q beyond them, and their limits."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pcatool.blocks import Array, Block, Values, row_pieces, to_dense
+from pcatool.methods.distributions import beta_tail, chi_square_tail, upper_quantile
+from pcatool.model import Model, Residuals
+from pcatool.preparation import ROUNDING
+from pcatool.store import Store
+
+DEFAULT_ALPHA = 0.01
+DEFAULT_SHARE = 0.9
+_MOST_DOF = 1e5  # beyond which a chi-square is a normal
+# Below this share of the variance, Q as a difference of two lengths would be mostly rounding.
+_SAFE_DIFFERENCE = 1e-6
+
+
+class Limits(NamedTuple):
+    alpha: float
+    t2: float
+    q: float
+
+    def record(self) -> dict[str, float]:
+        return {"alpha": self.alpha, "T2": self.t2, "Q": self.q}
+
+    def summary(self) -> str:
+        return f"limits at alpha = {self.alpha:g}: T2 {self.t2:.6g}, Q {self.q:.6g}"
+
+
+class Verdicts(NamedTuple):
+    t2: Array
+    q: Array
+    is_outlier: Array
+    worst: Array  # the position of the feature most to blame
+
+
+def _q_floor(model: Model) -> float:
+    """What rounding alone leaves of a row that lies in the components."""
+    return float(np.square(4 * model.preparation.noise).sum() + 1e-24 * model.total_variance)
+
+
+def _precisions(model: Model) -> Array:
+    return np.asarray(1 / np.where(model.variances > 0, model.variances, np.inf))
+
+
+def _split(model: Model, values: Values) -> tuple[Array, Array, Array]:
+    """Prepared rows, their scores, and what the scores leave of them."""
+    prepared = model.preparation.dense(values)
+    scores = prepared @ model.basis
+    residual = scores @ model.basis.T
+    return prepared, scores, np.subtract(prepared, residual, out=residual)
+
+
+def _squares(rows: Array) -> Array:
+    return np.asarray(np.einsum("ij,ij->i", rows, rows))
+
+
+def measurer(model: Model) -> Callable[[Values], tuple[Array, Array]]:
+    """T² and Q alone, of rows that have had their steps. Sparse rows stay sparse if they can."""
+    preparation, total = model.preparation, model.total_variance
+    is_safe = total - model.variances.sum() > _SAFE_DIFFERENCE * total
+    project, floor, precisions = (
+        preparation.projector(model.basis),
+        _q_floor(model),
+        _precisions(model),
+    )
+
+    def measure(values: Values) -> tuple[Array, Array]:
+        squares = np.square(project(values))
+        if is_safe:
+            q = preparation.squared_lengths(values) - squares @ np.ones(len(precisions))
+        else:
+            pieces = [_squares(_split(model, piece)[2]) for piece in row_pieces(values)]
+            q = np.concatenate([np.empty(0), *pieces])
+        return squares @ precisions, np.where(q > floor, q, 0)
+
+    return measure
+
+
+def with_residuals(model: Model, stepped: Store) -> Model:
+    """`model`, knowing the moments of Q over the rows that it was fitted to."""
+    if np.count_nonzero(model.variances) == model.preparation.varies.sum():
+        return replace(model, residuals=Residuals(0, 0, 0))
+    measure, total = measurer(model), model.total_variance
+
+    def power_sums(block: Block) -> Array:
+        q = measure(block.values)[1] / total
+        return np.array([q.sum(), q @ q, (q * q) @ q])
+
+    stepped.job.progress("measuring residuals")
+    mean, second, third = stepped.fold(power_sums, operator.add) / model.rows
+    variance = max(second - mean**2, 0)
+    skewness = (third - 3 * mean * variance - mean**3) / variance**1.5 if variance > 1e-200 else 0
+    residuals = Residuals(float(mean * total), float(variance**0.5 * total), float(skewness))
+    return replace(model, residuals=residuals)
+
+
+def limits_of(model: Model, alpha: float, is_new: bool) -> Limits:
+    """Each test runs at alpha / 2. T² is Beta for fitted rows and F for new ones."""
+    assert model.residuals
+    rows, centred = model.rows, int(model.options.center)
+    count, divisor = int(np.count_nonzero(model.variances)), rows - model.options.ddof
+    free = rows - centred - count + is_new
+    share = upper_quantile(lambda x: beta_tail(x, count / 2, free / 2), alpha / 2) if free else 1.0
+    if is_new:
+        t2 = divisor * (1 + centred / rows) * share / max(1 - share, 1e-16)
+    else:
+        # With no freedom left every row lies exactly on the limit, and none is odd.
+        t2 = divisor * (1 - centred / rows) * (share if free else 1 + 1e-6)
+    mean, deviation, skewness = model.residuals
+    dof = min(8 / skewness**2, _MOST_DOF) if skewness > 1e-6 else _MOST_DOF
+    quantile = upper_quantile(lambda x: chi_square_tail(x, dof), alpha / 2)
+    q = mean * (1 + 1e-9) + deviation * (quantile - dof) / (2 * dof) ** 0.5
+    return Limits(alpha, float(t2), max(float(q), _q_floor(model)))
+
+
+class Judge:
+    def __init__(self, model: Model, limits: Limits) -> None:
+        self.model, self.limits = model, limits
+        self.floor = _q_floor(model)
+        self.precisions = _precisions(model)
+        self.constant = np.flatnonzero(~model.preparation.varies)
+
+    def __call__(self, values: Values) -> Verdicts:
+        stepped = self.model.preparation.steps.apply(values)
+        pieces = [self._judge(to_dense(piece)) for piece in row_pieces(stepped, least_rows=32)]
+        if not pieces:
+            return Verdicts(np.empty(0), np.empty(0), np.empty(0, bool), np.empty(0, np.intp))
+        return Verdicts(*map(np.concatenate, zip(*pieces, strict=True)))
+
+    def _judge(self, values: Array) -> Verdicts:
+        prepared, scores, residual = _split(self.model, values)
+        weighted = scores * self.precisions
+        t2, q = np.einsum("ij,ij->i", scores, weighted), _squares(residual)
+        q[q <= self.floor] = 0
+        # The blame goes by whichever statistic is further towards, or past, its limit.
+        blame = np.square(residual, out=residual)
+        by_t2 = np.flatnonzero(t2 / self.limits.t2 >= q / self.limits.q)
+        blame[by_t2] = prepared[by_t2] * (weighted[by_t2] @ self.model.basis.T)
+        is_outlier, worst = (t2 > self.limits.t2) | (q > self.limits.q), blame.argmax(axis=1)
+        if len(self.constant):
+            center = self.model.preparation.center[self.constant]
+            moves = abs(values[:, self.constant] - center)
+            moves[moves <= 64 * ROUNDING * abs(center)] = 0
+            has_moved = moves.any(axis=1)
+            q += _squares(moves)
+            is_outlier |= has_moved
+            worst[has_moved] = self.constant[moves[has_moved].argmax(axis=1)]
+        return Verdicts(t2, q, is_outlier, worst)

@@ -1,0 +1,112 @@
+"""The delimiter and the decimal mark: the reading that explains most of the text as numbers."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from pcatool.options import DELIMITERS, WHITESPACE
+from pcatool.reading.cells import Spans
+from pcatool.reading.numbers import DOUBTFUL, TEXT, NumberStyle, parse_number, read_cell
+
+_LINES = 30
+_LINE_CHARACTERS = 1500
+_TOTAL_CHARACTERS = 6000
+_MARKED_CELLS = 200
+# A mark that few cells vouch for may be a typo, and must not multiply the others by a thousand.
+_LEAST_EVIDENCE = 0.05
+
+
+class _Reading(NamedTuple):
+    numbers: list[int]  # in each line
+    text_cells: int
+    text_size: int
+
+
+def choose_delimiter(head: bytes, decimal: str | None, labels_only: bool) -> str:
+    lines = _last_lines(head)
+    marks = [
+        mark
+        for mark in DELIMITERS.values()
+        if mark != WHITESPACE and any(mark in line for line in lines)
+    ]
+    if decimal in marks and not any('"' in line for line in lines):
+        marks.remove(decimal)
+    readings = {mark: _read(lines, mark) for mark in (*marks, WHITESPACE)}
+    weights = [max(line) for line in zip(*(r.numbers for r in readings.values()), strict=True)]
+    if labels_only or not any(weights):
+        return max(marks, key=lambda mark: _regularity(lines, mark), default=WHITESPACE)
+
+    def is_in_the_table(mark: str) -> bool:
+        covered = sum(weight for weight, line in zip(weights, lines, strict=True) if mark in line)
+        return 2 * covered >= sum(weights) and any(readings[mark].numbers)
+
+    marks = list(filter(is_in_the_table, marks))
+    if not marks:
+        return WHITESPACE
+    best = min(marks, key=lambda mark: (readings[mark].text_size, -sum(readings[mark].numbers)))
+    # Spaces also part words, so they find numbers in labels such as "Sample 1".
+    spaced, marked = readings[WHITESPACE], readings[best]
+    is_plainer = spaced.text_cells < marked.text_cells and spaced.text_size < marked.text_size
+    return WHITESPACE if is_plainer else best
+
+
+def _last_lines(head: bytes) -> list[str]:
+    """The end of the head, because titles and comments crowd its start."""
+    lines: list[str] = []
+    room = _TOTAL_CHARACTERS
+    for raw in reversed(head.splitlines()):
+        line = raw[:_LINE_CHARACTERS].decode(errors="ignore")
+        if line.strip(' \t,;|"'):
+            lines.append(line)
+            room -= len(line)
+        if len(lines) >= _LINES or (room < 0 and len(lines) >= 8):
+            break
+    return lines
+
+
+def _split(line: str, delimiter: str) -> list[str]:
+    if delimiter == WHITESPACE:
+        return re.findall(r'"[^"]*"|[^ \t]+', line)
+    if '"' not in line:
+        return line.split(delimiter)
+    mark = re.escape(delimiter)
+    return re.findall(rf'( *"(?:[^"]|"")*" *|[^{mark}]*){mark}', line + delimiter)
+
+
+def _regularity(lines: list[str], delimiter: str) -> int:
+    widths = Counter(len(_split(line, delimiter)) for line in lines)
+    return max((count for width, count in widths.items() if width > 1), default=0)
+
+
+def _read(lines: list[str], delimiter: str) -> _Reading:
+    numbers, texts = [], []
+    for line in lines:
+        cells = [cell.strip(' "') for cell in _split(line, delimiter)]
+        kinds = [read_cell(cell, NumberStyle())[1] for cell in cells]
+        numbers.append(sum(kind <= DOUBTFUL for kind in kinds))
+        texts += [cell for cell, kind in zip(cells, kinds, strict=True) if kind == TEXT]
+    return _Reading(numbers, len(texts), sum(map(len, texts)))
+
+
+def choose_decimal(spans: Spans) -> str | None:
+    """None where nothing settles it, as with 1,234 alone."""
+    only: Counter[str] = Counter()
+    either: Counter[str] = Counter()
+    for mark in ".,":
+        offsets = np.flatnonzero(spans.data == ord(mark))
+        holding = np.flatnonzero(
+            np.searchsorted(offsets, spans.starts) < np.searchsorted(offsets, spans.ends)
+        )
+        step = len(holding) // _MARKED_CELLS + 1 | 1
+        for text in spans.at(holding[::step]).trimmed().texts():
+            fits = [m for m in ".," if parse_number(text, m)[1] != TEXT]
+            if len(fits) == 1:
+                only[fits[0]] += step
+            elif fits:
+                either[mark] += step
+    mark, other = ".," if only["."] >= only[","] else ",."
+    return mark if only[mark] > _LEAST_EVIDENCE * either[other] else None

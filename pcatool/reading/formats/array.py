@@ -1,0 +1,50 @@
+"""A matrix that is already in memory: an array, a sparse matrix or a data frame."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from pcatool.blocks import Block, Values, bytes_held, cut_block
+from pcatool.errors import PcaError
+from pcatool.job import Job
+from pcatool.options import Reading
+from pcatool.reading.formats.npy import table_shape
+from pcatool.reading.source import Part, Selection, Source, matrix_part, unnamed_schema
+from pcatool.store.local import SLAB_BYTES
+
+
+def array_source(data: Any, options: Reading, job: Job, name: str = "the array") -> Source:
+    values = _as_matrix(data, name)
+    rows, columns = table_shape(values.shape, values.dtype, name)
+    whole = Block(values.reshape(rows, columns))
+    schema = unnamed_schema(columns, format="array")
+    names = list(getattr(data, "columns", ()))
+    if names and all(isinstance(column, str) for column in names):
+        schema = schema._replace(names=names, named=True)
+
+    def parts(selection: Selection, span: range | None) -> Iterator[Part]:
+        pieces = cut_block(whole, max(1, rows * SLAB_BYTES // bytes_held(whole)))
+        return job.map(lambda piece: matrix_part(piece.values, selection, schema, options), pieces)
+
+    return Source(name, schema, parts)
+
+
+def _as_matrix(data: Any, name: str) -> Values:
+    if hasattr(data, "tocsr"):
+        import scipy.sparse
+
+        matrix = scipy.sparse.csr_array(data)
+        if not matrix.has_canonical_format:
+            matrix = matrix.copy()
+            matrix.sum_duplicates()
+        return matrix
+    try:
+        if isinstance(data, np.ma.MaskedArray):
+            return np.ma.filled(data.astype(np.float64), np.nan)
+        array = np.asarray(data)
+        return array.astype(np.float64) if array.dtype.hasobject else array
+    except (ValueError, TypeError) as error:
+        raise PcaError(f"{name} is not a table of numbers: {error}") from None

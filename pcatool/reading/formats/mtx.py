@@ -1,0 +1,204 @@
+"""MatrixMarket. Entries come in any order, so they are sorted into buckets of rows first."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pcatool.blocks import Array, Block, Values
+from pcatool.errors import PcaError, Place, PlacedError, quoted
+from pcatool.job import Job
+from pcatool.options import WHITESPACE, Reading
+from pcatool.reading import limits
+from pcatool.reading.cells import Spans, find_cells, fit_rows
+from pcatool.reading.lines import Chunk, check_text, chunks, first_lines, skip_lines
+from pcatool.reading.numbers import MISSING, NUMBER, NumberStyle, read_numbers
+from pcatool.reading.source import Part, Request, Selection, Source, matrix_part, unnamed_schema
+from pcatool.reading.streams import Stream
+from pcatool.store.local import SPARSE_BLOCK_CELLS
+from pcatool.store.shelf import Shelf, Ticket
+
+_MIRROR_SIGNS = {"general": 0, "symmetric": 1, "hermitian": 1, "skew-symmetric": -1}
+_ENTRY = np.dtype([("row", np.int32), ("column", np.int32), ("value", np.float64)])
+_MANY_BUCKETS = 64
+
+
+class MatrixFile:
+    """An open file whose banner and size line have been read."""
+
+    def __init__(self, stream: Stream, options: Reading, job: Job, turned: bool = False) -> None:
+        self.stream, self.job, self.turned = stream, job, turned
+        self.style = NumberStyle(".", options.na)
+        self.lines = 0
+        try:
+            self._read_header()
+        except PlacedError as error:
+            raise error.within(stream.name, self.lines) from None
+        self.shape = self.stored_shape[::-1] if turned else self.stored_shape
+        limits.check_sparse_shape(stream.name, *self.shape, self.entries, job)
+        if stream.is_plain and 2 * self.entries > (stream.size or 0):
+            raise self._miscounted("too few bytes for them")
+
+    def _read_header(self) -> None:
+        banner = self._next_line().lower().split()
+        self.is_dense, self.field = banner[2:3] == ["array"], "".join(banner[3:4])
+        if (
+            len(banner) != 5
+            or banner[:3] not in (["%%matrixmarket", "matrix", f] for f in ("coordinate", "array"))
+            or self.field not in ("real", "double", "integer", "pattern")
+            or banner[4] not in _MIRROR_SIGNS
+        ):
+            raise PlacedError(
+                Place(0),
+                f"{quoted(' '.join(banner), 80)} is not the banner of a real matrix.\n"
+                "pcatool reads real, integer and pattern matrices, as coordinate or array.",
+            )
+        self.mirror_sign = _MIRROR_SIGNS[banner[4]]
+        while (line := self._next_line()).startswith("%") or line.isspace():
+            pass
+        sizes = line.split()
+        if len(sizes) != 3 - self.is_dense or not all(s.isdecimal() and len(s) < 30 for s in sizes):
+            raise PlacedError(Place(0), f"{quoted(line.strip())} should be the matrix's size.")
+        rows, columns = self.stored_shape = int(sizes[0]), int(sizes[1])
+        if not rows or not columns or (self.mirror_sign and rows != columns):
+            raise PlacedError(Place(0), f"a {banner[4]} matrix cannot be {rows} by {columns}.")
+        triangle = rows * (rows + self.mirror_sign) // 2
+        whole = triangle if self.mirror_sign else rows * columns
+        self.entries = whole if self.is_dense else int(sizes[2])
+
+    def _next_line(self) -> str:
+        line = first_lines(self.stream, 4096).splitlines(keepends=True)[:1]
+        skip_lines(self.stream, 1)
+        self.lines += 1
+        return b"".join(line).decode(errors="replace")
+
+    def matrices(self) -> Iterator[Values]:
+        """The matrix as runs of rows."""
+        import scipy.sparse
+
+        rows, columns = self.shape
+        # Few buckets sort fastest, but each must fit in memory beside its neighbours.
+        most = max(_MANY_BUCKETS, self.entries * 256 // self.job.workspace)
+        step = -(-rows // min(most, self.entries // SPARSE_BLOCK_CELLS + 1))
+        buckets = self._fill_buckets(step)
+
+        def assemble(index: int) -> Values:
+            tickets, buckets[index] = buckets[index], []
+            entries = np.concatenate([np.empty(0, _ENTRY), *(t().values for t in tickets)])
+            where = (entries["row"] - index * step, entries["column"])
+            shape = (min(step, rows - index * step), columns)
+            matrix = scipy.sparse.csr_array((entries["value"], where), shape)
+            return matrix.toarray() if self.is_dense else matrix
+
+        return self.job.map(assemble, list(range(len(buckets))))
+
+    def _fill_buckets(self, step: int) -> list[list[Ticket]]:
+        shelf = Shelf(self.job.memory // 4)
+        buckets: list[list[Ticket]] = [[] for _ in range(0, self.shape[0], step)]
+        count = 0
+
+        def read(chunk: Chunk) -> tuple[_Entries, list[Array]]:
+            found = self._read_entries(chunk)
+            return found, [] if self.is_dense else self._sort(found.columns, step, len(buckets))
+
+        try:
+            for found, pieces in self.job.map(read, chunks(self.stream, None)):
+                size = len(found.columns[0])
+                if count + size > self.entries:
+                    raise self._miscounted("more")
+                if self.is_dense:
+                    where = self._dense_places(np.arange(count, count + size))
+                    pieces = self._sort([*where, *found.columns], step, len(buckets))
+                for bucket, piece in zip(buckets, pieces, strict=True):
+                    if len(piece):
+                        bucket.append(shelf.put(Block(piece)))
+                count += size
+                self.lines += found.lines
+        except PlacedError as error:
+            raise error.within(self.stream.name, self.lines) from None
+        if count < self.entries:
+            raise self._miscounted(f"only {count:,}")
+        return buckets
+
+    def _read_entries(self, chunk: Chunk) -> _Entries:
+        check_text(chunk.raw)
+        cells = find_cells(chunk, WHITESPACE)
+        width = 1 if self.is_dense else 3 - (self.field == "pattern")
+        grid, _, ragged = fit_rows(cells, width, WHITESPACE)
+        for row in ragged.tolist():
+            if not cells.text(row).startswith("%"):
+                problem = f"{quoted(cells.text(row))} should be an entry of {width} numbers."
+                raise PlacedError(Place(cells.line(row)), problem)
+        bounds = () if self.is_dense else self.stored_shape
+        columns = []
+        for column in range(width):
+            spans = Spans(grid.data, grid.starts[:, column].copy(), grid.ends[:, column].copy())
+            is_index = column < len(bounds)
+            values, kinds = read_numbers(
+                spans, NumberStyle(None, () if is_index else self.style.na)
+            )
+            if is_index:
+                wanted = f"an index from 1 to {bounds[column]:,}"
+                faulty = (kinds != NUMBER) | (values < 1) | (values > bounds[column])
+            else:
+                wanted = "a whole number" if self.field == "integer" else "a finite number"
+                faulty = (kinds != NUMBER) & (kinds != MISSING)
+            if values.dtype.kind == "f" and (is_index or self.field == "integer"):
+                faulty |= values % 1 > 0
+            if faulty.any():
+                cell = spans.at([faulty.argmax()])
+                place = Place(chunk.line_at(int(cell.starts[0])), str(column + 1))
+                raise PlacedError(place, f"{quoted(cell.texts()[0])} is not {wanted}.")
+            columns.append(values.astype(np.int32) - 1 if is_index else values)
+        if self.field == "pattern":
+            columns.append(np.ones(len(grid.starts)))
+        return _Entries(columns, cells.lines)
+
+    def _dense_places(self, order: Array) -> tuple[Array, Array]:
+        """Where an array file's values go: down each column, or down its lower triangle."""
+        rows = self.stored_shape[0]
+        if not self.mirror_sign:
+            return order % rows, order // rows
+        heights = np.arange(rows, 0, -1) - (self.mirror_sign < 0)
+        ends = np.cumsum(heights)
+        columns = np.searchsorted(ends, order, "right")
+        return rows - (ends[columns] - order), columns
+
+    def _sort(self, found: list[Array], step: int, buckets: int) -> list[Array]:
+        entries = np.empty(len(found[0]), _ENTRY)
+        entries["row"], entries["column"] = found[1::-1] if self.turned else found[:2]
+        entries["value"] = found[2]
+        if self.mirror_sign:
+            mirrored = entries[entries["row"] != entries["column"]]
+            mirrored["row"], mirrored["column"] = mirrored["column"], mirrored["row"].copy()
+            mirrored["value"] *= self.mirror_sign
+            entries = np.concatenate([entries, mirrored])
+        owners = (entries["row"] // step).astype(np.min_scalar_type(buckets))
+        if (owners[1:] < owners[:-1]).any():
+            order = np.argsort(owners, kind="stable")
+            entries, owners = entries.take(order), owners.take(order)
+        cuts = np.searchsorted(owners, np.arange(1, buckets, dtype=owners.dtype))
+        return [piece.copy() for piece in np.split(entries, cuts)]
+
+    def _miscounted(self, found: str) -> PcaError:
+        return PcaError(
+            f"{self.stream.name} declares {self.entries:,} entries but has {found}.\n"
+            "If it was cut short, fetch or write it again."
+        )
+
+
+class _Entries(NamedTuple):
+    columns: list[Any]
+    lines: int
+
+
+def open_source(request: Request) -> Source:
+    file = MatrixFile(request.stream, request.options, request.job)
+    schema = unnamed_schema(file.shape[1], format="mtx")
+
+    def parts(selection: Selection, span: range | None) -> Iterator[Part]:
+        return (matrix_part(rows, selection, schema, request.options) for rows in file.matrices())
+
+    return Source(request.stream.name, schema, parts)

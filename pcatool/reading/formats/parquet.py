@@ -1,0 +1,146 @@
+"""Parquet. Arrow's buffers are read directly, as its `to_numpy` imports pandas."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pyarrow
+import pyarrow.parquet
+from pyarrow import types
+
+from pcatool.blocks import Array, gather_labels, text_labels
+from pcatool.errors import PcaError, Place, PlacedError, quoted
+from pcatool.reading.records import Field, Records, ragged_list
+from pcatool.reading.source import Part, Request, Selection, Source, may_identify, typed_part
+from pcatool.store.local import SLAB_BYTES
+
+_SAMPLE_ROWS = 256
+_BUFFER_BYTES = 1 << 20
+
+
+def open_source(request: Request) -> Source:
+    name = request.stream.name
+    file = request.stream.as_file()
+    with _arrow_errors(name):
+        # Arrow reads a path by itself, and a Python file only while it holds the GIL.
+        is_path = request.stream.is_plain and isinstance(file.name, str)
+        handle = pyarrow.OSFile(file.name) if is_path else pyarrow.PythonFile(file, "r")
+        request.job.callback(handle.close)
+        table = pyarrow.parquet.ParquetFile(handle, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+        records = Records(_fields(table), request, "parquet")
+    schema = records.schema
+
+    def parts(selection: Selection, span: range | None) -> Iterator[Part]:
+        used = records.fields_in(selection)
+        names = [field.name for field in used]
+        rows = max(1, SLAB_BYTES // (8 * sum(field.size or 1 for field in used)))
+
+        def convert(batch: Any) -> Part:
+            block = records.assemble(
+                selection,
+                batch.num_rows,
+                lambda field: _numbers(batch.column(field.name), field),
+                lambda field: _labels(batch.column(field.name)),
+            )
+            return typed_part(block, selection, schema, request.options)
+
+        with _arrow_errors(name):
+            groups = list(span or range(table.num_row_groups))
+            threads = request.job.threads > 1
+            batches = table.iter_batches(rows, groups, names, use_threads=threads)
+            yield from request.job.map(convert, batches)
+
+    return Source(name, schema, parts, range(table.num_row_groups))
+
+
+@contextmanager
+def _arrow_errors(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (pyarrow.ArrowException, OSError, UnicodeError, KeyError) as error:
+        raise PcaError(
+            f"{name} cannot be read as Parquet: {str(error).strip()[:200]}\n"
+            "If it was cut short, fetch or write it again."
+        ) from None
+
+
+def _is_number(kind: Any) -> bool:
+    return bool(types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind))
+
+
+def _is_number_list(kind: Any) -> bool:
+    is_list = types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind)
+    return is_list and _is_number(kind.value_type)
+
+
+def _fields(table: Any) -> list[Field]:
+    def head(name: str) -> Iterator[Any]:
+        return (batch.column(0) for batch in table.iter_batches(_SAMPLE_ROWS, columns=[name]))
+
+    fields = []
+    for column in table.schema_arrow:
+        field = Field(column.name, _is_number(column.type))
+        if _is_number_list(column.type):
+            sizes = (set(a.value_lengths().to_pylist()) - {None, 0} for a in head(column.name))
+            found = next(filter(None, sizes), set())
+            field = field._replace(is_numeric=bool(found), size=max(found, default=0))
+        elif field.is_numeric and may_identify(column.name):
+            first = next(head(column.name), None)
+            field = field._replace(sample=None if first is None else _numbers(first, field))
+        fields.append(field)
+    return fields
+
+
+def _numbers(array: Any, field: Field) -> Array:
+    if field.size:
+        return _lists(array, field)
+    if not _is_number(array.type):
+        raise PcaError(
+            f"the column {quoted(field.name)} holds {array.type}, not numbers.\n"
+            "Carry it as a label with -l."
+        )
+    if types.is_decimal(array.type):
+        # By way of text, because the direct cast is not correctly rounded.
+        array = array.cast("string").cast("float64")
+    kind = "f" if types.is_floating(array.type) else "iu"[types.is_unsigned_integer(array.type)]
+    dtype = np.dtype(f"{kind}{array.type.byte_width}")
+    if not len(array):
+        return np.empty(0, dtype)
+    values = np.frombuffer(array.buffers()[1], dtype, len(array), array.offset * dtype.itemsize)
+    return np.where(_are_present(array), values, np.nan) if array.null_count else values
+
+
+def _are_present(array: Any) -> Array:
+    if not array.null_count:
+        return np.ones(len(array), bool)
+    bits = np.unpackbits(np.frombuffer(array.buffers()[0], np.uint8), bitorder="little")
+    return bits[array.offset : array.offset + len(array)].view(bool)
+
+
+def _lists(array: Any, field: Field) -> Array:
+    item = Field(field.name, True)
+    sizes = np.nan_to_num(_numbers(array.value_lengths(), item))
+    if (odd := (sizes != field.size) & (sizes > 0)).any():
+        row = int(odd.argmax())
+        place = Place(row + 1, quoted(field.name), unit="row")
+        raise PlacedError(place, ragged_list(int(sizes[row]), field))
+    items = _numbers(array.flatten(), item).reshape(-1, field.size)
+    if len(items) == len(array):
+        return items
+    values = np.full((len(array), field.size), np.nan)
+    values[sizes > 0] = items
+    return values
+
+
+def _labels(array: Any) -> bytes:
+    try:
+        texts = array.cast("large_string")
+        texts.validate(full=True)
+    except (pyarrow.ArrowNotImplementedError, pyarrow.ArrowInvalid):
+        return text_labels("" if cell is None else str(cell) for cell in array.to_pylist())
+    offsets = np.frombuffer(texts.buffers()[1], np.int64, len(texts) + 1, texts.offset * 8)
+    ends = np.where(_are_present(texts), offsets[1:], offsets[:-1])
+    return gather_labels(np.frombuffer(texts.buffers()[2] or b"", np.uint8), offsets[:-1], ends)

@@ -1,0 +1,54 @@
+"""Delimited text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from pcatool.errors import PlacedError
+from pcatool.reading.layout import decide_layout
+from pcatool.reading.lines import chunks, narrow_to_lines, skip_lines
+from pcatool.reading.rows import RowReader
+from pcatool.reading.source import Part, Request, Selection, Source
+
+
+def open_source(request: Request) -> Source:
+    stream, options, job = request.stream, request.options, request.job
+    skip_lines(stream, options.skip)
+    try:
+        layout = decide_layout(request)
+    except PlacedError as error:
+        raise error.within(stream.name, options.skip) from None
+    stream.read(layout.body_offset)
+    # A line end inside a quoted cell would be taken for a place to cut.
+    extent = None if layout.has_multiline_cells else stream.extent()
+
+    def parts(selection: Selection, span: range | None) -> Iterator[Part]:
+        if span is not None and extent:
+            narrow_to_lines(stream, span, extent)
+        if span is None or not extent or span.start == extent.start:
+            yield Part(None, options.skip)
+            yield Part(None, layout.body_lines, passed=layout.passed)
+        reader = RowReader(layout, selection)
+        # What looks like a footer is one only if no data follows it.
+        held = b""
+        results = job.map(reader.read, chunks(stream, layout.delimiter))
+        while True:
+            try:
+                part, footer = next(results)
+            except StopIteration:
+                break
+            except PlacedError:
+                yield reader.read_as_data(held)
+                raise
+            if part.lines:
+                if held:
+                    yield reader.read_as_data(held)
+                yield part
+                held = b""
+            held += footer
+        if held and span is not None and extent and span.stop < extent.stop:
+            yield reader.read_as_data(held)
+        elif held:
+            yield from reader.read_footer(held)
+
+    return Source(stream.name, layout.schema, parts, extent)

@@ -1,0 +1,151 @@
+"""From inputs to one table: open each, select its columns, and stack its blocks in a store."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from pcatool.blocks import Block
+from pcatool.errors import PcaError, Place, UsageError
+from pcatool.job import Job
+from pcatool.options import Columns, Reading
+from pcatool.reading.columns import select, select_alike
+from pcatool.reading.formats import open_input
+from pcatool.reading.source import Selection, Source
+from pcatool.reading.streams import STANDARD_INPUT
+from pcatool.reading.tally import Tally
+from pcatool.store import Store, StreamStore
+from pcatool.store.local import LocalStore
+from pcatool.table import Heading, Table
+
+Selector = Callable[[Source], tuple[Selection, Heading]]
+
+
+class Inputs(NamedTuple):
+    """Paths or matrices in memory, and how to read them."""
+
+    items: Sequence[Any]
+    reading: Reading
+    columns: Columns
+
+
+def load_table(
+    inputs: Inputs,
+    job: Job,
+    expected: Heading | None = None,
+    selector: Selector | None = None,
+    *,
+    streamed: bool = False,
+) -> Table:
+    """Read `inputs` as one table.
+
+    `selector` picks the columns in place of the user's lists, for data that follows the model
+    whose heading is `expected`. A `streamed` table is read during its one pass.
+    """
+    reading = inputs.reading
+    streamed = streamed and not reading.transpose and not job.cluster
+    if sum(isinstance(item, str) and item == STANDARD_INPUT for item in inputs.items) > 1:
+        raise UsageError("standard input can be read only once")
+    if job.cluster and (reading.transpose or not all(map(_is_shareable, inputs.items))):
+        raise UsageError(
+            "--cluster needs files that the workers can open: not a pipe, and not --transpose"
+        )
+    job.progress("reading")
+    stack = _Stack(inputs, job, None if reading.transpose else expected, streamed)
+    if selector and not reading.transpose:
+        selection, heading = selector(stack.first)
+    else:
+        selection, heading = select(stack.first, inputs.columns, job)
+    heading = heading._replace(na=list(reading.na))
+    selected = stack.selected(selection, heading)
+    store: Store
+    if job.cluster:
+        from pcatool.cluster.loading import load_on_cluster
+
+        store = load_on_cluster(zip(inputs.items, selected, strict=True), stack.account, job)
+    elif reading.transpose:
+        from pcatool.reading.transpose import transposed
+
+        whole, heading = transposed(stack.blocks(selected), heading, job, stack.size())
+        store = LocalStore(job, [whole], job.memory)
+    else:
+        store = (StreamStore if streamed else LocalStore)(job, stack.blocks(selected))
+    if not store.rows and not streamed:
+        raise PcaError(f"{stack.first.name} is empty: it has no rows of data.")
+    layout = {"file": stack.first.name, **stack.first.schema.layout}
+    if not streamed:
+        skipped = [*range(1, reading.skip + 1), *(line for line, _ in stack.tallies[0].passed)]
+        layout["skipped_lines"] = skipped
+    table = Table(store, heading, layout, stack.first_gap)
+    if selector and reading.transpose:
+        from pcatool.reading.transpose import reselected
+
+        table = reselected(table, selector, stack.first.name)
+    if inputs.columns.metadata:
+        from pcatool.reading.metadata import with_metadata
+
+        table = with_metadata(table, inputs.columns.metadata, reading, job)
+    return table
+
+
+def _is_shareable(item: Any) -> bool:
+    if not isinstance(item, str) or item == STANDARD_INPUT or item.startswith("/dev/fd/"):
+        return False
+    return os.path.isfile(item) or os.path.isdir(item) or not os.path.exists(item)
+
+
+class _Stack:
+    """The inputs, opened one at a time so that any number of them can be stacked."""
+
+    def __init__(self, inputs: Inputs, job: Job, expected: Heading | None, eager: bool) -> None:
+        self.inputs, self.job, self.eager = inputs, job, eager
+        self.tallies: list[Tally] = []
+        self.first = self._open(inputs.items[0], expected)
+        self._opened: list[Source] = []
+        if self.first.schema.first_index is not None and not expected:
+            self._widen_to_all()
+
+    def _open(self, item: Any, expected: Heading | None) -> Source:
+        if isinstance(item, str):
+            return open_input(item, self.inputs.reading, self.job, expected, eager=self.eager)
+        from pcatool.reading.formats.array import array_source
+
+        return array_source(item, self.inputs.reading, self.job)
+
+    def _widen_to_all(self) -> None:
+        """svmlight files state no width: together they have the indices that any of them uses."""
+        from pcatool.reading.formats.svmlight import svmlight_schema
+
+        self._opened = [self._open(item, None) for item in self.inputs.items[1:]]
+        spans = [
+            (schema.first_index, schema.first_index + len(schema.names) - 1)
+            for schema in (source.schema for source in (self.first, *self._opened))
+            if schema.first_index is not None
+        ]
+        lowest, stop = min(span[0] for span in spans), max(span[1] for span in spans)
+        self.first = self.first._replace(schema=svmlight_schema(stop - lowest, lowest))
+
+    def selected(self, first: Selection, heading: Heading) -> Iterator[tuple[Source, Selection]]:
+        yield self.first, first
+        for source in self._opened or (self._open(item, heading) for item in self.inputs.items[1:]):
+            yield source, select_alike(source, heading, self.job)
+
+    def account(self, name: str) -> Tally:
+        self.tallies.append(Tally(name))
+        return self.tallies[-1]
+
+    def blocks(self, selected: Iterator[tuple[Source, Selection]]) -> Iterator[Block]:
+        for source, selection in selected:
+            tally = self.account(source.name)
+            yield from tally.blocks(source.parts(selection, None))
+            yield from tally.settle(self.job)
+            if source.request:
+                source.request.stream.finish()
+
+    def first_gap(self) -> Place | None:
+        return next((tally.gap for tally in self.tallies if tally.gap), None)
+
+    def size(self) -> int:
+        paths = [item for item in self.inputs.items if isinstance(item, str)]
+        return sum(os.path.getsize(path) for path in paths if os.path.isfile(path))

@@ -1,0 +1,50 @@
+"""Telling the lines that people write around a table from the table's own."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+# "#N/A" and "#DIV/0!" are cells, and "%" may be a unit.
+_COMMENT = re.compile(r'[ \t"]*(#(?![A-Z/0]+[!?]|(?i:N/A))|//|![A-Za-z ]|%[ %A-Za-z]|\* )')
+_KEYED = re.compile(r"[^\d,;|\t]*[^\W\d][ ]?(:(\W|$)|：)")
+_SENTENCE = re.compile(r"[^\W\d]\S* +\S+ +\S+")
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|.{0,6}[/%°^²³µμ$€£].{0,6}|-+"
+    r"|[kcmnu]?(m|g|s|l|v|a|w|pa|hz|mol)\d?|units?|deg ?[cf]?",
+    re.IGNORECASE,
+)
+_SUMMARY = re.compile(
+    r"((grand|overall) )?"
+    r"(totals?|totale|sum|summe|gesamt|somme|suma|合计|总计|合計|mean|average)\W*",
+    re.IGNORECASE,
+)
+_SMALL_WORDS = frozenset(
+    ["by", "of", "the", "is", "are", "on", "for", "from", "with", "this", "my"]
+)
+
+
+def is_comment(line: str) -> bool:
+    return _COMMENT.match(line) is not None
+
+
+def is_keyed(line: str) -> bool:
+    """Such as "Source: survey of 2020"."""
+    return _KEYED.match(line) is not None
+
+
+def is_sentence(cell: str) -> bool:
+    return _SENTENCE.search(cell) is not None
+
+
+def are_words_of_a_sentence(cells: Sequence[str]) -> bool:
+    return any(cell.lower() in _SMALL_WORDS or cell.endswith((":", ",", "=")) for cell in cells)
+
+
+def are_units(cells: Sequence[str]) -> bool:
+    units = sum(not cell or _UNIT.fullmatch(cell) is not None for cell in cells)
+    return 2 * units > len(cells) or len(set(cells)) < len(cells)
+
+
+def names_a_summary(cell: str) -> bool:
+    return _SUMMARY.fullmatch(cell.strip()) is not None

@@ -1,0 +1,92 @@
+"""Typed records (Parquet, JSON Lines), in which a list of numbers is a run of columns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pcatool.blocks import Array, Block, pick_columns
+from pcatool.reading import limits
+from pcatool.reading.source import (
+    FEATURE,
+    LABEL,
+    Request,
+    Schema,
+    Selection,
+    identifies_rows,
+    may_identify,
+    number_labels,
+)
+
+
+class Field(NamedTuple):
+    name: str
+    is_numeric: bool
+    size: int = 0  # of a list; 0 for a single value
+    sample: Array | None = None  # first values, where they decide whether it is an id
+
+
+class Records:
+    def __init__(self, fields: Sequence[Field], request: Request, format_name: str) -> None:
+        self.fields = fields
+        sizes = np.array([field.size or 1 for field in fields], np.intp)
+        limits.check_columns(request.stream.name, int(sizes.sum()), request.job)
+        self._starts = np.cumsum(sizes) - sizes
+        self._owner = np.repeat(np.arange(len(fields)), sizes)
+        has_lists = any(field.size for field in fields)
+        names, roles, groups = [], [], {}
+        for field, start in zip(fields, self._starts.tolist(), strict=True):
+            if field.size:
+                names += [f"{field.name}_{item}" for item in range(1, field.size + 1)]
+                groups[field.name] = range(start, start + field.size)
+            else:
+                names.append(field.name)
+            is_feature = field.size or (field.is_numeric and not has_lists and not _is_id(field))
+            roles.append(FEATURE if is_feature else LABEL)
+        self.schema = Schema(names, np.repeat(roles, sizes), True, {"format": format_name}, groups)
+
+    def fields_in(self, selection: Selection) -> list[Field]:
+        owners = self._owner[[*selection.features.tolist(), *selection.labels]]
+        return [self.fields[index] for index in sorted(set(owners.tolist()))]
+
+    def assemble(
+        self,
+        selection: Selection,
+        rows: int,
+        numbers: Callable[[Field], Array],
+        labels: Callable[[Field], bytes],
+    ) -> Block:
+        """The selected columns, from functions that read one field."""
+        owners = sorted(set(self._owner[selection.features].tolist()))
+        runs = [numbers(self.fields[owner]).reshape(rows, -1) for owner in owners]
+        # Joined by columns, which copies whole runs of memory; the transpose is free.
+        values = (
+            runs[0]
+            if len(runs) == 1
+            else np.concatenate([np.empty((0, rows), np.uint8), *(run.T for run in runs)]).T
+        )
+        present = np.flatnonzero(np.isin(self._owner, owners))
+        values = pick_columns(values, np.searchsorted(present, selection.features))
+
+        def label(column: int) -> bytes:
+            field = self.fields[owner := self._owner[column]]
+            if not field.size:
+                return labels(field)
+            return number_labels(numbers(field)[:, column - self._starts[owner]])
+
+        return Block(values, tuple(map(label, selection.labels)))
+
+
+def _is_id(field: Field) -> bool:
+    if field.sample is None or not may_identify(field.name):
+        return not field.name
+    return identifies_rows(field.name, field.sample.astype(np.float64))
+
+
+def ragged_list(size: int, field: Field) -> str:
+    return (
+        f"the list has {size:,} numbers where others have {field.size:,}.\n"
+        f"Give them all one length, or drop the column with -x."
+    )

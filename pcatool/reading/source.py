@@ -1,0 +1,148 @@
+"""What every format's reader offers: a schema, then the selected columns in parts."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pcatool.blocks import (
+    Array,
+    Block,
+    Values,
+    first_cell,
+    pick_columns,
+    stored_cells,
+    text_labels,
+    to_dense,
+    with_cells,
+)
+from pcatool.errors import Place, PlacedError, quoted
+from pcatool.job import Job
+from pcatool.options import Reading
+from pcatool.reading.numbers import mark_missing
+from pcatool.reading.streams import Stream
+from pcatool.table import Heading, position_names
+
+# A column's role unless the user says otherwise. EMPTY has neither a name nor a cell.
+FEATURE, LABEL, EMPTY = range(3)
+_IDENTIFIER = re.compile(r"id|.*_id|unnamed: 0|__index_level_\d+__|index|date|timestamp")
+
+
+class Request(NamedTuple):
+    """What a reader is asked to open."""
+
+    stream: Stream
+    options: Reading
+    job: Job
+    expected: Heading | None = None  # the columns of the model or file that this input follows
+    labels_only: bool = False
+
+
+class Schema(NamedTuple):
+    names: Sequence[str]
+    roles: Array
+    named: bool
+    layout: dict[str, Any]  # how the input is read, as `inspect` shows it
+    groups: Mapping[str, range] = {}  # a list column's name stands for all its items
+    mixed: Sequence[int] = ()  # labels that hold some numbers
+    first_index: int | None = None
+
+
+class Selection(NamedTuple):
+    """Positions of the columns to read, in the order wanted."""
+
+    features: Array
+    labels: Sequence[int] = ()
+    first_index: int | None = None
+
+
+class Part(NamedTuple):
+    """A run of an input's lines. Its places count from its own first line."""
+
+    block: Block | None
+    lines: int
+    gap: Place | None = None  # the first missing cell
+    passed: Sequence[tuple[int, str]] = ()  # lines of text that were passed over
+    sums: Array | None = None  # of each feature, where the input may end in a row of totals
+    summary: Summary | None = None
+    unread: Sequence[str] = ()  # columns that appear too late to be in the schema
+
+
+class Summary(NamedTuple):
+    """Marks a part as the input's last row, with a label such as Total."""
+
+    line: int
+    label: str
+    fault: PlacedError | None  # what is wrong with it, should it turn out to be data
+
+
+class Source(NamedTuple):
+    name: str
+    schema: Schema
+    # Reads all of the input, or one of its spans.
+    parts: Callable[[Selection, range | None], Iterator[Part]]
+    # What can be cut into spans that are read apart: bytes, rows or row groups.
+    extent: range | None = None
+    request: Request | None = None
+
+
+def unnamed_schema(columns: int, **layout: Any) -> Schema:
+    return Schema(position_names(columns), np.full(columns, FEATURE), False, layout)
+
+
+def may_identify(name: str) -> bool:
+    return _IDENTIFIER.fullmatch(name.strip().lower()) is not None
+
+
+def identifies_rows(name: str, numbers: Array) -> bool:
+    """Whether a column of `numbers` under a name that `may_identify` is a label."""
+    name = name.strip().lower()
+    numbers = numbers[~np.isnan(numbers)]
+    if name in ("date", "timestamp"):
+        return True
+    if name == "index" and len(set(numbers.tolist())) < len(numbers):
+        return False
+    return bool((numbers % 1 == 0).all())
+
+
+def matrix_part(values: Values, selection: Selection, schema: Schema, options: Reading) -> Part:
+    """The selected columns of a matrix that holds only numbers."""
+    labels = tuple(number_labels(values[:, [column]]) for column in selection.labels)
+    return typed_part(
+        Block(pick_columns(values, selection.features), labels), selection, schema, options
+    )
+
+
+def number_labels(column: Values) -> bytes:
+    numbers = to_dense(column).ravel().tolist()
+    return text_labels("" if math.isnan(x) else repr(x).removesuffix(".0") for x in numbers)
+
+
+def typed_part(block: Block, selection: Selection, schema: Schema, options: Reading) -> Part:
+    """A part from a format that stores numbers as numbers, checked for what is not finite."""
+    cells = stored_cells(block.values)
+    if cells.dtype.kind not in "iuf" or cells.dtype.char in "eg" or not cells.dtype.isnative:
+        cells = cells.astype(np.float64)
+    cells = mark_missing(cells, options.na)
+    block = block._replace(values=with_cells(block.values, cells))
+    if cells.dtype.kind != "f" or np.isfinite(cells).all():
+        return Part(block, block.rows)
+
+    def place_of(flagged: Array) -> Place:
+        row, feature = first_cell(block.values, flagged)
+        return Place(row + 1, column_title(schema, selection.features[feature]), unit="row")
+
+    if (infinite := np.isinf(cells)).any():
+        raise PlacedError(
+            place_of(infinite), "the value is infinite.\nCorrect it, or drop the column with -x."
+        )
+    return Part(block, block.rows, place_of(np.isnan(cells)))
+
+
+def column_title(schema: Schema, position: int) -> str:
+    name = schema.names[position] if schema.named and position < len(schema.names) else ""
+    return f"{position + 1} ({quoted(name)})" if name else str(position + 1)

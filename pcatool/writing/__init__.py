@@ -1,0 +1,1 @@
+"""Tables, reports and figures out, each file whole or not at all."""
