@@ -92,7 +92,7 @@ def by_row(values: Values, per_row: Array) -> Array:
     """One number a row, spread so that it lines up with the stored cells."""
     if is_sparse(values):
         return np.asarray(np.repeat(per_row, np.diff(values.indptr)))
-    return per_row[:, None]
+    return per_row.reshape(-1, 1)
 
 
 def rows_with(values: Values, flagged_cells: Array) -> Array:

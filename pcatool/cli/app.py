@@ -38,7 +38,8 @@ class _GroupedHelp(TyperCommand):
             if record := parameter.get_help_record(ctx):
                 default = "Arguments" if parameter.param_type_name == "argument" else "Options"
                 title = getattr(parameter, "rich_help_panel", None) or default
-                groups.setdefault(title, []).append(record)
+                # Typer shows an argument's Python type, which means nothing to a user.
+                groups.setdefault(title, []).append((record[0].split(" <")[0], record[1]))
         for title in sorted(groups, key=lambda title: title not in ("Arguments", "Options")):
             with formatter.section(title):
                 formatter.write_dl(groups[title])

@@ -14,7 +14,7 @@ from pcatool.options import parse_delimiter, parse_share, parse_size
 
 Files = Annotated[
     list[str] | None,
-    typer.Argument(metavar="[FILE]...", help="Tables to stack; none, or -, is standard input."),
+    typer.Argument(metavar="FILE", help="Tables to stack; none, or -, is standard input."),
 ]
 ModelPath = Annotated[str, typer.Argument(metavar="MODEL", help="A file from --save-model.")]
 Json = Annotated[bool, typer.Option("--json", help="Give JSON.")]

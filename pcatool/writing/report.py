@@ -50,7 +50,8 @@ def summary_line(fit: Fit) -> str:
     prepared = fit.prepared
     heading = prepared.table.heading
     dropped = f" ({prepared.dropped_rows:,} dropped)" if prepared.dropped_rows else ""
-    labels = f" ({listed(heading.labels, 3)})" if heading.labels else ""
+    names = [name or "row names" for name in heading.labels]
+    labels = f" ({listed(names, 3)})" if names else ""
     return (
         f"{counted(prepared.rows, 'row')}{dropped}, {counted(len(heading.features), 'feature')}, "
         f"{counted(len(heading.labels), 'label')}{labels}; backend {fit.backend}, "

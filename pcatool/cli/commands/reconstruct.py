@@ -18,7 +18,7 @@ EXAMPLES = """
 Scores = Annotated[
     list[str] | None,
     typer.Argument(
-        metavar="[SCORES]...", help="What reduce or transform wrote; none is standard input."
+        metavar="SCORES", help="What reduce or transform wrote; none is standard input."
     ),
 ]
 

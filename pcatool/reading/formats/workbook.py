@@ -27,8 +27,8 @@ def open_source(request: Request) -> Source:
         sheet = _pick_sheet(workbook, request)
     except (CalamineError, OSError) as error:
         raise PcaError(
-            f"{stream.name} cannot be read as a workbook ({error}).\nDelete any stray cells far from the table, "
-            "and save it again or as CSV."
+            f"{stream.name} cannot be read as a workbook ({error}).\n"
+            "Delete any stray cells far from the table, and save it again or as CSV."
         ) from None
     limits.check_limit(stream.name, sheet.height, limits.SHEET_ROWS, "rows in its sheet")
     stream.replace_with(_as_csv(sheet))
