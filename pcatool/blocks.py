@@ -151,8 +151,11 @@ def stack_blocks(blocks: Sequence[Block]) -> Block:
         values = scipy.sparse.vstack([scipy.sparse.csr_array(part) for part in parts], "csr")
     else:
         values = np.concatenate(parts)
-    labels = zip(*(block.labels for block in blocks), strict=True)
-    return Block(values, tuple(b"".join(column) for column in labels), blocks[0].start)
+    return Block(values, stack_labels(blocks), blocks[0].start)
+
+
+def stack_labels(blocks: Sequence[Block]) -> tuple[bytes, ...]:
+    return tuple(map(b"".join, zip(*(block.labels for block in blocks), strict=True)))
 
 
 def cut_block(block: Block, most_rows: int) -> list[Block]:

@@ -19,6 +19,7 @@ from pcatool.blocks import (
 )
 from pcatool.preparation import Affine
 from pcatool.prepare import Prepared
+from pcatool.products import times, transposed_times
 
 # From this width on, a block's cross-product is large and BLAS shares it out well by itself.
 _HEAVY_WIDTH = 1500
@@ -108,7 +109,7 @@ class Matrix:
     def directions(self, left: Array) -> Array:
         """The eigenvectors of AᵀA that go with the eigenvectors `left` of AAᵀ."""
         vectors, start = np.empty((self.size, left.shape[1])), 0
-        for part in self._over_slabs(lambda slab: slab.T @ left):
+        for part in self._over_slabs(lambda slab: transposed_times(slab, left)):
             vectors[start : start + len(part)] = part
             start += len(part)
         vectors /= np.maximum(np.sqrt(np.einsum("ij,ij->j", vectors, vectors)), 1e-300)
@@ -166,10 +167,9 @@ def _there_and_back(
     affine: Affine, weights: Array, offset: Array, block: Block
 ) -> tuple[Array, Array]:
     shifted: Values = affine.shifted(block.values)
-    scores = shifted @ weights
+    scores = times(shifted, weights)
     scores -= offset
-    back = shifted.T @ scores if is_sparse(shifted) else (scores.T @ shifted).T
-    return back, scores.sum(axis=0)
+    return transposed_times(shifted, scores), np.ones(len(scores)) @ scores
 
 
 def _triangle(rows: Array) -> Array:

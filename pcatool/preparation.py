@@ -24,6 +24,7 @@ from pcatool.blocks import (
 from pcatool.errors import PcaError
 from pcatool.moments import power_of_two_units
 from pcatool.options import Preparing
+from pcatool.products import times
 
 # Rounding of the input can produce a standard deviation of about this share of a column's size.
 ROUNDING = 16 * EPSILON
@@ -183,7 +184,7 @@ class Preparation:
         offsets = [affine.offset @ weights for affine in affines]
 
         def project(values: Values) -> Array:
-            product: Array = affines[is_sparse(values)].shifted(values) @ weights
+            product = times(affines[is_sparse(values)].shifted(values), weights)
             product -= offsets[is_sparse(values)]
             return product
 

@@ -78,11 +78,21 @@ def _prepend(first: Item, rest: Iterator[Item]) -> Iterator[Item]:
     yield from rest
 
 
+@cache
+def _keep_working_memory() -> None:
+    """Freeing one large buffer raises glibc's thresholds for handing memory back to the kernel.
+
+    Each block's working arrays are then reused, where they would be faulted in afresh.
+    """
+    bytes(30 << 20)
+
+
 def _pooled_map(
     function: Callable[[Item], Result], items: Iterator[Item], threads: int
 ) -> Iterator[Result]:
     from concurrent.futures import Future, ThreadPoolExecutor
 
+    _keep_working_memory()
     pool = ThreadPoolExecutor(threads)
     pending: queue.SimpleQueue[Future[Result] | Exception | None] = queue.SimpleQueue()
     room = threading.Semaphore(2 * threads + 1)

@@ -9,11 +9,11 @@ from pcatool.matrix import Matrix
 # Measured against one multiply-add of a dense cross-product.
 _SPARSE_SQUARE = 150
 _SPARSE_PRODUCT = 25
-_DENSE_PRODUCT = 3
+_DENSE_PRODUCT = 2.5
 _EIGH = 2.5
 _INSTANT = 2e9
 # A falling spectrum converges in about this many steps.
-_FEW_STEPS = 6
+_FEW_STEPS = 5
 
 
 def _eig_cost(matrix: Matrix, count: int) -> float:
@@ -41,7 +41,7 @@ def choose(matrix: Matrix, count: int) -> str:
     if matrix.store.sparse:
         products = 8 * count + 150
     else:
-        products = _FEW_STEPS * sparse_svd.block_width(matrix, count) + count
+        products = _FEW_STEPS * sparse_svd.block_width(matrix, count) + 3 * count
     return "sparse-svd" if products * _product_cost(matrix, count) < 0.6 * cost else "eig"
 
 

@@ -10,6 +10,8 @@ from pcatool.blocks import Array, gather_labels, join_labels, label_texts, split
 from pcatool.options import WHITESPACE
 from pcatool.reading.lines import CR, LF, QUOTE, SPACE, TAB, Chunk, end_of_line, line_ends
 
+_USUAL_PADDING = 16
+
 
 class Spans(NamedTuple):
     data: Array
@@ -20,20 +22,15 @@ class Spans(NamedTuple):
         return Spans(self.data, self.starts[index], self.ends[index])  # type: ignore[call-overload]
 
     def unpadded(self) -> Spans:
-        starts, ends = self.starts.copy(), self.ends.copy()
-        for edge, step, look in ((starts, 1, 0), (ends, -1, -1)):
-            moving = np.flatnonzero(_is_padding(self.data.take(edge + look)) & (starts < ends))
-            while len(moving):
-                edge[moving] += step
-                is_padding = _is_padding(self.data.take(edge[moving] + look))
-                moving = moving[is_padding & (starts[moving] < ends[moving])]
-        return Spans(self.data, starts, ends)
+        starts = _past_padding(self.data, self.starts, self.ends, 1)
+        return Spans(self.data, starts, _past_padding(self.data, self.ends - 1, starts - 1, -1) + 1)
 
     def unquoted(self) -> tuple[Spans, Array]:
         """The spans inside any padding and quotes, and which of them were quoted."""
         data, starts, ends = self.unpadded()
         quoted = (data.take(starts) == QUOTE) & (data.take(ends - 1) == QUOTE) & (ends - starts > 1)
-        return Spans(data, starts + quoted, ends - quoted), quoted
+        inner = (starts + quoted, ends - quoted) if quoted.any() else (starts, ends)
+        return Spans(data, *inner), quoted
 
     def trimmed(self) -> Spans:
         """The spans without padding, outside or inside quotes."""
@@ -56,8 +53,22 @@ class Spans(NamedTuple):
         return label_texts(self.labels())
 
 
-def _is_padding(characters: Array) -> Array:
-    return np.asarray((characters == SPACE) | (characters == TAB))
+def _past_padding(data: Array, edges: Array, stops: Array, step: int) -> Array:
+    """Each edge, moved by `step` until it is off padding or at its stop."""
+    for _ in range(_USUAL_PADDING):
+        characters = data.take(edges)
+        moving = ((characters == SPACE) | (characters == TAB)) & (edges != stops)
+        count = np.count_nonzero(moving)
+        if not count:
+            return edges
+        edges = edges + moving if step > 0 else edges - moving
+        if 8 * count < len(edges):
+            edges[moving] = _past_padding(data, edges[moving], stops[moving], step)
+            return edges
+    solid = np.concatenate([[-1], np.flatnonzero((data != SPACE) & (data != TAB)), [len(data)]])
+    if step > 0:
+        return np.asarray(np.minimum(solid[np.searchsorted(solid, edges)], stops))
+    return np.asarray(np.maximum(solid[np.searchsorted(solid, edges, "right") - 1], stops))
 
 
 class Cells(NamedTuple):

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -25,12 +25,15 @@ MISSING_MARKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "?")
 
 _SHORT = 16  # characters: 15 digits and a mark, which a float holds exactly
 _DIVISORS = np.concatenate([10.0 ** np.arange(_SHORT), -(10.0 ** np.arange(_SHORT))])
-_PROBE = 48
-# Fewer cells than this are read one by one sooner than Arrow is imported or called.
-_FEW = 256
-_FEW_FOR_IMPORT = 20_000
+_PLACES = np.arange(_SHORT, dtype=np.uint8)[:, None]
+_PROBE = 24
+_FEW = 48  # cells, which are read one by one sooner than by any stage
+# Python's float() is through with this many before Arrow is imported.
+_FEW_FOR_IMPORT = 30_000
 _GROUPERS = " \xa0\u202f\u2009'’"
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[¢-¥₠-₿￥])"
+# Gives values, and says which cells they are right for.
+Stage = Callable[[Spans, str], tuple[Array, Array]]
 
 
 class NumberStyle(NamedTuple):
@@ -99,41 +102,37 @@ def mark_missing(values: Array, na: Sequence[str], decimal: str | None = ".") ->
 
 def read_numbers(spans: Spans, style: NumberStyle) -> tuple[Array, Array]:
     """The values and kinds of a flat run of cells, which are in the order of their bytes."""
-    count = len(spans.starts)
-    mark = style.decimal or "."
-    kinds = np.zeros(count, np.uint8)
-    values, settled = _short_decimals(spans, mark)
-    if not settled.all():
-        values = values.astype(np.float64, copy=False)
-        left = np.flatnonzero(~settled) if settled.any() else slice(None)
-        values[left], kinds[left] = _other_cells(spans.at(left).trimmed(), style)
+    values, kinds = _settle(spans, style, (_likeliest, _missing_marks, _likeliest, _long_decimals))
     if style.na:
         values = mark_missing(values, style.na, style.decimal)
         kinds[np.isnan(values) & (kinds < DOUBTFUL)] = MISSING
     return values, kinds
 
 
-def _other_cells(spans: Spans, style: NumberStyle) -> tuple[Array, Array]:
-    mark = style.decimal or "."
-    values = np.full(len(spans.starts), np.nan)
-    kinds = np.full(len(values), MISSING, np.uint8)
-    left = np.flatnonzero(~_are_missing_marks(spans))
-    for stage in (_short_decimals, _long_decimals):
-        if len(left) < _FEW:
-            break
-        found, settled = stage(spans if len(left) == len(values) else spans.at(left), mark)
-        if len(left) == len(values) and settled.all():
-            return found, np.zeros(len(values), np.uint8)
-        values[left[settled]], kinds[left[settled]] = found[settled], NUMBER
-        left = left[~settled]
-    if len(left):
-        cells = split_labels(gather_labels(*spans.at(left)))
-        known = {cell: read_cell(cell.decode(), style) for cell in set(cells)}
-        values[left], kinds[left] = zip(*map(known.__getitem__, cells), strict=True)
+def _settle(spans: Spans, style: NumberStyle, stages: Sequence[Stage]) -> tuple[Array, Array]:
+    if not stages or len(spans.starts) < _FEW:
+        return _one_by_one(spans, style)
+    stage, *later = stages
+    if stage is _missing_marks:
+        spans = spans.trimmed()
+    values, settled = stage(spans, style.decimal or ".")
+    if not settled.any():
+        return _settle(spans, style, later)
+    kinds = np.full(len(values), MISSING if stage is _missing_marks else NUMBER, np.uint8)
+    if not settled.all():
+        values, left = values.astype(np.float64, copy=False), np.flatnonzero(~settled)
+        values[left], kinds[left] = _settle(spans.at(left), style, later)
     return values, kinds
 
 
-def _are_missing_marks(spans: Spans) -> Array:
+def _one_by_one(spans: Spans, style: NumberStyle) -> tuple[Array, Array]:
+    cells = split_labels(gather_labels(*spans.trimmed()))
+    known = {cell: read_cell(cell.decode(), style) for cell in set(cells)}
+    pairs = np.array([known[cell] for cell in cells]).reshape(-1, 2)
+    return pairs[:, 0].copy(), pairs[:, 1].astype(np.uint8)
+
+
+def _missing_marks(spans: Spans, mark: str) -> tuple[Array, Array]:
     """Each mark fits four bytes, so it is compared as one integer."""
     sizes = spans.ends - spans.starts
     found: Array = sizes == 0
@@ -145,7 +144,7 @@ def _are_missing_marks(spans: Spans) -> Array:
         letters *= places < sizes[short, None]
         keys = np.array(MISSING_MARKS, "S4").view(np.uint32)
         found[short] = (letters.view(np.uint32) == keys).any(axis=1)
-    return found
+    return np.full(len(found), np.nan), found
 
 
 def _short_decimals(spans: Spans, mark: str) -> tuple[Array, Array]:
@@ -157,87 +156,111 @@ def _short_decimals(spans: Spans, mark: str) -> tuple[Array, Array]:
     """
     data, starts, ends = spans
     count = len(starts)
-    if not count or (count > _FEW and not _are_mostly_short(spans, mark)):
-        return np.empty(count), np.zeros(count, bool)
-    negative = data.take(starts) == ord("-")
+    negative = (data.take(starts) == ord("-")).view(np.uint8)
     lengths = ends - starts
-    longest = int(lengths.max())
-    sizes = (lengths if longest < 256 else np.minimum(lengths, 255)).astype(np.uint8)
+    sizes = (lengths if lengths.max() < 256 else np.minimum(lengths, 255)).astype(np.uint8)
     sizes -= negative
     width = min(max(int(sizes.max()), 1), _SHORT)
-    padded = np.concatenate([np.zeros(width, np.uint8), data])
-    digits = np.empty((width, count), np.uint8)
+    codes = np.empty(width + len(data), np.uint8)
+    np.subtract(data, ord("0"), out=codes[width:])
+    digits = np.empty((width + 1, count), np.uint8)
+    digits[width] = 0
     for place in range(width):
-        padded[width - 1 - place :].take(ends, out=digits[place], mode="wrap")
-    places = np.arange(width, dtype=np.uint8)[:, None]
-    inside = places < sizes
-    is_mark = digits == ord(mark)
-    is_mark &= inside
-    digits -= ord("0")
-    inside &= digits < 10
-    is_digit, is_mark = inside.view(np.uint8), is_mark.view(np.uint8)
-    digits *= is_digit
-    digit_count = is_digit.sum(axis=0, dtype=np.uint8)
-    mark_count = is_mark.sum(axis=0, dtype=np.uint8)
-    settled = (digit_count + mark_count == sizes) & (mark_count < 2) & (digit_count - 1 < 15)
-    is_digit *= 9
-    is_digit += 1
-    whole = _join_digits(digits, is_digit)
-    if not (mark_count.any() or negative.any()):
-        narrow = np.min_scalar_type(whole.max())
-        return whole.astype(narrow if narrow.itemsize < 8 else np.float64, copy=False), settled
-    is_mark *= places
-    divisor = is_mark.max(axis=0) + negative.view(np.uint8) * np.uint8(_SHORT)
-    values = _DIVISORS.take(divisor)
-    return np.divide(whole, values, out=values), settled
+        codes[width - 1 - place :].take(ends, out=digits[place], mode="wrap")
+    shortest = min(int(sizes.min()), width)
+    digits[shortest:width] *= (_PLACES[shortest:width] < sizes).view(np.uint8)
+    decimals = _remove_marks(digits, (ord(mark) - ord("0")) % 256)
+    if decimals is not None:
+        sizes -= (decimals < _SHORT).view(np.uint8)
+    digits = digits[: min(max(int(sizes.max()), 1), width)]
+    settled = (digits.max(axis=0) < 10) & (sizes - 1 < _SHORT - 1)
+    whole = _join_digits(digits)
+    if decimals is None and not negative.any():
+        largest = int(whole.max(where=settled, initial=0) if whole.itemsize > 2 else whole.max())
+        narrow = np.min_scalar_type(largest) if largest < 2**32 else np.float64
+        return whole.astype(narrow), settled
+    negative *= _SHORT
+    values = _DIVISORS.take(negative if decimals is None else negative + (decimals & _SHORT - 1))
+    return np.divide(whole.astype(np.float64, copy=False), values, out=values), settled
 
 
-def _join_digits(digits: Array, factors: Array) -> Array:
-    """Join neighbouring rows pairwise, in the narrowest types. A non-digit's factor is 1."""
-    for dtype in (np.uint8, np.uint16, np.uint32, np.float64):
+def _remove_marks(digits: Array, code: int) -> Array | None:
+    """Close up each cell's decimal mark, and give its place: _SHORT for a cell with none."""
+    is_mark = digits == code
+    marked = np.flatnonzero(is_mark.any(axis=1))
+    if not len(marked):
+        return None
+    rows = slice(marked[0], marked[-1] + 1)
+    decimals: Array = _SHORT - (is_mark[rows].view(np.uint8) * (_SHORT - _PLACES[rows])).max(axis=0)
+    moving = digits[rows.start :]
+    steps = moving[1:] - moving[:-1]
+    steps *= (_PLACES[rows.start : len(digits) - 1] >= decimals).view(np.uint8)
+    moving[:-1] += steps
+    return decimals
+
+
+def _join_digits(digits: Array) -> Array:
+    """Join neighbouring rows pairwise, each time in the narrowest type that holds the result."""
+    last = np.int32 if len(digits) < 10 else np.float64
+    for dtype, factor in ((np.uint8, 10), (np.uint16, 100), (np.int32, 10**4), (last, 10**8)):
         if len(digits) == 1:
             break
-        pairs = len(digits) // 2
-        joined: Array = digits[0::2].astype(dtype)
-        spanned: Array = factors[0::2].astype(dtype)
-        joined[:pairs] += digits[1::2] * spanned[:pairs]
-        if len(joined) > 1:
-            spanned[:pairs] *= factors[1::2]
-        digits, factors = joined, spanned
+        digits = digits.astype(dtype, copy=False)
+        high = digits[1::2]
+        high *= factor
+        digits = digits[0::2]
+        digits[: len(high)] += high
     return np.asarray(digits[0])
 
 
-def _are_mostly_short(spans: Spans, mark: str) -> bool:
+def _likeliest(spans: Spans, mark: str) -> tuple[Array, Array]:
+    """The stage that suits a probe of the cells."""
     data, starts, ends = spans.at(slice(None, None, len(spans.starts) // _PROBE | 1))
     view, allowed = data.data, b"-0123456789" + mark.encode()
     cells = [bytes(view[a:b]) for a, b in zip(starts.tolist(), ends.tolist(), strict=True)]
-    return 3 * sum(len(c) <= _SHORT and not c.strip(allowed) for c in cells) > len(cells)
+    short = sum(len(cell) <= _SHORT and not cell.translate(None, allowed) for cell in cells)
+    return (_short_decimals if 2 * short > len(cells) else _long_decimals)(spans, mark)
 
 
 def _long_decimals(spans: Spans, mark: str) -> tuple[Array, Array]:
-    """Full precision and exponents: Arrow casts the cells in place, with nulls between them."""
+    """Full precision and exponents, and which cells were of that form."""
     data, starts, ends = spans
-    count = len(starts)
-    nothing = np.empty(count), np.zeros(count, bool)
-    if count < _FEW_FOR_IMPORT and "pyarrow.compute" not in sys.modules:
-        return nothing
-    # A cell that the cast rejects is slow and fails the rest, so evident ones are left out.
-    plain = (data.take(ends - 1) - np.uint8(ord("0")) < 10) & (
-        data.take(starts) - np.uint8(ord("+")) <= ord("9") - ord("+")
-    )
+    # A cell that the conversion rejects fails the rest too, so evident ones are left out.
+    plain = data.take(ends - 1) - np.uint8(ord("0")) < 10
+    plain &= data.take(starts) - np.uint8(ord("+")) <= ord("9") - ord("+")
+    plain &= starts < ends
     if not plain.any():
-        return nothing
-    import pyarrow
-
+        return np.empty(len(plain)), plain
     if mark == ",":
         data = data ^ ((data | 2) == ord(".")) * np.uint8(2)  # swaps commas and points
-    offsets = np.empty(2 * count + 1, np.int32)
+    is_few = np.count_nonzero(plain) < (
+        _FEW if "pyarrow.compute" in sys.modules else _FEW_FOR_IMPORT
+    )
+    try:
+        values = (_by_python if is_few else _by_arrow)(Spans(data, starts, ends), plain)
+    except ValueError:
+        return np.empty(len(starts)), np.zeros(len(starts), bool)
+    return values, plain & np.isfinite(values)
+
+
+def _by_python(spans: Spans, plain: Array) -> Array:
+    column = gather_labels(*spans.at(plain))
+    if b"_" in column:
+        raise ValueError("float() would take 1_000")
+    values = np.zeros(len(plain))
+    values[plain] = list(map(float, split_labels(column)))
+    return values
+
+
+def _by_arrow(spans: Spans, plain: Array) -> Array:
+    """The cells are cast where they lie, with a null for each gap between them."""
+    import pyarrow
+
+    data, starts, ends = spans
+    count = 2 * len(starts)
+    offsets = np.empty(count + 1, np.int32)
     offsets[0:-1:2], offsets[1::2], offsets[-1] = starts, ends, ends[-1]
     validity = np.packbits(plain.astype("<u2").view(np.uint8), bitorder="little")
     buffers = [pyarrow.py_buffer(array) for array in (validity, offsets, data)]
-    try:
-        cast = pyarrow.Array.from_buffers(pyarrow.string(), 2 * count, buffers).cast("float64")
-    except pyarrow.ArrowInvalid:
-        return nothing
-    values = np.frombuffer(cast.buffers()[1], np.float64, 2 * count)[::2].copy()
-    return values, plain & np.isfinite(values)
+    cast = pyarrow.Array.from_buffers(pyarrow.string(), count, buffers).cast(pyarrow.float64())
+    return np.frombuffer(cast.buffers()[1], np.float64, count)[::2].copy()

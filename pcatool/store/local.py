@@ -4,7 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 
-from pcatool.blocks import Block, bytes_held, cut_block, is_sparse, stack_blocks, stored_cells
+import numpy as np
+
+from pcatool.blocks import (
+    Array,
+    Block,
+    bytes_held,
+    cut_block,
+    is_sparse,
+    stack_blocks,
+    stack_labels,
+    stored_cells,
+)
 from pcatool.job import Job
 from pcatool.store import Result, Store
 from pcatool.store.shelf import Shelf, Ticket
@@ -14,7 +25,7 @@ BLOCK_CELLS = 1 << 18
 SPARSE_BLOCK_CELLS = 1 << 20
 # Small pieces are joined into slabs, for which NumPy asks the kernel for huge pages:
 # touching fresh memory in small pages costs as much as the algebra.
-SLAB_BYTES = 16 << 20
+SLAB_BYTES = 24 << 20
 # Products with a wide block only run at full speed when it also has many rows.
 _WIDE_BLOCK_ROWS = 1024
 _WIDE_BLOCK_CELLS = 1 << 21
@@ -57,16 +68,58 @@ def _block_rows(slab: Block) -> int:
 
 
 def slabs(pieces: Iterable[Block]) -> Iterator[Block]:
-    waiting: list[Block] = []
-    size = 0
+    """The same rows in large blocks."""
+    slab = _Slab()
     for piece in pieces:
-        if not piece.rows:
-            continue
-        waiting.append(piece)
-        size += bytes_held(piece)
         # A large piece is a slab already, and joining it to others would only copy it.
-        if size >= SLAB_BYTES or bytes_held(piece) >= SLAB_BYTES // 2:
-            yield stack_blocks(waiting)
-            waiting, size = [], 0
-    if waiting:
-        yield stack_blocks(waiting)
+        is_large = bytes_held(piece) >= SLAB_BYTES // 4
+        if slab.rows and (is_large or not slab.has_room_for(piece)):
+            yield slab.take()
+        if is_large:
+            yield piece
+        elif piece.rows:
+            slab.add(piece)
+    if slab.rows:
+        yield slab.take()
+
+
+class _Slab:
+    """Dense pieces are copied in as they come, while they are still in cache."""
+
+    def __init__(self) -> None:
+        self.rows = self._size = 0
+        self._pieces: list[Block] = []
+        self._room: Array | None = None
+        self._dtype = np.dtype(np.uint8)
+
+    def has_room_for(self, piece: Block) -> bool:
+        if is_sparse(piece.values) != is_sparse(self._pieces[0].values):
+            return False
+        if self._room is None:
+            return self._size < SLAB_BYTES // 2
+        fits = self.rows + piece.rows <= len(self._room) and self._size < 2 * SLAB_BYTES
+        return fits and bool(np.can_cast(piece.values.dtype, self._dtype))
+
+    def add(self, piece: Block) -> None:
+        self._size += bytes_held(piece)
+        if not is_sparse(piece.values):
+            if self._room is None:
+                self._dtype = np.result_type(self._dtype, piece.values.dtype)
+                width = piece.values.shape[1]
+                rows = SLAB_BYTES // (max(width, 1) * self._dtype.itemsize)
+                self._room = np.empty((max(rows, piece.rows), width), self._dtype)
+            place = self._room[self.rows : self.rows + piece.rows]
+            place[:] = piece.values
+            piece = piece._replace(values=place)
+        self._pieces.append(piece)
+        self.rows += piece.rows
+
+    def take(self) -> Block:
+        pieces, room = self._pieces, self._room
+        values = None if room is None else room[: self.rows]
+        self.rows, self._size, self._pieces, self._room = 0, 0, [], None
+        if values is None:
+            return stack_blocks(pieces)
+        # A slab that stayed mostly empty would hold on to all its memory.
+        is_full = 2 * values.nbytes > SLAB_BYTES
+        return Block(values if is_full else values.copy(), stack_labels(pieces), pieces[0].start)

@@ -21,7 +21,6 @@ from pcatool.store.local import SPARSE_BLOCK_CELLS
 from pcatool.store.shelf import Shelf, Ticket
 
 _MIRROR_SIGNS = {"general": 0, "symmetric": 1, "hermitian": 1, "skew-symmetric": -1}
-_ENTRY = np.dtype([("row", np.int32), ("column", np.int32), ("value", np.float64)])
 _MANY_BUCKETS = 64
 
 
@@ -85,21 +84,25 @@ class MatrixFile:
         buckets = self._fill_buckets(step)
 
         def assemble(index: int) -> Values:
-            tickets, buckets[index] = buckets[index], []
-            entries = np.concatenate([np.empty(0, _ENTRY), *(t().values for t in tickets)])
-            where = (entries["row"] - index * step, entries["column"])
+            pieces, buckets[index] = [(a(), b()) for a, b in buckets[index]], []
             shape = (min(step, rows - index * step), columns)
-            matrix = scipy.sparse.csr_array((entries["value"], where), shape)
+            if not pieces:
+                return scipy.sparse.csr_array(shape)
+            row, column = np.concatenate([places.values for places, _ in pieces], axis=1)
+            values = np.concatenate([cells.values for _, cells in pieces], dtype=np.float64)
+            del pieces
+            row -= index * step
+            matrix = scipy.sparse.csr_array((values, (row, column)), shape)
             return matrix.toarray() if self.is_dense else matrix
 
         return self.job.map(assemble, list(range(len(buckets))))
 
-    def _fill_buckets(self, step: int) -> list[list[Ticket]]:
+    def _fill_buckets(self, step: int) -> list[list[tuple[Ticket, Ticket]]]:
         shelf = Shelf(self.job.memory // 4)
-        buckets: list[list[Ticket]] = [[] for _ in range(0, self.shape[0], step)]
+        buckets: list[list[tuple[Ticket, Ticket]]] = [[] for _ in range(0, self.shape[0], step)]
         count = 0
 
-        def read(chunk: Chunk) -> tuple[_Entries, list[Array]]:
+        def read(chunk: Chunk) -> tuple[_Entries, list[tuple[Array, Array]]]:
             found = self._read_entries(chunk)
             return found, [] if self.is_dense else self._sort(found.columns, step, len(buckets))
 
@@ -111,9 +114,9 @@ class MatrixFile:
                 if self.is_dense:
                     where = self._dense_places(np.arange(count, count + size))
                     pieces = self._sort([*where, *found.columns], step, len(buckets))
-                for bucket, piece in zip(buckets, pieces, strict=True):
-                    if len(piece):
-                        bucket.append(shelf.put(Block(piece)))
+                for bucket, (places, cells) in zip(buckets, pieces, strict=True):
+                    if len(cells):
+                        bucket.append((shelf.put(Block(places)), shelf.put(Block(cells))))
                 count += size
                 self.lines += found.lines
         except PlacedError as error:
@@ -153,7 +156,7 @@ class MatrixFile:
                 raise PlacedError(place, f"{quoted(cell.texts()[0])} is not {wanted}.")
             columns.append(values.astype(np.int32) - 1 if is_index else values)
         if self.field == "pattern":
-            columns.append(np.ones(len(grid.starts)))
+            columns.append(np.ones(len(grid.starts), np.uint8))
         return _Entries(columns, cells.lines)
 
     def _dense_places(self, order: Array) -> tuple[Array, Array]:
@@ -166,21 +169,17 @@ class MatrixFile:
         columns = np.searchsorted(ends, order, "right")
         return rows - (ends[columns] - order), columns
 
-    def _sort(self, found: list[Array], step: int, buckets: int) -> list[Array]:
-        entries = np.empty(len(found[0]), _ENTRY)
-        entries["row"], entries["column"] = found[1::-1] if self.turned else found[:2]
-        entries["value"] = found[2]
+    def _sort(self, found: list[Array], step: int, buckets: int) -> list[tuple[Array, Array]]:
+        """Each bucket's rows and columns, as one array, and its values."""
+        places, cells = np.array(found[1::-1] if self.turned else found[:2], np.int32), found[2]
         if self.mirror_sign:
-            mirrored = entries[entries["row"] != entries["column"]]
-            mirrored["row"], mirrored["column"] = mirrored["column"], mirrored["row"].copy()
-            mirrored["value"] *= self.mirror_sign
-            entries = np.concatenate([entries, mirrored])
-        owners = (entries["row"] // step).astype(np.min_scalar_type(buckets))
-        if (owners[1:] < owners[:-1]).any():
-            order = np.argsort(owners, kind="stable")
-            entries, owners = entries.take(order), owners.take(order)
-        cuts = np.searchsorted(owners, np.arange(1, buckets, dtype=owners.dtype))
-        return [piece.copy() for piece in np.split(entries, cuts)]
+            is_mirrored = places[0] != places[1]
+            places = np.concatenate([places, places[::-1, is_mirrored]], axis=1)
+            cells = np.append(cells, cells[is_mirrored] * float(self.mirror_sign))
+        owners = (places[0] // step).astype(np.min_scalar_type(buckets))
+        order = np.argsort(owners, kind="stable")
+        cuts = np.searchsorted(owners.take(order), np.arange(1, buckets, dtype=owners.dtype))
+        return [(places.take(run, axis=1), cells.take(run)) for run in np.split(order, cuts)]
 
     def _miscounted(self, found: str) -> PcaError:
         return PcaError(
