@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 import statistics
+import subprocess
 import sys
 import tempfile
 from dataclasses import replace
@@ -92,6 +93,8 @@ def time_case(case, is_small, arguments):
             for name in running:
                 shutil.rmtree(out, ignore_errors=True)
                 out.mkdir()
+                # An idle machine may drop the input from its page cache.
+                subprocess.run(["cat", piped or source], stdout=subprocess.DEVNULL, check=True)
                 call = (
                     START_UP
                     if name == "start-up"
@@ -102,6 +105,7 @@ def time_case(case, is_small, arguments):
                 if found := measure(call, piped, arguments.limit):
                     runs[name].append(found)
                 if name == "pcatool":
+                    assert found, f"pcatool took over {arguments.limit} s"
                     answers.check(case, output, truth)
             ready = {p: runs[p][0][0] for p in peers if p != "expert" and runs[p]}
             slow = [p for p in ready if ready[p] > OUT_OF_THE_RUNNING * min(ready.values())]

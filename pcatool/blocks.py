@@ -78,9 +78,20 @@ def stored_cells(values: Values) -> Array:
 
 def with_cells(values: Values, cells: Array) -> Values:
     """`values` with other numbers in its stored cells."""
+    if cells is stored_cells(values):
+        return values
     if is_sparse(values):
         return type(values)((cells, values.indices, values.indptr), shape=values.shape)
     return cells
+
+
+def narrowed(values: Values) -> Values:
+    """Counts in a byte or two each, where that loses nothing."""
+    cells = stored_cells(values)
+    if not cells.size or not 0 <= cells.min() <= cells.max() < 2**16:
+        return values
+    whole = cells.astype(np.min_scalar_type(int(cells.max())))
+    return with_cells(values, whole) if (whole == cells).all() else values
 
 
 def by_column(values: Values, per_column: Array) -> Array:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Iterator
 from functools import partial, reduce
 
@@ -19,10 +20,10 @@ from pcatool.blocks import (
 )
 from pcatool.preparation import Affine
 from pcatool.prepare import Prepared
-from pcatool.products import times, transposed_times
+from pcatool.products import WIDE_GRAM, Gram, times, transposed_times
+from pcatool.store import Result
 
-# From this width on, a block's cross-product is large and BLAS shares it out well by itself.
-_HEAVY_WIDTH = 1500
+# From this width on, BLAS shares out a QR well by itself.
 _HEAVY_QR_WIDTH = 400
 _SLAB_CELLS = 1 << 20
 _DENSE_ENOUGH = 0.05
@@ -71,8 +72,8 @@ class Matrix:
     def cross_product(self) -> Array:
         """AᵀA."""
         affine = self._affine(squared=True)
-        product = self.store.fold(partial(_square, affine), _add, self.width >= _HEAVY_WIDTH)
-        product = product.astype(np.float64, copy=False)
+        is_heavy = self.width >= WIDE_GRAM
+        product = self.store.fold(partial(_square, affine), operator.add, is_heavy).matrix()
         if self.size < self.width:
             product = product[np.ix_(self.active, self.active)]
         offset, weight = affine.offset[self.active], affine.weight[self.active]
@@ -88,7 +89,7 @@ class Matrix:
         affine = self._affine()
         weights = np.multiply(self.widened(vectors), affine.weight[:, None], order="C")
         work = partial(_there_and_back, affine, weights, affine.offset @ weights)
-        product, sums = self.store.fold(work, lambda a, b: (_add(a[0], b[0]), a[1] + b[1]))
+        product, sums = self.store.fold(work, _add_pairs)
         product -= np.outer(affine.offset, sums)
         product *= affine.weight[:, None]
         return product[self.active] if self.size < self.width else product
@@ -103,8 +104,8 @@ class Matrix:
 
     def row_gram(self) -> Array:
         """AAᵀ, of a wide table."""
-        squares = self._over_slabs(lambda slab: slab @ slab.T, self.rows >= _HEAVY_WIDTH)
-        return reduce(_add, squares)
+        squares = self._over_slabs(lambda slab: Gram(slab.T), self.rows >= WIDE_GRAM)
+        return reduce(operator.add, squares).matrix()
 
     def directions(self, left: Array) -> Array:
         """The eigenvectors of AᵀA that go with the eigenvectors `left` of AAᵀ."""
@@ -120,8 +121,8 @@ class Matrix:
         return affine._replace(weight=affine.weight / self._divisor)
 
     def _over_slabs(
-        self, function: Callable[[Array], Array], heavy: bool = False
-    ) -> Iterator[Array]:
+        self, function: Callable[[Array], Result], heavy: bool = False
+    ) -> Iterator[Result]:
         """`function` of each run of A's columns."""
         affine = self._affine()
         blocks = list(
@@ -129,7 +130,7 @@ class Matrix:
         )
         step = max(1024, _SLAB_CELLS // self.rows)
 
-        def work(columns: Array) -> Array:
+        def work(columns: Array) -> Result:
             slab = np.concatenate([to_dense(pick_columns(rows, columns)) for rows in blocks])
             part = Affine(*(None if field is None else field[columns] for field in affine))  # type: ignore[arg-type]
             return function(part.dense(slab))
@@ -138,29 +139,22 @@ class Matrix:
         return map(work, runs) if heavy else self.job.map(work, runs)
 
 
-def _add(total: Array, more: Array) -> Array:
-    if total.dtype != np.float64 or not total.flags.writeable:
-        total = total.astype(np.float64)
-    total += more
-    return total
+def _add_pairs(first: tuple[Array, Array], second: tuple[Array, Array]) -> tuple[Array, Array]:
+    return operator.iadd(first[0], second[0]), first[1] + second[1]
 
 
-def _square(affine: Affine, block: Block) -> Array:
+def _square(affine: Affine, block: Block) -> Gram:
     values = block.values
-    if is_sparse(values) and values.nnz < _DENSE_ENOUGH * block.rows * values.shape[1]:
-        shifted = affine.shifted(values)
-        return to_dense(shifted.T @ shifted)
-    if is_sparse(values) and block.rows:
+    if is_sparse(values) and values.nnz > _DENSE_ENOUGH * block.rows * values.shape[1]:
         pieces = row_pieces(values, least_rows=512)
-        return reduce(_add, (_square(affine, Block(piece.toarray())) for piece in pieces))
-    if values.dtype == np.uint8 and not (affine.shift % 1).any():
+        return reduce(operator.add, (Gram(affine.shifted(piece.toarray())) for piece in pieces))
+    shift = np.zeros(1) if affine.shift is None else affine.shift
+    if not is_sparse(values) and values.dtype == np.uint8 and not (shift % 1).any():
         # No partial sum exceeds the diagonal, so below 2^24 float32 is exact and twice as fast.
-        shifted = values - affine.shift.astype(np.float32)
-        square: Array = shifted.T @ shifted
-        if square.diagonal().max() < _EXACT_IN_FLOAT32:
-            return square
-    shifted = affine.shifted(to_dense(values))
-    return np.asarray(shifted.T @ shifted)
+        shifted = values - shift.astype(np.float32)
+        if np.einsum("ij,ij->j", shifted, shifted).max() < _EXACT_IN_FLOAT32:
+            return Gram(shifted)
+    return Gram(affine.shifted(values))
 
 
 def _there_and_back(

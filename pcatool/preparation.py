@@ -97,14 +97,14 @@ class Affine(NamedTuple):
     a copy of each block and keeps sparse blocks sparse.
     """
 
-    shift: Array
+    shift: Array | None
     unit: Array | None
     offset: Array
     weight: Array
 
     def shifted(self, values: Values) -> Values:
-        if not self.shift.any():
-            values = values.astype(np.float64, copy=False)
+        if self.shift is None:
+            values = with_cells(values, stored_cells(values).astype(np.float64, copy=False))
         elif is_sparse(values):
             sparse = type(values)
             values = values - sparse(np.ones((values.shape[0], 1))) @ sparse(self.shift[None])
@@ -163,7 +163,9 @@ class Preparation:
 
         def affine(shift: Array) -> Affine:
             offset = ((center - shift) + self.center_rest) / unit
-            return Affine(shift, unit if (unit != 1).any() else None, offset, weight)
+            return Affine(
+                shift if shift.any() else None, unit if (unit != 1).any() else None, offset, weight
+            )
 
         return {
             (False, False): affine(center * is_very_far.any()),

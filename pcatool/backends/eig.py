@@ -6,7 +6,9 @@ import numpy as np
 
 from pcatool.backends.krylov import leading_eigenpairs
 from pcatool.backends.spectrum import Spectrum
+from pcatool.blocks import Array
 from pcatool.matrix import Matrix
+from pcatool.products import times
 
 _LARGE = 1000
 
@@ -22,13 +24,21 @@ def is_partial(matrix: Matrix, count: int) -> bool:
 
 def memory(matrix: Matrix, count: int) -> float:
     side = matrix.rows if matrix.is_wide else matrix.width
-    return 8 * ((3 if is_partial(matrix, count) else 4) * side**2 + 2 * matrix.width * count)
+    return 8 * ((1.5 if is_partial(matrix, count) else 4) * side**2 + 2 * matrix.width * count)
+
+
+def _product(gram: Array, block: Array, matrix: Matrix) -> Array:
+    block = np.ascontiguousarray(block)
+    runs = np.array_split(gram, matrix.job.threads)
+    return np.concatenate(list(matrix.job.map(lambda rows: times(rows, block), runs)))
 
 
 def solve(matrix: Matrix, count: int) -> Spectrum:
     gram = matrix.row_gram() if matrix.is_wide else matrix.cross_product()
     if is_partial(matrix, count):
-        found = leading_eigenpairs(lambda block: (block.T @ gram).T, len(gram), count, 8, matrix)
+        found = leading_eigenpairs(
+            lambda block: _product(gram, block, matrix), len(gram), count, 8, matrix
+        )
         if found:
             return found._replace(backend="eig", iterations=None, of_rows=matrix.is_wide)
     values, vectors = np.linalg.eigh(gram)

@@ -13,13 +13,15 @@ from pcatool.matrix import Matrix
 
 # Residuals relative to each value. A value's own error is about the square of that.
 _TOLERANCE = 1e-9
+# Slow convergence means that the values lie close, and then so fine a direction means little.
+_SLOW_TOLERANCE, _SLOW_STEPS = 2e-7, 30
 _REPEATED = 1e-6
 _MOST_STEPS = 3000
 Operator = Callable[[Array], Array]
 
 
 def basis_limit(size: int, count: int, width: int) -> int:
-    return min(size, max(3 * count, count + 14 * width))
+    return min(size, max(3 * count, count + min(36 * width, 400), count + 8 * width))
 
 
 def leading_eigenpairs(
@@ -82,7 +84,8 @@ class _Lanczos:
             values, vectors = values[::-1], np.ascontiguousarray(vectors[:, ::-1].T)
             error = self.matrix.rounding(values[0])
             residuals = np.linalg.norm(vectors[: self.count, start:] @ (image @ block.T), axis=1)
-            allowed = np.maximum(_TOLERANCE * values[: self.count], error / 4)
+            tolerance = _TOLERANCE if step < _SLOW_STEPS else _SLOW_TOLERANCE
+            allowed = np.maximum(tolerance * values[: self.count], error / 4)
             previous, excess = excess, float((residuals / allowed).max())
             if is_complete or excess <= 1:
                 found = (vectors[: self.count] @ self.basis[: self.used]).T
@@ -101,7 +104,7 @@ class _Lanczos:
         return None
 
     def _restart(self, values: Array, vectors: Array) -> None:
-        kept = self.count + (self.limit - self.count) // 3
+        kept = self.count + (self.limit - self.count - self.width) * 2 // 5
         self.basis[:kept] = vectors[:kept] @ self.basis[: self.used]
         self.projected[:] = 0
         np.fill_diagonal(self.projected[:kept, :kept], values[:kept])

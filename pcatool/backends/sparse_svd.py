@@ -10,9 +10,6 @@ from pcatool.errors import PcaError
 from pcatool.matrix import Matrix
 
 _SPARSE_WIDTH = 8
-import os
-
-W = int(os.environ.get("W", 16))
 
 
 def block_width(matrix: Matrix, count: int) -> int:
@@ -20,7 +17,7 @@ def block_width(matrix: Matrix, count: int) -> int:
     if matrix.store.sparse and matrix.store.in_memory:
         return max(_SPARSE_WIDTH, count // 16)
     if matrix.store.in_memory:
-        return max(W, count // 32 * 8)
+        return max(16, count // 32 * 8)
     return min(max(16, -(-count // 8) * 8), max(48, count // 8))
 
 

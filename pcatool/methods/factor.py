@@ -22,7 +22,7 @@ from pcatool.prepare import Prepared
 FLOOR = 0.005
 _LOG_FLOOR = math.log(FLOOR)
 _SINGULAR = 1e-10
-_TOLERANCE = 1e-8
+_TOLERANCE = 3e-6
 _MOST_STEPS = 500
 
 
@@ -149,16 +149,15 @@ def _maximise_likelihood(correlations: Array, inverse: Array, count: int) -> tup
         gradient, hessian = _derivatives(point)
         free = (point.logs > _LOG_FLOOR) | (gradient < 0)
         slope = float(abs(gradient[free]).max(initial=0))
-        if slope < _TOLERANCE:
-            return point, step
         curvatures, axes = np.linalg.eigh(hessian[np.ix_(free, free)])
         newton = np.zeros(len(free))
         newton[free] = -axes @ (gradient[free] @ axes / np.maximum(abs(curvatures), 1e-6))
+        if slope < _TOLERANCE:
+            # The misfit is too flat here to guide a search, but one more step squares the error.
+            last = _evaluate(correlations, np.maximum(point.logs + newton, _LOG_FLOOR), count)
+            return last if last.misfit < point.misfit + 1e-9 else point, step
         better = _descend(correlations, point, newton, count)
-        better = better or _descend(correlations, point, -gradient, count)
-        if better is None and slope < 1e-5:
-            return point, step
-        if better is None:
+        if not (better := better or _descend(correlations, point, -gradient, count)):
             break
         point = better
     raise PcaError("the factor fit did not converge.\nFewer factors (-k) usually do.")

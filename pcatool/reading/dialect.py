@@ -21,7 +21,8 @@ _LEAST_EVIDENCE = 0.05
 
 
 class _Reading(NamedTuple):
-    numbers: list[int]  # in each line
+    cells: list[int]  # in each line
+    numbers: list[int]
     text_cells: int
     text_size: int
 
@@ -38,13 +39,17 @@ def choose_delimiter(head: bytes, decimal: str | None, labels_only: bool) -> str
     readings = {mark: _read(lines, mark) for mark in (*marks, WHITESPACE)}
     weights = [max(line) for line in zip(*(r.numbers for r in readings.values()), strict=True)]
     if labels_only or not any(weights):
-        return max(marks, key=lambda mark: _regularity(lines, mark), default=WHITESPACE)
+        return max(marks, key=lambda mark: _regularity(readings[mark]), default=WHITESPACE)
 
     def is_in_the_table(mark: str) -> bool:
-        covered = sum(weight for weight, line in zip(weights, lines, strict=True) if mark in line)
+        covered = sum(
+            weight for weight, n in zip(weights, readings[mark].cells, strict=True) if n > 1
+        )
         return 2 * covered >= sum(weights) and any(readings[mark].numbers)
 
     marks = list(filter(is_in_the_table, marks))
+    if "," in marks and _are_decimal_commas(lines):
+        marks.remove(",")
     if not marks:
         return WHITESPACE
     best = min(marks, key=lambda mark: (readings[mark].text_size, -sum(readings[mark].numbers)))
@@ -52,6 +57,16 @@ def choose_delimiter(head: bytes, decimal: str | None, labels_only: bool) -> str
     spaced, marked = readings[WHITESPACE], readings[best]
     is_plainer = spaced.text_cells < marked.text_cells and spaced.text_size < marked.text_size
     return WHITESPACE if is_plainer else best
+
+
+def _are_decimal_commas(lines: list[str]) -> bool:
+    """As in "1,5 2,25": between spaces, the commas are inside numbers that have neighbours."""
+    inside = 0
+    for line in lines:
+        cells = map(_unquoted, _split(line, WHITESPACE))
+        numbers = [cell for cell in cells if parse_number(cell, ",")[1] != TEXT]
+        inside += "".join(numbers).count(",") if len(numbers) > 1 else 0
+    return 2 * inside > sum(line.count(",") for line in lines)
 
 
 def _last_lines(head: bytes) -> list[str]:
@@ -77,19 +92,23 @@ def _split(line: str, delimiter: str) -> list[str]:
     return re.findall(rf'( *"(?:[^"]|"")*" *|[^{mark}]*){mark}', line + delimiter)
 
 
-def _regularity(lines: list[str], delimiter: str) -> int:
-    widths = Counter(len(_split(line, delimiter)) for line in lines)
-    return max((count for width, count in widths.items() if width > 1), default=0)
+def _unquoted(cell: str) -> str:
+    return cell[1:-1] if cell[:1] == cell[-1:] == '"' else cell
+
+
+def _regularity(reading: _Reading) -> int:
+    return max((count for width, count in Counter(reading.cells).items() if width > 1), default=0)
 
 
 def _read(lines: list[str], delimiter: str) -> _Reading:
-    numbers, texts = [], []
+    widths, numbers, texts = [], [], []
     for line in lines:
-        cells = [cell.strip(' "') for cell in _split(line, delimiter)]
+        cells = [_unquoted(cell.strip()) for cell in _split(line, delimiter)]
         kinds = [read_cell(cell, NumberStyle())[1] for cell in cells]
+        widths.append(len(cells))
         numbers.append(sum(kind <= DOUBTFUL for kind in kinds))
         texts += [cell for cell, kind in zip(cells, kinds, strict=True) if kind == TEXT]
-    return _Reading(numbers, len(texts), sum(map(len, texts)))
+    return _Reading(widths, numbers, len(texts), sum(map(len, texts)))
 
 
 def choose_decimal(spans: Spans) -> str | None:

@@ -152,11 +152,15 @@ class _Finder:
             return not line.cells[0] and not prose.is_sentence("".join(line.cells))
         if line.is_comment:
             return self.sample.width > 1 and not self._is_prose(line)
-        return True
+        return not (self._is_set_apart(line) and self._is_prose(line))
+
+    def _is_set_apart(self, line: _Line) -> bool:
+        return not self.sample.filled_counts[line.row + 1]
 
     def _is_prose(self, line: _Line) -> bool:
         if self.sample.delimiter == WHITESPACE:
-            return prose.are_words_of_a_sentence(line.cells)
+            is_heading = self._is_set_apart(line) and prose.are_in_sentence_case(line.cells)
+            return is_heading or prose.are_words_of_a_sentence(line.cells)
         has_spaces_of_its_own = ", " in line.text and ", " not in self.anchor.text
         return has_spaces_of_its_own and any(map(prose.is_sentence, line.cells[:3]))
 
@@ -174,16 +178,15 @@ class _Finder:
 
         def merit(line: _Line) -> tuple[int, ...]:
             names = [line.cells[column] for column in columns]
-            is_set_apart = not self.sample.filled_counts[line.row + 1]
-            is_padded = self.sample.delimiter == WHITESPACE or self.sample.width == 1
+            splits_titles = self.sample.delimiter == WHITESPACE and self.sample.width > 1
             return (
                 not line.is_comment,
                 not self._is_prose(line),
                 len(set(names) - {""}),
-                not is_set_apart,
-                not prose.are_units(names),
+                not self._is_set_apart(line),
+                len(names) == 1 or not prose.are_units(names),
                 not line.is_short,
-                line.row if is_padded else -line.row,
+                line.row if splits_titles else -line.row,
             )
 
         return max(lines, key=merit)

@@ -58,7 +58,10 @@ def chunks(stream: Stream, delimiter: str | None) -> Iterator[Chunk]:
     """The rest of `stream`. Without a `delimiter`, quotes mean nothing."""
     rest = b""
     while data := stream.read(max(CHUNK_BYTES, len(rest))):
-        chunk, rest = whole_rows(rest + data, delimiter, is_last=False)
+        # Cutting before joining copies the bytes once, not twice.
+        cut = data.rfind(LF) + 1 or len(data)
+        chunk, rest = whole_rows(b"".join((rest, memoryview(data)[:cut])), delimiter, is_last=False)
+        rest += data[cut:]
         if chunk.raw:
             yield chunk
     if rest:

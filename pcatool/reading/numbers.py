@@ -176,9 +176,9 @@ def _short_decimals(spans: Spans, mark: str) -> tuple[Array, Array]:
     settled = (digits.max(axis=0) < 10) & (sizes - 1 < _SHORT - 1)
     whole = _join_digits(digits)
     if decimals is None and not negative.any():
-        largest = int(whole.max(where=settled, initial=0) if whole.itemsize > 2 else whole.max())
-        narrow = np.min_scalar_type(largest) if largest < 2**32 else np.float64
-        return whole.astype(narrow), settled
+        whole *= settled
+        largest = int(whole.max())
+        return whole.astype(np.min_scalar_type(largest) if largest < 2**32 else np.float64), settled
     negative *= _SHORT
     values = _DIVISORS.take(negative if decimals is None else negative + (decimals & _SHORT - 1))
     return np.divide(whole.astype(np.float64, copy=False), values, out=values), settled

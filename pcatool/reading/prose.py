@@ -20,7 +20,7 @@ _SUMMARY = re.compile(
     re.IGNORECASE,
 )
 _SMALL_WORDS = frozenset(
-    ["by", "of", "the", "is", "are", "on", "for", "from", "with", "this", "my"]
+    ["by", "of", "the", "is", "are", "on", "for", "from", "with", "this", "my", "comment"]
 )
 
 
@@ -39,6 +39,11 @@ def is_sentence(cell: str) -> bool:
 
 def are_words_of_a_sentence(cells: Sequence[str]) -> bool:
     return any(cell.lower() in _SMALL_WORDS or cell.endswith((":", ",", "=")) for cell in cells)
+
+
+def are_in_sentence_case(cells: Sequence[str]) -> bool:
+    first, *others = [cell for cell in cells if cell] or [""]
+    return first.istitle() and bool(others) and all(c.isalpha() and c.islower() for c in others)
 
 
 def are_units(cells: Sequence[str]) -> bool:

@@ -72,7 +72,7 @@ def slabs(pieces: Iterable[Block]) -> Iterator[Block]:
     slab = _Slab()
     for piece in pieces:
         # A large piece is a slab already, and joining it to others would only copy it.
-        is_large = bytes_held(piece) >= SLAB_BYTES // 4
+        is_large = _size(piece) >= SLAB_BYTES // 4
         if slab.rows and (is_large or not slab.has_room_for(piece)):
             yield slab.take()
         if is_large:
@@ -81,6 +81,10 @@ def slabs(pieces: Iterable[Block]) -> Iterator[Block]:
             slab.add(piece)
     if slab.rows:
         yield slab.take()
+
+
+def _size(piece: Block) -> int:
+    return max(bytes_held(piece), 12 * piece.values.nnz if is_sparse(piece.values) else 0)
 
 
 class _Slab:
@@ -101,7 +105,7 @@ class _Slab:
         return fits and bool(np.can_cast(piece.values.dtype, self._dtype))
 
     def add(self, piece: Block) -> None:
-        self._size += bytes_held(piece)
+        self._size += _size(piece)
         if not is_sparse(piece.values):
             if self._room is None:
                 self._dtype = np.result_type(self._dtype, piece.values.dtype)

@@ -41,7 +41,9 @@ class _Objects:
         if 2 * len(lists) > len(cells):
             return Field(name, True, len(lists[0]))
         numbers = [cell for cell in cells if type(cell) in _NUMBER_TYPES]
-        return Field(name, 2 * len(numbers) > len(cells) or not cells, 0, np.array(numbers, float))
+        spelt = [c for c in cells if type(c) is str and read_cell(c, self.style)[1] == NUMBER]
+        is_numeric = bool(numbers) and 2 * (len(numbers) + len(spelt)) > len(cells)
+        return Field(name, is_numeric or not cells, 0, np.array(numbers, float))
 
     def numbers(self, field: Field) -> Array:
         cells = [item.get(field.name) for item in self.objects]

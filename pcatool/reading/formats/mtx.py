@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pcatool.blocks import Array, Block, Values
+from pcatool.blocks import Array, Block, Values, narrowed
 from pcatool.errors import PcaError, Place, PlacedError, quoted
 from pcatool.job import Job
 from pcatool.options import WHITESPACE, Reading
@@ -88,12 +88,11 @@ class MatrixFile:
             shape = (min(step, rows - index * step), columns)
             if not pieces:
                 return scipy.sparse.csr_array(shape)
-            row, column = np.concatenate([places.values for places, _ in pieces], axis=1)
+            row, column = np.concatenate([at.values for at, _ in pieces], axis=1, dtype=np.int32)
             values = np.concatenate([cells.values for _, cells in pieces], dtype=np.float64)
             del pieces
-            row -= index * step
             matrix = scipy.sparse.csr_array((values, (row, column)), shape)
-            return matrix.toarray() if self.is_dense else matrix
+            return matrix.toarray() if self.is_dense else narrowed(matrix)
 
         return self.job.map(assemble, list(range(len(buckets))))
 
@@ -170,13 +169,15 @@ class MatrixFile:
         return rows - (ends[columns] - order), columns
 
     def _sort(self, found: list[Array], step: int, buckets: int) -> list[tuple[Array, Array]]:
-        """Each bucket's rows and columns, as one array, and its values."""
+        """Each bucket's own rows and columns, as one array, and its values."""
         places, cells = np.array(found[1::-1] if self.turned else found[:2], np.int32), found[2]
         if self.mirror_sign:
             is_mirrored = places[0] != places[1]
             places = np.concatenate([places, places[::-1, is_mirrored]], axis=1)
             cells = np.append(cells, cells[is_mirrored] * float(self.mirror_sign))
         owners = (places[0] // step).astype(np.min_scalar_type(buckets))
+        places[0] -= owners * np.int32(step)
+        places = places.astype(np.min_scalar_type(max(step, self.shape[1])))
         order = np.argsort(owners, kind="stable")
         cuts = np.searchsorted(owners.take(order), np.arange(1, buckets, dtype=owners.dtype))
         return [(places.take(run, axis=1), cells.take(run)) for run in np.split(order, cuts)]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.blocks import Array, Block, gather_labels, pick_columns
+from pcatool.blocks import Array, Block, gather_labels, narrowed, pick_columns
 from pcatool.errors import PcaError, Place, PlacedError, UsageError, quoted
 from pcatool.options import WHITESPACE
 from pcatool.reading import limits
@@ -139,4 +139,6 @@ def _read(chunk: Chunk, style: NumberStyle) -> _Rows:
     )
     matrix.sum_duplicates()
     target_ends = np.where(has_target, ends[firsts], starts[firsts])
-    return _Rows(Block(matrix, (gather_labels(data, starts[firsts], target_ends),)), cells.lines)
+    return _Rows(
+        Block(narrowed(matrix), (gather_labels(data, starts[firsts], target_ends),)), cells.lines
+    )

@@ -1,0 +1,98 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+from pcatool import cli
+from pcatool.reading import lines
+from pcatool.store import local
+
+ROOT = Path(__file__).parent.parent
+SAMPLES = ROOT / "sample_data"
+COMMAND = [sys.executable, "-m", "pcatool"]
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+class Outcome(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.code == 0, self.err
+        return json.loads(self.out)
+
+    @property
+    def rows(self):
+        assert self.code == 0, self.err
+        return [line.split("\t" if "\t" in self.out else ",") for line in self.out.splitlines()]
+
+    def numbers(self, header=True, labels=0):
+        return np.array([row[labels:] for row in self.rows[header:]], float)
+
+    def fails(self, code, *mentions):
+        """Asserts a clean refusal that mentions each of `mentions`."""
+        assert (self.code, self.out) == (code, ""), self.err
+        assert "Traceback" not in self.err
+        assert "unexpected" not in self.err
+        assert len(self.err.splitlines()) <= 6
+        for mention in mentions:
+            assert mention in self.err
+
+
+@pytest.fixture(autouse=True)
+def _in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PCATOOL_DEBUG", "1")
+    # The command line sets this for the libraries that it loads later.
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+
+
+@pytest.fixture
+def run(capfd):
+    """Runs a call in this process."""
+
+    def call(*arguments):
+        code = cli.run(list(map(str, arguments)))
+        return Outcome(code, *capfd.readouterr())
+
+    return call
+
+
+def spawn(*arguments, stdin=b"", **options):
+    """Runs the real command."""
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)], input=stdin, capture_output=True, timeout=120, **options
+    )
+    return Outcome(done.returncode, done.stdout.decode(), done.stderr.decode())
+
+
+def shell(script):
+    """Runs a bash script in which `pcatool` is the real command."""
+    prelude = f'set -o pipefail; pcatool() {{ "{sys.executable}" -m pcatool "$@"; }}\n'
+    done = subprocess.run(["bash", "-c", prelude + script], capture_output=True, timeout=300)
+    return Outcome(done.returncode, done.stdout.decode(), done.stderr.decode())
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    """Makes a small table take the paths of a large one."""
+    monkeypatch.setattr(lines, "CHUNK_BYTES", 2000)
+    monkeypatch.setattr(local, "BLOCK_CELLS", 300)
+    monkeypatch.setattr(local, "SPARSE_BLOCK_CELLS", 700)
+    monkeypatch.setattr(local, "SLAB_BYTES", 20_000)
+    monkeypatch.setattr(local, "_WIDE_BLOCK_ROWS", 7)

@@ -1,0 +1,75 @@
+"""Tables with known answers, and ways to write and read them."""
+
+from pathlib import Path
+
+import numpy as np
+
+from pcatool.blocks import label_texts, stack_blocks, to_dense
+from pcatool.job import Job
+from pcatool.options import Columns, Reading, Resources
+from pcatool.reading.load import Inputs, load_table
+
+
+def planted(rows, columns, variances, seed=0):
+    """A centred table whose principal variances are exactly `variances`, and its basis."""
+    random, count = np.random.default_rng(seed), len(variances)
+    left = np.linalg.qr(np.column_stack([np.ones(rows), random.normal(size=(rows, count))]))[0]
+    basis = np.linalg.qr(random.normal(size=(columns, count)))[0]
+    return left[:, 1:] * np.sqrt(np.asarray(variances) * (rows - 1.0)) @ basis.T, basis
+
+
+def correlated(rows, columns, seed=0):
+    random = np.random.default_rng(seed)
+    return random.normal(size=(rows, columns)) @ random.normal(size=(columns, columns)) + 5
+
+
+def lapack(table, scale=False):
+    """Variances and scores by a plain SVD, with the documented signs."""
+    centred = table - table.mean(axis=0)
+    if scale:
+        centred /= centred.std(axis=0, ddof=1)
+    _, singular, basis = np.linalg.svd(centred, full_matrices=False)
+    basis *= np.sign(basis[np.arange(len(basis)), abs(basis).argmax(axis=1)])[:, None]
+    return singular**2 / (len(table) - 1), centred @ basis.T
+
+
+def write(name, content):
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return name
+
+
+def write_table(name, table, header=True, labels=None, delimiter=","):
+    rows = [[repr(x) for x in row] for row in np.asarray(table, float).tolist()]
+    names = [f"f{i + 1}" for i in range(len(rows[0]))]
+    if labels is not None:
+        rows = [[str(label), *row] for label, row in zip(labels, rows, strict=True)]
+        names = ["name", *names]
+    return write(name, "".join(delimiter.join(row) + "\n" for row in [names] * header + rows))
+
+
+class Listener(Job):
+    def __init__(self):
+        super().__init__(Resources())
+        self.notes = []
+
+    def note(self, message):
+        self.notes.append(message)
+
+
+class Read:
+    """What the reader makes of some inputs."""
+
+    def __init__(self, *paths, columns=(), label=(), exclude=(), metadata=None, **reading):
+        with Listener() as job:
+            chosen = Columns(columns, label, exclude, metadata)
+            table = load_table(Inputs(list(map(str, paths)), Reading(**reading), chosen), job)
+            whole = stack_blocks(list(table.store.map(lambda block: block)))
+        self.values = to_dense(whole.values).astype(float)
+        self.features, self.named = list(table.heading.features), table.heading.named
+        self.labels = dict(zip(table.heading.labels, map(label_texts, whole.labels), strict=True))
+        self.is_sparse, self.layout = table.store.sparse, table.layout
+        self.notes, self.warnings = job.notes, job.warnings
+
+
+def read_text(content, **options):
+    return Read(write("table.txt", content), **options)

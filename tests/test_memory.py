@@ -1,0 +1,155 @@
+"""Tables larger than --memory."""
+
+import os
+import resource
+import signal
+import stat
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.io
+import scipy.sparse
+from conftest import COMMAND, spawn
+from helpers import Read, correlated, write, write_table
+
+from pcatool import threads
+from pcatool.errors import PcaError
+from pcatool.reading.streams import Stream
+
+TABLE = correlated(3000, 6)
+
+
+@pytest.mark.parametrize("form", ["csv", "mtx"])
+@pytest.mark.parametrize(
+    "call",
+    [
+        "reduce --backend eig",
+        "reduce --backend svd",
+        "reduce --backend sparse-svd",
+        "reduce --backend gradient",
+        "outliers",
+        "factor",
+        "ica",
+    ],
+)
+def test_spilling_and_threads_change_no_result(run, call, form, small_blocks):
+    table = np.random.default_rng(0).laplace(size=(1500, 6)).round(1) @ np.triu(np.ones((6, 6)))
+    write_table("t.csv", table, labels=range(10_000, 11_500))
+    scipy.io.mmwrite("t.mtx", scipy.sparse.coo_array(table))
+    options = [*call.split(), f"t.{form}", "-k", 2, *(["-l", "name"] if form == "csv" else [])]
+    assert run(*options, "--out-dir", "held").code == 0
+    assert run(*options, "--out-dir", "spilled", "--memory", "20K", "--threads", 3).code == 0
+    for path in Path("held").glob("*.?sv"):
+        held, spilled = Read(path), Read(f"spilled/{path.name}")
+        np.testing.assert_allclose(spilled.values, held.values, atol=1e-7)
+        assert spilled.labels == held.labels
+
+
+def test_a_wide_table_that_spills_gives_the_same_answer(run, small_blocks):
+    np.save("t.npy", correlated(40, 300))
+    held, spilled = (run("reduce", "t.npy", "--memory", size) for size in ("1G", "10K"))
+    np.testing.assert_allclose(spilled.numbers(header=False), held.numbers(header=False), atol=1e-8)
+
+
+PEAK = (
+    "import os,subprocess,sys; print(os.wait4(subprocess.Popen(sys.argv[1:]).pid, 0)[2].ru_maxrss)"
+)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts kilobytes as Linux does")
+def test_memory_stays_flat_from_a_pipe():
+    rows = Path(write_table("t.csv", correlated(5000, 20).round(2), header=False)).read_bytes()
+
+    def megabytes(copies):
+        call = [
+            *COMMAND,
+            "reduce",
+            "-k",
+            "2",
+            "--memory",
+            "16M",
+            "--threads",
+            "2",
+            "-o",
+            os.devnull,
+        ]
+        done = subprocess.run(
+            [sys.executable, "-c", PEAK, *call], input=rows * copies, capture_output=True
+        )
+        assert f"{5000 * copies:,} rows".encode() in done.stderr
+        return int(done.stdout) / 1000
+
+    assert megabytes(500) < megabytes(100) + 50  # as floats, 320 MB more
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="looks in /proc")
+def test_the_spill_file_is_private_and_gone_even_after_a_kill():
+    os.mkdir("temporary")
+    environment = {**os.environ, "TMPDIR": os.path.abspath("temporary")}
+    rows = Path(write_table("t.csv", TABLE.round(1), header=False)).read_bytes()
+    with subprocess.Popen(
+        [*COMMAND, "reduce", "--memory", "1M"], stdin=subprocess.PIPE, env=environment
+    ) as process:
+        process.stdin.write(rows * 500)
+        held = [
+            path
+            for path in Path(f"/proc/{process.pid}/fd").iterdir()
+            if "temporary" in os.readlink(path)
+        ]
+        assert [stat.S_IMODE(path.stat().st_mode) for path in held] == [0o600]
+        process.kill()
+    assert os.listdir("temporary") == []
+
+
+def test_a_full_temporary_folder_is_a_clear_error():
+    def small_disk():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
+
+    table = write_table("t.csv", TABLE)
+    spawn("reduce", table, "--memory", "10K", preexec_fn=small_disk).fails(
+        1, "temporary folder", "TMPDIR"
+    )
+
+
+def test_what_cannot_fit_is_refused_with_its_size_and_the_option_that_helps(run):
+    run("reduce", write_table("t.csv", TABLE), "-T", "--memory", "50K").fails(
+        1, "--transpose", "need about"
+    )
+    scipy.sparse.save_npz("t.npz", scipy.sparse.random_array((40_000, 30_000), density=1e-4, rng=0))
+    run("reduce", "t.npz").fails(1, "-k", "G of memory")
+    run("reduce", "t.npz", "-k", 2, "--backend", "eig").fails(1, "sparse-svd", "G of memory")
+
+
+def test_an_input_that_changes_while_it_is_read_is_refused(monkeypatch):
+    finish = Stream.finish
+
+    def append_and_finish(stream):
+        write("t.csv", "1,2\n3,4\n5,6\n")
+        finish(stream)
+
+    monkeypatch.setattr(Stream, "finish", append_and_finish)
+    with pytest.raises(PcaError, match="changed"):
+        Read(write("t.csv", "1,2\n3,4\n"))
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")
+def test_the_default_threads_follow_the_affinity():
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(allowed)])
+    try:
+        assert threads.usable_cpus() == 1
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+def test_blas_is_serial_inside_a_parallel_map_and_only_there():
+    def counts(_=None):
+        return [library["num_threads"] for library in threads.blas().info()]
+
+    before = counts()
+    assert list(threads.ordered_map(counts, [1, 2, 3], 2)) == [[1] * len(before)] * 3
+    assert counts() == before
