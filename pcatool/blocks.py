@@ -109,7 +109,8 @@ def by_row(values: Values, per_row: Array) -> Array:
 def rows_with(values: Values, flagged_cells: Array) -> Array:
     """For each row, whether any of its stored cells is flagged."""
     if is_sparse(values):
-        return np.diff(np.searchsorted(np.flatnonzero(flagged_cells), values.indptr)) > 0
+        before = np.searchsorted(np.flatnonzero(flagged_cells), values.indptr)
+        return np.asarray(np.diff(before) > 0)
     return np.asarray(flagged_cells.any(axis=1))
 
 

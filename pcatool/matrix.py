@@ -73,7 +73,7 @@ class Matrix:
         """AᵀA."""
         affine = self._affine(squared=True)
         is_heavy = self.width >= WIDE_GRAM
-        product = self.store.fold(partial(_square, affine), operator.add, is_heavy).matrix()
+        product: Array = self.store.fold(partial(_square, affine), operator.add, is_heavy).matrix()
         if self.size < self.width:
             product = product[np.ix_(self.active, self.active)]
         offset, weight = affine.offset[self.active], affine.weight[self.active]
@@ -140,7 +140,7 @@ class Matrix:
 
 
 def _add_pairs(first: tuple[Array, Array], second: tuple[Array, Array]) -> tuple[Array, Array]:
-    return operator.iadd(first[0], second[0]), first[1] + second[1]
+    return np.add(first[0], second[0], out=first[0]), first[1] + second[1]
 
 
 def _square(affine: Affine, block: Block) -> Gram:

@@ -159,7 +159,9 @@ def _settle_missing(table: Table, moments: Moments, policy: str, job: Job) -> tu
 def _missing_error(table: Table, moments: Moments, policy: str) -> PcaError:
     missing = moments.missing
     whole_rows, whole_columns = moments.rows - moments.rows_with_gaps, int((missing == 0).sum())
+    empty = [table.heading.features[i] for i in np.flatnonzero(moments.present == 0).tolist()]
     choices = {
+        f"-x for {listed(empty, 3)} (no values at all)": 0 < len(empty) < len(missing),
         f"--missing drop-rows (keeps {whole_rows:,} of {moments.rows:,} rows)": whole_rows > 1,
         f"--missing drop-columns (keeps {whole_columns:,} of {len(missing):,})": whole_columns,
         "--missing mean (fills them in)": moments.present.any(),

@@ -23,6 +23,11 @@ SAME_AS_CLEAN = {
     "aligned": each_line(lambda line: "".join(cell.rjust(8) for cell in line.split(","))),
     "spaces and tabs": CLEAN.replace(",", " \t  "),
     "comma and space": CLEAN.replace(",", ", "),
+    "code fence": f"```csv\n{CLEAN}```\n",
+    "markdown": each_line(lambda x: f"| {x.replace(',', ' | ')} |").replace(
+        "\n", "\n|-|-|-|-|\n", 1
+    ),
+    "full-width digits": CLEAN.replace("20", "２０"),
     "long padding": CLEAN.replace(",", " " * 40 + "," + " " * 40),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "decimal commas and spaces": CLEAN.replace(",", " ").replace(".", ","),
@@ -185,6 +190,17 @@ def test_numbers_in_labels_do_not_make_spaces_the_delimiter():
     assert read_text("Sample 1\t2.5\t3\nSample 2\t1\t4\n").labels == {
         "x1": ["Sample 1", "Sample 2"]
     }
+
+
+@pytest.mark.parametrize(
+    ("text", "first"), [("1, 2\n3, 4\n", [1, 2]), ("-0,5 -1,25\n1,5 -2,5\n", [-0.5, -1.25])]
+)
+def test_commas_beside_spaces(text, first):
+    assert read_text(text).values[0].tolist() == first
+
+
+def test_amounts_with_a_unit_get_a_warning():
+    assert "'w'" in read_text("w,a\n1.5 kg,1\n2 kg,2\n").warnings[0]
 
 
 def test_a_label_with_some_numbers_gets_a_warning():

@@ -17,7 +17,7 @@ from pcatool.writing.views import shortened, strongest
 # Okabe and Ito's colours, which colour-blind readers tell apart.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000", "#B8A800")
 BLUE, VERMILION, GREY, DARK = PALETTE[0], PALETTE[5], "#A8A8A8", "#333333"
-_NAMED_POINTS = 40
+_NAMED_POINTS = 60
 _ARROWS = 12
 _BARS = 20
 _SCREE_BARS = 50

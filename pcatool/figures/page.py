@@ -13,7 +13,7 @@ import orjson
 from pcatool.errors import printable
 from pcatool.figures.charts import Chart, Charts
 from pcatool.figures.plotly_spec import plain, plotly_spec
-from pcatool.figures.points import BLAMED_ROWS
+from pcatool.figures.points import ODDEST_ROWS
 from pcatool.methods.fit import Fit
 from pcatool.writing import views
 from pcatool.writing.report import summary_line
@@ -140,7 +140,7 @@ def _outlier_table(fit: Fit, charts: Charts) -> Iterator[str]:
             f"{facts['q'][i]:.4g}",
             views.shortened(charts.features[int(facts["worst"][i])]),
         ]
-        for i in views.strongest(facts["oddness"], min(BLAMED_ROWS, points.flagged))
+        for i in views.strongest(facts["oddness"], min(ODDEST_ROWS, points.flagged))
     ]
     if rows:
         yield _table([["row", "T²", "Q", "most to blame"], *rows])

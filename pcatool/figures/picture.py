@@ -16,6 +16,7 @@ from matplotlib.ticker import MaxNLocator
 from pcatool.figures.charts import Chart, Charts, Mark
 from pcatool.figures.fonts import families_for
 from pcatool.methods.fit import Fit
+from pcatool.writing.views import display_width
 
 _MARKERS = "o^sDvP<X>*ph"
 _MANY_POINTS = 3000
@@ -85,6 +86,8 @@ def _figure(chart: Chart) -> Figure:
 
 def _draw_mark(plot: Any, mark: Mark, crowd: int) -> Any:
     if mark.kind == "points":
+        # A rare group among many points would vanish at their size.
+        crowd = min(crowd, 10 * len(mark.at[0]) + 1)
         is_many = crowd > _MANY_POINTS
         shades = {"color": mark.color} if isinstance(mark.color, str) else {"c": mark.color}
         return plot.scatter(
@@ -124,7 +127,7 @@ def _place_texts(plot: Any, marks: Sequence[Mark]) -> None:
         is_arrow = mark.kind == "arrows"
         for text, *point in zip(mark.texts, *mark.at, strict=False):
             x, y = to_box(point)
-            width = 0.011 * len(text) + 0.01
+            width = 0.011 * display_width(text) + 0.01
             goes_left = x + width > 1 or (is_arrow and point[0] < 0 and x > width)
             left = x - width if goes_left else x
             clashes = [y0 for x0, x1, y0 in taken if x0 < left + width and left < x1]

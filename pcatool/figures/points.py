@@ -17,8 +17,8 @@ from pcatool.reading.source import Schema
 from pcatool.store.sample import drawn_rows
 
 SAMPLE_ROWS = 20_000
-ODDEST_ROWS = 100
-BLAMED_ROWS = 20
+# Many more would show as a false ring around the sample.
+ODDEST_ROWS = 20
 MOST_GROUPS = 12
 _FACTS = ("number", "is_drawn", "oddness", "t2", "q", "worst", "shade", "x", "y", "row_sum")
 
@@ -63,10 +63,11 @@ def gather_points(fit: Fit, axes: list[int], color: str | None) -> Points:
         facts["number"] = np.arange(block.rows) + block.start + 1.0
         facts["is_drawn"] = drawn_rows(block, share, 0)
         keep = facts["is_drawn"].copy()
-        keep[_largest(facts["oddness"], ODDEST_ROWS)] = True
+        oddest = _largest(facts["oddness"], ODDEST_ROWS)
+        keep[oddest] = True
         if judges:
-            blamed, facts["worst"] = _largest(facts["oddness"], BLAMED_ROWS), np.zeros(block.rows)
-            facts["worst"][blamed] = judges[1](block.values[blamed]).worst
+            facts["worst"] = np.zeros(block.rows)
+            facts["worst"][oddest] = judges[1](block.values[oddest]).worst
         if feature is not None:
             facts["shade"] = to_dense(block.values[:, [feature]])[:, 0]
         if block.values.shape[1] > 1:

@@ -64,7 +64,7 @@ def _past_padding(data: Array, edges: Array, stops: Array, step: int) -> Array:
         edges = edges + moving if step > 0 else edges - moving
         if 8 * count < len(edges):
             edges[moving] = _past_padding(data, edges[moving], stops[moving], step)
-            return edges
+            return np.asarray(edges)
     solid = np.concatenate([[-1], np.flatnonzero((data != SPACE) & (data != TAB)), [len(data)]])
     if step > 0:
         return np.asarray(np.minimum(solid[np.searchsorted(solid, edges)], stops))

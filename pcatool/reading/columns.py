@@ -99,8 +99,8 @@ def select(source: Source, columns: Columns, job: Job) -> tuple[Selection, Headi
     declared = ColumnLists(schema).positions(columns.label, "-l")
     if mixed := [schema.names[i] for i in schema.mixed if roles[i] == LABEL and i not in declared]:
         job.warn(
-            f"{listed(mixed)}: mostly text but some numbers, so carried as a label. "
-            "Confirm that with -l, or make it a feature with -c and --na"
+            f"{listed(mixed)}: holds numbers among other text, so it is carried as a label; "
+            "confirm that with -l, or mend its cells (or give --na) to make it a feature"
         )
     return with_roles(schema, roles)
 

@@ -64,7 +64,7 @@ def _are_decimal_commas(lines: list[str]) -> bool:
     inside = 0
     for line in lines:
         cells = map(_unquoted, _split(line, WHITESPACE))
-        numbers = [cell for cell in cells if parse_number(cell, ",")[1] != TEXT]
+        numbers = [cell for cell in cells if _kind(cell) <= DOUBTFUL]
         inside += "".join(numbers).count(",") if len(numbers) > 1 else 0
     return 2 * inside > sum(line.count(",") for line in lines)
 
@@ -96,6 +96,11 @@ def _unquoted(cell: str) -> str:
     return cell[1:-1] if cell[:1] == cell[-1:] == '"' else cell
 
 
+def _kind(cell: str) -> int:
+    """Under either decimal mark. "5," is a number before a separator, and no decimal."""
+    return TEXT if cell.endswith(",") else read_cell(cell, NumberStyle())[1]
+
+
 def _regularity(reading: _Reading) -> int:
     return max((count for width, count in Counter(reading.cells).items() if width > 1), default=0)
 
@@ -104,7 +109,7 @@ def _read(lines: list[str], delimiter: str) -> _Reading:
     widths, numbers, texts = [], [], []
     for line in lines:
         cells = [_unquoted(cell.strip()) for cell in _split(line, delimiter)]
-        kinds = [read_cell(cell, NumberStyle())[1] for cell in cells]
+        kinds = list(map(_kind, cells))
         widths.append(len(cells))
         numbers.append(sum(kind <= DOUBTFUL for kind in kinds))
         texts += [cell for cell, kind in zip(cells, kinds, strict=True) if kind == TEXT]

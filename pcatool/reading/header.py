@@ -271,6 +271,8 @@ class _Finder:
             return False
         kinds = line.kinds[line.is_short :]
         numbers = kinds <= DOUBTFUL
+        if self._is_set_apart(line) and not numbers.any() and self._is_prose(line):
+            return False
         if line.fits and not line.is_short:
             is_label = not self.numeric[0] and not prose.is_sentence(line.cells[0])
             is_bare = not (kinds == TEXT).any()

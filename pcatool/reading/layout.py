@@ -15,6 +15,7 @@ from pcatool.reading.cells import find_cells
 from pcatool.reading.dialect import choose_decimal, choose_delimiter
 from pcatool.reading.header import Top, find_top
 from pcatool.reading.numbers import DOUBTFUL, MISSING, NUMBER, PERCENT, NumberStyle
+from pcatool.reading.prose import are_amounts_with_a_unit
 from pcatool.reading.sample import Sample
 from pcatool.reading.source import (
     EMPTY,
@@ -107,6 +108,9 @@ def _layout(sample: Sample, top: Top, request: Request) -> Layout:
         first = int(np.argmax(roles != EMPTY))
         names = [name or ("" if i == first else f"x{i + 1}") for i, name in enumerate(names)]
     mixed = (roles == LABEL) & (kinds <= DOUBTFUL).any(axis=0) & ~sample.numeric_columns(body)
+    first_rows = np.flatnonzero(body)[:_HEAD_ROWS]
+    for column in np.flatnonzero(roles == LABEL)[:100].tolist():
+        mixed[column] |= are_amounts_with_a_unit(sample.grid.at((first_rows, column)).texts())
     above = np.flatnonzero(sample.filled_counts[: top.body]).tolist()
     texts = [row for row in above if row != top.header]
     text_lines = cells.chunk.lines_at([cells.offset(row) for row in texts])

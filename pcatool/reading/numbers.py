@@ -31,6 +31,7 @@ _FEW = 48  # cells, which are read one by one sooner than by any stage
 # Python's float() is through with this many before Arrow is imported.
 _FEW_FOR_IMPORT = 30_000
 _GROUPERS = " \xa0\u202f\u2009'’"
+_FULL_WIDTH = str.maketrans("０１２３４５６７８９．＋－％", "0123456789.+-%")
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[¢-¥₠-₿￥])"
 # Gives values, and says which cells they are right for.
 Stage = Callable[[Spans, str], tuple[Array, Array]]
@@ -69,7 +70,7 @@ def parse_number(text: str, decimal: str | None) -> tuple[float, int]:
 
 def read_cell(text: str, style: NumberStyle) -> tuple[float, int]:
     """A cell's value (NaN if it has none) and its kind."""
-    text = text.strip()
+    text = text.strip() if text.isascii() else text.strip().translate(_FULL_WIDTH)
     word = text.lower()
     if word in MISSING_MARKS or (style.na and word in _missing_words(tuple(style.na))):
         return math.nan, MISSING

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 # "#N/A" and "#DIV/0!" are cells, and "%" may be a unit.
@@ -19,6 +20,7 @@ _SUMMARY = re.compile(
     r"(totals?|totale|sum|summe|gesamt|somme|suma|合计|总计|合計|mean|average)\W*",
     re.IGNORECASE,
 )
+_AMOUNT = re.compile(r"[-+]?(?:\d*[.,]\d+ ?|\d+ )([^\W\d_]{1,5}(?:/\w{1,3})?|°[CF]?)")
 _SMALL_WORDS = frozenset(
     ["by", "of", "the", "is", "are", "on", "for", "from", "with", "this", "my", "comment"]
 )
@@ -49,6 +51,12 @@ def are_in_sentence_case(cells: Sequence[str]) -> bool:
 def are_units(cells: Sequence[str]) -> bool:
     units = sum(not cell or _UNIT.fullmatch(cell) is not None for cell in cells)
     return 2 * units > len(cells) or len(set(cells)) < len(cells)
+
+
+def are_amounts_with_a_unit(cells: Sequence[str]) -> bool:
+    """Such as "1.5 kg" all down a column, which "12A" and "7B" are not."""
+    units = Counter(match[1] for match in map(_AMOUNT.fullmatch, cells) if match)
+    return 2 * max(units.values(), default=0) > len(cells)
 
 
 def names_a_summary(cell: str) -> bool:

@@ -116,7 +116,8 @@ class RowReader:
                 return has_words and (is_remark or is_apart or prose.is_sentence(first))
             is_wordy = self.layout.delimiter == WHITESPACE and kinds[:2] == [TEXT, TEXT]
             is_wordy &= 2 * numbers.sum() < filled and TEXT in in_features
-            return is_remark or (has_words and (is_wordy or not numbers.any()))
+            is_rule = TEXT in kinds and not any(map(str.isalnum, text))
+            return is_remark or is_rule or (has_words and (is_wordy or not numbers.any()))
         if not (all_kinds[self.numeric] == TEXT).any():
             return is_remark and not numbers[self.numeric].any()
         return is_remark or (not numbers.any() and self._follows_blank(cells, row))

@@ -30,16 +30,16 @@ def shortened(name: str, width: int = _NAME_WIDTH) -> str:
     return name if len(name) <= width else name[: width - 1] + "…"
 
 
-def _width(text: str) -> int:
-    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
+def display_width(text: str) -> int:
+    return sum(1 + (unicodedata.east_asiandisplay_width(c) in "WF") for c in text)
 
 
 def _aligned(rows: Sequence[Sequence[str]], sides: str) -> str:
     """`sides` has < or > for each column."""
-    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    widths = [max(map(display_width, column)) for column in zip(*rows, strict=True)]
 
     def padded(cell: str, width: int, side: str) -> str:
-        gap = " " * (width - _width(cell))
+        gap = " " * (width - display_width(cell))
         return cell + gap if side == "<" else gap + cell
 
     return "".join("  ".join(map(padded, row, widths, sides)).rstrip() + "\n" for row in rows)
