@@ -1,0 +1,66 @@
+"""The documentation's commands run, and it mentions every option."""
+
+import importlib.util
+import os
+import re
+from pathlib import Path
+
+import pytest
+from conftest import ROOT, SAMPLES, shell
+
+from pcatool.cli import COMMANDS
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def code_blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+
+
+@pytest.fixture(autouse=True)
+def _beside_the_samples(_in_scratch_folder):
+    os.symlink(SAMPLES, "sample_data")
+
+
+def test_the_walkthrough_runs_and_finds_what_it_says():
+    outcome = shell("set -e\n" + "".join(code_blocks("docs/walkthrough.md", "sh")))
+    assert outcome.code == 0, outcome.err
+    assert "'seed_mass_mg' alone" in outcome.err
+    assert "k = 2, 90.7" in outcome.err
+    flagged = dict(re.findall(r"^(P0\d\d),.*,1,(\w+)$", outcome.out, re.MULTILINE))
+    assert (list(flagged), flagged["P042"]) == (["P035", "P042"], "leaf_width_mm")
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/methods.md"])
+def test_the_examples_run(page):
+    lines = [x for block in code_blocks(page, "sh") for x in block.splitlines() if "pip " not in x]
+    outcome = shell("set -e\n" + "\n".join(lines))
+    assert outcome.code == 0, outcome.err
+    assert outcome.err.count("retained") >= 4
+
+
+def test_the_python_example_runs():
+    names = {}
+    exec(code_blocks("docs/models.md", "python")[0], names)
+    assert (names["scores"].shape, names["rows"].shape) == ((6, 2), (6, 6))
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_option_is_documented(run, command):
+    options = set(re.findall(r"(?<![\w-])--[a-z0-9-]+", run(command, "-h").out)) - {"--help"}
+    documented = "".join(page.read_text("utf-8") for page in PAGES)
+    assert {option for option in options if option not in documented} == set()
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for target in re.findall(r"\]\(([^)#]+)", page.read_text("utf-8")):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def test_the_samples_are_what_their_script_makes(tmp_path):
+    spec = importlib.util.spec_from_file_location("samples", SAMPLES / "make_samples.py")
+    spec.loader.exec_module(script := importlib.util.module_from_spec(spec))
+    script.write_all(tmp_path)
+    for made in Path().glob("*.*"):
+        assert made.read_text() == (SAMPLES / made.name).read_text()
