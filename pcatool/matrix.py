@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterator
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from pcatool.blocks import (
     row_pieces,
     to_dense,
 )
-from pcatool.preparation import Affine
+from pcatool.preparation import SQUARE_REACH, Affine
 from pcatool.prepare import Prepared
 from pcatool.products import WIDE_GRAM, Gram, times, transposed_times
 from pcatool.store import Result
@@ -57,7 +57,7 @@ class Matrix:
 
     def rounding(self, largest: float) -> float:
         """A bound on the error of AᵀA's eigenvalues, when found from products with AᵀA."""
-        affine = self._affine(squared=True)
+        affine = self._for_squares
         uncentred = self.spread**2 + self.rows * (affine.offset * affine.weight)[self.active] ** 2
         return EPSILON * (8 * largest + 4 * float(np.linalg.norm(uncentred)))
 
@@ -71,7 +71,7 @@ class Matrix:
 
     def cross_product(self) -> Array:
         """AᵀA."""
-        affine = self._affine(squared=True)
+        affine = self._for_squares
         is_heavy = self.width >= WIDE_GRAM
         product: Array = self.store.fold(partial(_square, affine), operator.add, is_heavy).matrix()
         if self.size < self.width:
@@ -86,7 +86,7 @@ class Matrix:
 
     def apply(self, vectors: Array) -> Array:
         """Aᵀ(A vectors), in one pass."""
-        affine = self._affine()
+        affine = self._for_products
         weights = np.multiply(self.widened(vectors), affine.weight[:, None], order="C")
         work = partial(_there_and_back, affine, weights, affine.offset @ weights)
         product, sums = self.store.fold(work, _add_pairs)
@@ -96,7 +96,7 @@ class Matrix:
 
     def factor(self) -> Array:
         """R with RᵀR = AᵀA and no more rows than columns, found without squaring."""
-        work = partial(_factor_block, self._affine(), self.active)
+        work = partial(_factor_block, self._for_products, self.active)
         stacked = np.concatenate(
             self.store.fold(work, _merge_factors, self.size >= _HEAVY_QR_WIDTH)
         )
@@ -116,15 +116,24 @@ class Matrix:
         vectors /= np.maximum(np.sqrt(np.einsum("ij,ij->j", vectors, vectors)), 1e-300)
         return vectors
 
-    def _affine(self, squared: bool = False) -> Affine:
-        affine = self.preparation.affine(self.store.sparse, squared)
+    @cached_property
+    def _for_products(self) -> Affine:
+        return self._divided(self.preparation.affine(self.store.sparse))
+
+    @cached_property
+    def _for_squares(self) -> Affine:
+        if self.store.has_bytes and not self.store.sparse:
+            return self._divided(self.preparation.whole_affine())
+        return self._divided(self.preparation.affine(self.store.sparse, SQUARE_REACH))
+
+    def _divided(self, affine: Affine) -> Affine:
         return affine._replace(weight=affine.weight / self._divisor)
 
     def _over_slabs(
         self, function: Callable[[Array], Result], heavy: bool = False
     ) -> Iterator[Result]:
         """`function` of each run of A's columns."""
-        affine = self._affine()
+        affine = self._for_products
         blocks = list(
             self.store.map(lambda b: b.values.tocsc() if is_sparse(b.values) else b.values)
         )

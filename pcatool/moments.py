@@ -14,6 +14,7 @@ from pcatool.blocks import (
     is_sparse,
     rows_with,
     stored_cells,
+    true_positions,
     with_cells,
 )
 from pcatool.store import Store
@@ -91,8 +92,8 @@ def _measure_dense(values: Array) -> Moments:
     deviations = values - origin
     sums, count, gapped = np.ones(rows) @ deviations, np.full(len(origin), rows), 0
     if np.isnan(sums).any():
-        gaps = np.flatnonzero(np.isnan(values))
-        deviations.flat[gaps] = 0
+        gaps = true_positions(np.isnan(values).ravel())
+        deviations.put(gaps, 0)
         count -= np.bincount(gaps % len(origin), minlength=len(origin))
         gapped = int(np.count_nonzero(np.diff(gaps // len(origin), prepend=-1)))
         sums = np.ones(rows) @ deviations

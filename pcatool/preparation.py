@@ -28,6 +28,9 @@ from pcatool.products import times
 
 # Rounding of the input can produce a standard deviation of about this share of a column's size.
 ROUNDING = 16 * EPSILON
+# An offset of so many standard deviations costs as many roundings in a product of the rows with
+# a vector, and the square of that in their product with themselves.
+PRODUCT_REACH, SQUARE_REACH = 1000, 3
 
 
 class RowSteps(NamedTuple):
@@ -146,37 +149,32 @@ class Preparation:
         """What rounding of the input leaves in each column, in prepared units."""
         return np.where(self.varies, ROUNDING * (self.size / self.scale), 0)
 
-    def affine(self, sparse: bool, squared: bool = False) -> Affine:
-        """`squared`: the shifted rows will be squared, so an offset costs twice the digits."""
-        return self._affines[sparse, squared]
+    def affine(self, sparse: bool, reach: float = PRODUCT_REACH) -> Affine:
+        """Shifts the columns whose centre is over `reach` standard deviations from zero."""
+        is_far = self.varies & (abs(self.center) / reach > self.spread)
+        # A dense block is copied to shift any of its columns, so it may as well shift them all.
+        return self._affine(self.center * (is_far if sparse else is_far.any()))
+
+    def whole_affine(self) -> Affine:
+        """Shifts by whole numbers where it can, which leaves whole numbers whole."""
+        whole = self.center.round()
+        return self._affine(np.where(abs(self.center - whole) <= self.spread, whole, self.center))
+
+    def _affine(self, shift: Array) -> Affine:
+        unit = power_of_two_units(np.where(self.varies, self.spread, abs(self.center)))
+        offset = ((self.center - shift) + self.center_rest) / unit
+        weight = np.where(self.varies, unit / self.scale, 0)
+        return Affine(
+            shift if shift.any() else None, unit if (unit != 1).any() else None, offset, weight
+        )
 
     @cached_property
-    def _affines(self) -> dict[tuple[bool, bool], Affine]:
-        center, spread = self.center, self.spread
-        unit = power_of_two_units(np.where(self.varies, spread, abs(center)))
-        weight = np.where(self.varies, unit / self.scale, 0)
-        is_far = self.varies & (abs(center) / 4 > spread)
-        is_very_far = self.varies & (abs(center) / 1000 > spread)
-        # A whole shift leaves whole numbers whole, and those multiply exactly in float32.
-        whole = np.where(abs(center - center.round()) <= spread, center.round(), center)
-        whole[~self.varies] = center[~self.varies]
-
-        def affine(shift: Array) -> Affine:
-            offset = ((center - shift) + self.center_rest) / unit
-            return Affine(
-                shift if shift.any() else None, unit if (unit != 1).any() else None, offset, weight
-            )
-
-        return {
-            (False, False): affine(center * is_very_far.any()),
-            (False, True): affine(whole),
-            (True, False): affine(center * is_very_far),
-            (True, True): affine(center * is_far),
-        }
+    def _dense_affine(self) -> Affine:
+        return self.affine(sparse=False)
 
     def projector(self, weights: Array, divisors: Array | None = None) -> Callable[[Values], Array]:
         """Prepared rows x `weights` / `divisors`, from rows that have had their `steps`."""
-        affine = self.affine(False)
+        affine = self._dense_affine
         if (affine.weight != 1).any():
             weights = weights * affine.weight[:, None]
         if divisors is not None and (divisors != 1).any():
@@ -194,14 +192,14 @@ class Preparation:
 
     def dense(self, values: Values) -> Array:
         """Prepared rows, from rows that have had their `steps`."""
-        return self.affine(False).dense(values)
+        return self._dense_affine.dense(values)
 
     def squared_lengths(self, values: Values) -> Array:
         """Of prepared rows, from rows that have had their `steps`. Sparse rows stay sparse."""
         if not is_sparse(values):
             prepared = self.dense(values)
             return np.asarray(np.einsum("ij,ij->i", prepared, prepared))
-        affine = self.affine(sparse=True, squared=True)
+        affine = self.affine(True, SQUARE_REACH)
         shifted, offset = affine.shifted(values), affine.offset * affine.weight
         cells = shifted.data * by_column(shifted, affine.weight)
         cells *= cells - 2 * by_column(shifted, offset)

@@ -6,7 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.blocks import Array, gather_labels, join_labels, label_texts, split_labels
+from pcatool.blocks import (
+    Array,
+    gather_labels,
+    join_labels,
+    label_texts,
+    split_labels,
+    true_positions,
+)
 from pcatool.options import WHITESPACE
 from pcatool.reading.lines import CR, LF, QUOTE, SPACE, TAB, Chunk, end_of_line, line_ends
 
@@ -115,39 +122,41 @@ class Cells(NamedTuple):
 def find_cells(chunk: Chunk, delimiter: str) -> Cells:
     data = np.frombuffer(chunk.raw, np.uint8)
     breaks = line_ends(chunk.raw)
-    lines = int(np.count_nonzero(breaks))
     if delimiter == WHITESPACE:
         gaps = data <= SPACE
-        if len(data) and (gaps[0] or (gaps[1:] & gaps[:-1]).any()):
-            edges = _unquoted(np.flatnonzero(np.diff(gaps, prepend=True)), chunk.quotes)
-            starts, ends = edges[0::2].copy(), edges[1::2].copy()
-            row_ends = np.searchsorted(starts, _unquoted(np.flatnonzero(breaks), chunk.quotes))
-            return Cells(chunk, Spans(data, starts, ends), np.append(0, row_ends), lines)
     else:
         gaps = data == ord(delimiter)
         gaps |= breaks
-    ends = _unquoted(np.flatnonzero(gaps), chunk.quotes)
-    starts = np.empty_like(ends)
-    starts[:1] = 0
-    np.add(ends[:-1], 1, out=starts[1:])
-    last = np.flatnonzero(breaks.take(ends))
-    if CR in chunk.raw:
-        at = ends[last]
-        ends[last] -= (data.take(at) == LF) & (data.take(at - 1) == CR) & (at > starts[last])
-    return Cells(chunk, Spans(data, starts, ends), np.append(0, last + 1), lines)
+    if len(chunk.quotes):
+        gaps &= _outside(chunk.quotes, len(data))
+    if delimiter == WHITESPACE and len(data) and (gaps[0] or (gaps[1:] & gaps[:-1]).any()):
+        edges = np.flatnonzero(np.diff(gaps, prepend=True))
+        starts, ends = edges[0::2].copy(), edges[1::2].copy()
+        row_ends = np.searchsorted(starts, true_positions(breaks & gaps))
+    else:
+        ends = true_positions(gaps)
+        starts = np.empty_like(ends)
+        starts[:1] = 0
+        np.add(ends[:-1], 1, out=starts[1:])
+        last = true_positions(breaks.take(ends, mode="clip"))
+        if CR in chunk.raw:
+            at = ends[last]
+            ends[last] -= (data.take(at) == LF) & (data.take(at - 1) == CR) & (at > starts[last])
+        row_ends = last + 1
+    # Only inside quotes does a line end not end a row.
+    lines = int(np.count_nonzero(breaks)) if len(chunk.quotes) else len(row_ends)
+    return Cells(chunk, Spans(data, starts, ends), np.append(0, row_ends), lines)
 
 
-def _unquoted(offsets: Array, quotes: Array) -> Array:
-    if not len(quotes):
-        return offsets
-    following = offsets.take(np.searchsorted(offsets, quotes[0::2], "right"))
-    holding = np.flatnonzero(following <= quotes[1::2])
-    if not len(holding):
-        return offsets
-    first = np.searchsorted(offsets, following[holding])
-    counts = np.searchsorted(offsets, quotes[1::2][holding], "right") - first
-    inside = np.repeat(first - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
-    return np.delete(offsets, inside)
+def _outside(quotes: Array, size: int) -> Array:
+    """True for the bytes outside quotes: a running parity, taken 64 bytes a step."""
+    flags = np.zeros(size + -size % 64, bool)
+    flags[quotes] = True
+    parity = np.packbits(flags, bitorder="little").view("<u8")
+    for shift in (1, 2, 4, 8, 16, 32):
+        parity ^= parity << shift
+    parity[1:] ^= -np.bitwise_xor.accumulate(parity[:-1] >> 63)
+    return np.unpackbits((~parity).view(np.uint8), count=size, bitorder="little").view(bool)
 
 
 class Grid(NamedTuple):

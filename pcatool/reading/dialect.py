@@ -15,6 +15,7 @@ from pcatool.reading.numbers import DOUBTFUL, TEXT, NumberStyle, parse_number, r
 _LINES = 30
 _LINE_CHARACTERS = 1500
 _TOTAL_CHARACTERS = 6000
+_MAY_HOLD_A_NUMBER = re.compile(r"(?<![^\W_])\d")
 _MARKED_CELLS = 200
 # A mark that few cells vouch for may be a typo, and must not multiply the others by a thousand.
 _LEAST_EVIDENCE = 0.05
@@ -29,6 +30,9 @@ class _Reading(NamedTuple):
 
 def choose_delimiter(head: bytes, decimal: str | None, labels_only: bool) -> str:
     lines = _last_lines(head)
+    if not labels_only:
+        # Headers and notes are text under any reading, and would only blur the comparison.
+        lines = [line for line in lines if _MAY_HOLD_A_NUMBER.search(line)] or lines
     marks = [
         mark
         for mark in DELIMITERS.values()

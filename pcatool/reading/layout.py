@@ -43,6 +43,7 @@ class Layout(NamedTuple):
     body_lines: int
     passed: Sequence[tuple[int, str]]
     has_multiline_cells: bool
+    cell_bytes: float
 
     @property
     def width(self) -> int:
@@ -135,6 +136,7 @@ def _layout(sample: Sample, top: Top, request: Request) -> Layout:
         head.lines,
         passed,
         cells.lines - cells.rows > head.lines - head.rows,
+        len(cells.chunk.raw) / len(cells.spans.starts),
     )
 
 

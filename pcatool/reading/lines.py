@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.blocks import Array
+from pcatool.blocks import Array, true_positions
 from pcatool.errors import Place, PlacedError
 from pcatool.options import WHITESPACE
 from pcatool.reading import limits
@@ -16,6 +16,7 @@ from pcatool.reading.streams import Stream
 
 # Small enough for the parser's arrays to stay in cache, large enough to dwarf the calls.
 CHUNK_BYTES = 1 << 20
+_USUAL_CELL_BYTES = 5
 QUOTE, LF, CR, SPACE, TAB = b'"\n\r \t'
 _LINE_END = re.compile(rb"\r\n?|\n")
 _NO_QUOTES = np.empty(0, np.intp)
@@ -54,10 +55,13 @@ def line_ends(raw: bytes) -> Array:
     return ends
 
 
-def chunks(stream: Stream, delimiter: str | None) -> Iterator[Chunk]:
+def chunks(
+    stream: Stream, delimiter: str | None, cell_bytes: float = _USUAL_CELL_BYTES
+) -> Iterator[Chunk]:
     """The rest of `stream`. Without a `delimiter`, quotes mean nothing."""
-    rest = b""
-    while data := stream.read(max(CHUNK_BYTES, len(rest))):
+    # The parser's working memory, and its time, go by cells more than by bytes.
+    size, rest = int(CHUNK_BYTES * min(max(cell_bytes / _USUAL_CELL_BYTES, 0.5), 3)), b""
+    while data := stream.read(max(size, len(rest))):
         # Cutting before joining copies the bytes once, not twice.
         cut = data.rfind(LF) + 1 or len(data)
         chunk, rest = whole_rows(b"".join((rest, memoryview(data)[:cut])), delimiter, is_last=False)
@@ -163,7 +167,7 @@ def _unclosed_quote(raw: bytes, offset: int) -> PlacedError:
 def _field_quotes(raw: bytes, stop: int, delimiter: str) -> Array:
     """The quotes that open and close fields. One inside an unquoted field, as in 5", is text."""
     data = np.frombuffer(raw, np.uint8, stop)
-    quotes = np.flatnonzero(data == QUOTE)
+    quotes = true_positions(data == QUOTE)
     borders = {ord(delimiter), LF, CR} | ({TAB} if delimiter == WHITESPACE else set())
     # Nearly always they alternate, each beside a border or (doubled) beside another quote.
     expected = np.zeros(256, bool)

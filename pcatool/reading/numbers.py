@@ -24,7 +24,7 @@ NUMBER, PERCENT, DOUBTFUL, MISSING, TEXT = range(5)
 MISSING_MARKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "?")
 
 _SHORT = 16  # characters: 15 digits and a mark, which a float holds exactly
-_DIVISORS = np.concatenate([10.0 ** np.arange(_SHORT), -(10.0 ** np.arange(_SHORT))])
+_DIVISORS = np.append(10.0 ** np.arange(_SHORT), 1)
 _PLACES = np.arange(_SHORT, dtype=np.uint8)[:, None]
 _PROBE = 24
 _FEW = 48  # cells, which are read one by one sooner than by any stage
@@ -157,7 +157,7 @@ def _short_decimals(spans: Spans, mark: str) -> tuple[Array, Array]:
     """
     data, starts, ends = spans
     count = len(starts)
-    negative = (data.take(starts) == ord("-")).view(np.uint8)
+    negative = (data.take(starts, mode="clip") == ord("-")).view(np.uint8)
     lengths = ends - starts
     sizes = (lengths if lengths.max() < 256 else np.minimum(lengths, 255)).astype(np.uint8)
     sizes -= negative
@@ -167,7 +167,7 @@ def _short_decimals(spans: Spans, mark: str) -> tuple[Array, Array]:
     digits = np.empty((width + 1, count), np.uint8)
     digits[width] = 0
     for place in range(width):
-        codes[width - 1 - place :].take(ends, out=digits[place], mode="wrap")
+        codes[width - 1 - place :].take(ends, out=digits[place], mode="clip")
     shortest = min(int(sizes.min()), width)
     digits[shortest:width] *= (_PLACES[shortest:width] < sizes).view(np.uint8)
     decimals = _remove_marks(digits, (ord(mark) - ord("0")) % 256)
@@ -180,9 +180,14 @@ def _short_decimals(spans: Spans, mark: str) -> tuple[Array, Array]:
         whole *= settled
         largest = int(whole.max())
         return whole.astype(np.min_scalar_type(largest) if largest < 2**32 else np.float64), settled
-    negative *= _SHORT
-    values = _DIVISORS.take(negative if decimals is None else negative + (decimals & _SHORT - 1))
-    return np.divide(whole.astype(np.float64, copy=False), values, out=values), settled
+    signed = whole if whole.itemsize > 2 else whole.astype(np.int32)
+    signed *= (1 - 2 * negative).view(np.int8).astype(signed.dtype)
+    values = signed.astype(np.float64, copy=False)
+    if decimals is not None:
+        place = decimals[settled.argmax()]
+        is_even = ((decimals == place) | ~settled).all()
+        values /= _DIVISORS[place] if is_even else _DIVISORS.take(decimals, mode="clip")
+    return values, settled
 
 
 def _remove_marks(digits: Array, code: int) -> Array | None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pcatool.blocks import Array, Block, pick_columns
+from pcatool.blocks import Array, Block, pick_columns, true_positions
 from pcatool.errors import Place, PlacedError, counted, quoted
 from pcatool.options import WHITESPACE
 from pcatool.reading import prose
@@ -146,7 +146,7 @@ class RowReader:
             self._check_empty(cells.chunk, grid)
         values = pick_columns(values.reshape(rows, len(self.features)), self.order)
         labels = tuple(grid.at((slice(None), column)).labels() for column in self.labels)
-        return Part(Block(values, labels), cells.lines, gap, passed, _sums(values, kinds))
+        return Part(Block(values, labels), cells.lines, gap, passed, _sums(values))
 
     def _comments(self, cells: Cells, ragged: Sequence[int]) -> list[tuple[int, str]]:
         """Among the data, only comments may have another width."""
@@ -222,13 +222,15 @@ class RowReader:
             )
 
 
-def _sums(values: Array, kinds: Array) -> Array:
+def _sums(values: Array) -> Array:
     """Each column's sum, to know a row of totals by."""
     with np.errstate(over="ignore", invalid="ignore"):
-        if values.dtype.kind != "f":
-            return np.asarray(
-                values.sum(axis=0, dtype=np.uint32 if values.itemsize == 1 else float)
-            )
-        if kinds.any():
-            values = np.where(np.isnan(values), 0, values)
-        return np.asarray(np.ones(len(values)) @ values)
+        if values.dtype == np.uint8:
+            return np.asarray(values.sum(axis=0, dtype=np.uint32))
+        sums: Array = np.ones(len(values)) @ values
+        if np.isnan(sums).any():
+            gaps = true_positions(np.isnan(values).ravel())
+            values.put(gaps, 0)
+            sums = np.ones(len(values)) @ values
+            values.put(gaps, np.nan)
+        return sums

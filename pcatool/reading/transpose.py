@@ -22,6 +22,8 @@ from pcatool.store.local import slabs
 from pcatool.table import Heading, Table, position_names
 
 ROW_NAMES = "name"
+# From this size on, malloc gives freed memory straight back to the kernel.
+_SLAB_BYTES = 34 << 20
 
 
 def transposed(
@@ -30,7 +32,7 @@ def transposed(
     """The header names the new rows, and the first label column the new features."""
     held: list[Block] = []
     size = 0
-    for slab in slabs(blocks):
+    for slab in slabs(blocks, _SLAB_BYTES):
         held.append(slab)
         size += bytes_held(slab)
         if size > job.memory:

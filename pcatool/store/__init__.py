@@ -23,6 +23,7 @@ class Store:
 
     cells = 0  # stored cells: the non-zeros of a sparse table
     sparse = False
+    has_bytes = False  # some cells are whole numbers that are stored in a byte
     in_memory = False
     is_remote = False
     steps: tuple[Step, ...] = ()

@@ -39,6 +39,7 @@ class LocalStore(Store):
         self._tickets: list[Ticket] = []
         for slab in slabs(pieces):
             self.sparse |= is_sparse(slab.values)
+            self.has_bytes |= slab.values.dtype == np.uint8
             self.cells += stored_cells(slab.values).size
             blocks = cut_block(slab._replace(start=self.rows), _block_rows(slab))
             self._tickets += map(self.shelf.put, blocks)
@@ -67,12 +68,13 @@ def _block_rows(slab: Block) -> int:
     return max(1, BLOCK_CELLS // columns, min(_WIDE_BLOCK_ROWS, _WIDE_BLOCK_CELLS // columns))
 
 
-def slabs(pieces: Iterable[Block]) -> Iterator[Block]:
+def slabs(pieces: Iterable[Block], size: int | None = None) -> Iterator[Block]:
     """The same rows in large blocks."""
-    slab = _Slab()
+    size = size or SLAB_BYTES
+    slab = _Slab(size)
     for piece in pieces:
         # A large piece is a slab already, and joining it to others would only copy it.
-        is_large = _size(piece) >= SLAB_BYTES // 4
+        is_large = _size(piece) >= size // 4
         if slab.rows and (is_large or not slab.has_room_for(piece)):
             yield slab.take()
         if is_large:
@@ -90,7 +92,8 @@ def _size(piece: Block) -> int:
 class _Slab:
     """Dense pieces are copied in as they come, while they are still in cache."""
 
-    def __init__(self) -> None:
+    def __init__(self, capacity: int) -> None:
+        self._capacity = capacity
         self.rows = self._size = 0
         self._pieces: list[Block] = []
         self._room: Array | None = None
@@ -100,8 +103,8 @@ class _Slab:
         if is_sparse(piece.values) != is_sparse(self._pieces[0].values):
             return False
         if self._room is None:
-            return self._size < SLAB_BYTES // 2
-        fits = self.rows + piece.rows <= len(self._room) and self._size < 2 * SLAB_BYTES
+            return self._size < self._capacity // 2
+        fits = self.rows + piece.rows <= len(self._room) and self._size < 2 * self._capacity
         return fits and bool(np.can_cast(piece.values.dtype, self._dtype))
 
     def add(self, piece: Block) -> None:
@@ -110,7 +113,7 @@ class _Slab:
             if self._room is None:
                 self._dtype = np.result_type(self._dtype, piece.values.dtype)
                 width = piece.values.shape[1]
-                rows = SLAB_BYTES // (max(width, 1) * self._dtype.itemsize)
+                rows = self._capacity // (max(width, 1) * self._dtype.itemsize)
                 self._room = np.empty((max(rows, piece.rows), width), self._dtype)
             place = self._room[self.rows : self.rows + piece.rows]
             place[:] = piece.values
@@ -125,5 +128,5 @@ class _Slab:
         if values is None:
             return stack_blocks(pieces)
         # A slab that stayed mostly empty would hold on to all its memory.
-        is_full = 2 * values.nbytes > SLAB_BYTES
+        is_full = 2 * values.nbytes > self._capacity
         return Block(values if is_full else values.copy(), stack_labels(pieces), pieces[0].start)

@@ -31,7 +31,7 @@ def shortened(name: str, width: int = _NAME_WIDTH) -> str:
 
 
 def display_width(text: str) -> int:
-    return sum(1 + (unicodedata.east_asiandisplay_width(c) in "WF") for c in text)
+    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
 
 
 def _aligned(rows: Sequence[Sequence[str]], sides: str) -> str:

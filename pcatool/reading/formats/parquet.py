@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -18,25 +19,33 @@ from pcatool.reading.source import Part, Request, Selection, Source, may_identif
 from pcatool.store.local import SLAB_BYTES
 
 _SAMPLE_ROWS = 256
-_BUFFER_BYTES = 1 << 20
+_BUFFER_BYTES = 1 << 16
+_BATCH_BYTES = SLAB_BYTES * 2 // 3
 
 
 def open_source(request: Request) -> Source:
-    name = request.stream.name
+    name, job = request.stream.name, request.job
     file = request.stream.as_file()
+
+    def open_table(metadata: Any) -> Any:
+        return pyarrow.parquet.ParquetFile(
+            handle, metadata=metadata, buffer_size=_BUFFER_BYTES, pre_buffer=False
+        )
+
     with _arrow_errors(name):
         # Arrow reads a path by itself, and a Python file only while it holds the GIL.
         is_path = request.stream.is_plain and isinstance(file.name, str)
         handle = pyarrow.OSFile(file.name) if is_path else pyarrow.PythonFile(file, "r")
-        request.job.callback(handle.close)
-        table = pyarrow.parquet.ParquetFile(handle, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+        job.callback(handle.close)
+        table = open_table(None)
         records = Records(_fields(table), request, "parquet")
     schema = records.schema
 
     def parts(selection: Selection, span: range | None) -> Iterator[Part]:
         used = records.fields_in(selection)
         names = [field.name for field in used]
-        rows = max(1, SLAB_BYTES // (8 * sum(field.size or 1 for field in used)))
+        row_bytes = 8 * sum(field.size or 1 for field in used)
+        rows = max(1, _BATCH_BYTES // row_bytes)
 
         def convert(batch: Any) -> Part:
             block = records.assemble(
@@ -47,11 +56,21 @@ def open_source(request: Request) -> Source:
             )
             return typed_part(block, selection, schema, request.options)
 
+        def read_group(group: int) -> list[Part]:
+            batches = open_table(table.metadata).iter_batches(
+                rows, [group], names, use_threads=False
+            )
+            return list(map(convert, batches))
+
+        groups = list(span or range(table.num_row_groups))
+        most_rows = max((table.metadata.row_group(group).num_rows for group in groups), default=0)
         with _arrow_errors(name):
-            groups = list(span or range(table.num_row_groups))
-            threads = request.job.threads > 1
-            batches = table.iter_batches(rows, groups, names, use_threads=threads)
-            yield from request.job.map(convert, batches)
+            # Arrow's own threads share out columns, which leaves an embedding to one of them.
+            if len(groups) > 1 and most_rows * row_bytes * 4 * job.threads < job.memory:
+                yield from chain.from_iterable(job.map(read_group, groups))
+            else:
+                batches = table.iter_batches(rows, groups, names, use_threads=job.threads > 1)
+                yield from job.map(convert, batches)
 
     return Source(name, schema, parts, range(table.num_row_groups))
 

@@ -31,7 +31,7 @@ def open_source(request: Request) -> Source:
         reader = RowReader(layout, selection)
         # What looks like a footer is one only if no data follows it.
         held = b""
-        results = job.map(reader.read, chunks(stream, layout.delimiter))
+        results = job.map(reader.read, chunks(stream, layout.delimiter, layout.cell_bytes))
         while True:
             try:
                 part, footer = next(results)

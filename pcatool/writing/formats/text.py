@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from itertools import chain
 from typing import IO
@@ -10,12 +9,21 @@ from typing import IO
 import numpy as np
 import orjson
 
-from pcatool.blocks import LABEL_END, Array, Block, split_labels, text_labels
+from pcatool.blocks import (
+    LABEL_END,
+    Array,
+    Block,
+    label_texts,
+    split_labels,
+    text_labels,
+    true_positions,
+)
 from pcatool.errors import printable
 from pcatool.writing.sheet import Encoding, Sheet, Style
 
 _DELIMITERS = {"csv": b",", "tsv": b"\t", "csv2": b";"}
-_COMMA, _POINT, _LINE_END = b",.\n"
+_COMMA, _POINT, _SPACE, _LINE_END = b",. \n"
+_RISKY = b'"\n\r\t'
 
 
 def encoding(sheet: Sheet, style: Style) -> Encoding:
@@ -57,7 +65,7 @@ def number_lines(values: Array, delimiter: bytes) -> Array:
     listed = orjson.dumps(values.ravel(), option=orjson.OPT_SERIALIZE_NUMPY)
     text = np.frombuffer(listed, np.uint8)[1:].copy()
     text[-1] = _COMMA
-    commas = np.flatnonzero(text == _COMMA)
+    commas = true_positions(text == _COMMA)
     if delimiter != b",":
         text[commas] = delimiter[0]
     if delimiter == b";":
@@ -67,11 +75,17 @@ def number_lines(values: Array, delimiter: bytes) -> Array:
 
 
 def _cells(column: bytes, delimiter: bytes, is_terminal: bool) -> list[bytes]:
-    cells = split_labels(column)
+    """A label column's cells, in quotes where a reader would split or trim them."""
     if is_terminal:
-        cells = [printable(cell.decode()).encode() for cell in cells]
-    marks = (delimiter, b'"', b"\n", b"\r", b"\t", b" " + LABEL_END, LABEL_END + b" ")
-    if not (column.startswith(b" ") or any(mark in column for mark in marks)):
-        return cells
-    needs_quotes = re.compile(b'[%s"\n\r\t]|^ | $' % delimiter).search
-    return [b'"%s"' % cell.replace(b'"', b'""') if needs_quotes(cell) else cell for cell in cells]
+        column = text_labels(map(printable, label_texts(column)))
+    if not any(byte in column for byte in delimiter + _RISKY + b" "):
+        return split_labels(column)
+    data = np.frombuffer(column.replace(b'"', b'""'), np.uint8)
+    ends = np.flatnonzero(data == LABEL_END[0])
+    starts = np.append(0, ends[:-1] + 1)
+    needs_quotes = (data[starts] == _SPACE) | (data[ends - 1] == _SPACE)
+    for byte in delimiter + _RISKY:
+        if byte in column:
+            needs_quotes |= np.logical_or.reduceat(data == byte, starts)
+    edges = np.column_stack([starts, ends])[needs_quotes].ravel()
+    return split_labels(np.insert(data, edges, ord('"')).tobytes() if len(edges) else column)
