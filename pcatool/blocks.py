@@ -17,7 +17,6 @@ Values: TypeAlias = Any
 EPSILON = float(np.finfo(np.float64).eps)
 # A label column is its cells' UTF-8, each ended by a byte that UTF-8 never holds.
 LABEL_END = b"\xff"
-_PROBE_FLAGS = 1 << 14
 _DENSE_PIECE_CELLS = 1 << 18
 
 
@@ -66,25 +65,6 @@ def gather_labels(data: Array, starts: Array, ends: Array) -> bytes:
     column = data.take(picks, mode="clip")
     column[stops - 1] = LABEL_END[0]
     return column.tobytes()
-
-
-def true_positions(flags: Array) -> Array:
-    """`np.flatnonzero`, twice as fast where most runs of eight flags hold one true at the most."""
-    probe = np.packbits(flags[:_PROBE_FLAGS])
-    if len(flags) < _PROBE_FLAGS or 100 * np.count_nonzero(probe & (probe - 1)) > len(probe):
-        return np.flatnonzero(flags)
-    packed = np.packbits(flags, bitorder="little")
-    positions = np.flatnonzero(packed != 0)
-    bits = packed.take(positions, mode="clip")
-    below = bits - 1
-    positions <<= 3
-    crowded = np.flatnonzero((bits & below) != 0)
-    others, starts = bits[crowded] & below[crowded], positions[crowded]
-    positions += np.bitwise_count(below & ~bits)
-    if not len(crowded):
-        return positions
-    extra = np.flatnonzero(np.unpackbits(others, bitorder="little").view(bool))
-    return np.insert(positions, crowded[extra >> 3] + 1, starts[extra >> 3] + (extra & 7))
 
 
 def is_sparse(values: Values) -> bool:

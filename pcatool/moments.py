@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pcatool import bits
 from pcatool.blocks import (
     Array,
     Block,
@@ -14,7 +15,6 @@ from pcatool.blocks import (
     is_sparse,
     rows_with,
     stored_cells,
-    true_positions,
     with_cells,
 )
 from pcatool.store import Store
@@ -92,7 +92,7 @@ def _measure_dense(values: Array) -> Moments:
     deviations = values - origin
     sums, count, gapped = np.ones(rows) @ deviations, np.full(len(origin), rows), 0
     if np.isnan(sums).any():
-        gaps = true_positions(np.isnan(values).ravel())
+        gaps = bits.where(np.isnan(values))
         deviations.put(gaps, 0)
         count -= np.bincount(gaps % len(origin), minlength=len(origin))
         gapped = int(np.count_nonzero(np.diff(gaps // len(origin), prepend=-1)))

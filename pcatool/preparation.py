@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pcatool import bits
 from pcatool.blocks import (
     EPSILON,
     Array,
@@ -77,7 +78,9 @@ class RowSteps(NamedTuple):
         cells = stored_cells(values)
         if self.fill is None or cells.dtype.kind != "f" or not (gaps := np.isnan(cells)).any():
             return values
-        return with_cells(values, np.where(gaps, by_column(values, self.fill), cells))
+        at, filled = bits.where(gaps), cells.astype(np.float64, order="C")
+        filled.put(at, self.fill[values.indices[at] if is_sparse(values) else at % len(self.fill)])
+        return with_cells(values, filled)
 
     def _row_factors(self, values: Values) -> Array:
         sums = _row_sums(values)

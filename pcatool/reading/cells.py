@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pcatool import bits
 from pcatool.blocks import (
     Array,
     gather_labels,
     join_labels,
     label_texts,
     split_labels,
-    true_positions,
 )
 from pcatool.options import WHITESPACE
 from pcatool.reading.lines import CR, LF, QUOTE, SPACE, TAB, Chunk, end_of_line, line_ends
@@ -28,16 +28,26 @@ class Spans(NamedTuple):
     def at(self, index: object) -> Spans:
         return Spans(self.data, self.starts[index], self.ends[index])  # type: ignore[call-overload]
 
+    def _edge_bytes(self) -> Array:
+        """Each span's first and last byte, as two rows."""
+        return self.data.take(np.array([self.starts, self.ends - 1]))
+
     def unpadded(self) -> Spans:
         starts = _past_padding(self.data, self.starts, self.ends, 1)
         return Spans(self.data, starts, _past_padding(self.data, self.ends - 1, starts - 1, -1) + 1)
 
     def unquoted(self) -> tuple[Spans, Array]:
         """The spans inside any padding and quotes, and which of them were quoted."""
-        data, starts, ends = self.unpadded()
-        quoted = (data.take(starts) == QUOTE) & (data.take(ends - 1) == QUOTE) & (ends - starts > 1)
-        inner = (starts + quoted, ends - quoted) if quoted.any() else (starts, ends)
-        return Spans(data, *inner), quoted
+        spans, edges = self, self._edge_bytes()
+        if edges.min(initial=QUOTE) <= SPACE:
+            spans = self.unpadded()
+            edges = spans._edge_bytes()
+        data, starts, ends = spans
+        quoted = (edges == QUOTE).all(axis=0)
+        if not quoted.any():
+            return spans, quoted
+        quoted &= ends - starts > 1
+        return Spans(data, starts + quoted, ends - quoted), quoted
 
     def trimmed(self) -> Spans:
         """The spans without padding, outside or inside quotes."""
@@ -51,7 +61,7 @@ class Spans(NamedTuple):
     def labels(self) -> bytes:
         inner, quoted = self.unquoted()
         column = gather_labels(*inner)
-        if b'""' not in column:
+        if QUOTE not in column:
             return column
         cells = zip(split_labels(column), quoted.tolist(), strict=True)
         return join_labels(cell.replace(b'""', b'"') if quoted else cell for cell, quoted in cells)
@@ -121,42 +131,26 @@ class Cells(NamedTuple):
 
 def find_cells(chunk: Chunk, delimiter: str) -> Cells:
     data = np.frombuffer(chunk.raw, np.uint8)
-    breaks = line_ends(chunk.raw)
-    if delimiter == WHITESPACE:
-        gaps = data <= SPACE
-    else:
-        gaps = data == ord(delimiter)
-        gaps |= breaks
+    breaks, is_spaced = line_ends(chunk.raw), delimiter == WHITESPACE
+    gaps = breaks | bits.pack(data <= SPACE if is_spaced else data == ord(delimiter))
     if len(chunk.quotes):
-        gaps &= _outside(chunk.quotes, len(data))
-    if delimiter == WHITESPACE and len(data) and (gaps[0] or (gaps[1:] & gaps[:-1]).any()):
-        edges = np.flatnonzero(np.diff(gaps, prepend=True))
-        starts, ends = edges[0::2].copy(), edges[1::2].copy()
-        row_ends = np.searchsorted(starts, true_positions(breaks & gaps))
+        gaps &= ~bits.between(chunk.quotes, len(gaps))
+    if is_spaced and (gaps & (after_gaps := bits.later(gaps, 1))).any():
+        ends = bits.positions(gaps & ~after_gaps)
+        starts = bits.positions(after_gaps & ~gaps)[: len(ends)]
+        row_ends = np.searchsorted(starts, bits.positions(breaks & gaps))
     else:
-        ends = true_positions(gaps)
+        ends = bits.positions(gaps)
         starts = np.empty_like(ends)
         starts[:1] = 0
         np.add(ends[:-1], 1, out=starts[1:])
-        last = true_positions(breaks.take(ends, mode="clip"))
+        marks = data.take(ends, mode="clip")
+        last = bits.where((marks == LF) | (marks == CR))
         if CR in chunk.raw:
             at = ends[last]
-            ends[last] -= (data.take(at) == LF) & (data.take(at - 1) == CR) & (at > starts[last])
+            ends[last] -= (marks[last] == LF) & (data.take(at - 1) == CR) & (at > starts[last])
         row_ends = last + 1
-    # Only inside quotes does a line end not end a row.
-    lines = int(np.count_nonzero(breaks)) if len(chunk.quotes) else len(row_ends)
-    return Cells(chunk, Spans(data, starts, ends), np.append(0, row_ends), lines)
-
-
-def _outside(quotes: Array, size: int) -> Array:
-    """True for the bytes outside quotes: a running parity, taken 64 bytes a step."""
-    flags = np.zeros(size + -size % 64, bool)
-    flags[quotes] = True
-    parity = np.packbits(flags, bitorder="little").view("<u8")
-    for shift in (1, 2, 4, 8, 16, 32):
-        parity ^= parity << shift
-    parity[1:] ^= -np.bitwise_xor.accumulate(parity[:-1] >> 63)
-    return np.unpackbits((~parity).view(np.uint8), count=size, bitorder="little").view(bool)
+    return Cells(chunk, Spans(data, starts, ends), np.append(0, row_ends), bits.count(breaks))
 
 
 class Grid(NamedTuple):
@@ -189,12 +183,12 @@ def fit_rows(cells: Cells, width: int, delimiter: str) -> Grid:
 
 
 def _may_have_blank_rows(grid: Spans) -> bool:
-    # Only padding or quotes can end a cell that is not filled, unless it has no bytes at all.
-    first_ends = grid.ends[:, 0]
-    suspect = (grid.data.take(first_ends - 1) <= QUOTE) | (first_ends == grid.starts[:, 0])
-    rows = np.flatnonzero(suspect)
+    """Only padding or a quote can end a cell that is not filled, unless it has no bytes at all."""
     width = grid.starts.shape[1]
-    for column in (width - 1, width // 2, 0):
-        if len(rows):
-            rows = rows[~grid.at((rows, column)).are_filled()]
-    return bool(len(rows))
+    probes = grid.at((slice(None), [0, width // 2, width - 1]))
+    is_plain = (grid.data.take(probes.ends - 1) > QUOTE) & (probes.starts < probes.ends)
+    suspects = probes.at(~is_plain.any(axis=1))
+    if not len(suspects.starts):
+        return False
+    filled = Spans(grid.data, suspects.starts.ravel(), suspects.ends.ravel()).are_filled()
+    return not filled.reshape(-1, 3).any(axis=1).all()

@@ -86,8 +86,8 @@ class _Finder:
         rows = self.sample.rows[is_plain if is_plain.any() else numbers > 0].tolist()
         # Settings such as "Rate: 1000" above a table have numbers too, but most rows are not so.
         if not self._is_remark(rows[len(rows) // 2]):
-            return self._line(next(row for row in rows if not self._is_remark(row)))
-        return self._line(rows[0])
+            rows = [next(row for row in rows if not self._is_remark(row))]
+        return self._line(rows[0], is_data=True)
 
     def _is_remark(self, row: int) -> bool:
         text = self.sample.cells.text(row)
@@ -97,12 +97,13 @@ class _Finder:
             is_spelt_out and (prose.is_comment(text) or prose.is_keyed(text))
         )
 
-    def _line(self, row: int) -> _Line:
+    def _line(self, row: int, is_data: bool = False) -> _Line:
         width = self.sample.width
         text = self.sample.cells.text(row)
         cells, values, kinds = self.sample.read_row(row)
         is_comment = prose.is_comment(text)
-        if is_comment and self.sample.delimiter == WHITESPACE and not cells[0].strip("#%/"):
+        has_bare_mark = is_comment and not cells[0].strip("#%/")
+        if has_bare_mark and self.sample.delimiter == WHITESPACE and not is_data:
             cells, values, kinds = cells[1:], values[1:], kinds[1:]
         is_short = len(cells) == width - 1 and not is_comment
         if is_short:

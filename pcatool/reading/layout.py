@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pcatool import bits
 from pcatool.blocks import Array
 from pcatool.errors import PcaError
 from pcatool.options import WHITESPACE, parse_delimiter
@@ -82,7 +83,7 @@ def _sample(head: bytes, request: Request, is_whole: bool, least_rows: int) -> S
     options = request.options
     complete = lines.whole_rows(head, None, is_whole)[0].raw
     lines.check_text(complete or head[:4096].decode(errors="ignore").encode())
-    if not is_whole and np.count_nonzero(lines.line_ends(complete)) < least_rows:
+    if not is_whole and bits.count(lines.line_ends(complete)) < least_rows:
         return None
     if options.delimiter:
         delimiter = parse_delimiter(options.delimiter)

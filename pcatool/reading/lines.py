@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.blocks import Array, true_positions
+from pcatool import bits
+from pcatool.blocks import Array
 from pcatool.errors import Place, PlacedError
 from pcatool.options import WHITESPACE
 from pcatool.reading import limits
@@ -30,12 +31,12 @@ class Chunk(NamedTuple):
         return line_at(self.raw, offset)
 
     def lines_at(self, offsets: Sequence[int]) -> list[int]:
-        ends = np.flatnonzero(line_ends(self.raw))
+        ends = bits.positions(line_ends(self.raw))
         return list((np.searchsorted(ends, offsets) + 1).tolist())
 
 
 def line_at(raw: bytes, offset: int) -> int:
-    return 1 + int(np.count_nonzero(line_ends(raw)[:offset]))
+    return 1 + int(np.searchsorted(bits.positions(line_ends(raw)), offset))
 
 
 def end_of_line(raw: bytes, offset: int) -> int:
@@ -45,14 +46,10 @@ def end_of_line(raw: bytes, offset: int) -> int:
 
 
 def line_ends(raw: bytes) -> Array:
-    """True at each LF, and at each CR that no LF follows."""
+    """Bits, set at each LF and at each CR that no LF follows."""
     data = np.frombuffer(raw, np.uint8)
-    ends: Array = data == LF
-    if CR in raw:
-        lone = data == CR
-        np.greater(lone[:-1], ends[1:], out=lone[:-1])
-        ends |= lone
-    return ends
+    feeds = bits.pack(data == LF)
+    return feeds | bits.pack(data == CR) & ~bits.earlier(feeds) if CR in raw else feeds
 
 
 def chunks(
@@ -86,7 +83,7 @@ def first_lines(stream: Stream, size: int = 1 << 16) -> bytes:
 
 def skip_lines(stream: Stream, count: int) -> None:
     while count and (lines := first_lines(stream)):
-        ends = np.flatnonzero(line_ends(lines))[:count]
+        ends = bits.positions(line_ends(lines))[:count]
         stream.read(int(ends[-1]) + 1)
         count -= len(ends)
 
@@ -167,7 +164,7 @@ def _unclosed_quote(raw: bytes, offset: int) -> PlacedError:
 def _field_quotes(raw: bytes, stop: int, delimiter: str) -> Array:
     """The quotes that open and close fields. One inside an unquoted field, as in 5", is text."""
     data = np.frombuffer(raw, np.uint8, stop)
-    quotes = true_positions(data == QUOTE)
+    quotes = bits.where(data == QUOTE)
     borders = {ord(delimiter), LF, CR} | ({TAB} if delimiter == WHITESPACE else set())
     # Nearly always they alternate, each beside a border or (doubled) beside another quote.
     expected = np.zeros(256, bool)

@@ -114,7 +114,7 @@ def _settle(spans: Spans, style: NumberStyle, stages: Sequence[Stage]) -> tuple[
     if not stages or len(spans.starts) < _FEW:
         return _one_by_one(spans, style)
     stage, *later = stages
-    if stage is _missing_marks:
+    if stage is _missing_marks and (spans.starts < spans.ends).any():
         spans = spans.trimmed()
     values, settled = stage(spans, style.decimal or ".")
     if not settled.any():

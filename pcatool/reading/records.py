@@ -60,13 +60,15 @@ class Records:
     ) -> Block:
         """The selected columns, from functions that read one field."""
         owners = sorted(set(self._owner[selection.features].tolist()))
-        runs = [numbers(self.fields[owner]).reshape(rows, -1) for owner in owners]
-        # Joined by columns, which copies whole runs of memory; the transpose is free.
-        values = (
-            runs[0]
-            if len(runs) == 1
-            else np.concatenate([np.empty((0, rows), np.uint8), *(run.T for run in runs)]).T
-        )
+        fields = [self.fields[owner] for owner in owners]
+        if len(fields) == 1:
+            values = numbers(fields[0]).reshape(rows, -1)
+        else:
+            # Stored by columns, so that each field is copied as one run of memory.
+            values, done = np.empty((rows, sum(f.size or 1 for f in fields)), order="F"), 0
+            for field in fields:
+                values[:, done : done + (field.size or 1)] = numbers(field).reshape(rows, -1)
+                done += field.size or 1
         present = np.flatnonzero(np.isin(self._owner, owners))
         values = pick_columns(values, np.searchsorted(present, selection.features))
 

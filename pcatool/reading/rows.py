@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pcatool.blocks import Array, Block, pick_columns, true_positions
+from pcatool import bits
+from pcatool.blocks import Array, Block, pick_columns
 from pcatool.errors import Place, PlacedError, counted, quoted
 from pcatool.options import WHITESPACE
 from pcatool.reading import prose
@@ -41,6 +42,7 @@ class RowReader:
         self.numeric[list(self.labels)] = False
         empty = layout.schema.roles == EMPTY
         empty[[*self.features.tolist(), *self.labels] if empty.any() else []] = False
+        self.has_gap = False  # set once the first is known, as finding its line takes time
         self.empty = np.flatnonzero(empty)
 
     def read(self, chunk: Chunk) -> tuple[Part, bytes]:
@@ -140,7 +142,7 @@ class RowReader:
         gap = None
         if not is_lenient and (kinds.any() or self.has_percent):
             self._check(cells.chunk, spans, values, kinds)
-            if (missing := kinds == MISSING).any():
+            if not self.has_gap and (missing := kinds == MISSING).any():
                 gap = self._place(cells.chunk, spans, int(missing.argmax()))
         if len(self.empty):
             self._check_empty(cells.chunk, grid)
@@ -229,7 +231,7 @@ def _sums(values: Array) -> Array:
             return np.asarray(values.sum(axis=0, dtype=np.uint32))
         sums: Array = np.ones(len(values)) @ values
         if np.isnan(sums).any():
-            gaps = true_positions(np.isnan(values).ravel())
+            gaps = bits.where(np.isnan(values))
             values.put(gaps, 0)
             sums = np.ones(len(values)) @ values
             values.put(gaps, np.nan)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from typing import Any
@@ -20,7 +20,7 @@ from pcatool.store.local import SLAB_BYTES
 
 _SAMPLE_ROWS = 256
 _BUFFER_BYTES = 1 << 16
-_BATCH_BYTES = SLAB_BYTES * 2 // 3
+_BATCH_BYTES = SLAB_BYTES // 2
 
 
 def open_source(request: Request) -> Source:
@@ -47,20 +47,29 @@ def open_source(request: Request) -> Source:
         row_bytes = 8 * sum(field.size or 1 for field in used)
         rows = max(1, _BATCH_BYTES // row_bytes)
 
-        def convert(batch: Any) -> Part:
+        def convert(count: int, column: Callable[[str], Any]) -> Part:
             block = records.assemble(
                 selection,
-                batch.num_rows,
-                lambda field: _numbers(batch.column(field.name), field),
-                lambda field: _labels(batch.column(field.name)),
+                count,
+                lambda field: _numbers(column(field.name), field),
+                lambda field: _labels(column(field.name)),
             )
             return typed_part(block, selection, schema, request.options)
 
+        def convert_batch(batch: Any) -> Part:
+            return convert(batch.num_rows, batch.column)
+
         def read_group(group: int) -> list[Part]:
-            batches = open_table(table.metadata).iter_batches(
-                rows, [group], names, use_threads=False
-            )
-            return list(map(convert, batches))
+            own, count = open_table(table.metadata), table.metadata.row_group(group).num_rows
+            if not count or any(field.size for field in used):
+                batches = own.iter_batches(rows, [group], names, use_threads=False)
+                return list(map(convert_batch, batches))
+
+            # A column at a time, because Arrow holds a page or two of each that is open.
+            def column(name: str) -> Any:
+                return own.read_row_group(group, [name], False)[name].combine_chunks()
+
+            return [convert(count, column)]
 
         groups = list(span or range(table.num_row_groups))
         most_rows = max((table.metadata.row_group(group).num_rows for group in groups), default=0)
@@ -70,7 +79,7 @@ def open_source(request: Request) -> Source:
                 yield from chain.from_iterable(job.map(read_group, groups))
             else:
                 batches = table.iter_batches(rows, groups, names, use_threads=job.threads > 1)
-                yield from job.map(convert, batches)
+                yield from job.map(convert_batch, batches)
 
     return Source(name, schema, parts, range(table.num_row_groups))
 

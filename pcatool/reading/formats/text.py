@@ -43,6 +43,7 @@ def open_source(request: Request) -> Source:
             if part.lines:
                 if held:
                     yield reader.read_as_data(held)
+                reader.has_gap |= part.gap is not None
                 yield part
                 held = b""
             held += footer

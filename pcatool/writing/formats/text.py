@@ -9,6 +9,7 @@ from typing import IO
 import numpy as np
 import orjson
 
+from pcatool import bits
 from pcatool.blocks import (
     LABEL_END,
     Array,
@@ -16,7 +17,6 @@ from pcatool.blocks import (
     label_texts,
     split_labels,
     text_labels,
-    true_positions,
 )
 from pcatool.errors import printable
 from pcatool.writing.sheet import Encoding, Sheet, Style
@@ -65,7 +65,7 @@ def number_lines(values: Array, delimiter: bytes) -> Array:
     listed = orjson.dumps(values.ravel(), option=orjson.OPT_SERIALIZE_NUMPY)
     text = np.frombuffer(listed, np.uint8)[1:].copy()
     text[-1] = _COMMA
-    commas = true_positions(text == _COMMA)
+    commas = bits.where(text == _COMMA)
     if delimiter != b",":
         text[commas] = delimiter[0]
     if delimiter == b";":
