@@ -3,7 +3,9 @@
 import gzip
 import os
 import shutil
+import tempfile
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -11,6 +13,7 @@ import scipy.io
 import scipy.sparse
 import scipy.sparse.linalg
 
+FOLDER = Path(tempfile.gettempdir(), "pcatool-benchmarks")
 EXTENSIONS = {
     "tabs": "tsv", "aligned": "txt", "gzip": "csv.gz", "parquet": "parquet", "npy": "npy",
     "embedding": "parquet", "xlsx": "xlsx", "mtx": "mtx", "svmlight": "svm",
@@ -184,4 +187,6 @@ def _variances(table):
         gram = rows.T @ rows if rows.shape[0] > rows.shape[1] else rows @ rows.T
         return np.linalg.eigvalsh(gram)[::-1] / (len(rows) - 1)
 
-    return spectrum(table), spectrum(table / np.maximum(table.std(axis=0, ddof=1), 1e-300))
+    plain = spectrum(table)
+    table /= np.maximum(table.std(axis=0, ddof=1), 1e-300)
+    return plain, spectrum(table) if table.shape[1] < 1000 else np.empty(0)

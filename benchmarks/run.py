@@ -14,7 +14,7 @@ from pathlib import Path
 import answers
 import summary
 from cases import CASES, TINY
-from inputs import make
+from inputs import FOLDER, make
 from measure import measure
 
 HERE = Path(__file__).parent
@@ -90,7 +90,8 @@ def time_case(case, is_small, arguments):
         piped, source = (source, "-") if case.is_piped else (None, source)
         output, running = out / f"result.{case.output}", list(runs)
         for turn in range(arguments.runs + 4 * is_small):
-            for name in running:
+            # The order turns, because a run is quicker just after one that freed much memory.
+            for name in running[turn % len(running) :] + running[: turn % len(running)]:
                 shutil.rmtree(out, ignore_errors=True)
                 out.mkdir()
                 # An idle machine may drop the input from its page cache.
@@ -137,9 +138,7 @@ def main():
     parser.add_argument(
         "--limit", type=int, default=45, help="seconds after which a run is given up"
     )
-    parser.add_argument(
-        "--data", type=Path, default=Path(tempfile.gettempdir(), "pcatool-benchmarks")
-    )
+    parser.add_argument("--data", type=Path, default=FOLDER)
     parser.add_argument("--save", type=Path, help="append the figures to this file, for summary.py")
     arguments = parser.parse_args()
     arguments.data.mkdir(parents=True, exist_ok=True)

@@ -25,8 +25,8 @@ def _beside_the_samples(_in_scratch_folder):
 def test_the_walkthrough_runs_and_finds_what_it_says():
     outcome = shell("set -e\n" + "".join(code_blocks("docs/walkthrough.md", "sh")))
     assert outcome.code == 0, outcome.err
-    assert "'seed_mass_mg' alone" in outcome.err
-    assert "k = 2, 90.7" in outcome.err
+    assert re.search(r"^PC1\t[\d.]+\t0\.95", outcome.out, re.MULTILINE)
+    assert "k = 2, 90.66%" in outcome.err
     flagged = dict(re.findall(r"^(P0\d\d),.*,1,(\w+)$", outcome.out, re.MULTILINE))
     assert (list(flagged), flagged["P042"]) == (["P035", "P042"], "leaf_width_mm")
 

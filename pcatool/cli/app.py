@@ -7,8 +7,8 @@ import os
 import textwrap
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import fields, is_dataclass
 from importlib import import_module
+from itertools import chain
 from typing import Annotated, Any
 
 import typer
@@ -17,9 +17,11 @@ from typer.core import TyperCommand
 from pcatool import __version__
 from pcatool.cli.console import Console, say
 from pcatool.cli.flags import FLAGS, parameters
+from pcatool.cli.steps import Call
 from pcatool.errors import PcaError
-from pcatool.options import Resources
+from pcatool.options import Columns, Fitting, Preparing, Reading, Resources, SideFiles, Writing
 
+_GROUPS = (Reading, Columns, Preparing, Fitting, Writing, SideFiles, Resources)
 _HELP = """Principal component analysis and its relatives, for tables in files and pipes.
 
 \b
@@ -76,34 +78,32 @@ def build_app(names: Sequence[str]) -> typer.Typer:
         module = import_module(f"{__package__}.commands.{name.replace('-', '_')}")
         examples = textwrap.indent(textwrap.dedent(module.EXAMPLES).strip(), "  ")
         text = f"{inspect.getdoc(module.command)}\n\n\b\nExamples:\n{examples}"
-        command = _from_records(module.command, getattr(module, "WITHOUT", ()))
+        command = _with_flags(module.command, getattr(module, "WITHOUT", ()))
         app.command(name, cls=_GroupedHelp, help=text)(command)
     return app
 
 
-def _from_records(command: Callable[..., None], without: Sequence[str]) -> Callable[..., None]:
-    """Spread the records that `command` takes into flags, and gather them again for the call."""
-    declared = inspect.signature(command, eval_str=True).parameters
-    records = {name: p.annotation for name, p in declared.items() if is_dataclass(p.annotation)}
-    own = [p for name, p in declared.items() if name not in records and name != "job"]
+def _with_flags(command: Callable[..., None], without: Sequence[object]) -> Callable[..., None]:
+    """Spread the groups of options into flags, and gather them into a Call for `command`."""
+    _, *own = inspect.signature(command, eval_str=True).parameters.values()
 
-    def call(**given: Any) -> None:
+    def from_flags(**given: Any) -> None:
         def gathered(record: Any) -> Any:
-            present = [f.name for f in fields(record) if given.get(f.name) is not None]
-            return record(**{name: FLAGS[name].convert(given[name]) for name in present})
+            present = [flag for flag in flags[record] if given[flag.name] is not None]
+            return record(**{f.name: FLAGS[f.name].convert(given[f.name]) for f in present})
 
         def work() -> None:
-            arguments = {name: gathered(record) for name, record in records.items()}
-            with Console(gathered(Resources), given.get("quiet", False)) as job:
-                command(job=job, **arguments, **{p.name: given[p.name] for p in own})
+            *records, resources = map(gathered, _GROUPS)
+            with Console(resources, bool(given["quiet"])) as job:
+                command(Call(job, *records), **{p.name: given[p.name] for p in own})
 
         raise typer.Exit(_exit_code_of(work))
 
-    flags = [p for record in (*records.values(), Resources) for p in parameters(record, without)]
-    spread = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *flags)]
-    call.__signature__ = inspect.Signature(spread)  # type: ignore[attr-defined]
-    call.__annotations__ = {p.name: p.annotation for p in spread}
-    return call
+    flags = {record: list(parameters(record, without)) for record in _GROUPS}
+    spread = [p.replace(kind=p.KEYWORD_ONLY) for p in chain(own, *flags.values())]
+    from_flags.__signature__ = inspect.Signature(spread)  # type: ignore[attr-defined]
+    from_flags.__annotations__ = {p.name: p.annotation for p in spread}
+    return from_flags
 
 
 def _exit_code_of(work: Callable[[], None]) -> int:

@@ -147,10 +147,10 @@ FLAGS = {
 _TITLES = {options.SideFiles: "More results"}
 
 
-def parameters(record: Any, without: Sequence[str]) -> Iterator[inspect.Parameter]:
+def parameters(record: Any, without: Sequence[object]) -> Iterator[inspect.Parameter]:
     """None stands for a flag that was not given, so the record's own default holds."""
     for field in fields(record):
-        if field.name not in without:
+        if record not in without and field.name not in without:
             flag = FLAGS[field.name]
             option = typer.Option(
                 None,

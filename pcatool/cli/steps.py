@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 from pcatool.errors import UsageError, counted
 from pcatool.job import Job
 from pcatool.methods.fit import Fit
-from pcatool.options import Columns, Preparing, Reading, SideFiles, Writing
+from pcatool.options import Columns, Fitting, Preparing, Reading, SideFiles, Writing
 from pcatool.prepare import Prepared, prepare
 from pcatool.reading.load import Inputs, load_table
 from pcatool.reading.streams import STANDARD_INPUT
@@ -17,9 +19,30 @@ from pcatool.writing.delivery import Delivery
 from pcatool.writing.report import summary_line
 from pcatool.writing.tables import Result
 
-# Options that make no sense for PCA, or for rows that meet a saved model.
+# What commands go without: options by their field's name, or whole groups.
 NOT_FOR_PCA = ("loadings",)
-FIXED_BY_MODEL = ("columns", "normalize_rows", "log1p", "center", "scale", "ddof")
+FIXED_BY_MODEL = (
+    Fitting,
+    SideFiles,
+    "columns",
+    "normalize_rows",
+    "log1p",
+    "center",
+    "scale",
+    "ddof",
+)
+
+
+class Call(NamedTuple):
+    """The shared options, one record a group. Those that a command lacks have their defaults."""
+
+    job: Job
+    reading: Reading
+    columns: Columns
+    preparing: Preparing
+    fitting: Fitting
+    writing: Writing
+    side: SideFiles
 
 
 class Run:
@@ -27,23 +50,20 @@ class Run:
 
     def __init__(
         self,
-        job: Job,
+        call: Call,
         files: Sequence[str] | None,
-        reading: Reading,
-        columns: Columns,
-        writing: Writing,
-        side: SideFiles = SideFiles(),  # noqa: B008
         model: str | None = None,
         main_is_table: bool = True,
     ) -> None:
         if not files and os.isatty(0):
             raise UsageError("name a FILE or pipe a table in; - reads one as it is typed")
-        self.job = job
-        self.inputs = Inputs(list(files or [STANDARD_INPUT]), reading, columns)
-        read = [*self.inputs.items, *filter(None, (columns.metadata, model))]
-        self.delivery = Delivery(job, read, writing, side, main_is_table)
+        self.call, self.job = call, call.job
+        self.inputs = Inputs(list(files or [STANDARD_INPUT]), call.reading, call.columns)
+        read = [*self.inputs.items, *filter(None, (call.columns.metadata, model))]
+        self.delivery = Delivery(call.job, read, call.writing, call.side, main_is_table)
 
-    def prepared(self, preparing: Preparing) -> Prepared:
+    def prepared(self, scale: bool = False) -> Prepared:
+        preparing = replace(self.call.preparing, scale=scale or self.call.preparing.scale)
         return prepare(load_table(self.inputs, self.job), preparing, self.job)
 
     def finish(self, fit: Fit, main: Result | bytes | None) -> None:

@@ -51,7 +51,7 @@ def page(fit: Fit, color: str | None) -> bytes:
             body.append(item)
     # Inside a script, "<" could close it.
     data = orjson.dumps(figures, option=orjson.OPT_SERIALIZE_NUMPY).replace(b"<", b"\\u003c")
-    title = f"{_TITLES[fit.method]} of {os.path.basename(fit.prepared.table.layout['file'])}"
+    title = f"{_TITLES[fit.method]} of {_file_name(fit)}"
     text = Template((files(__package__) / "page.html").read_text("utf-8")).substitute(
         title=escape(printable(title)),
         body="\n".join(body),
@@ -59,6 +59,11 @@ def page(fit: Fit, color: str | None) -> bytes:
         plotly=(files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8"),
     )
     return text.encode()
+
+
+def _file_name(fit: Fit) -> str:
+    """Without its folders, as the page is made to be passed on."""
+    return os.path.basename(os.path.normpath(str(fit.prepared.table.layout["file"])))
 
 
 def _table(rows: Sequence[Sequence[str]], has_header: bool = True, kind: str = "numbers") -> str:
@@ -102,6 +107,7 @@ def _sections(fit: Fit, charts: Charts) -> Iterator[str | Chart]:
     yield "<h2>How the file was read</h2>"
     facts = {
         **prepared.table.layout,
+        "file": _file_name(fit),
         "features": list(map(views.shortened, heading.features[:6]))
         + [f"{len(heading.features):,} in all"][: len(heading.features) > 6],
         "labels": list(heading.labels),

@@ -109,7 +109,8 @@ def _annotations(mark: Mark) -> list[dict[str, Any]]:
     notes: list[dict[str, Any]] = []
     for text, x, y in zip(mark.texts, *(axis.tolist() for axis in mark.at[:2]), strict=False):
         side = "right" if mark.kind == "arrows" and x < 0 else "left"
-        notes.append({"x": x, "y": y, "text": plain(text), "showarrow": False, "xanchor": side})
+        beside = {"showarrow": False, "xanchor": side, "xshift": 4 if side == "left" else -4}
+        notes.append({"x": x, "y": y, "text": plain(text), **beside})
         if mark.kind == "arrows":
             tail = {"ax": 0, "ay": 0, "axref": "x", "ayref": "y"}
             notes.append({"x": x, "y": y, "text": "", "arrowhead": 2, "arrowwidth": 1.2, **tail})

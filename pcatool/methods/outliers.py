@@ -12,11 +12,12 @@ import numpy as np
 from pcatool.blocks import Array, Block, Values, row_pieces, to_dense
 from pcatool.methods.distributions import beta_tail, chi_square_tail, upper_quantile
 from pcatool.model import Model, Residuals
+from pcatool.options import Fitting
 from pcatool.preparation import ROUNDING
 from pcatool.store import Store
 
 DEFAULT_ALPHA = 0.01
-DEFAULT_SHARE = 0.9
+_DEFAULT_SHARE = 0.9
 _MOST_DOF = 1e5  # beyond which a chi-square is a normal
 # Below this share of the variance, Q as a difference of two lengths would be mostly rounding.
 _SAFE_DIFFERENCE = 1e-6
@@ -39,6 +40,11 @@ class Verdicts(NamedTuple):
     q: Array
     is_outlier: Array
     worst: Array  # the position of the feature most to blame
+
+
+def with_default_share(fitting: Fitting) -> Fitting:
+    """With every component kept there would be no Q."""
+    return replace(fitting, variance=_DEFAULT_SHARE) if fitting.keeps_all else fitting
 
 
 def _q_floor(model: Model) -> float:

@@ -1,15 +1,12 @@
 import os
-from dataclasses import replace
 from typing import Annotated, Literal
 
 import typer
 
 from pcatool.cli.flags import Files
-from pcatool.cli.steps import Run
+from pcatool.cli.steps import Call, Run
 from pcatool.errors import UsageError
-from pcatool.job import Job
 from pcatool.methods.factor import fit_factors
-from pcatool.options import Columns, Fitting, Preparing, Reading, SideFiles, Writing
 from pcatool.writing import tables, views
 
 WITHOUT = ("center", "variance", "backend", "whiten")
@@ -28,22 +25,13 @@ Scores = Annotated[
 
 
 def command(
-    job: Job,
-    reading: Reading,
-    columns: Columns,
-    preparing: Preparing,
-    fitting: Fitting,
-    writing: Writing,
-    side: SideFiles,
-    files: Files = None,
-    rotation: Rotation = "varimax",
-    scores: Scores = "regression",
+    call: Call, files: Files = None, rotation: Rotation = "varimax", scores: Scores = "regression"
 ) -> None:
     """Find the common factors behind correlated features."""
-    if fitting.keeps_all:
+    if call.fitting.keeps_all:
         raise UsageError("factor needs the number of factors: give -k N or --choose parallel")
-    run = Run(job, files, reading, columns, writing, side)
-    fit = fit_factors(run.prepared(replace(preparing, scale=True)), fitting, rotation, scores)
+    run = Run(call, files)
+    fit = fit_factors(run.prepared(scale=True), call.fitting, rotation, scores)
     run.finish(fit, tables.fitted_scores(fit))
     if os.isatty(2):
-        job.note("\n" + views.factor_view(fit).rstrip())
+        call.job.note("\n" + views.factor_view(fit).rstrip())

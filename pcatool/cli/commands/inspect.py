@@ -1,14 +1,13 @@
 from pcatool.cli.console import for_terminal
 from pcatool.cli.flags import Files, Json
-from pcatool.cli.steps import Run
+from pcatool.cli.steps import Call, Run
 from pcatool.errors import PcaError
 from pcatool.inspection import inspect_input
-from pcatool.job import Job
-from pcatool.options import Columns, Reading, Writing
+from pcatool.options import Fitting, Preparing, SideFiles
 from pcatool.writing import views
 from pcatool.writing.report import as_json
 
-WITHOUT = ("format", "precision", "output_header")
+WITHOUT = (Preparing, Fitting, SideFiles, "format", "precision", "output_header")
 EXAMPLES = """
     pcatool inspect table.csv
     pcatool inspect export.txt --encoding latin-1 -l year --json
@@ -16,17 +15,10 @@ EXAMPLES = """
 _SCREENFUL = 60
 
 
-def command(
-    job: Job,
-    reading: Reading,
-    columns: Columns,
-    writing: Writing,
-    files: Files = None,
-    json: Json = False,
-) -> None:
+def command(call: Call, files: Files = None, json: Json = False) -> None:
     """Show how a file is read: its layout, and each column's role."""
-    run = Run(job, files, reading, columns, writing, main_is_table=False)
-    record = inspect_input(run.inputs, job)
+    run = Run(call, files, main_is_table=False)
+    record = inspect_input(run.inputs, call.job)
     if json:
         run.delivery.deliver(as_json(record))
     elif run.delivery.shows_on_terminal:

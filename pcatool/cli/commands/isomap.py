@@ -3,10 +3,8 @@ from typing import Annotated
 import typer
 
 from pcatool.cli.flags import Files
-from pcatool.cli.steps import NOT_FOR_PCA, Run
+from pcatool.cli.steps import NOT_FOR_PCA, Call, Run
 from pcatool.errors import UsageError
-from pcatool.job import Job
-from pcatool.options import Columns, Fitting, Preparing, Reading, SideFiles, Writing
 from pcatool.writing import tables
 
 WITHOUT = (
@@ -31,22 +29,12 @@ Neighbors = Annotated[
 ]
 
 
-def command(
-    job: Job,
-    reading: Reading,
-    columns: Columns,
-    preparing: Preparing,
-    fitting: Fitting,
-    writing: Writing,
-    side: SideFiles,
-    files: Files = None,
-    neighbors: Neighbors = 10,
-) -> None:
+def command(call: Call, files: Files = None, neighbors: Neighbors = 10) -> None:
     """Unroll a curved surface, keeping the distances along it."""
-    if fitting.components is None:
+    if call.fitting.components is None:
         raise UsageError("isomap needs the number of dimensions: give -k N")
-    run = Run(job, files, reading, columns, writing, side)
+    run = Run(call, files)
     from pcatool.methods.isomap import fit_isomap
 
-    fit = fit_isomap(run.prepared(preparing), fitting.components, neighbors, fitting.seed)
+    fit = fit_isomap(run.prepared(), call.fitting.components, neighbors, call.fitting.seed)
     run.finish(fit, tables.fitted_scores(fit))

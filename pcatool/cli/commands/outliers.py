@@ -4,14 +4,13 @@ from typing import Annotated
 import typer
 
 from pcatool.cli.flags import Files
-from pcatool.cli.steps import NOT_FOR_PCA, Run
+from pcatool.cli.steps import NOT_FOR_PCA, Call, Run
 from pcatool.errors import PcaError, UsageError
-from pcatool.job import Job
-from pcatool.methods.outliers import DEFAULT_ALPHA, DEFAULT_SHARE, limits_of
+from pcatool.methods.outliers import DEFAULT_ALPHA, limits_of, with_default_share
 from pcatool.methods.pca import fit_pca
 from pcatool.model_file import load_model
 from pcatool.new_rows import load_new_rows, with_policy
-from pcatool.options import Columns, Fitting, Preparing, Reading, SideFiles, Writing
+from pcatool.options import Fitting, Preparing, SideFiles
 from pcatool.writing import tables
 
 WITHOUT = NOT_FOR_PCA
@@ -31,38 +30,32 @@ _OVERFITTED = 0.1
 
 
 def command(
-    job: Job,
-    reading: Reading,
-    columns: Columns,
-    preparing: Preparing,
-    fitting: Fitting,
-    writing: Writing,
-    side: SideFiles,
-    files: Files = None,
-    alpha: Alpha = DEFAULT_ALPHA,
-    model: Saved = None,
+    call: Call, files: Files = None, alpha: Alpha = DEFAULT_ALPHA, model: Saved = None
 ) -> None:
     """Flag the rows that are odd, and name the feature most to blame."""
     if not 0 < alpha < 1:
         raise UsageError("--alpha is a share between 0 and 1, such as 0.01")
-    fitted_only = (replace(preparing, missing=None), fitting, side, columns.columns)
+    fitted_only = (
+        replace(call.preparing, missing=None),
+        call.fitting,
+        call.side,
+        call.columns.columns,
+    )
     if model and fitted_only != (Preparing(), Fitting(), SideFiles(), ()):
         raise UsageError("with --model nothing is fitted, so leave out the options of a fit")
-    run = Run(job, files, reading, columns, writing, side, model)
+    run = Run(call, files, model)
     if model:
-        _judge_new_rows(run, model, preparing, alpha)
+        _judge_new_rows(run, model, alpha)
         return
-    if fitting.keeps_all:
-        fitting = replace(fitting, variance=DEFAULT_SHARE)
-    prepared = run.prepared(preparing)
-    fit = fit_pca(prepared, fitting).with_limits(alpha)
+    prepared = run.prepared()
+    fit = fit_pca(prepared, with_default_share(call.fitting)).with_limits(alpha)
     assert fit.model and fit.limits
     run.finish(fit, tables.outliers(prepared.table, fit.model, fit.limits, prepared.rows))
-    job.note(fit.limits.summary())
+    call.job.note(fit.limits.summary())
 
 
-def _judge_new_rows(run: Run, path: str, preparing: Preparing, alpha: float) -> None:
-    model = with_policy(load_model(path, run.job), preparing.missing)
+def _judge_new_rows(run: Run, path: str, alpha: float) -> None:
+    model = with_policy(load_model(path, run.job), run.call.preparing.missing)
     if not model.residuals:
         raise PcaError(f"{path} is a model of {model.method}; outliers needs one from reduce.")
     if model.residuals.mean and len(model.variances) > _OVERFITTED * model.rows:

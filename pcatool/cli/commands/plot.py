@@ -4,12 +4,11 @@ from typing import Annotated, Literal
 import typer
 
 from pcatool.cli.flags import Files
-from pcatool.cli.steps import NOT_FOR_PCA, Run
+from pcatool.cli.steps import NOT_FOR_PCA, Call, Run
 from pcatool.errors import UsageError
-from pcatool.job import Job
-from pcatool.methods.outliers import DEFAULT_SHARE
+from pcatool.methods.outliers import with_default_share
 from pcatool.methods.pca import fit_pca
-from pcatool.options import Columns, Fitting, Preparing, Reading, SideFiles, Writing
+from pcatool.options import Fitting
 from pcatool.prepare import Prepared
 from pcatool.writing.delivery import picture_format
 
@@ -37,31 +36,21 @@ _WHOLE_SCREE, _SHORT_SCREE = 1000, 50
 
 
 def command(
-    job: Job,
-    picture: Picture,
-    reading: Reading,
-    columns: Columns,
-    preparing: Preparing,
-    fitting: Fitting,
-    writing: Writing,
-    side: SideFiles,
-    files: Files = None,
-    kind: Kind = None,
-    axes: Axes = None,
+    call: Call, picture: Picture, files: Files = None, kind: Kind = None, axes: Axes = None
 ) -> None:
     """Draw the scores, the variances, the loadings or the outliers."""
     numbers = _parse_axes(axes)
     picture_format(picture)
     run = Run(
-        job, files, reading, columns, replace(writing, output=picture), side, main_is_table=False
+        call._replace(writing=replace(call.writing, output=picture)), files, main_is_table=False
     )
-    prepared = run.prepared(preparing)
-    fit = fit_pca(prepared, _enough_for(kind, numbers, prepared, fitting))
+    prepared = run.prepared()
+    fit = fit_pca(prepared, _enough_for(kind, numbers, prepared, call.fitting))
     if kind == "outliers":
         fit = fit.with_limits()
     from pcatool.figures.picture import draw
 
-    run.finish(fit, draw(fit, kind, numbers, side.color, picture_format(picture)))
+    run.finish(fit, draw(fit, kind, numbers, call.side.color, picture_format(picture)))
 
 
 def _parse_axes(text: str | None) -> list[int]:
@@ -81,7 +70,7 @@ def _enough_for(kind: str | None, axes: list[int], prepared: Prepared, fitting: 
     if not fitting.keeps_all or (kind == "scree" and most <= _WHOLE_SCREE):
         return fitting
     if kind == "outliers":
-        return replace(fitting, variance=DEFAULT_SHARE)
+        return with_default_share(fitting)
     return replace(
         fitting, components=min(_SHORT_SCREE if kind == "scree" else max(axes or [2]), most)
     )

@@ -1,8 +1,6 @@
 from pcatool.cli.flags import Files
-from pcatool.cli.steps import NOT_FOR_PCA, Run
-from pcatool.job import Job
+from pcatool.cli.steps import NOT_FOR_PCA, Call, Run
 from pcatool.methods.pca import fit_pca
-from pcatool.options import Columns, Fitting, Preparing, Reading, SideFiles, Writing
 from pcatool.writing import tables
 
 WITHOUT = NOT_FOR_PCA
@@ -13,17 +11,8 @@ EXAMPLES = """
 """
 
 
-def command(
-    job: Job,
-    reading: Reading,
-    columns: Columns,
-    preparing: Preparing,
-    fitting: Fitting,
-    writing: Writing,
-    side: SideFiles,
-    files: Files = None,
-) -> None:
+def command(call: Call, files: Files = None) -> None:
     """Write each row's scores on the principal components."""
-    run = Run(job, files, reading, columns, writing, side)
-    fit = fit_pca(run.prepared(preparing), fitting)
+    run = Run(call, files)
+    fit = fit_pca(run.prepared(), call.fitting)
     run.finish(fit, tables.fitted_scores(fit))
