@@ -4,8 +4,10 @@ from dataclasses import dataclass, replace
 
 from inputs import Input
 
-PYTHON = ("pandas", "polars")
+# pandas is well behind polars on every shape, so it joins only those and what polars cannot read.
+PYTHON = ("polars",)
 USUAL = (*PYTHON, "R", "expert")
+ALL = ("pandas", *USUAL)
 
 
 @dataclass(frozen=True)
@@ -38,17 +40,17 @@ def tall(form, decimals=6):
 
 
 SHAPES = [
-    Case("tall", TALL, 5, peers=(*USUAL, "mlpack")),
-    Case("pixels", PIXELS, 50, peers=(*USUAL, "mlpack")),
-    Case("square", SQUARE, 20),
-    Case("wide", WIDE, 10),
+    Case("tall", TALL, 5, peers=(*ALL, "mlpack")),
+    Case("pixels", PIXELS, 50, peers=(*ALL, "mlpack")),
+    Case("square", SQUARE, 20, peers=ALL),
+    Case("wide", WIDE, 10, peers=ALL),
     Case("sparse", SPARSE, 50, peers=SPARSE_PEERS),
 ]
-TINY = Case("1,000 x 2", Input(1000, 2), 1, peers=(*USUAL, "mlpack"))
+TINY = Case("1,000 x 2", Input(1000, 2), 1, peers=(*ALL, "mlpack"))
 CASES = [
     *SHAPES,
     Case("square, flat spectrum", replace(SQUARE, kind="flat"), 20),
-    Case("sparse, flat spectrum", replace(SPARSE, kind="scattered"), 20, peers=SPARSE_PEERS),
+    Case("sparse, flat spectrum", Input(40_000, 8_000, "scattered", "mtx"), 20, peers=SPARSE_PEERS),
     Case("tall, all components", TALL, None),
     Case("wide, all components", WIDE, None, peers=(*PYTHON, "expert")),
     Case("4 decimals", tall("csv", 4), 5),

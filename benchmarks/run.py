@@ -26,7 +26,7 @@ table = numpy.load(sys.argv[1])
 numpy.save(sys.argv[2], pcatool.fit(table, int(sys.argv[3])).transform(table))
 """
 # A peer this much slower than the fastest cannot become it, and is run only once.
-OUT_OF_THE_RUNNING = 1.5
+OUT_OF_THE_RUNNING = 1.25
 
 
 def pcatool_call(case, source, output, models):
@@ -81,7 +81,7 @@ def time_case(case, is_small, arguments):
     peers = [p for p in case.peers if p not in programs or shutil.which(programs[p])]
     peers = [p for p in peers if re.search(arguments.peers, p)]
     if is_small and case is not TINY:
-        peers = [p for p in peers if p != "mlpack"]
+        peers = []  # their time is then all start-up, which that one case shows
     runs = {name: [] for name in ["pcatool", *["start-up"] * is_small, *peers]}
     with tempfile.TemporaryDirectory(dir=arguments.data) as scratch:
         models, out = Path(scratch), Path(scratch, "out")
@@ -89,7 +89,7 @@ def time_case(case, is_small, arguments):
             source = fit_models(case, source, models, peers)
         piped, source = (source, "-") if case.is_piped else (None, source)
         output, running = out / f"result.{case.output}", list(runs)
-        for turn in range(arguments.runs + 4 * is_small):
+        for turn in range(arguments.runs + 2 * is_small):
             # The order turns, because a run is quicker just after one that freed much memory.
             for name in running[turn % len(running) :] + running[: turn % len(running)]:
                 shutil.rmtree(out, ignore_errors=True)
@@ -111,8 +111,6 @@ def time_case(case, is_small, arguments):
             ready = {p: runs[p][0][0] for p in peers if p != "expert" and runs[p]}
             slow = [p for p in ready if ready[p] > OUT_OF_THE_RUNNING * min(ready.values())]
             running = [name for name in running if runs[name] and name not in slow]
-            if is_small and not turn:
-                running = running[:2]
     medians = {
         name: [statistics.median(x) for x in zip(*found, strict=True)]
         for name, found in runs.items()

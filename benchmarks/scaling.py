@@ -30,7 +30,7 @@ with open(sys.argv[2], "w") as file:
 LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
 
 
-def show(name, source, command, piped=None, runs=3):
+def show(name, source, command, piped=None, runs=2):
     with source.open("rb") as file:
         while file.read(1 << 24):
             pass
@@ -46,7 +46,7 @@ def show(name, source, command, piped=None, runs=3):
     )
 
 
-def reduce(name, source, variances, scratch, *options, is_piped=False, runs=3, command="reduce"):
+def reduce(name, source, variances, scratch, *options, is_piped=False, runs=2, command="reduce"):
     report = scratch / "report.json"
     call = [PCATOOL, command, "-" if is_piped else source, "-k", 5, "--report", report, *options]
     show(name, source, [*call, "-o", scratch / "out.csv"], source if is_piped else None, runs)

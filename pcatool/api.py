@@ -27,6 +27,7 @@ from pcatool.options import (
     Reading,
     Resources,
     Rule,
+    parse_share,
 )
 from pcatool.prepare import prepare
 from pcatool.reading.load import Inputs, load_table
@@ -111,7 +112,7 @@ def fit(
     data: Any,
     k: int | None = None,
     *,
-    variance: float | None = None,
+    variance: float | str | None = None,
     choose: Rule | None = None,
     backend: BackendName = "auto",
     whiten: bool = False,
@@ -129,7 +130,8 @@ def fit(
     resources: Resources | None = None,
 ) -> Reduction:
     """Principal components of `data`. Each keyword means what the option of that name does."""
-    fitting = Fitting(k, variance, choose, backend, whiten, seed)
+    share = parse_share(variance) if isinstance(variance, str) else variance
+    fitting = Fitting(k, share, choose, backend, whiten, seed)
     preparing = Preparing(missing, normalize_rows, log1p, center, scale, ddof)
     lists = ([x] if isinstance(x, str) else list(map(str, x)) for x in (columns, label, exclude))
     inputs, resources = _inputs(data, reading, Columns(*lists)), resources or Resources()  # type: ignore[arg-type]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property, partial, reduce
 
 import numpy as np
@@ -48,6 +49,7 @@ class Matrix:
         self.spread = spread / self.unit
         self.total = float(np.square(self.spread).sum())
         self.noise = preparation.noise[self.active] / self.unit
+        self._moments, self._is_centred = prepared.moments, prepared.options.center
         self._divisor = self.unit * np.sqrt(self.rows - prepared.options.ddof)
 
     @property
@@ -95,12 +97,18 @@ class Matrix:
         return product[self.active] if self.size < self.width else product
 
     def factor(self) -> Array:
-        """R with RᵀR = AᵀA and no more rows than columns, found without squaring."""
-        work = partial(_factor_block, self._for_products, self.active)
-        stacked = np.concatenate(
-            self.store.fold(work, _merge_factors, self.size >= _HEAVY_QR_WIDTH)
-        )
-        return _triangle(stacked) if len(stacked) > self.size else stacked
+        """R with RᵀR = AᵀA and hardly more rows than columns, found without squaring."""
+        # Uncentred rows are centred too, or an offset would round their differences away.
+        mean, rest = self._moments.mean, self._moments.mean_rest
+        about_mean = replace(self.preparation, center=mean, center_rest=rest)
+        work = partial(_factor_block, self._divided(about_mean.affine(False, 1)), self.active)
+        factors = self.store.fold(work, _merge_factors, self.size >= _HEAVY_QR_WIDTH)
+        stacked = np.concatenate(factors)
+        stacked = _triangle(stacked) if len(stacked) > self.size else stacked
+        if self._is_centred:
+            return stacked
+        weight = np.sqrt(self.rows) / self._divisor
+        return np.vstack([(mean / self.preparation.scale)[self.active] * weight, stacked])
 
     def row_gram(self) -> Array:
         """AAᵀ, of a wide table."""

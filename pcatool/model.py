@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcatool.blocks import Array, Values
-from pcatool.options import Preparing
+from pcatool.options import LoadingForm, Preparing, demand_choice
 from pcatool.preparation import Preparation
 from pcatool.table import Heading
 
@@ -68,6 +68,7 @@ class Model:
 
     def loadings(self, form: str = "loading") -> Array:
         """Features x components: loading, basis, correlation, contribution (in %) or cos2."""
+        demand_choice("the form", form, LoadingForm)
         if form == "basis":
             return self.basis
         if form == "contribution":

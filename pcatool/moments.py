@@ -38,6 +38,11 @@ class Moments(NamedTuple):
         return np.asarray(self.origin + self.offset)
 
     @property
+    def mean_rest(self) -> Array:
+        """What rounding takes off `mean`."""
+        return np.asarray((self.origin - self.mean) + self.offset)
+
+    @property
     def missing(self) -> Array:
         return np.asarray(self.rows - self.present)
 

@@ -9,12 +9,12 @@ import numpy as np
 from pcatool.blocks import Block, stored_cells
 from pcatool.errors import PcaError, Place
 from pcatool.job import Job
-from pcatool.model import Model
+from pcatool.model import Model, component_names
 from pcatool.options import MissingPolicy
 from pcatool.preparation import RowSteps
 from pcatool.prepare import without_gapped_rows
-from pcatool.reading.columns import select_for_model
 from pcatool.reading.load import Inputs, load_table
+from pcatool.reading.matching import select_for_model
 from pcatool.reading.source import Selection, Source
 from pcatool.store import StreamStore
 from pcatool.table import Heading, Table
@@ -55,9 +55,18 @@ def load_scores(model: Model, inputs: Inputs, job: Job, streamed: bool) -> Table
     def selector(source: Source) -> tuple[Selection, Heading]:
         schema = source.schema
         width, extra = len(schema.names), len(schema.names) - len(names)
-        if schema.named:
+        beyond = component_names(model.method, len(names) + 1)[-1]
+        if beyond in schema.names and beyond not in (
+            *model.heading.labels,
+            *inputs.columns.exclude,
+        ):
+            raise PcaError(
+                f"{source.name} has {beyond}, but the model ends at {names[-1]}.\n"
+                "Use the model that these scores came from, or drop the extra ones with -x."
+            )
+        if schema.named and list(schema.names[extra:]) != names:
             heading = wanted._replace(labels=sorted(set(schema.names) - set(names)))
-        elif 0 < extra <= len(model.heading.labels):
+        elif extra > 0 and (schema.named or extra <= len(model.heading.labels)):
             # Labels that are numbers, such as `row`, are known only by standing first.
             heading = Heading(names, range(extra, width), [""] * extra, range(extra), width)
         else:

@@ -17,6 +17,7 @@ InputFormat = Literal[
 OutputFormat = Literal["csv", "tsv", "csv2", "parquet", "npy", "xlsx"]
 MissingPolicy = Literal["error", "drop-rows", "drop-columns", "mean"]
 Rule = Literal["parallel", "kaiser", "broken-stick"]
+LoadingForm = Literal["loading", "basis", "correlation", "contribution", "cos2"]
 BackendName = Literal["auto", "eig", "svd", "sparse-svd", "gradient"]
 
 WHITESPACE = " "
@@ -28,7 +29,7 @@ def _demand(condition: bool, message: str) -> None:
         raise UsageError(message)
 
 
-def _demand_choice(option: str, value: object, choices: object) -> None:
+def demand_choice(option: str, value: object, choices: object) -> None:
     allowed = get_args(choices)
     _demand(value is None or value in allowed, f"{option} is one of: {', '.join(allowed)}")
 
@@ -74,7 +75,7 @@ class Reading:
         _demand(self.skip >= 0, "--skip is a number of lines, 0 or more")
         _demand(self.decimal in (None, ".", ","), "--decimal is '.' or ','")
         _demand(not isinstance(self.na, str), "na is a list of tokens")
-        _demand_choice("--input-format", self.input_format, InputFormat)
+        demand_choice("--input-format", self.input_format, InputFormat)
         try:
             "a".encode(self.encoding)
         except (LookupError, ValueError):
@@ -105,7 +106,7 @@ class Preparing:
     ddof: int = 1
 
     def __post_init__(self) -> None:
-        _demand_choice("--missing", self.missing, MissingPolicy)
+        demand_choice("--missing", self.missing, MissingPolicy)
         _demand(self.ddof in (0, 1), "--ddof is 0 or 1")
         _demand(
             self.normalize_rows is None or 0 < self.normalize_rows < math.inf,
@@ -133,8 +134,8 @@ class Fitting:
             "--variance is a share above 0 and at most 1, such as 0.95 or 95%",
         )
         _demand(self.seed >= 0, "--seed is 0 or more")
-        _demand_choice("--choose", self.choose, Rule)
-        _demand_choice("--backend", self.backend, BackendName)
+        demand_choice("--choose", self.choose, Rule)
+        demand_choice("--backend", self.backend, BackendName)
 
     @property
     def keeps_all(self) -> bool:

@@ -25,9 +25,13 @@ class Prepared(NamedTuple):
     preparation: Preparation
     options: Preparing
     means: Array  # before any step, to fill new rows with
-    rows: int
+    moments: Moments  # after the steps
     missing_cells: int
     dropped_rows: int
+
+    @property
+    def rows(self) -> int:
+        return self.moments.rows
 
     @property
     def rank_limit(self) -> int:
@@ -54,7 +58,7 @@ def prepare(table: Table, options: Preparing, job: Job) -> Prepared:
     _check_spreads(preparation, table, job)
     missing_cells, dropped_rows = int(raw.missing.sum()), raw.rows - moments.rows
     return Prepared(
-        table, stepped, preparation, options, means, moments.rows, missing_cells, dropped_rows
+        table, stepped, preparation, options, means, moments, missing_cells, dropped_rows
     )
 
 
@@ -69,7 +73,7 @@ def _fit_preparation(steps: RowSteps, moments: Moments, options: Preparing) -> P
         mean = moments.mean
         size = np.hypot(mean, moments.root / np.sqrt(rows))
         if options.center:
-            center, rest = mean, (moments.origin - mean) + moments.offset
+            center, rest = mean, moments.mean_rest
             spread = moments.root / np.sqrt(rows - options.ddof)
             spread[spread <= ROUNDING * size] = 0
         else:

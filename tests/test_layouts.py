@@ -56,6 +56,7 @@ SAME_AS_CLEAN = {
     "group header": ",size,,mass\n" + CLEAN,
     "units": HEADER + "\n,cm,m/s,(kg)\n" + BODY,
     "units in words": HEADER + "\nunit,inches,pounds,years\n" + BODY,
+    "units with a 1": HEADER + "\n,mg,1,%\n" + BODY,
     "notes": CLEAN + "\nSource: survey, 2020\n* provisional\nThe end\n",
     "padded notes": CLEAN + ",,,\nSource: our survey,,,\n",
     "total": CLEAN + "Total,9.25,75,17\n",
@@ -110,6 +111,8 @@ def under(first, table):
         (under(",10,20", NOISE[:, :3]), True),
         (under("time,400,500", NOISE[:, :3]), True),
         (under(",Year,Year\nplace,2019,2020", NOISE[:, :3]), True),
+        (under("2019,2020,2021", (NOISE[:, :3] * 40).round()), True),
+        (under("1,2,3,4,5,6,7,8,9,10", np.tile(ANSWERS, 2)), True),
         (under("1,2,3,4,5", ANSWERS), False),
         (under("48,49,50,51,52,53,54,55", NOISE.round().astype(int)), False),
         (under("900,20,3000", NOISE[:, :3]), False),
@@ -121,6 +124,42 @@ def under(first, table):
 )
 def test_a_first_row_of_numbers_is_a_header_only_if_plainly_so(text, has_header):
     assert read_text(text).named == has_header
+
+
+@pytest.mark.parametrize("first", ["gene,0,5,10", "gene,1042,1007,1311"])
+def test_a_first_row_that_may_be_names_gets_a_warning(first):
+    text = first + "\n" + "".join(f"g,{a},{b},{c}\n" for a, b, c in ANSWERS[:, :3] * 2)
+    assert "--header" in read_text(text).warnings[0]
+    assert read_text(text, header=False).warnings == []
+
+
+def test_pandas_indexes_of_several_levels():
+    assert list(read_text(",,a\nu,1,1.5\nu,2,2.5\nv,1,4\n").labels) == ["", "x2"]
+    assert read_text(",a,a,b\n,mean,sd,mean\ng,,,\nA,1,2,3\nB,4,5,7\n").labels == {"": ["A", "B"]}
+
+
+def test_one_column_of_decimal_commas_reads_back():
+    assert read_text("1,25\n-0,5\n2\n").values.ravel().tolist() == [1.25, -0.5, 2]
+
+
+def test_a_key_that_transpose_would_analyse_gets_a_warning():
+    assert (
+        "-l 1"
+        in read_text("nm,x,y\n400,1,2\n410,5,1\n420,2,2\n430,3,9\n", transpose=True).warnings[0]
+    )
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "mention"), [("10%", "0.2", "%"), ("1.234,5", "1.500", "--decimal")]
+)
+def test_stacked_files_must_mean_the_same_by_their_numbers(run, one, other, mention):
+    run("reduce", write("a.csv", f"a;b\n{one};1\n"), write("b.csv", f"a;b\n{other};2\n")).fails(
+        1, mention
+    )
+
+
+def test_a_first_file_may_have_only_its_header():
+    assert Read(write("a.csv", HEADER), write("b.csv", CLEAN)).values.tolist() == VALUES
 
 
 def test_header_options_overrule_the_content():
@@ -232,6 +271,12 @@ def test_another_encoding_is_never_guessed(encoding):
         ("1.5,2.5,3\n3,4,5\n5,1.2.3,1\n", ["line 3", "column 2", "'1.2.3'"]),
         ("1.5,2.O,3\n3,4,5\n5,6,1\n", ["line 1", "column 2", "'2.O'"]),
         ("1.5\tx\n3\t4\n5\t6\n", ["line 1", "column 2"]),
+        ("s,a,b\nA,<0.1,NA\nC,1,2\nD,3,1\n", ["line 2", "'<0.1'"]),
+        ("s,a,b\nA,-,-\nC,1,2\nD,3,1\n", ["line 2", "'-'"]),
+        ("s,a,b\nA,lost,lost\nC,1,2\nD,3,1\n", ["line 2", "'lost'"]),
+        ("4 3\n1.5 2.1 3.3\n2.5 1.2 4.1\n3.1 5.5 2.2\n", ["line 1", "2 cells"]),
+        ('a\n1.5\n""\n2.5\n""\n', ["2 missing cells", "line 3"]),
+        ("mass\n1,5\n2,25\n", ["--decimal"]),
         ("a\nabc\n1\n2\n", ["line 2"]),
         ("a\n1\n2\nabc\n", ["line 4"]),
         ("a,b\n1,2\n3,4\nx,y\n", ["line 4"]),

@@ -1,5 +1,7 @@
 """The options of the fit, against published figures and plain NumPy."""
 
+from fractions import Fraction
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -29,6 +31,14 @@ def test_variance_keeps_the_fewest_that_reach_it(run, share, count):
         len(run("explain-variance", table, "--variance", share, "--json").json["components"])
         == count
     )
+
+
+def test_no_center_keeps_its_accuracy_at_a_large_offset():
+    table = np.random.default_rng(0).normal(size=(30, 2)) + 1e12
+    a, b = ([Fraction(x) for x in column] for column in table.T)
+    aa, bb, ab = (sum(map(Fraction.__mul__, *pair)) for pair in ((a, a), (b, b), (a, b)))
+    smaller = float((aa * bb - ab**2) / (aa + bb)) / 29  # determinant over trace, to 1e-24
+    assert pcatool.fit(table, center=False).variances[1] == pytest.approx(smaller, 1e-6)
 
 
 def test_no_center_is_the_plain_svd():

@@ -13,7 +13,7 @@ import pytest
 import scipy.io
 import scipy.sparse
 from conftest import COMMAND, spawn
-from helpers import Read, correlated, write, write_table
+from helpers import Read, correlated, lapack, write, write_table
 
 from pcatool import threads
 from pcatool.errors import PcaError
@@ -122,6 +122,13 @@ def test_what_cannot_fit_is_refused_with_its_size_and_the_option_that_helps(run)
     scipy.sparse.save_npz("t.npz", scipy.sparse.random_array((40_000, 30_000), density=1e-4, rng=0))
     run("reduce", "t.npz").fails(1, "-k", "G of memory")
     run("reduce", "t.npz", "-k", 2, "--backend", "eig").fails(1, "sparse-svd", "G of memory")
+
+
+def test_auto_takes_whichever_backend_fits(run):
+    np.save("t.npy", table := np.random.default_rng(0).normal(size=(40, 30_000)))
+    for count in (1, 30):
+        found = run("explain-variance", "t.npy", "-k", count, "--memory", "1M").numbers(labels=1)
+        np.testing.assert_allclose(found[:, 0], lapack(table)[0][:count], 1e-9)
 
 
 def test_an_input_that_changes_while_it_is_read_is_refused(monkeypatch):

@@ -85,6 +85,10 @@ def test_rows_without_a_header_are_taken_by_position_with_a_warning(run, model):
     run("transform", "m.npz", write("new.csv", "1,2,3\n")).fails(1, "needs 2")
 
 
+def test_reconstruct_refuses_the_scores_of_a_larger_fit(run, model):
+    run("reconstruct", "m.npz", write("s.csv", "PC1,PC2,PC3\n1,2,3\n")).fails(1, "PC3")
+
+
 def test_a_missing_feature_is_named(run, model):
     run("transform", "m.npz", write("new.csv", "n,a\nx,1\n")).fails(1, "'b'")
 

@@ -118,6 +118,13 @@ def test_factor_refuses_what_it_cannot_fit(run, monkeypatch):
     run("factor", table, "-k", 2).fails(1, "did not converge", "-k")
 
 
+def test_the_fit_does_not_depend_on_the_seed_where_there_are_local_maxima(run):
+    for table in range(8):
+        path = write_table("t.csv", correlated(60, 8, table))
+        fits = [factored(run, path, "-k", 3, "--seed", seed)[2]["chi_square"] for seed in (0, 1)]
+        assert fits[0] == pytest.approx(fits[1], 1e-6)
+
+
 def test_a_constant_column_has_no_loadings(run):
     loadings, scores, _ = factored(
         run, write_table("t.csv", np.insert(R_EXAMPLE, 2, 7, axis=1)), "-k", 2

@@ -38,6 +38,7 @@ def labelled():
         "s.parquet",
         "s.xlsx",
         "s.csv.gz",
+        "s.xlsx.gz",
         "s.tsv.bz2",
         "s.csv.xz",
         "s.csv.zst",

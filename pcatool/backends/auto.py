@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pcatool.backends import eig, sparse_svd
+from pcatool.backends import eig, sparse_svd, svd
 from pcatool.backends.spectrum import Spectrum
 from pcatool.matrix import Matrix
 
@@ -33,8 +33,9 @@ def _product_cost(matrix: Matrix, count: int) -> float:
 def choose(matrix: Matrix, count: int) -> str:
     workspace = matrix.job.workspace
     if eig.memory(matrix, count) > workspace:
-        is_smaller = sparse_svd.memory(matrix, count) < eig.memory(matrix, count)
-        return "sparse-svd" if is_smaller else "eig"
+        solvers = {"sparse-svd": sparse_svd.memory, "svd": svd.memory, "eig": eig.memory}
+        # The first that fits; failing that the smallest, which the refusal then quotes.
+        return min(solvers, key=lambda name: max(solvers[name](matrix, count), workspace))
     cost = _eig_cost(matrix, count)
     if cost < _INSTANT or sparse_svd.memory(matrix, count) > workspace:
         return "eig"

@@ -20,8 +20,20 @@ _MOST_STEPS = 3000
 Operator = Callable[[Array], Array]
 
 
-def basis_limit(size: int, count: int, width: int) -> int:
-    return min(size, max(3 * count, count + min(36 * width, 400), count + 8 * width))
+def least_memory(size: int, count: int, width: int) -> float:
+    return _memory(size, count, width, min(size, count + count // 2 + 4 * width))
+
+
+def _memory(size: int, count: int, width: int, limit: int) -> float:
+    return 8 * (size * (limit + limit // 2 + count + 6 * width) + 4 * limit**2)
+
+
+def _basis_limit(size: int, count: int, width: int, workspace: int) -> int:
+    """A longer basis converges in fewer steps, so it is as long as memory allows, up to a point."""
+    limit = max(3 * count, count + min(36 * width, 400), count + 8 * width)
+    while _memory(size, count, width, limit) > workspace and limit > count * 3 // 2 + 5 * width:
+        limit -= width
+    return size if limit + width > size else limit
 
 
 def leading_eigenpairs(
@@ -54,9 +66,7 @@ class _Lanczos:
             width,
             matrix,
         )
-        self.limit = basis_limit(size, count, width)
-        if self.limit + width > size:
-            self.limit = size
+        self.limit = _basis_limit(size, count, width, matrix.job.workspace)
         self.random = np.random.default_rng(matrix.seed)
         self.basis = np.empty((self.limit, size))  # one vector a row
         self.projected = np.zeros((self.limit, self.limit))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from pcatool.backends.krylov import basis_limit, leading_eigenpairs
+from pcatool.backends.krylov import leading_eigenpairs, least_memory
 from pcatool.backends.spectrum import Spectrum
 from pcatool.errors import PcaError
 from pcatool.matrix import Matrix
@@ -22,9 +22,7 @@ def block_width(matrix: Matrix, count: int) -> int:
 
 
 def memory(matrix: Matrix, count: int) -> float:
-    width = block_width(matrix, count)
-    vectors = basis_limit(matrix.size, count, width)
-    return 8 * (matrix.width * (vectors + 2 * count + 8 * width) + 4 * vectors**2)
+    return least_memory(matrix.width, count, block_width(matrix, count))
 
 
 def attempt(matrix: Matrix, count: int, budget: float) -> Spectrum | None:

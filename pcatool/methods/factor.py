@@ -24,6 +24,8 @@ _LOG_FLOOR = math.log(FLOOR)
 _SINGULAR = 1e-10
 _TOLERANCE = 3e-6
 _MOST_STEPS = 500
+_MANY_STARTS = 15
+_CHEAP_FEATURES = 100
 
 
 class _Point(NamedTuple):
@@ -49,7 +51,7 @@ def fit_factors(prepared: Prepared, fitting: Fitting, rotation: str, scores: str
     job.progress("fitting")
     correlations = matrix.cross_product() * matrix.unit**2
     inverse = _invert(correlations, names, prepared.rows)
-    point, steps = _maximise_likelihood(correlations, inverse, count)
+    point, steps = _maximise_likelihood(correlations, inverse, count, fitting.seed)
     uniquenesses = np.maximum(np.exp(point.logs), FLOOR)
     uniquenesses[point.logs <= _LOG_FLOOR] = FLOOR
     if (floored := np.flatnonzero(uniquenesses == FLOOR)).size:
@@ -141,10 +143,29 @@ def _derivatives(point: _Point) -> tuple[Array, Array]:
     return np.square(vectors) @ (1 - rest), hessian
 
 
-def _maximise_likelihood(correlations: Array, inverse: Array, count: int) -> tuple[_Point, int]:
-    """Newton's method, projected onto the floor, from the customary start."""
-    start = np.log((1 - count / len(inverse) / 2) / inverse.diagonal())
-    point = _evaluate(correlations, np.maximum(start, _LOG_FLOOR), count)
+def _maximise_likelihood(
+    correlations: Array, inverse: Array, count: int, seed: int
+) -> tuple[_Point, int]:
+    """From the customary start, and from more where that fails or ends on the floor.
+
+    The likelihood has local maxima, and mostly there.
+    """
+    ceiling, random = 1 / inverse.diagonal(), np.random.default_rng(seed)
+    best = _newton(correlations, (1 - count / len(inverse) / 2) * ceiling, count)
+    is_doubtful = best is None or best[0].logs.min() <= _LOG_FLOOR
+    is_cheap = len(inverse) <= _CHEAP_FEATURES
+    for _ in range((_MANY_STARTS if is_cheap else 2) if is_doubtful else 2 * is_cheap):
+        other = _newton(correlations, random.uniform(0.05, 1, len(ceiling)) * ceiling, count)
+        if other and (best is None or other[0].misfit < best[0].misfit - 1e-8):
+            best = other
+    if best is None:
+        raise PcaError("the factor fit did not converge.\nFewer factors (-k) usually do.")
+    return best
+
+
+def _newton(correlations: Array, start: Array, count: int) -> tuple[_Point, int] | None:
+    """Newton's method from some uniquenesses, projected onto the floor."""
+    point = _evaluate(correlations, np.log(np.maximum(start, FLOOR)).clip(_LOG_FLOOR), count)
     for step in range(1, _MOST_STEPS):
         gradient, hessian = _derivatives(point)
         free = (point.logs > _LOG_FLOOR) | (gradient < 0)
@@ -160,7 +181,7 @@ def _maximise_likelihood(correlations: Array, inverse: Array, count: int) -> tup
         if not (better := better or _descend(correlations, point, -gradient, count)):
             break
         point = better
-    raise PcaError("the factor fit did not converge.\nFewer factors (-k) usually do.")
+    return None
 
 
 def _descend(correlations: Array, point: _Point, direction: Array, count: int) -> _Point | None:

@@ -41,7 +41,7 @@ class Fit(NamedTuple):
 
     @property
     def ratios(self) -> Array:
-        return np.asarray(self.variances / self.total_variance)
+        return np.asarray(np.minimum(self.variances / self.total_variance, 1.0))
 
     @property
     def cumulative(self) -> Array:

@@ -101,8 +101,9 @@ def _search(matrix: Matrix, fitting: Fitting, count: int | None) -> _Found:
     rule = None if count else _rule(fitting, limit)
     size = min(count or (_FIRST_GUESS if rule else limit), limit)
     name: str = fitting.backend
+    needs_svd = False
     while True:
-        if is_auto and name != "svd":
+        if is_auto and not needs_svd:
             name = auto.choose(matrix, size)
         backend = BACKENDS[name]
         if rule and backend.is_direct and backend.memory(matrix, limit) <= matrix.job.workspace:
@@ -116,7 +117,7 @@ def _search(matrix: Matrix, fitting: Fitting, count: int | None) -> _Found:
         if rule and wanted >= size == len(real) and not found.is_whole:
             size = min(3 * size, limit)
         elif is_auto and _is_worth_svd(found, matrix):
-            name = "svd"
+            name, needs_svd = "svd", True
         else:
             return found
 
@@ -144,7 +145,7 @@ def _require_memory(matrix: Matrix, name: str, count: int, is_chosen: bool) -> N
         purpose = f"--backend {name} on {matrix.size:,} features"
         remedy = "Give --backend sparse-svd with a small -k"
     else:
-        purpose, remedy = f"finding {count:,} components", "Ask for fewer with -k"
+        purpose, remedy = f"finding {counted(count, 'component')}", "Lower -k" * (count > 1)
     matrix.job.require(BACKENDS[name].memory(matrix, count), purpose, remedy)
 
 

@@ -169,7 +169,9 @@ def fit_rows(cells: Cells, width: int, delimiter: str) -> Grid:
         grid = Spans(data, starts.reshape(-1, width), ends.reshape(-1, width))
         if not _may_have_blank_rows(grid):
             return Grid(grid, np.arange(cells.rows), np.empty(0, np.intp))
-    filled = cells.spans.are_filled()
+    # In a table of one column, "" is how a missing cell differs from a blank line.
+    inner = cells.spans.unpadded() if width == 1 else cells.spans.trimmed()
+    filled = inner.starts < inner.ends
     within = np.arange(len(starts)) - np.repeat(cells.bounds[:-1], widths) < width
     counts = cells.per_row(filled)
     fits = (counts > 0) & (widths >= width) & (cells.per_row(filled & ~within) == 0)

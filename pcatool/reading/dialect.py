@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pcatool.errors import Place, PlacedError
 from pcatool.options import DELIMITERS, WHITESPACE
 from pcatool.reading.cells import Spans
 from pcatool.reading.numbers import DOUBTFUL, TEXT, NumberStyle, parse_number, read_cell
@@ -16,6 +17,9 @@ _LINES = 30
 _LINE_CHARACTERS = 1500
 _TOTAL_CHARACTERS = 6000
 _MAY_HOLD_A_NUMBER = re.compile(r"(?<![^\W_])\d")
+_COMMA_DECIMAL = re.compile(r"-?\d+(,\d+)?(e-?\d+)?")
+_ONLY_DECIMAL = re.compile(r"-0,|,\d{15}")
+_LONE_NAME = re.compile(rb"[^\s,#\d][^\s,]*(\r\n?|\n)-?\d")
 _MARKED_CELLS = 200
 # A mark that few cells vouch for may be a typo, and must not multiply the others by a thousand.
 _LEAST_EVIDENCE = 0.05
@@ -33,6 +37,8 @@ def choose_delimiter(head: bytes, decimal: str | None, labels_only: bool) -> str
     if not labels_only:
         # Headers and notes are text under any reading, and would only blur the comparison.
         lines = [line for line in lines if _MAY_HOLD_A_NUMBER.search(line)] or lines
+    if decimal is None and not labels_only and _is_one_column_of_decimals(head, lines):
+        return WHITESPACE
     marks = [
         mark
         for mark in DELIMITERS.values()
@@ -61,6 +67,22 @@ def choose_delimiter(head: bytes, decimal: str | None, labels_only: bool) -> str
     spaced, marked = readings[WHITESPACE], readings[best]
     is_plainer = spaced.text_cells < marked.text_cells and spaced.text_size < marked.text_size
     return WHITESPACE if is_plainer else best
+
+
+def _is_one_column_of_decimals(head: bytes, lines: list[str]) -> bool:
+    """1,5 is two whole numbers, unless some line could not be, or a lone name stands above."""
+    text = "\n".join(lines)
+    if "," not in text or not all(map(_COMMA_DECIMAL.fullmatch, lines)):
+        return False
+    if _ONLY_DECIMAL.search(text):
+        return True
+    if _LONE_NAME.match(head):
+        raise PlacedError(
+            Place(2),
+            "this may be one column with decimal commas, or two under a title.\n"
+            "Give --decimal , for the first, or --delimiter , for the second.",
+        )
+    return False
 
 
 def _are_decimal_commas(lines: list[str]) -> bool:

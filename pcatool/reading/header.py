@@ -12,18 +12,18 @@ from pcatool.errors import Place, PlacedError, counted
 from pcatool.options import WHITESPACE
 from pcatool.reading import prose
 from pcatool.reading.numbers import DOUBTFUL, MISSING, TEXT
+from pcatool.reading.numeric_header import Beside, FirstRow
 from pcatool.reading.sample import Sample
 
 _LINES_ABOVE = 12  # how far above the data a header is looked for
 _UNITS_LINES = 3
-_LONG_RUN = 6
-_VERY_LONG_RUN = 16
 
 
 class Top(NamedTuple):
     body: int  # the first row of data
     header: int | None = None
     names: list[str] | None = None
+    is_doubtful: bool = False  # the first row of data is much like a header
 
 
 class _Line(NamedTuple):
@@ -42,6 +42,8 @@ class _Line(NamedTuple):
 def find_top(sample: Sample, wanted: bool | None, expected: Sequence[str]) -> Top:
     """`wanted` is the user's --header or --no-header; `expected` are names known to be in it."""
     with_numbers = sample.number_counts[sample.rows] > 0
+    if not len(sample.rows):
+        return Top(0)
     if not with_numbers.any():
         row = int(sample.rows[0])
         return Top(row) if wanted is False else Top(row + 1, row, sample.read_row(row)[0])
@@ -64,7 +66,9 @@ class _Finder:
     def find(self, wanted: bool | None, expected: Sequence[str]) -> Top:
         header = None if wanted is False else self._header(bool(wanted), expected)
         if header is None:
-            return Top(self._body_without_header(wanted is None))
+            first = self._as_first_row(self.anchor) if wanted is None else None
+            body = self._body_without_header(wanted is None)
+            return Top(body, is_doubtful=bool(first and first.is_doubtful()))
         body = self.anchor.row + (header is self.anchor)
         below = [line for line in self.above if line.row > header.row]
         if header is self.anchor:
@@ -74,7 +78,9 @@ class _Finder:
         units = 0
         for line in below:
             units += not line.is_comment
-            if units > _UNITS_LINES or not self._is_units_or_comment(line):
+            # Under several rows of names, pandas gives the row names' own name a line.
+            names_the_index = units > 1 and not header.cells[0] and self._is_title(line)
+            if units > _UNITS_LINES or not (names_the_index or self._is_units_or_comment(line)):
                 return Top(line.row, header.row, header.cells)
         return Top(body, header.row, header.cells)
 
@@ -126,7 +132,7 @@ class _Finder:
                 return line
         worded = self._best_worded([line for line in fitting if self._is_worded_header(line)])
         for line in (*fitting[-1:], self.anchor):
-            if self._counts(line)[0] and self._is_numeric_header(line, strict=worded is not None):
+            if self._counts(line)[0] and self._is_numeric_header(line, worded is not None):
                 return line
         if is_certain and not worded:
             return next((line for line in fitting if not self._is_title(line)), self.anchor)
@@ -192,48 +198,28 @@ class _Finder:
 
         return max(lines, key=merit)
 
-    def _is_numeric_header(self, line: _Line, strict: bool) -> bool:
-        """Years, wavelengths or positions: an ordered run, unlike the values below it."""
+    def _as_first_row(self, line: _Line) -> FirstRow | None:
         columns = np.flatnonzero(self.numeric & (line.kinds < DOUBTFUL))
-        run = line.values[columns]
         below = self.sample.values[self.sample.rows > line.row][:200, columns]
         below = below[~np.isnan(below).all(axis=1)]
-        if not len(run) or not len(below):
-            return False
-        has_corner = bool(line.kinds[0] == MISSING and not line.cells[0])
-        has_words = self._counts(line)[1] > 0
-        is_whole = bool((run % 1 == 0).all())
-        are_years = is_whole and bool(((run >= 1500) & (run <= 2200)).all())
-        low, high = np.fmin.reduce(below), np.fmax.reduce(below)
-        reach = (high - low) * (1 if len(below) > 10 else 3)
-        is_far = len(below) > 1 and _most((run < low - reach) | (run > high + reach))
-        is_rounder = is_whole and _most((below % 1 > 0).mean(axis=0) > 0.5)
-        if len(run) == 1:
-            return has_words and are_years and is_far
-        if not _are_ordered(run[None])[0]:
-            return not strict and is_far and (has_corner or (are_years and len(run) > 2))
-        is_even = len(run) > 2 and bool(_are_even(run[None])[0])
-        if is_even and _most(_are_even(below)):
-            return are_years and is_far and len(below) > 2
-        if not is_even and not are_years and _most(_are_ordered(below)):
-            is_far = is_far and has_corner
-        is_unlike = is_far or is_rounder
-        if are_years and (is_far or (is_even and (is_rounder or len(run) >= _LONG_RUN))):
-            return True
-        if strict:
-            return (
-                len(run) >= _LONG_RUN and is_far and not any(self._is_full(x) for x in self.above)
+        if not below.size or (line.is_short and not self._has_row_names()):
+            return None
+        if line.kinds[0] == MISSING and not line.cells[0]:
+            beside = Beside.EMPTY_CORNER
+        elif self._counts(line)[1]:
+            beside = Beside.WORDS
+        else:
+            beside = Beside.NOTHING if self.numeric[0] else Beside.LABEL
+        return FirstRow(line.values[columns], below, beside)
+
+    def _is_numeric_header(self, line: _Line, is_under_words: bool) -> bool:
+        first = self._as_first_row(line)
+        if first and is_under_words:
+            is_named = any(map(self._is_full, self.above))
+            return (first.is_years() and (first.is_far or not is_named)) or (
+                first.is_long_and_far() and not is_named
             )
-        is_ranking = bool((np.sort(below[0]) == np.sort(run)).all())
-        counts_from_zero = is_even and run[0] == 0 and run[1] == 1
-        if has_corner or has_words:
-            return is_unlike or (has_corner and counts_from_zero)
-        return (
-            (len(run) >= _LONG_RUN and is_unlike)
-            or (is_even and len(run) >= _VERY_LONG_RUN and not is_ranking)
-            or (counts_from_zero and is_rounder)
-            or (is_even and is_far and not self.numeric[0])
-        )
+        return bool(first and first.is_header())
 
     def _is_full(self, line: _Line) -> bool:
         """Whether `line` gives every column of numbers a name of its own."""
@@ -248,9 +234,13 @@ class _Finder:
         if not line.fits or line.is_short:
             return not (line.kinds <= DOUBTFUL).any()
         numbers, texts = self._counts(line)
-        if numbers or not texts:
-            return texts > 1 and texts > 2 * numbers
-        return texts > 1 or prose.are_units([c for c in line.cells if c][-1:])
+        cells = [c for c, flag in zip(line.cells, self.numeric, strict=True) if flag and c]
+        label = "" if self.numeric[0] else line.cells[0]
+        if texts <= numbers or any(map(prose.is_failed_value, cells)):
+            return False
+        if label and not prose.heads_units(label):
+            return prose.are_known_units(cells)
+        return texts > 1 + 2 * numbers or prose.are_known_units(cells)
 
     def _body_without_header(self, may_have_one: bool) -> int:
         for line in self.above:
@@ -275,9 +265,8 @@ class _Finder:
         if self._is_set_apart(line) and not numbers.any() and self._is_prose(line):
             return False
         if line.fits and not line.is_short:
-            is_label = not self.numeric[0] and not prose.is_sentence(line.cells[0])
             is_bare = not (kinds == TEXT).any()
-            return not line.is_comment and (not self._is_title(line) or is_label or is_bare)
+            return not line.is_comment and (is_bare or not self._is_title(line))
         shared = min(len(kinds), len(self.numeric))
         words_for_numbers = (kinds[:shared] == TEXT) & self.numeric[:shared]
         return bool(numbers.sum() > 2 * words_for_numbers.sum())
@@ -289,17 +278,3 @@ class _Finder:
             and not (line.is_comment or prose.is_keyed(line.text))
             and self.sample.delimiter + " " not in line.text
         )
-
-
-def _most(flags: Array) -> bool:
-    return 2 * int(flags.sum()) > len(flags)
-
-
-def _are_ordered(rows: Array) -> Array:
-    steps = np.diff(rows)
-    return np.asarray((steps > 0).all(axis=1) | (steps < 0).all(axis=1))
-
-
-def _are_even(rows: Array) -> Array:
-    steps = np.diff(rows)
-    return np.asarray((abs(steps - steps[:, :1]) < 0.02 * abs(steps[:, :1])).all(axis=1))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,7 +40,6 @@ class Layout(NamedTuple):
     schema: Schema
     delimiter: str
     style: NumberStyle
-    percent: Array  # the columns that are written with %
     body_offset: int  # bytes and lines above the data, after --skip
     body_lines: int
     passed: Sequence[tuple[int, str]]
@@ -128,11 +128,26 @@ def _layout(sample: Sample, top: Top, request: Request) -> Layout:
         "header_line": None if top.header is None else skip + cells.line(top.header),
     }
     plain = (kinds == NUMBER) & (sample.values[body] != 0)
+    has_fractions = bool((sample.values[body] % 1 > 0).any())
+    schema = Schema(
+        names,
+        roles,
+        top.names is not None,
+        record,
+        mixed=np.flatnonzero(mixed).tolist(),
+        has_rows=bool(sample.filled_counts[top.body :].any()),
+        percent=(kinds == PERCENT).sum(axis=0) > plain.sum(axis=0),
+        decimal=sample.style.decimal or ("?" if has_fractions else None),
+    )
+    if top.is_doubtful and not request.expected:
+        request.job.warn(
+            f"{request.stream.name}: line {skip + cells.line(top.body)} is read as data, but looks "
+            "like names; say which with --header or --no-header"
+        )
     return Layout(
-        Schema(names, roles, top.names is not None, record, mixed=np.flatnonzero(mixed).tolist()),
+        schema,
         sample.delimiter,
         sample.style,
-        (kinds == PERCENT).sum(axis=0) > plain.sum(axis=0),
         len(cells.chunk.raw) - len(rest),
         head.lines,
         passed,
@@ -149,8 +164,11 @@ def _roles(sample: Sample, body: Array, names: Sequence[str] | None) -> Array:
             roles[column] = EMPTY
     if names:
         first = int(np.argmax(roles != EMPTY))
-        if not names[first].strip():
-            roles[first] = LABEL
+        # pandas leaves a cell empty for each level of its index.
+        for column in takewhile(lambda i: not names[i].strip(), range(first, len(names))):
+            is_level = column == first or not (sample.values[body, column] % 1 > 0).any()
+            if is_level and roles[column] != EMPTY:
+                roles[column] = LABEL
         for column, name in enumerate(names):
             if may_identify(name) and identifies_rows(name, sample.values[body, column]):
                 roles[column] = LABEL

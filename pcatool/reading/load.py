@@ -10,8 +10,9 @@ from pcatool.blocks import Block
 from pcatool.errors import PcaError, Place, UsageError
 from pcatool.job import Job
 from pcatool.options import Columns, Reading
-from pcatool.reading.columns import select, select_alike
+from pcatool.reading.columns import select
 from pcatool.reading.formats import open_input
+from pcatool.reading.matching import check_same_notation, select_alike
 from pcatool.reading.source import Selection, Source
 from pcatool.reading.streams import STANDARD_INPUT
 from pcatool.reading.tally import Tally
@@ -63,7 +64,7 @@ def load_table(
     if job.cluster:
         from pcatool.cluster.loading import load_on_cluster
 
-        store = load_on_cluster(zip(inputs.items, selected, strict=True), stack.account, job)
+        store = load_on_cluster(zip(stack.inputs.items, selected, strict=True), stack.account, job)
     elif reading.transpose:
         from pcatool.reading.transpose import transposed
 
@@ -102,6 +103,10 @@ class _Stack:
         self.inputs, self.job, self.eager = inputs, job, eager
         self.tallies: list[Tally] = []
         self.first = self._open(inputs.items[0], expected)
+        # A header with no rows cannot say which columns are features.
+        while not self.first.schema.has_rows and self.inputs.items[1:]:
+            self.inputs = inputs._replace(items=self.inputs.items[1:])
+            self.first = self._open(self.inputs.items[0], expected)
         self._opened: list[Source] = []
         if self.first.schema.first_index is not None and not expected:
             self._widen_to_all()
@@ -129,7 +134,9 @@ class _Stack:
     def selected(self, first: Selection, heading: Heading) -> Iterator[tuple[Source, Selection]]:
         yield self.first, first
         for source in self._opened or (self._open(item, heading) for item in self.inputs.items[1:]):
-            yield source, select_alike(source, heading, self.job)
+            selection = select_alike(source, heading, self.job)
+            check_same_notation(self.first, first, source, selection)
+            yield source, selection
 
     def account(self, name: str) -> Tally:
         self.tallies.append(Tally(name))

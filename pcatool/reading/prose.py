@@ -17,10 +17,12 @@ _UNIT = re.compile(
 )
 _SUMMARY = re.compile(
     r"((grand|overall) )?"
-    r"(totals?|totale|sum|summe|gesamt|somme|suma|合计|总计|合計|mean|average)\W*",
+    r"(totals?|totale|sum|summe|gesamt|somme|suma|合计|总计|合計|"
+    r"all|mean|average|median|sd|std|stdev)\W*",
     re.IGNORECASE,
 )
 _AMOUNT = re.compile(r"[-+]?(?:\d*[.,]\d+ ?|\d+ )([^\W\d_]{1,5}(?:/\w{1,3})?|°[CF]?)")
+_FAILED = re.compile(r"[<>]|#\w|(n\.?\s?[da]\.?|nan|inf|err(or)?|bdl|lo[dq])$", re.IGNORECASE)
 _SMALL_WORDS = frozenset(
     ["by", "of", "the", "is", "are", "on", "for", "from", "with", "this", "my", "comment"]
 )
@@ -48,9 +50,24 @@ def are_in_sentence_case(cells: Sequence[str]) -> bool:
     return first.istitle() and bool(others) and all(c.isalpha() and c.islower() for c in others)
 
 
+def are_known_units(cells: Sequence[str]) -> bool:
+    return 2 * sum(_UNIT.fullmatch(cell) is not None for cell in cells) > len(cells) and any(
+        cell.strip("-") for cell in cells
+    )
+
+
 def are_units(cells: Sequence[str]) -> bool:
-    units = sum(not cell or _UNIT.fullmatch(cell) is not None for cell in cells)
-    return 2 * units > len(cells) or len(set(cells)) < len(cells)
+    """Names differ, and every column has one; units repeat, and some columns have none."""
+    return are_known_units([cell for cell in cells if cell]) or len({"", *cells}) <= len(cells)
+
+
+def heads_units(label: str) -> bool:
+    return label.lower().startswith(("unit", "einheit", "单位", "(", "[", "-"))
+
+
+def is_failed_value(cell: str) -> bool:
+    """Such as <0.1, n.d. or #DIV/0!, which stand for a measurement and are no unit."""
+    return _FAILED.match(cell) is not None
 
 
 def are_amounts_with_a_unit(cells: Sequence[str]) -> bool:

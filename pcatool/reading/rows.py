@@ -35,7 +35,8 @@ class RowReader:
         # Cells are converted in the order of their bytes, and put in the wanted order afterwards.
         self.features = np.sort(selection.features)
         self.order = np.searchsorted(self.features, selection.features)
-        self.percent = layout.percent[self.features]
+        assert layout.schema.percent is not None
+        self.percent = layout.schema.percent[self.features]
         self.has_percent = bool(self.percent.any())
         self.numeric = layout.schema.roles == FEATURE
         self.numeric[self.features] = True
@@ -105,7 +106,7 @@ class RowReader:
             return False
         filled = int(spans.are_filled().sum())
         if not filled:
-            return True
+            return not (fits and self.layout.width == 1 and '"' in cells.text(row))
         text = cells.text(row)
         all_kinds = read_numbers(spans, style)[1]
         numbers = all_kinds <= DOUBTFUL
@@ -204,7 +205,11 @@ class RowReader:
                 f"{shown} {why}.\nGive the mark with --decimal . or --decimal , "
                 f"or carry the column as a label with -l {column}."
             )
-        header = "" if self.layout.schema.named else " If line 1 holds names, give --header."
+        header = (
+            ""
+            if self.layout.schema.named
+            else "\nIf the line holds names, give --header; if it is above the table, --skip."
+        )
         return (
             f"{shown} is not a {'finite ' if kind == DOUBTFUL else ''}number.\nCorrect it, mark it "
             f"as missing with --na, or carry the column as a label with -l {column}.{header}"

@@ -50,6 +50,10 @@ class Schema(NamedTuple):
     groups: Mapping[str, range] = {}  # a list column's name stands for all its items
     mixed: Sequence[int] = ()  # labels that hold some numbers
     first_index: int | None = None
+    has_rows: bool = True
+    # Of text: which columns have %, and the decimal mark, which is "?" if 1.234 is all there is.
+    percent: Array | None = None
+    decimal: str | None = None
 
 
 class Selection(NamedTuple):

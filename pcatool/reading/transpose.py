@@ -48,6 +48,13 @@ def transposed(
     names = label_texts(b"".join(block.labels[0] for block in held)) if heading.labels else None
     values = _turned(held)
     count = values.shape[1]
+    if heading.named and not names and count > 3 and not is_sparse(values):
+        steps = np.diff(values[0].astype(np.float64))
+        if (steps > 0).all() or (steps < 0).all():
+            job.warn(
+                f"{listed(heading.features[:1])} is in order like a key, but --transpose makes it "
+                "a row; -l 1 makes it the features' names"
+            )
     if len(heading.labels) > 1:
         job.note(
             f"--transpose: {listed(heading.labels[:1])} names the features; "

@@ -64,6 +64,8 @@ class Delivery:
                 self.files.claim(path, "--" + name.replace("_", "-"))
                 if name in ("basis", "reconstruction", "loadings"):
                     self._check_table(path, f"--{name}")
+        if split_extensions(side.report or "")[0] not in ("", ".json", *_PAGES, *_FORMATS):
+            raise UsageError("--report is a .json, .html or .txt file, or a table such as .csv")
         if side.plot:
             picture_format(side.plot)
 

@@ -129,7 +129,7 @@ def factor_tests(fit: Fit) -> str:
         if details["dof"]
         else "no degrees of freedom are left to test the fit"
     )
-    return f"{test}\nKMO {details['kmo']:.2f} (below 0.5, the correlations suit factors poorly)\n"
+    return f"{test}\nKMO {details['kmo']:.2f} (from 0 to 1; factors need 0.5 or more)\n"
 
 
 def factor_view(fit: Fit) -> str:

@@ -1,4 +1,4 @@
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -6,6 +6,7 @@ from pcatool.cli.console import for_terminal
 from pcatool.cli.flags import Files
 from pcatool.cli.steps import NOT_FOR_PCA, Call, Run
 from pcatool.methods.pca import fit_pca
+from pcatool.options import LoadingForm
 from pcatool.writing import tables, views
 
 WITHOUT = NOT_FOR_PCA
@@ -14,7 +15,7 @@ EXAMPLES = """
     pcatool loadings table.csv --scale --as contribution -o contributions.csv
 """
 Form = Annotated[
-    Literal["loading", "basis", "correlation", "contribution", "cos2"],
+    LoadingForm,
     typer.Option(
         "--as", metavar="FORM", help="loading, basis, correlation, contribution (in %) or cos2."
     ),

@@ -109,8 +109,9 @@ def _fields(table: Any) -> list[Field]:
         return (batch.column(0) for batch in table.iter_batches(_SAMPLE_ROWS, columns=[name]))
 
     fields = []
+    index = (table.schema_arrow.pandas_metadata or {}).get("index_columns", [])
     for column in table.schema_arrow:
-        field = Field(column.name, _is_number(column.type))
+        field = Field(column.name, _is_number(column.type) and column.name not in index)
         if _is_number_list(column.type):
             sizes = (set(a.value_lengths().to_pylist()) - {None, 0} for a in head(column.name))
             found = next(filter(None, sizes), set())

@@ -5,11 +5,13 @@ Written here because XlsxWriter and openpyxl round numbers to 16 digits, which c
 
 from __future__ import annotations
 
+import io
 import re
 import zipfile
 from collections.abc import Iterator
 from itertools import chain
-from typing import IO
+from types import SimpleNamespace
+from typing import IO, Any
 
 from pcatool.blocks import Block, split_labels
 from pcatool.errors import PcaError
@@ -72,7 +74,10 @@ def encoding(sheet: Sheet, style: Style) -> Encoding:
 
     def write(file: IO[bytes], pieces: Iterator[list[bytes]]) -> None:
         header = [b"".join(map(_text_cell, sheet.header()))] if sheet.named else []
-        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        # Given a `seek`, zipfile goes back to fill in sizes, which only a plain file can do.
+        is_plain = isinstance(file, io.BufferedWriter) and not style.is_stream
+        target: Any = file if is_plain else SimpleNamespace(write=file.write, flush=file.flush)
+        with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             for name, content in _FIXED_PARTS.items():
                 with archive.open(name, "w") as part:
                     part.write((_DECLARATION + content).encode())

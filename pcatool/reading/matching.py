@@ -1,0 +1,140 @@
+"""Finding the columns of a first file, or of a model, in a further input."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from pcatool.blocks import Array
+from pcatool.errors import PcaError, counted, listed, quoted
+from pcatool.job import Job
+from pcatool.options import Columns
+from pcatool.reading.columns import DROPPED, ColumnLists, assign_roles, loosely, with_roles
+from pcatool.reading.source import EMPTY, FEATURE, LABEL, Selection, Source
+from pcatool.table import Heading
+
+
+def _find(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]:
+    """Each name's position. Repeated names match in order; letter case matters only in a tie."""
+    if list(wanted) == list(names):
+        return list(range(len(names)))
+
+    def numbered(keys: Sequence[str]) -> list[tuple[str, int]]:
+        seen: Counter[str] = Counter()
+        return [(key, seen.update([key]) or seen[key]) for key in keys]
+
+    exact = {key: position for position, key in enumerate(numbered(names))}
+    found = [exact.get(key) for key in numbered(wanted)]
+    if None in found:
+        free = {loosely(names[i]): i for i in sorted(set(range(len(names))) - set(found))}
+        found = [
+            free.pop(loosely(name), None) if position is None else position
+            for name, position in zip(wanted, found, strict=True)
+        ]
+    return found
+
+
+def select_alike(source: Source, first: Heading, job: Job) -> Selection:
+    """The columns of a further file, to stack under the first."""
+    schema = source.schema
+    if first.first_index is not None and schema.first_index is not None:
+        return Selection(
+            np.array(first.feature_positions), first.label_positions, first.first_index
+        )
+    if not (first.named and schema.named):
+        if len(schema.names) != first.width:
+            raise PcaError(
+                f"{source.name} has {counted(len(schema.names), 'column')} where the first file "
+                f"has {first.width:,}.\nFiles without a header are stacked by position."
+            )
+        return Selection(np.array(first.feature_positions), first.label_positions)
+    wanted = [*first.features, *first.labels, *first.excluded]
+    found = _find(wanted, schema.names)
+    count = len(first.features)
+    positions = _all_present(found[: count + len(first.labels)], wanted, source, "the first file")
+    others = set(np.flatnonzero(schema.roles != EMPTY).tolist()) - set(found)
+    if others:
+        job.warn(
+            f"{source.name}: {listed([schema.names[i] for i in sorted(others)])} left out, "
+            "as the first file has no such column"
+        )
+    return Selection(np.array(positions[:count]), positions[count:])
+
+
+def check_same_notation(first: Source, its: Selection, other: Source, theirs: Selection) -> None:
+    """Each file's numbers are read by its own content, which must not change what they mean."""
+    if {first.schema.decimal, other.schema.decimal} == {",", "?"}:
+        raise PcaError(
+            f"one of {first.name} and {other.name} has decimal commas, so a number such as 1.234 "
+            "in the other is ambiguous.\nGive --decimal, or save both files the same way."
+        )
+    ones, others = first.schema.percent, other.schema.percent
+    if ones is None or others is None or not other.schema.has_rows:
+        return
+    if (differs := ones[its.features] != others[theirs.features]).any():
+        name = first.schema.names[its.features[differs.argmax()]]
+        raise PcaError(
+            f"{quoted(name)} has % in only one of {first.name} and {other.name}.\n"
+            "Write them all one way."
+        )
+
+
+def select_for_model(
+    source: Source, model: Heading, columns: Columns, job: Job
+) -> tuple[Selection, Heading]:
+    """A model's features in new data. Its labels are carried if present, and so are new ones."""
+    schema = source.schema
+    roles = assign_roles(schema, columns)
+    declared = ColumnLists(schema).positions(columns.label, "-l")
+    labels: Sequence[int | None]
+    if model.first_index is not None and schema.first_index is not None:
+        features, labels, excluded = list(model.feature_positions), model.label_positions, []
+    elif model.named and schema.named:
+        count = len(model.features)
+        found = _find([*model.features, *model.labels, *model.excluded], schema.names)
+        features = _all_present(found[:count], model.features, source, "the model")
+        labels, excluded = (
+            found[count : count + len(model.labels)],
+            found[count + len(model.labels) :],
+        )
+        if others := sorted(set(np.flatnonzero(roles == FEATURE).tolist()) - set(found)):
+            job.note(f"not in the model, so left out: {listed([schema.names[i] for i in others])}")
+    else:
+        features, labels, excluded = _by_position(source, model, roles)
+        if model.named and schema.layout["format"] != "array":
+            job.warn(f"{source.name} has no header, so its columns are taken in the model's order")
+    roles[[i for i in labels if i is not None and 0 <= i < len(roles) and roles[i] != DROPPED]] = (
+        LABEL
+    )
+    roles[[i for i in excluded if i is not None and i not in declared]] = DROPPED
+    roles[[i for i in features if i < len(roles)]] = FEATURE
+    return with_roles(schema, roles, np.array(features))
+
+
+def _by_position(
+    source: Source, model: Heading, roles: Array
+) -> tuple[list[int], Sequence[int], list[int | None]]:
+    if len(roles) == model.width:
+        others = set(range(model.width)) - {*model.feature_positions, *model.label_positions}
+        return list(model.feature_positions), model.label_positions, list(others)
+    numeric = np.flatnonzero(roles == FEATURE).tolist()
+    if len(numeric) != len(model.features):
+        raise PcaError(
+            f"{source.name} has {counted(len(numeric), 'column')} of numbers, but the model needs "
+            f"{len(model.features):,}: {listed(model.features)}.\n"
+            "Without names on both sides they are matched by position; -c, -l or -x picks them."
+        )
+    return numeric, (), []
+
+
+def _all_present(
+    found: Sequence[int | None], wanted: Sequence[str], source: Source, owner: str
+) -> list[int]:
+    if absent := [name for name, position in zip(wanted, found, strict=False) if position is None]:
+        raise PcaError(
+            f"{source.name} has no column {listed(absent)}, which {owner} has.\n"
+            f"Columns are matched by name, and it has {listed(source.schema.names)}."
+        )
+    return [position for position in found if position is not None]
