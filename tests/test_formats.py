@@ -219,9 +219,11 @@ def test_svmlight(run):
 
 
 def test_clock_times_are_not_svmlight():
-    assert Read(write("t", "1.5 12:30\n2.5 12:45\n"), delimiter=" ").labels == {
-        "x2": ["12:30", "12:45"]
-    }
+    assert Read(write("t", "1.5 12:30\n2.5 12:45\n")).labels == {"x2": ["12:30", "12:45"]}
+
+
+def test_telling_the_format_does_not_hang_on_blank_lines():
+    assert len(Read(write("t", "1.5\n\n \n2\r\n\r\n" * 400)).values) == 800
 
 
 @pytest.mark.parametrize("form", ["parquet", "npy", "xlsx"])

@@ -33,7 +33,7 @@ from pcatool.table import position_names
 _HEAD_BYTES = 128 << 10
 _HEAD_ROWS = 6
 # The head grows up to this size while a column has shown no cell yet.
-_LONGEST_HEAD = 32 << 20
+_LONGEST_HEAD = 8 << 20
 
 
 class Layout(NamedTuple):
@@ -58,7 +58,7 @@ def decide_layout(request: Request) -> Layout:
         is_whole = stream.ended and len(head) < size
         is_waiting = len(head) < size and not is_whole
         is_final = is_whole or size >= _LONGEST_HEAD
-        least_rows = 1 if is_final or is_waiting else _HEAD_ROWS
+        least_rows = 1 if is_waiting else 2 if size > _LONGEST_HEAD else _HEAD_ROWS
         sample = _sample(head, request, is_whole, least_rows)
         if sample:
             expected = request.expected

@@ -38,7 +38,7 @@ def is_keyed(line: str) -> bool:
 
 
 def is_sentence(cell: str) -> bool:
-    return _SENTENCE.search(cell) is not None
+    return _SENTENCE.search(cell[:200]) is not None
 
 
 def are_words_of_a_sentence(cells: Sequence[str]) -> bool:

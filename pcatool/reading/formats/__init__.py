@@ -23,9 +23,9 @@ _BINARY = {
 _TEXT = {
     rb"(?i)\s*%%MatrixMarket": "mtx",
     rb'\s*(\{\s*"|\[\s*-?[\d{][^\n]*\]\s*(\n|$))': "jsonl",
-    # The first row with entries has a rising run of indices, unlike clock times.
-    rb"(\s*#.*\n|[-+\d.,eE]*\s*\n)*[-+\d.,eE]*[ \t]+(qid:\d+[ \t]+)?"
-    rb"(\d+:[-+\d.eE]+([ \t]+|(?=[\r\n#]|$)))+(\d*:?[-+\d.eE]*$|[\r\n#])": "svmlight",
+    # Comments and bare targets, then a row of entries that is more than a time of day.
+    rb"(?>[ \t]*#.*\n|[-+\d.,eE]*[ \t\r]*\n)*+[-+\d.,eE]*+[ \t]++(qid:\d+[ \t]+)?"
+    rb"(?![012]?\d:[0-5]\d\s*\n)(?>\d+:[-+\d.eE]+[ \t]*)++(\d*:?$|[\r\n#])": "svmlight",
 }
 _MODULES = {"csv": "text", "tsv": "text", "xlsx": "workbook", "xls": "workbook", "ods": "workbook"}
 
