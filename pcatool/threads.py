@@ -9,10 +9,12 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_Slot: TypeAlias = "queue.SimpleQueue[tuple[Any, BaseException | None]]"
+_END: Any = object()
 
 
 def usable_cpus() -> int:
@@ -60,6 +62,7 @@ def ordered_map(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int
 ) -> Iterator[Result]:
     """`map` on `threads` threads, a few items ahead of its consumer. One item starts no thread."""
+    _keep_working_memory()
     if threads == 1 or (isinstance(items, list) and len(items) < 2):
         yield from map(function, items)
     elif isinstance(items, list):
@@ -90,31 +93,42 @@ def _keep_working_memory() -> None:
 def _pooled_map(
     function: Callable[[Item], Result], items: Iterator[Item], threads: int
 ) -> Iterator[Result]:
-    from concurrent.futures import Future, ThreadPoolExecutor
+    """Each thread draws its own items: a thread that fed them would only compete for the GIL.
 
-    _keep_working_memory()
-    pool = ThreadPoolExecutor(threads)
-    pending: queue.SimpleQueue[Future[Result] | Exception | None] = queue.SimpleQueue()
-    room = threading.Semaphore(2 * threads + 1)
+    The consumer draws none, so results flow while a slow pipe keeps the threads waiting.
+    """
+    slots: queue.SimpleQueue[_Slot] = queue.SimpleQueue()  # in the order of the items
+    room, drawing, is_over = threading.Semaphore(2 * threads + 1), threading.Lock(), False
 
-    # A thread of its own draws the items, so results flow while a slow pipe makes it wait.
-    def feed() -> None:
-        try:
-            for item in items:
-                pending.put(pool.submit(function, item))
-                room.acquire()
-            pending.put(None)
-        except Exception as error:
-            pending.put(error)
+    def work(busy: threading.Lock) -> None:
+        while room.acquire() and not is_over:
+            slot: _Slot = queue.SimpleQueue()
+            try:
+                with drawing:
+                    slots.put(slot)
+                    item = next(items, _END)
+                with busy:
+                    slot.put((_END if is_over or item is _END else function(item), None))
+            except BaseException as error:
+                slot.put((None, error))
+                return
 
+    locks = [threading.Lock() for _ in range(threads)]
     with serial_blas():
-        threading.Thread(target=feed, daemon=True).start()
         try:
-            while (outcome := pending.get()) is not None:
-                if isinstance(outcome, Exception):
-                    raise outcome
-                yield outcome.result()
+            for busy in locks:
+                threading.Thread(target=work, args=(busy,), daemon=True).start()
+            while True:
+                result, error = slots.get().get()
+                if error:
+                    raise error
+                if result is _END:
+                    return
+                yield result
                 room.release()
         finally:
-            pool.shutdown(cancel_futures=True)
-            room.release()
+            is_over = True
+            # Work under way is waited for. A thread that waits on a pipe is not.
+            for busy in locks:
+                with busy:
+                    room.release()
