@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import numpy as np
 
-from pcatool.blocks import Array
+from pcatool.blocks import Array, gather
 
 _PROBE_BYTES = 2048
 _MOST_CROWDED = 0.05
 
 
 def pack(flags: Array) -> Array:
-    words = np.zeros(-(-flags.size // 64), "<u8")
-    words.view(np.uint8)[: -(-flags.size // 8)] = np.packbits(flags, bitorder="little")
-    return words
+    packed = np.packbits(flags, bitorder="little")
+    packed.resize(-(-flags.size // 64) * 8, refcheck=False)
+    return packed.view("<u8")
 
 
 def count(words: Array) -> int:
@@ -51,17 +51,19 @@ def positions(words: Array) -> Array:
     probe = packed[:_PROBE_BYTES]
     if np.count_nonzero(probe & (probe - 1)) > _MOST_CROWDED * len(probe):
         return _unpacked_positions(packed)
-    found = np.flatnonzero(packed != 0)
-    flags = packed.take(found, mode="clip")
+    found: Array = (packed != 0).nonzero()[0]
+    flags = gather(packed, found)
     below = flags - 1
+    others = flags & below
+    below ^= others
     found <<= 3
-    crowded = np.flatnonzero((flags & below) != 0)
-    others, starts = flags[crowded] & below[crowded], found[crowded]
-    found += np.bitwise_count(below & ~flags)
-    if not len(crowded):
+    found += np.bitwise_count(below)
+    if not np.count_nonzero(others):
         return found
-    extra = _unpacked_positions(others)
-    return np.insert(found, crowded[extra >> 3] + 1, starts[extra >> 3] + (extra & 7))
+    (crowded,) = (others != 0).nonzero()
+    extra = _unpacked_positions(others[crowded])
+    after = crowded[extra >> 3]
+    return np.insert(found, after + 1, (found[after] & ~7) + (extra & 7))
 
 
 def where(flags: Array) -> Array:

@@ -36,6 +36,11 @@ class Block(NamedTuple):
         return Block(self.values[keep], labels, self.start)
 
 
+def gather(data: Array, offsets: Array, out: Array | None = None) -> Array:
+    """`data[offsets]`, where one just outside gives any item. Wrapping is NumPy's quickest mode."""
+    return data.take(offsets, out=out, mode="wrap")
+
+
 def split_labels(column: bytes) -> list[bytes]:
     cells = column.split(LABEL_END)
     cells.pop()
@@ -59,12 +64,17 @@ def gather_labels(data: Array, starts: Array, ends: Array) -> bytes:
     if not len(starts) or not len(data):
         return LABEL_END * len(starts)
     sizes = ends - starts + 1
-    stops = np.cumsum(sizes)
-    picks = np.repeat(ends + 1 - stops, sizes)
-    picks += np.arange(len(picks))
-    column = data.take(picks, mode="clip")
-    column[stops - 1] = LABEL_END[0]
+    lasts = np.cumsum(sizes) - 1
+    column = gather(data, moved_offsets(sizes, ends - lasts))
+    column[lasts] = LABEL_END[0]
     return column.tobytes()
+
+
+def moved_offsets(sizes: Array, moves: Array) -> Array:
+    """Where each item lands if runs of `sizes` items, laid end to end, move by `moves`."""
+    offsets = np.repeat(moves, sizes)
+    offsets += np.arange(len(offsets))
+    return offsets
 
 
 def is_sparse(values: Values) -> bool:

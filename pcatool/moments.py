@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool import bits
 from pcatool.blocks import (
     Array,
     Block,
@@ -97,7 +96,7 @@ def _measure_dense(values: Array) -> Moments:
     deviations = values - origin
     sums, count, gapped = np.ones(rows) @ deviations, np.full(len(origin), rows), 0
     if np.isnan(sums).any():
-        gaps = bits.where(np.isnan(values))
+        gaps = np.flatnonzero(np.isnan(values))
         deviations.put(gaps, 0)
         count -= np.bincount(gaps % len(origin), minlength=len(origin))
         gapped = int(np.count_nonzero(np.diff(gaps // len(origin), prepend=-1)))

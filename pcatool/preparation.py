@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool import bits
 from pcatool.blocks import (
     EPSILON,
     Array,
@@ -78,7 +77,7 @@ class RowSteps(NamedTuple):
         cells = stored_cells(values)
         if self.fill is None or cells.dtype.kind != "f" or not (gaps := np.isnan(cells)).any():
             return values
-        at, filled = bits.where(gaps), cells.astype(np.float64, order="C")
+        at, filled = np.flatnonzero(gaps), cells.astype(np.float64, order="C")
         filled.put(at, self.fill[values.indices[at] if is_sparse(values) else at % len(self.fill)])
         return with_cells(values, filled)
 

@@ -9,6 +9,7 @@ import numpy as np
 from pcatool import bits
 from pcatool.blocks import (
     Array,
+    gather,
     gather_labels,
     join_labels,
     label_texts,
@@ -28,9 +29,12 @@ class Spans(NamedTuple):
     def at(self, index: object) -> Spans:
         return Spans(self.data, self.starts[index], self.ends[index])  # type: ignore[call-overload]
 
+    def flat(self) -> Spans:
+        return Spans(self.data, self.starts.ravel(), self.ends.ravel())
+
     def _edge_bytes(self) -> Array:
         """Each span's first and last byte, as two rows."""
-        return self.data.take(np.array([self.starts, self.ends - 1]))
+        return gather(self.data, np.array([self.starts, self.ends - 1]))
 
     def unpadded(self) -> Spans:
         starts = _past_padding(self.data, self.starts, self.ends, 1)
@@ -73,7 +77,7 @@ class Spans(NamedTuple):
 def _past_padding(data: Array, edges: Array, stops: Array, step: int) -> Array:
     """Each edge, moved by `step` until it is off padding or at its stop."""
     for _ in range(_USUAL_PADDING):
-        characters = data.take(edges)
+        characters = gather(data, edges)
         moving = ((characters == SPACE) | (characters == TAB)) & (edges != stops)
         count = np.count_nonzero(moving)
         if not count:
@@ -132,6 +136,7 @@ class Cells(NamedTuple):
 def find_cells(chunk: Chunk, delimiter: str) -> Cells:
     data = np.frombuffer(chunk.raw, np.uint8)
     breaks, is_spaced = line_ends(chunk.raw), delimiter == WHITESPACE
+    lines = bits.count(breaks)
     gaps = breaks | bits.pack(data <= SPACE if is_spaced else data == ord(delimiter))
     if len(chunk.quotes):
         gaps &= ~bits.between(chunk.quotes, len(gaps))
@@ -144,13 +149,25 @@ def find_cells(chunk: Chunk, delimiter: str) -> Cells:
         starts = np.empty_like(ends)
         starts[:1] = 0
         np.add(ends[:-1], 1, out=starts[1:])
-        marks = data.take(ends, mode="clip")
-        last = bits.where((marks == LF) | (marks == CR))
-        if CR in chunk.raw:
-            at = ends[last]
-            ends[last] -= (marks[last] == LF) & (data.take(at - 1) == CR) & (at > starts[last])
+        last = _last_cells(data, ends, lines)
+        at = ends[last]
+        if (has_return := gather(data, at - 1) == CR).any():
+            ends[last] -= has_return & (data[at] == LF) & (at > starts[last])
         row_ends = last + 1
-    return Cells(chunk, Spans(data, starts, ends), np.append(0, row_ends), bits.count(breaks))
+    return Cells(chunk, Spans(data, starts, ends), np.append(0, row_ends), lines)
+
+
+def _last_cells(data: Array, ends: Array, lines: int) -> Array:
+    """The cells that end a row. They are looked for first where rows of one width would end."""
+
+    def are_line_ends(offsets: Array) -> Array:
+        marks = gather(data, offsets)
+        return np.asarray((marks == LF) | (marks == CR))
+
+    width = len(ends) // max(lines, 1)
+    if width * lines == len(ends) > 0 and are_line_ends(ends[width - 1 :: width]).all():
+        return np.arange(width - 1, len(ends), width)
+    return bits.where(are_line_ends(ends))
 
 
 class Grid(NamedTuple):
@@ -186,11 +203,11 @@ def fit_rows(cells: Cells, width: int, delimiter: str) -> Grid:
 
 def _may_have_blank_rows(grid: Spans) -> bool:
     """Only padding or a quote can end a cell that is not filled, unless it has no bytes at all."""
-    width = grid.starts.shape[1]
-    probes = grid.at((slice(None), [0, width // 2, width - 1]))
-    is_plain = (grid.data.take(probes.ends - 1) > QUOTE) & (probes.starts < probes.ends)
-    suspects = probes.at(~is_plain.any(axis=1))
-    if not len(suspects.starts):
-        return False
-    filled = Spans(grid.data, suspects.starts.ravel(), suspects.ends.ravel()).are_filled()
-    return not filled.reshape(-1, 3).any(axis=1).all()
+    width, suspects = grid.starts.shape[1], np.arange(len(grid.starts))
+    for quarter in (4, 2, 3, 1, 0):
+        _, starts, ends = grid.at((suspects, (width - 1) * quarter // 4))
+        suspects = suspects[(gather(grid.data, ends - 1) <= QUOTE) | (starts == ends)]
+        if not len(suspects):
+            return False
+    probes = grid.at((suspects[:, None], [0, width // 2, width - 1]))
+    return not probes.flat().are_filled().reshape(-1, 3).any(axis=1).all()

@@ -58,11 +58,8 @@ def chunks(
     """The rest of `stream`. Without a `delimiter`, quotes mean nothing."""
     # The parser's working memory, and its time, go by cells more than by bytes.
     size, rest = int(CHUNK_BYTES * min(max(cell_bytes / _USUAL_CELL_BYTES, 0.5), 3)), b""
-    while data := stream.read(max(size, len(rest))):
-        # Cutting before joining copies the bytes once, not twice.
-        cut = data.rfind(LF) + 1 or len(data)
-        chunk, rest = whole_rows(b"".join((rest, memoryview(data)[:cut])), delimiter, is_last=False)
-        rest += data[cut:]
+    while data := stream.read_lines(max(size, len(rest))):
+        chunk, rest = whole_rows(rest + data, delimiter, is_last=False)
         if chunk.raw:
             yield chunk
     if rest:
@@ -130,10 +127,11 @@ def whole_rows(raw: bytes, delimiter: str | None, is_last: bool) -> tuple[Chunk,
 
 def check_text(raw: bytes) -> None:
     """Refuse bytes that are not UTF-8 text."""
+    if np.frombuffer(raw, np.int8).min(initial=1) > 0:
+        return
     nul = raw.find(0)
     try:
-        if not raw.isascii():
-            raw[: nul if nul >= 0 else None].decode()
+        raw[: nul if nul >= 0 else None].decode()
     except UnicodeDecodeError as error:
         raise PlacedError(
             Place(line_at(raw, error.start)),

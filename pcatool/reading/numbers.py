@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.blocks import Array, gather_labels, split_labels
+from pcatool.blocks import Array, gather, gather_labels, split_labels
 from pcatool.reading.cells import Spans
 
 # What a cell holds. DOUBTFUL is meant as a number but cannot be taken as one: infinite, or written
@@ -148,34 +148,38 @@ def _missing_marks(spans: Spans, mark: str) -> tuple[Array, Array]:
     return np.full(len(found), np.nan), found
 
 
-def _short_decimals(spans: Spans, mark: str) -> tuple[Array, Array]:
-    """Cells such as -12.345, and which of them were of that form.
+def _short_decimals(spans: Spans, mark: str, place: int | None) -> tuple[Array, Array]:
+    """Cells such as -12.345, and which of them were of that form, with `place` decimals if given.
 
     Row d of a byte matrix holds every cell's d-th character from its end, so each step is one
     vector operation. Digits and divisor are exact, so the quotient is correctly rounded.
     Whole numbers come back in the narrowest type that holds them.
     """
     data, starts, ends = spans
-    count = len(starts)
-    negative = (data.take(starts, mode="clip") == ord("-")).view(np.uint8)
+    negative = (gather(data, starts) == ord("-")).view(np.uint8)
     lengths = ends - starts
     sizes = (lengths if lengths.max() < 256 else np.minimum(lengths, 255)).astype(np.uint8)
     sizes -= negative
-    width = min(max(int(sizes.max()), 1), _SHORT)
-    codes = np.empty(width + len(data), np.uint8)
-    np.subtract(data, ord("0"), out=codes[width:])
-    digits = np.empty((width + 1, count), np.uint8)
+    codes = np.empty(_SHORT + len(data), np.uint8)
+    np.subtract(data, ord("0"), out=codes[_SHORT:])
+    code, fits, places = (ord(mark) - ord("0")) % 256, np.True_, list(range(_SHORT))
+    if place is not None:
+        fits = (gather(codes[_SHORT - 1 - places.pop(place) :], ends) == code) & (sizes > place)
+        sizes -= 1
+        sizes *= fits
+    width = min(max(int(sizes.max()), 1), len(places))
+    digits = np.empty((width + 1, len(starts)), np.uint8)
     digits[width] = 0
-    for place in range(width):
-        codes[width - 1 - place :].take(ends, out=digits[place], mode="clip")
-    shortest = min(int(sizes.min()), width)
+    for row in range(width):
+        gather(codes[_SHORT - 1 - places[row] :], ends, digits[row])
+    shortest = min(max(int(sizes.min()), place or 0), width)
     digits[shortest:width] *= (_PLACES[shortest:width] < sizes).view(np.uint8)
-    decimals = _remove_marks(digits, (ord(mark) - ord("0")) % 256)
-    if decimals is not None:
+    decimals = _remove_marks(digits, code) if place is None else place
+    if isinstance(decimals, np.ndarray):
         sizes -= (decimals < _SHORT).view(np.uint8)
-    digits = digits[: min(max(int(sizes.max()), 1), width)]
-    settled = (digits.max(axis=0) < 10) & (sizes - 1 < _SHORT - 1)
-    whole = _join_digits(digits)
+        width = min(max(int(sizes.max()), 1), width)
+    settled = (digits[:width].max(axis=0) < 10) & (sizes - 1 < _SHORT - 1)
+    whole = _join_digits(digits[:width])
     if decimals is None and not negative.any():
         whole *= settled
         largest = int(whole.max())
@@ -184,9 +188,7 @@ def _short_decimals(spans: Spans, mark: str) -> tuple[Array, Array]:
     signed *= (1 - 2 * negative).view(np.int8).astype(signed.dtype)
     values = signed.astype(np.float64, copy=False)
     if decimals is not None:
-        place = decimals[settled.argmax()]
-        is_even = ((decimals == place) | ~settled).all()
-        values /= _DIVISORS[place] if is_even else _DIVISORS.take(decimals, mode="clip")
+        values /= _DIVISORS.take(decimals, mode="wrap")
     return values, settled
 
 
@@ -224,16 +226,19 @@ def _likeliest(spans: Spans, mark: str) -> tuple[Array, Array]:
     data, starts, ends = spans.at(slice(None, None, len(spans.starts) // _PROBE | 1))
     view, allowed = data.data, b"-0123456789" + mark.encode()
     cells = [bytes(view[a:b]) for a, b in zip(starts.tolist(), ends.tolist(), strict=True)]
-    short = sum(len(cell) <= _SHORT and not cell.translate(None, allowed) for cell in cells)
-    return (_short_decimals if 2 * short > len(cells) else _long_decimals)(spans, mark)
+    short = [cell for cell in cells if len(cell) <= _SHORT and not cell.translate(None, allowed)]
+    if 2 * len(short) <= len(cells):
+        return _long_decimals(spans, mark)
+    place, *others = {cell[::-1].find(ord(mark)) for cell in short if cell} or [-1]
+    return _short_decimals(spans, mark, None if others or place < 0 else place)
 
 
 def _long_decimals(spans: Spans, mark: str) -> tuple[Array, Array]:
     """Full precision and exponents, and which cells were of that form."""
     data, starts, ends = spans
     # A cell that the conversion rejects fails the rest too, so evident ones are left out.
-    plain = data.take(ends - 1) - np.uint8(ord("0")) < 10
-    plain &= data.take(starts) - np.uint8(ord("+")) <= ord("9") - ord("+")
+    plain = gather(data, ends - 1) - np.uint8(ord("0")) < 10
+    plain &= gather(data, starts) - np.uint8(ord("+")) <= ord("9") - ord("+")
     plain &= starts < ends
     if not plain.any():
         return np.empty(len(plain)), plain

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pcatool import bits
 from pcatool.blocks import Array, Block, pick_columns
 from pcatool.errors import Place, PlacedError, counted, quoted
 from pcatool.options import WHITESPACE
@@ -102,7 +101,7 @@ class RowReader:
         leading = self._leading(cells, row)
         kinds = [read_cell(cell, style)[1] for cell in leading]
         in_features = [kind for kind, flag in zip(kinds, self.numeric, strict=False) if flag]
-        if fits and in_features and all(kind <= DOUBTFUL for kind in in_features):
+        if fits and TEXT not in in_features and min(in_features, default=TEXT) <= DOUBTFUL:
             return False
         filled = int(spans.are_filled().sum())
         if not filled:
@@ -140,16 +139,20 @@ class RowReader:
         starts, ends = (pick_columns(edges, self.features).ravel() for edges in grid[1:])
         spans = Spans(grid.data, starts, ends)
         values, kinds = read_numbers(spans, self.layout.style)
-        gap = None
-        if not is_lenient and (kinds.any() or self.has_percent):
-            self._check(cells.chunk, spans, values, kinds)
-            if not self.has_gap and (missing := kinds == MISSING).any():
-                gap = self._place(cells.chunk, spans, int(missing.argmax()))
+        gaps = np.empty(0, np.intp)
+        if kinds.max(initial=NUMBER) != NUMBER or self.has_percent:
+            gaps = np.flatnonzero(kinds == MISSING)
+            if not is_lenient:
+                self._check(cells.chunk, spans, values, kinds)
+        is_first_gap = len(gaps) and not (self.has_gap or is_lenient)
+        gap = self._place(cells.chunk, spans, int(gaps[0])) if is_first_gap else None
         if len(self.empty):
             self._check_empty(cells.chunk, grid)
-        values = pick_columns(values.reshape(rows, len(self.features)), self.order)
+        values = values.reshape(rows, len(self.features))
+        sums = _sums(values, gaps)[self.order]
+        values = pick_columns(values, self.order)
         labels = tuple(grid.at((slice(None), column)).labels() for column in self.labels)
-        return Part(Block(values, labels), cells.lines, gap, passed, _sums(values))
+        return Part(Block(values, labels), cells.lines, gap, passed, sums)
 
     def _comments(self, cells: Cells, ragged: Sequence[int]) -> list[tuple[int, str]]:
         """Among the data, only comments may have another width."""
@@ -229,15 +232,13 @@ class RowReader:
             )
 
 
-def _sums(values: Array) -> Array:
+def _sums(values: Array, gaps: Array) -> Array:
     """Each column's sum, to know a row of totals by."""
+    if values.dtype == np.uint8:
+        return np.asarray(values.sum(axis=0, dtype=np.uint32))
+    values.put(gaps, 0)
     with np.errstate(over="ignore", invalid="ignore"):
-        if values.dtype == np.uint8:
-            return np.asarray(values.sum(axis=0, dtype=np.uint32))
         sums: Array = np.ones(len(values)) @ values
-        if np.isnan(sums).any():
-            gaps = bits.where(np.isnan(values))
-            values.put(gaps, 0)
-            sums = np.ones(len(values)) @ values
-            values.put(gaps, np.nan)
-        return sums
+    if len(gaps):
+        values.put(gaps, np.nan)
+    return sums

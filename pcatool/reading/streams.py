@@ -71,11 +71,30 @@ class Stream:
         self.position += len(data)
         return data
 
+    def read_lines(self, size: int) -> bytes:
+        """The next `size` bytes, less any that follow their last line feed."""
+        if self._stop is not None:
+            size = min(size, self._stop - self.position)
+        # Finding a file's cut before reading up to it spares a copy.
+        tail = 1 << 12
+        while self.is_plain and not self._ahead and tail < size:
+            self._file.seek(self.position + size - tail)
+            cut = self._file.read(tail).rfind(b"\n") + 1
+            self._file.seek(self.position)
+            if cut:
+                return self.read(size - tail + cut)
+            tail *= 8
+        ahead = self.peek(size)
+        data = self.read(ahead.rfind(b"\n", 0, size) + 1 or size)
+        if self.is_plain:
+            self.narrow(self.position, self._stop)
+        return data
+
     def extent(self) -> range | None:
         """The offsets of the bytes still to be read, if they can be read in any order."""
         return range(self.position, self.size) if self.is_plain and self.size else None
 
-    def narrow(self, start: int, stop: int) -> None:
+    def narrow(self, start: int, stop: int | None) -> None:
         """Read only these bytes of a plain file from now on."""
         self._file.seek(start)
         self.position, self._stop, self._ahead, self.ended = start, stop, b"", False

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import chain
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 import orjson
@@ -14,8 +14,9 @@ from pcatool.blocks import (
     LABEL_END,
     Array,
     Block,
+    gather,
     label_texts,
-    split_labels,
+    moved_offsets,
     text_labels,
 )
 from pcatool.errors import printable
@@ -26,32 +27,33 @@ _COMMA, _POINT, _SPACE, _LINE_END = b",. \n"
 _RISKY = b'"\n\r\t'
 
 
+class _Column(NamedTuple):
+    """A piece of each row, laid end to end."""
+
+    text: Array
+    ends: Array  # of the delimiter that follows each piece
+
+
 def encoding(sheet: Sheet, style: Style) -> Encoding:
     delimiter, runs = _DELIMITERS[style.format], sheet.runs()
 
-    def encode(block: Block) -> bytes | Array:
-        if not sheet.labels:
-            return number_lines(block.values, delimiter)
+    def encode(block: Block) -> Array:
         columns = [
             _cells(block.labels[run], delimiter, style.is_terminal)
             if isinstance(run, int)
-            else number_lines(block.values[:, run], delimiter)[:-1].tobytes().split(b"\n")
+            else number_column(block.values[:, run], delimiter)
             for run in runs
         ]
-        # One join of a flat list is several times faster than a join for each row.
-        step = 2 * len(columns)
-        parts = [delimiter] * (step * block.rows)
-        for index, column in enumerate(columns):
-            parts[2 * index :: step] = column
-        parts[step - 1 :: step] = [b"\n"] * block.rows
-        return b"".join(parts)
+        text, ends = _side_by_side(columns) if columns[1:] else columns[0]
+        text[ends] = _LINE_END
+        return text
 
     def write(file: IO[bytes], pieces: Iterator[bytes]) -> None:
         # Nothing is written until the first rows have proved sound.
         first = next(pieces, b"")
         if sheet.named:
             names = _cells(text_labels(sheet.header()), delimiter, style.is_terminal)
-            file.write(delimiter.join(names) + b"\n")
+            file.write(names.text[:-1].tobytes() + b"\n")
         for piece in chain([first], pieces):
             file.write(piece)
             if style.is_stream:
@@ -60,8 +62,8 @@ def encoding(sheet: Sheet, style: Style) -> Encoding:
     return Encoding(encode, write)
 
 
-def number_lines(values: Array, delimiter: bytes) -> Array:
-    """Rows of shortest round-trip floats, as bytes: orjson's flat list, with line ends put in."""
+def number_column(values: Array, delimiter: bytes) -> _Column:
+    """Shortest round-trip floats, from orjson's flat list."""
     listed = orjson.dumps(values.ravel(), option=orjson.OPT_SERIALIZE_NUMPY)
     text = np.frombuffer(listed, np.uint8)[1:].copy()
     text[-1] = _COMMA
@@ -70,22 +72,36 @@ def number_lines(values: Array, delimiter: bytes) -> Array:
         text[commas] = delimiter[0]
     if delimiter == b";":
         text[text == _POINT] = _COMMA
-    text[commas[values.shape[1] - 1 :: values.shape[1]]] = _LINE_END
-    return text
+    return _Column(text, commas[values.shape[1] - 1 :: values.shape[1]])
 
 
-def _cells(column: bytes, delimiter: bytes, is_terminal: bool) -> list[bytes]:
+def _cells(column: bytes, delimiter: bytes, is_terminal: bool) -> _Column:
     """A label column's cells, in quotes where a reader would split or trim them."""
     if is_terminal:
         column = text_labels(map(printable, label_texts(column)))
-    if not any(byte in column for byte in delimiter + _RISKY + b" "):
-        return split_labels(column)
-    data = np.frombuffer(column.replace(b'"', b'""'), np.uint8)
-    ends = np.flatnonzero(data == LABEL_END[0])
+    text = np.frombuffer(column.replace(b'"', b'""'), np.uint8)
+    ends = np.flatnonzero(text == LABEL_END[0])
     starts = np.append(0, ends[:-1] + 1)
-    needs_quotes = (data[starts] == _SPACE) | (data[ends - 1] == _SPACE)
+    needs_quotes = (gather(text, starts) == _SPACE) | (gather(text, ends - 1) == _SPACE)
     for byte in delimiter + _RISKY:
         if byte in column:
-            needs_quotes |= np.logical_or.reduceat(data == byte, starts)
-    edges = np.column_stack([starts, ends])[needs_quotes].ravel()
-    return split_labels(np.insert(data, edges, ord('"')).tobytes() if len(edges) else column)
+            needs_quotes |= np.logical_or.reduceat(text == byte, starts)
+    edges = np.column_stack([starts, ends]).compress(needs_quotes, axis=0).ravel()
+    text = np.insert(text, edges, ord('"')) if len(edges) else text.copy()
+    ends += 2 * np.cumsum(needs_quotes)
+    text[ends] = delimiter[0]
+    return _Column(text, ends)
+
+
+def _side_by_side(columns: list[_Column]) -> _Column:
+    """Whole rows. The narrow columns are placed byte by byte, and the widest fills what is left."""
+    sizes = np.column_stack([np.diff(column.ends, prepend=-1) for column in columns])
+    ends = (np.cumsum(sizes) - 1).reshape(sizes.shape)
+    text = np.empty(ends[-1, -1] + 1, np.uint8)
+    is_free = np.ones(len(text), bool)
+    *narrow, widest = np.argsort([len(column.text) for column in columns]).tolist()
+    for index in narrow:
+        offsets = moved_offsets(sizes[:, index], ends[:, index] - columns[index].ends)
+        text[offsets], is_free[offsets] = columns[index].text, False
+    text[is_free] = columns[widest].text
+    return _Column(text, ends[:, -1])

@@ -15,7 +15,7 @@ from typing import IO, Any
 
 from pcatool.blocks import Block, split_labels
 from pcatool.errors import PcaError
-from pcatool.writing.formats.text import number_lines
+from pcatool.writing.formats.text import number_column
 from pcatool.writing.sheet import Encoding, Sheet, Style
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = 1_048_576, 16_384, 32_767
@@ -61,8 +61,9 @@ def encoding(sheet: Sheet, style: Style) -> Encoding:
 
     def cells(block: Block, run: int | slice) -> list[bytes]:
         if isinstance(run, slice):
-            lines = number_lines(block.values[:, run], b",").tobytes()
-            texts = lines.replace(b",", b"</v></c><c><v>").splitlines()
+            listed, row_ends = number_column(block.values[:, run], b",")
+            listed[row_ends] = ord("\n")
+            texts = listed.tobytes().replace(b",", b"</v></c><c><v>").splitlines()
         else:
             texts = split_labels(block.labels[run])
             if run not in sheet.whole_labels:
