@@ -26,6 +26,7 @@ from pcatool.store import Result
 
 # From this width on, BLAS shares out a QR well by itself.
 _HEAVY_QR_WIDTH = 400
+_QR_RUN_CELLS = 1 << 14
 _SLAB_CELLS = 1 << 20
 _DENSE_ENOUGH = 0.05
 _EXACT_IN_FLOAT32 = 2**24
@@ -86,7 +87,11 @@ class Matrix:
             product[rows] *= np.outer(weight[rows], weight)
         return product
 
-    def apply(self, vectors: Array) -> Array:
+    def operator(self, widest_squared: int) -> Callable[[Array], Array]:
+        """Multiplies by AᵀA. A narrow table is squared once, which spares a pass each time."""
+        return self.cross_product().dot if self.width <= widest_squared else self._apply
+
+    def _apply(self, vectors: Array) -> Array:
         """Aᵀ(A vectors), in one pass."""
         affine = self._for_products
         weights = np.multiply(self.widened(vectors), affine.weight[:, None], order="C")
@@ -184,6 +189,13 @@ def _there_and_back(
 
 
 def _triangle(rows: Array) -> Array:
+    """Runs of rows are factored as one batch first: they fit the cache, and NumPy frees the GIL."""
+    width = rows.shape[1]
+    run = max(6 * width, _QR_RUN_CELLS // width)
+    if len(rows) >= 2 * run:
+        even = len(rows) // run * run
+        triangles = np.linalg.qr(rows[:even].reshape(-1, run, width), "r")
+        rows = np.concatenate([*triangles, rows[even:]])
     return np.asarray(np.linalg.qr(rows, "r"))
 
 

@@ -27,7 +27,7 @@ def _has_small_kernels() -> bool:
 def times(rows: Values, vectors: Array) -> Array:
     """rows x vectors."""
     batch = _SMALL_PRODUCT // vectors.size // 6 * 6
-    is_batched = not is_sparse(rows) and _LEAST_BATCH_ROWS <= batch < len(rows) // 2
+    is_batched = not is_sparse(rows) and _LEAST_BATCH_ROWS <= batch < len(rows)
     if not (is_batched and rows.flags.c_contiguous and _has_small_kernels()):
         return np.asarray(rows @ vectors)
     product, even = np.empty((len(rows), vectors.shape[1])), len(rows) // batch * batch

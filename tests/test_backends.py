@@ -195,3 +195,10 @@ def test_auto_is_accurate_whatever_the_units_offsets_and_order(seed, columns, un
     table *= 10.0 ** random.integers(-units, units + 1, columns)
     found = fit(table[:, random.permutation(columns)])
     np.testing.assert_allclose(found.variances, exact_pca(table)[0], 1e-6)
+
+
+@pytest.mark.parametrize("backend", ["svd", "sparse-svd"])
+def test_a_narrow_tall_table_gives_its_planted_variances(backend):
+    variances = 0.7 ** np.arange(20)
+    found = fit(planted(7001, 20, variances)[0] + 1e4, 4, backend=backend)
+    np.testing.assert_allclose(found.variances, variances[:4], rtol=1e-9)

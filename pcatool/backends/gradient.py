@@ -13,7 +13,6 @@ from pcatool.matrix import Matrix
 
 _TOLERANCE = 1e-11
 _MOST_STEPS = 10_000
-# Up to this width the covariance is formed once, which spares a pass over the rows each step.
 _NARROW = 1000
 
 
@@ -31,7 +30,7 @@ def projected_variance(direction: Array, image: Array) -> tuple[float, Array]:
 
 
 def solve(matrix: Matrix, count: int) -> Spectrum:
-    apply = matrix.cross_product().dot if matrix.width <= _NARROW else matrix.apply
+    apply = matrix.operator(_NARROW)
     random = np.random.default_rng(matrix.seed)
     # One more than asked for shows whether k splits equal variances.
     wanted = min(count + 1, matrix.rank_limit)

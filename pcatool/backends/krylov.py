@@ -59,13 +59,8 @@ def leading_eigenpairs(
 
 class _Lanczos:
     def __init__(self, apply: Operator, size: int, count: int, width: int, matrix: Matrix) -> None:
-        self.apply, self.size, self.count, self.width, self.matrix = (
-            apply,
-            size,
-            count,
-            width,
-            matrix,
-        )
+        self.apply, self.matrix = apply, matrix
+        self.size, self.count, self.width = size, count, width
         self.limit = _basis_limit(size, count, width, matrix.job.workspace)
         self.random = np.random.default_rng(matrix.seed)
         self.basis = np.empty((self.limit, size))  # one vector a row

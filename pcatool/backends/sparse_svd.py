@@ -10,6 +10,8 @@ from pcatool.errors import PcaError
 from pcatool.matrix import Matrix
 
 _SPARSE_WIDTH = 8
+# The cross-product of a narrow, tall table costs less than the fewest steps over its rows.
+_NARROW, _TALL = 200, 100
 
 
 def block_width(matrix: Matrix, count: int) -> int:
@@ -26,9 +28,9 @@ def memory(matrix: Matrix, count: int) -> float:
 
 
 def attempt(matrix: Matrix, count: int, budget: float) -> Spectrum | None:
-    return leading_eigenpairs(
-        matrix.apply, matrix.size, count, block_width(matrix, count), matrix, budget
-    )
+    apply = matrix.operator(0 if matrix.store.sparse else min(_NARROW, matrix.rows // _TALL))
+    width = block_width(matrix, count)
+    return leading_eigenpairs(apply, matrix.size, count, width, matrix, budget)
 
 
 def solve(matrix: Matrix, count: int) -> Spectrum:
