@@ -129,27 +129,51 @@ CELLS = st.one_of(
     st.floats().map(repr),
     st.integers(-(10**18), 10**18).map(str),
     st.decimals(-(10**9), 10**9, places=6).map(str),
+    st.builds("{:.2f}".format, st.floats(-1e15, 1e15)),
+    st.builds("{:.2e}".format, st.floats(-1e30, 1e30)),
+    st.builds("{}e{:+03}".format, st.decimals(-99, 99, places=2), st.integers(-30, 30)),
     st.text("0123456789.,-+eE_ %", max_size=18),
+    st.sampled_from(
+        ["a", "R$5", "US$ 7", "Inf", "e+05", ".25E-01", "1.25e,01", "1.25e+0x", "Gone"]
+    ),
     st.sampled_from(["NA", "nan", "Null", "-nan", "0x10", "1e400", "-", ".", "-0", "n/a1", "\x1f"]),
 )
 
 
-@settings(max_examples=400)
+@settings(max_examples=800)
 @given(
     st.lists(CELLS, min_size=1, max_size=6),
-    st.sampled_from(["7", "123456", "-1.25", "1.25e-7", " 3"]),
+    st.sampled_from(["7", "123456", "-1.25", "1.25e-7", "-1.25e+03", " 3", "v1"]),
     st.sampled_from([".", ",", None]),
     st.sampled_from([60, 400]),
+    st.sampled_from([(), ("gone",)]),
 )
-def test_every_quick_stage_agrees_with_the_definition_of_a_number(cells, usual, decimal, count):
+def test_every_quick_stage_agrees_with_the_definition_of_a_number(cells, usual, decimal, count, na):
     import pyarrow.compute  # noqa: F401  (once it is loaded, 400 cells go to Arrow)
 
     cells = ([usual.replace(".", decimal or ".")] * 9 + cells) * (count // 10)
     data = np.frombuffer(("|".join(cells) + "\n").encode(), np.uint8)
     ends = np.flatnonzero((data == ord("|")) | (data == ord("\n")))
-    spans, style = Spans(data, np.append(0, ends[:-1] + 1), ends), numbers.NumberStyle(decimal)
+    spans, style = Spans(data, np.append(0, ends[:-1] + 1), ends), numbers.NumberStyle(decimal, na)
     assert gather_labels(*spans).count(b"\xff") == len(cells)
     values, kinds = numbers.read_numbers(spans, style)
     expected = [numbers.read_cell(cell, style) for cell in cells]
     np.testing.assert_array_equal(values, [value for value, _ in expected])
     assert kinds.tolist() == [kind for _, kind in expected]
+
+
+@settings(max_examples=60)
+@given(SEEDS, st.sampled_from([900, 5000, 1 << 20]), st.booleans())
+def test_fixed_decimals_are_exact_however_their_runs_are_stored(seed, block, transpose):
+    pick = random.Random(seed)
+    rows = []
+    for _ in range(pick.randint(1, 5)):
+        places, size = pick.choice([0, 2, 2, 6]), pick.choice([9, 9, 1e3, 1e8])
+        rows += [[f"{pick.uniform(-size, size):.{places}f}" for _ in range(60)] for _ in range(9)]
+        rows[-1][7] = pick.choice([rows[-1][7], "nan", "1e-3"])
+    expected = np.array(rows, float)
+    text = "".join(",".join([f"row {i}", *row]) + "\n" for i, row in enumerate(rows))
+    text += ",".join(["Total", *(f"{x:.2f}" for x in np.nansum(expected, axis=0))])
+    with mock.patch.object(lines, "CHUNK_BYTES", block):
+        read = read_text(text, header=False, transpose=transpose)
+    np.testing.assert_array_equal(read.values, expected.T if transpose else expected)

@@ -63,7 +63,7 @@ class Spans(NamedTuple):
         return starts < ends
 
     def labels(self) -> bytes:
-        inner, quoted = self.unquoted()
+        inner, quoted = self.flat().unquoted()
         column = gather_labels(*inner)
         if QUOTE not in column:
             return column

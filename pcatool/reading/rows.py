@@ -9,6 +9,7 @@ import numpy as np
 from pcatool.blocks import Array, Block, pick_columns
 from pcatool.errors import Place, PlacedError, counted, quoted
 from pcatool.options import WHITESPACE
+from pcatool.packing import column_sums
 from pcatool.reading import prose
 from pcatool.reading.cells import Cells, Spans, find_cells, fit_rows
 from pcatool.reading.layout import Layout
@@ -25,6 +26,7 @@ from pcatool.reading.numbers import (
 from pcatool.reading.source import EMPTY, FEATURE, Part, Selection, Summary, column_title
 
 _LEADING_CELLS = 8  # as far into a row as a summary's label or a note's words are looked for
+_WIDEST_PACKED = 500
 
 
 class RowReader:
@@ -138,7 +140,9 @@ class RowReader:
             return Part(None, cells.lines, passed=passed)
         starts, ends = (pick_columns(edges, self.features).ravel() for edges in grid[1:])
         spans = Spans(grid.data, starts, ends)
-        values, kinds = read_numbers(spans, self.layout.style)
+        # Percentages are checked by value, and a wide table is passed over too often to unpack.
+        may_pack = not self.has_percent and len(self.features) <= _WIDEST_PACKED
+        values, kinds = read_numbers(spans, self.layout.style, may_pack)
         gaps = np.empty(0, np.intp)
         if kinds.max(initial=NUMBER) != NUMBER or self.has_percent:
             gaps = np.flatnonzero(kinds == MISSING)
@@ -236,9 +240,10 @@ def _sums(values: Array, gaps: Array) -> Array:
     """Each column's sum, to know a row of totals by."""
     if values.dtype == np.uint8:
         return np.asarray(values.sum(axis=0, dtype=np.uint32))
-    values.put(gaps, 0)
+    if len(gaps):
+        values.put(gaps, 0)
     with np.errstate(over="ignore", invalid="ignore"):
-        sums: Array = np.ones(len(values)) @ values
+        sums = column_sums(values)
     if len(gaps):
         values.put(gaps, np.nan)
     return sums

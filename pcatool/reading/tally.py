@@ -9,6 +9,7 @@ import numpy as np
 from pcatool.blocks import Array, Block
 from pcatool.errors import Place, PlacedError, counted, quoted
 from pcatool.job import Job
+from pcatool.packing import unpacked
 from pcatool.reading.source import Part
 
 # Totals are often of figures that were rounded afterwards.
@@ -60,7 +61,7 @@ class Tally:
         """End the input: judge its last row, and tell the user what was passed over."""
         if self.last and self.last.summary:
             line, label, fault = self.last.summary
-            if self.last.block and self._is_total(self.last.block.values[0]):
+            if self.last.block and self._is_total(unpacked(self.last.block.values[0])):
                 self.add(Part(None, 0, passed=[(line, label), *self.last.passed]))
             elif fault:
                 raise self.placed(fault)

@@ -17,6 +17,7 @@ from pcatool.blocks import (
     stored_cells,
 )
 from pcatool.job import Job
+from pcatool.packing import common_type, is_packed, unpacked
 from pcatool.store import Result, Store
 from pcatool.store.shelf import Shelf, Ticket
 from pcatool.threads import ordered_map
@@ -97,7 +98,7 @@ class _Slab:
         self.rows = self._size = 0
         self._pieces: list[Block] = []
         self._room: Array | None = None
-        self._dtype = np.dtype(np.uint8)
+        self._dtype: np.dtype | None = None
 
     def has_room_for(self, piece: Block) -> bool:
         if is_sparse(piece.values) != is_sparse(self._pieces[0].values):
@@ -105,18 +106,18 @@ class _Slab:
         if self._room is None:
             return self._size < self._capacity // 2
         fits = self.rows + piece.rows <= len(self._room) and self._size < 2 * self._capacity
-        return fits and bool(np.can_cast(piece.values.dtype, self._dtype))
+        return fits and common_type(self._room.dtype, piece.values.dtype) == self._room.dtype
 
     def add(self, piece: Block) -> None:
         self._size += _size(piece)
         if not is_sparse(piece.values):
             if self._room is None:
-                self._dtype = np.result_type(self._dtype, piece.values.dtype)
+                self._dtype = common_type(self._dtype, piece.values.dtype)
                 width = piece.values.shape[1]
                 rows = self._capacity // (max(width, 1) * self._dtype.itemsize)
                 self._room = np.empty((max(rows, piece.rows), width), self._dtype)
             place = self._room[self.rows : self.rows + piece.rows]
-            place[:] = piece.values
+            place[:] = piece.values if is_packed(place) else unpacked(piece.values)
             piece = piece._replace(values=place)
         self._pieces.append(piece)
         self.rows += piece.rows
