@@ -130,4 +130,6 @@ class _Slab:
             return stack_blocks(pieces)
         # A slab that stayed mostly empty would hold on to all its memory.
         is_full = 2 * values.nbytes > self._capacity
+        # One odd cell widens the type for a slab, not for the rest of the table.
+        self._dtype = None if is_full else self._dtype
         return Block(values if is_full else values.copy(), stack_labels(pieces), pieces[0].start)
