@@ -45,7 +45,7 @@ def bare_steps(case, source, report, scratch):
     with source.open("rb") as file:
         for _ in range(3 if spec.is_sparse else 1):
             file.readline()
-        while data := file.read(1 << 20):
+        while data := file.read(2 << 20):
             chunk, rest = whole_rows(rest + data, None, False)
             chunks.append(chunk)
     delimiter = WHITESPACE if spec.is_sparse else ","
@@ -63,7 +63,8 @@ def bare_steps(case, source, report, scratch):
     scores = random.normal(size=spec.rows * case.k)
 
     def parsing():
-        in_parallel(lambda c: read_numbers(find_cells(c, delimiter).spans, NumberStyle()), chunks)
+        style = NumberStyle()
+        in_parallel(lambda c: read_numbers(find_cells(c, delimiter).spans, style, True), chunks)
 
     def arithmetic():
         if report["backend"] == "eig":
@@ -84,17 +85,8 @@ def main(seed, scratch):
     for case in SHAPES:
         case = replace(case, input=case.input.varied(seed))
         source, output = make(case.input, FOLDER, seed)[0], scratch / "out.csv"
-        call = [
-            PCATOOL,
-            "reduce",
-            source,
-            "-k",
-            case.k,
-            "-o",
-            output,
-            "--report",
-            scratch / "r.json",
-        ]
+        options = ["-k", case.k, "-o", output, "--report", scratch / "r.json"]
+        call = [PCATOOL, "reduce", source, *options]
         measure(call)
         steps = bare_steps(case, source, json.loads((scratch / "r.json").read_text()), scratch)
         runs = []

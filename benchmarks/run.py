@@ -57,19 +57,8 @@ def peer_call(peer, case, source, output, models, job=None):
 def fit_models(case, source, models, peers):
     """Returns the input of the timed step, which for `reconstruct` is the scores."""
     scores = models / "scores.csv"
-    measure(
-        [
-            PCATOOL,
-            "reduce",
-            source,
-            "-k",
-            case.k,
-            "--save-model",
-            models / "pcatool.npz",
-            "-o",
-            scores,
-        ]
-    )
+    options = ["-k", case.k, "--save-model", models / "pcatool.npz", "-o", scores]
+    measure([PCATOOL, "reduce", source, *options])
     for peer in peers:
         measure(peer_call(peer, case, source, scores, models, "fit"))
     return scores if case.job == "reconstruct" else source

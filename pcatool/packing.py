@@ -10,22 +10,44 @@ import numpy as np
 
 from pcatool.blocks import Array, Values
 
+PACKED_DIGITS = 9
+_GAP = np.iinfo(np.int32).min  # a missing cell
+
 
 def packed(whole: Array, places: int) -> Array:
-    """`whole` / 10^`places`."""
-    return whole.view([(str(places), whole.dtype)])
+    """`whole` / 10^`places`, where `whole` has up to PACKED_DIGITS digits."""
+    return whole.astype(np.int32, copy=False).view([(str(places), np.int32)])
 
 
 def is_packed(values: Values) -> bool:
     return values.dtype.names is not None
 
 
+def _fraction(values: Values) -> tuple[Array, float]:
+    (places,) = values.dtype.names
+    return values[places], 10.0 ** int(places)
+
+
 def unpacked(values: Values) -> Values:
     """Any values, as numbers. Dividend and divisor are exact, so each is correctly rounded."""
     if not is_packed(values):
         return values
-    (places,) = values.dtype.names
-    return values[places] / 10.0 ** int(places)
+    whole, divisor = _fraction(values)
+    numbers = whole / divisor
+    if whole.min(initial=0) == _GAP:
+        numbers.put(np.flatnonzero(whole == _GAP), np.nan)
+    return numbers
+
+
+def patched(values: Array, at: Array, others: Array) -> Array:
+    """`values`, which may be overwritten, with `others` in the places `at`."""
+    others = unpacked(others)
+    if is_packed(values) and np.isnan(others).all():
+        values.view(np.int32)[at] = _GAP
+    else:
+        values = unpacked(values).astype(np.float64, copy=False)
+        values[at] = others
+    return values
 
 
 def common_type(first: np.dtype | None, second: np.dtype) -> np.dtype:
@@ -35,9 +57,12 @@ def common_type(first: np.dtype | None, second: np.dtype) -> np.dtype:
     return np.dtype(np.float64) if first.names or second.names else np.result_type(first, second)
 
 
-def column_sums(values: Array) -> Array:
-    """Of floats or packed cells."""
-    if not is_packed(values):
-        return np.asarray(np.ones(len(values)).dot(values))
-    (places,) = values.dtype.names or ()
-    return column_sums(values[places].astype(np.float64)) / 10.0 ** int(places)
+def column_sums(values: Array, gaps: Array) -> Array:
+    """Of any values, less the missing cells, which are at `gaps`."""
+    if values.dtype == np.uint8:
+        return np.asarray(values.sum(axis=0, dtype=np.uint32))
+    cells, divisor = _fraction(values) if is_packed(values) else (values, 1.0)
+    cells = cells.astype(np.float64, copy=len(gaps) > 0)
+    cells.put(gaps, 0)
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.asarray(np.ones(len(cells)).dot(cells) / divisor)

@@ -16,6 +16,7 @@ from pcatool.errors import PlacedError
 from pcatool.job import Job
 from pcatool.reading.source import Selection, Source
 from pcatool.reading.tally import Tally
+from pcatool.store.local import table_budget
 
 # The lower bound keeps a file's footer within its last shard.
 _LEAST_SHARD_BYTES, _MOST_SHARD_BYTES = 64 << 10, 256 << 20
@@ -34,13 +35,8 @@ def load_on_cluster(
     size = min(max(even, _LEAST_SHARD_BYTES), _MOST_SHARD_BYTES)
     spans = [_cut(whole, size) for _, whole in files]
     # --memory is each worker's, and is shared out among the shards that it will hold.
-    budget = (
-        job.memory
-        * 3
-        // 4
-        * len(cluster.threads)
-        // max(sum(map(len, spans)), len(cluster.threads))
-    )
+    workers, count = len(cluster.threads), sum(map(len, spans))
+    budget = table_budget(job) * workers // max(count, workers)
     account = cluster.ship(Shard.account)
 
     def start(origin: Span | Block) -> tuple[Any, Any]:
@@ -59,7 +55,7 @@ def load_on_cluster(
             tally.add(found.part)
             tally.last = found.last
             store.append(shard, found)
-            job.progress("", len(store.shards), sum(map(len, spans)))
+            job.progress("", len(store.shards), count)
         for shard, promised in map(start, tally.settle(job)):
             store.append(shard, cluster.result(promised))
     return store

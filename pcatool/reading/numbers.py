@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcatool.blocks import Array, gather, gather_labels, split_labels
-from pcatool.packing import unpacked
+from pcatool.packing import patched, unpacked
 from pcatool.reading.cells import Spans
 from pcatool.reading.long_decimals import long_decimals
 from pcatool.reading.short_decimals import SHORT, any_decimals, fixed_decimals
@@ -127,10 +127,8 @@ def _settle(spans: Spans, style: NumberStyle, stages: Sequence[_Stage]) -> tuple
         rest = rest.trimmed()
     if isinstance(left, slice):
         return _settle(rest, style, later)
-    values = unpacked(values).astype(np.float64, copy=False)
     found, kinds[left] = _settle(rest, style, later)
-    values[left] = unpacked(found)
-    return values, kinds
+    return patched(values, left, found), kinds
 
 
 def _one_by_one(spans: Spans, style: NumberStyle) -> tuple[Array, Array]:

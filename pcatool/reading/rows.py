@@ -153,7 +153,7 @@ class RowReader:
         if len(self.empty):
             self._check_empty(cells.chunk, grid)
         values = values.reshape(rows, len(self.features))
-        sums = _sums(values, gaps)[self.order]
+        sums = column_sums(values, gaps)[self.order]  # to know a row of totals by
         values = pick_columns(values, self.order)
         labels = tuple(grid.at((slice(None), column)).labels() for column in self.labels)
         return Part(Block(values, labels), cells.lines, gap, passed, sums)
@@ -234,16 +234,3 @@ class RowReader:
                 f"{quoted(spans.at([cell]).texts()[0])} is in a column that has no name and was "
                 f"empty so far.\nName the column, or carry it as a label with -l {column}.",
             )
-
-
-def _sums(values: Array, gaps: Array) -> Array:
-    """Each column's sum, to know a row of totals by."""
-    if values.dtype == np.uint8:
-        return np.asarray(values.sum(axis=0, dtype=np.uint32))
-    if len(gaps):
-        values.put(gaps, 0)
-    with np.errstate(over="ignore", invalid="ignore"):
-        sums = column_sums(values)
-    if len(gaps):
-        values.put(gaps, np.nan)
-    return sums

@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from pcatool.blocks import Array, gather
-from pcatool.packing import packed
+from pcatool.packing import PACKED_DIGITS, packed
 from pcatool.reading.cells import Spans
 
 SHORT = 16  # characters: 15 digits and a mark, which a float holds exactly
@@ -43,7 +43,7 @@ def fixed_decimals(spans: Spans, mark: str, places: int) -> tuple[Array, Array]:
     whole, settled = cells.joined(cells.digits([p for p in range(SHORT) if p != places], places))
     if whole.dtype == np.float64:
         return whole / _DIVISORS[places], settled
-    return packed(whole.astype(np.int32, copy=False), places), settled
+    return packed(whole, places), settled
 
 
 def _code(character: str) -> int:
@@ -104,7 +104,7 @@ def _remove_marks(digits: Array, code: int) -> Array | None:
 
 def _join_digits(digits: Array) -> Array:
     """Join neighbouring rows pairwise, each time in the narrowest type that holds the result."""
-    last = np.int32 if len(digits) < 10 else np.float64
+    last = np.int32 if len(digits) <= PACKED_DIGITS else np.float64
     for dtype, factor in ((np.uint8, 10), (np.uint16, 100), (np.int32, 10**4), (last, 10**8)):
         if len(digits) == 1:
             break

@@ -32,11 +32,15 @@ _WIDE_BLOCK_ROWS = 1024
 _WIDE_BLOCK_CELLS = 1 << 21
 
 
+def table_budget(job: Job) -> int:
+    """A quarter of --memory is left for the blocks that are being read and worked on."""
+    return job.memory * 3 // 4
+
+
 class LocalStore(Store):
     def __init__(self, job: Job, pieces: Iterable[Block], budget: int | None = None) -> None:
         super().__init__(job)
-        # A quarter of --memory is left for the blocks that are being read and worked on.
-        self.shelf = Shelf(job.memory * 3 // 4 if budget is None else budget)
+        self.shelf = Shelf(table_budget(job) if budget is None else budget)
         self._tickets: list[Ticket] = []
         for slab in slabs(pieces):
             self.sparse |= is_sparse(slab.values)
