@@ -15,7 +15,7 @@ from pcatool.errors import PcaWarning
 from pcatool.job import Job
 from pcatool.methods.fit import Fit
 from pcatool.methods.pca import fit_pca
-from pcatool.model import Model
+from pcatool.model import Model, shares
 from pcatool.model_file import load_model, save_model
 from pcatool.new_rows import load_new_rows, load_scores
 from pcatool.options import (
@@ -73,7 +73,7 @@ class Reduction:
 
     @property
     def ratios(self) -> Array:
-        return self.model.variances / self.model.total_variance
+        return shares(self.model.variances, self.model.total_variance)
 
     @property
     def mean(self) -> Array:

@@ -50,7 +50,7 @@ def positions(words: Array) -> Array:
     packed = words.view(np.uint8)
     probe = packed[:_PROBE_BYTES]
     if np.count_nonzero(probe & (probe - 1)) > _MOST_CROWDED * len(probe):
-        return _unpacked_positions(packed)
+        return _bit_by_bit(packed)
     found: Array = (packed != 0).nonzero()[0]
     flags = gather(packed, found)
     below = flags - 1
@@ -61,7 +61,7 @@ def positions(words: Array) -> Array:
     if not np.count_nonzero(others):
         return found
     (crowded,) = (others != 0).nonzero()
-    extra = _unpacked_positions(others[crowded])
+    extra = _bit_by_bit(others[crowded])
     after = crowded[extra >> 3]
     return np.insert(found, after + 1, (found[after] & ~7) + (extra & 7))
 
@@ -70,5 +70,5 @@ def where(flags: Array) -> Array:
     return positions(pack(flags))
 
 
-def _unpacked_positions(packed: Array) -> Array:
+def _bit_by_bit(packed: Array) -> Array:
     return np.flatnonzero(np.unpackbits(packed, bitorder="little").view(bool))

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
-# An Array or a scipy.sparse.csr_array. Small whole numbers and float32 keep their narrow type
-# until they are used; a missing cell is NaN.
+# An Array or a scipy.sparse.csr_array. Small whole numbers, float32 and packed decimals keep
+# their narrow type until they are used; a missing cell is then NaN.
 Values: TypeAlias = Any
 
 EPSILON = float(np.finfo(np.float64).eps)
@@ -45,6 +45,10 @@ def split_labels(column: bytes) -> list[bytes]:
     cells = column.split(LABEL_END)
     cells.pop()
     return cells
+
+
+def label_ends(column: bytes) -> Array:
+    return np.flatnonzero(np.frombuffer(column, np.uint8) == LABEL_END[0])
 
 
 def join_labels(cells: Iterable[bytes]) -> bytes:
@@ -186,10 +190,7 @@ def cut_block(block: Block, most_rows: int) -> list[Block]:
         return [block]
     count = -(-block.rows // most_rows)
     cuts = np.arange(count + 1) * block.rows // count
-    label_cuts = [
-        np.append(0, np.flatnonzero(np.frombuffer(column, np.uint8) == LABEL_END[0]) + 1)[cuts]
-        for column in block.labels
-    ]
+    label_cuts = [np.append(0, label_ends(column) + 1)[cuts] for column in block.labels]
     return [
         Block(
             block.values[cuts[i] : cuts[i + 1]],

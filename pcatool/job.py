@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import ExitStack, suppress
+from typing import Any
+from weakref import WeakSet
 
 from pcatool.errors import PcaError
 from pcatool.options import Resources
@@ -26,6 +28,8 @@ class Job(ExitStack):
         self.warnings: list[str] = []
         if self.threads < (os.cpu_count() or 1):
             self.enter_context(blas().limit(limits=self.threads))
+        self._maps: WeakSet[Generator[Any, None, None]] = WeakSet()
+        self.callback(self._stop_maps)
 
     def warn(self, message: str) -> None:
         self.warnings.append(message)
@@ -40,7 +44,15 @@ class Job(ExitStack):
         """Leave the terminal to the results."""
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        return ordered_map(function, items, self.threads)
+        results = ordered_map(function, items, self.threads)
+        self._maps.add(results)
+        return results
+
+    def _stop_maps(self) -> None:
+        """A traceback keeps a map alive, and with it its threads and their limit on BLAS."""
+        for results in list(self._maps):
+            with suppress(ValueError):  # another map's thread is drawing from it
+                results.close()
 
     def require(self, size: float, purpose: str, remedy: str = "") -> None:
         """Refuse work that needs more memory than the run may use."""

@@ -45,7 +45,7 @@ class Matrix:
         self.active = np.flatnonzero(preparation.varies)
         self.rows, self.size, self.width = prepared.rows, len(self.active), len(preparation.spread)
         self.rank_limit = prepared.rank_limit
-        spread = (preparation.spread / preparation.scale)[self.active]
+        spread = preparation.prepared_spread[self.active]
         self.unit = float(np.ldexp(0.5, np.frexp(spread.max())[1]))
         self.spread = spread / self.unit
         self.total = float(np.square(self.spread).sum())
@@ -87,7 +87,7 @@ class Matrix:
             product[rows] *= np.outer(weight[rows], weight)
         return product
 
-    def operator(self, widest_squared: int) -> Callable[[Array], Array]:
+    def multiplier(self, widest_squared: int) -> Callable[[Array], Array]:
         """Multiplies by AᵀA. A narrow table is squared once, which spares a pass each time."""
         return self.cross_product().dot if self.width <= widest_squared else self._apply
 

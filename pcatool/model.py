@@ -21,6 +21,11 @@ def component_names(method: str, count: int) -> list[str]:
     return [f"{PREFIXES[method]}{number}" for number in range(1, count + 1)]
 
 
+def shares(variances: Array, total: float) -> Array:
+    """Rounding must not take one past the whole."""
+    return np.asarray(np.minimum(variances / total, 1.0))
+
+
 class Residuals(NamedTuple):
     """Three moments of the fitted rows' Q, from which its limit follows at any alpha."""
 
@@ -76,6 +81,6 @@ class Model:
         loadings = self.basis * np.sqrt(self.variances) if self.method == "pca" else self.basis
         if form == "loading":
             return loadings
-        spread = self.preparation.spread / self.preparation.scale
+        spread = self.preparation.prepared_spread
         correlations: Array = loadings / np.where(spread > 0, spread, 1)[:, None]
         return correlations**2 if form == "cos2" else correlations

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 from dataclasses import asdict
 from typing import IO, Any
@@ -45,7 +46,10 @@ def save_model(model: Model, file: IO[bytes]) -> None:
     }
     if model.unmixing is not model.basis:
         arrays["unmixing"] = model.unmixing
-    np.savez(file, **arrays)
+    # zipfile seeks back, which goes wrong in a compressed file or one that is appended to.
+    content = io.BytesIO()
+    np.savez(content, **arrays)
+    file.write(content.getbuffer())
 
 
 def load_model(path: str, job: Job) -> Model:

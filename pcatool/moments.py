@@ -55,8 +55,11 @@ def measure(store: Store) -> Moments:
 
 def power_of_two_units(sizes: Array) -> Array:
     """For each size that is not moderate a power of two near it, which divides exactly; else 1."""
-    is_extreme = (sizes > MODERATE) | ((sizes < 1 / MODERATE) & (sizes > 0))
-    return np.where(is_extreme, np.ldexp(0.5, np.frexp(sizes)[1]), 1.0)
+    return np.where(_are_extreme(sizes), np.ldexp(0.5, np.frexp(sizes)[1]), 1.0)
+
+
+def _are_extreme(sizes: Array) -> Array:
+    return (sizes > MODERATE) | ((sizes < 1 / MODERATE) & (sizes > 0))
 
 
 def _measure_block(block: Block) -> Moments:
@@ -80,7 +83,7 @@ def _units(values: Values, found: Moments) -> Array | None:
     largest = np.zeros(values.shape[1])
     if is_sparse(values):
         sizes = abs(values.data)
-        if ((sizes > MODERATE) | ((sizes < 1 / MODERATE) & (sizes > 0))).any():
+        if _are_extreme(sizes).any():
             np.fmax.at(largest, values.indices, sizes)
     elif (doubtful := ~((found.root > 1 / MODERATE) & (found.root < MODERATE))).any():
         largest[doubtful] = np.fmax.reduce(abs(values[:, doubtful]))

@@ -74,7 +74,8 @@ class Reading:
     def __post_init__(self) -> None:
         _demand(self.skip >= 0, "--skip is a number of lines, 0 or more")
         _demand(self.decimal in (None, ".", ","), "--decimal is '.' or ','")
-        _demand(not isinstance(self.na, str), "na is a list of tokens")
+        are_texts = not isinstance(self.na, str) and all(isinstance(t, str) for t in self.na)
+        _demand(are_texts, 'na is a list of texts, such as ["-999"]')
         demand_choice("--input-format", self.input_format, InputFormat)
         try:
             "a".encode(self.encoding)
@@ -128,7 +129,10 @@ class Fitting:
     def __post_init__(self) -> None:
         given = sum(value is not None for value in (self.components, self.variance, self.choose))
         _demand(given <= 1, "give only one of -k, --variance and --choose")
-        _demand(self.components is None or self.components >= 1, "-k is 1 or more")
+        _demand(
+            self.components is None or self.components >= 1,
+            "-k is 1 or more; for a share of the variance, give --variance",
+        )
         _demand(
             self.variance is None or 0 < self.variance <= 1,
             "--variance is a share above 0 and at most 1, such as 0.95 or 95%",
@@ -151,6 +155,7 @@ class Resources:
     cluster: str | None = None
 
     def __post_init__(self) -> None:
+        _demand(not isinstance(self.memory, str), "memory is a number of bytes")
         _demand(self.memory >= 1024, "--memory is a size with its unit, such as 256M or 2G")
         _demand(self.threads is None or 1 <= self.threads <= 1024, "--threads is 1 to 1024")
 

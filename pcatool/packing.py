@@ -15,7 +15,7 @@ _GAP = np.iinfo(np.int32).min  # a missing cell
 
 
 def packed(whole: Array, places: int) -> Array:
-    """`whole` / 10^`places`, where `whole` has up to PACKED_DIGITS digits."""
+    """Stands for `whole` / 10^`places`, where `whole` has up to PACKED_DIGITS digits."""
     return whole.astype(np.int32, copy=False).view([(str(places), np.int32)])
 
 
@@ -58,7 +58,7 @@ def common_type(first: np.dtype | None, second: np.dtype) -> np.dtype:
 
 
 def column_sums(values: Array, gaps: Array) -> Array:
-    """Of any values, less the missing cells, which are at `gaps`."""
+    """Of any values, less the missing cells, which are at the flat offsets `gaps`."""
     if values.dtype == np.uint8:
         return np.asarray(values.sum(axis=0, dtype=np.uint32))
     cells, divisor = _fraction(values) if is_packed(values) else (values, 1.0)

@@ -147,6 +147,10 @@ class Preparation:
         return np.where(self.varies & self.scaled, self.spread, 1.0)
 
     @cached_property
+    def prepared_spread(self) -> Array:
+        return np.asarray(self.spread / self.scale)
+
+    @cached_property
     def noise(self) -> Array:
         """What rounding of the input leaves in each column, in prepared units."""
         return np.where(self.varies, ROUNDING * (self.size / self.scale), 0)

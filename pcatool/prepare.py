@@ -117,6 +117,7 @@ def _warn_of_counters(table: Table, moments: Moments, job: Job) -> None:
     """n consecutive whole numbers have exactly the sum of squares n (n² - 1) / 12."""
     rows = moments.rows
     is_like = abs(moments.root / np.sqrt(max(rows**3 - rows, 1) / 12) - 1) < 1e-9
+    is_like &= moments.missing == 0
     if rows < 5 or not is_like.any():
         return
     lowest = moments.mean - (rows - 1) / 2

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from pcatool.blocks import Array, pick_columns
@@ -48,3 +49,11 @@ class Table(NamedTuple):
 
 def position_names(count: int) -> list[str]:
     return [f"x{position}" for position in range(1, count + 1)]
+
+
+def numbered(names: Sequence[str]) -> Iterator[tuple[str, int]]:
+    """Each name, and how often it has stood so far."""
+    seen: Counter[str] = Counter()
+    for name in names:
+        seen[name] += 1
+        yield name, seen[name]

@@ -5,10 +5,12 @@ from __future__ import annotations
 import math
 import os
 import queue
+import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from itertools import islice
 from typing import Any, TypeAlias, TypeVar
 
 Item = TypeVar("Item")
@@ -60,7 +62,7 @@ serial_blas = _SerialBlas()
 
 def ordered_map(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """`map` on `threads` threads, a few items ahead of its consumer. One item starts no thread."""
     _keep_working_memory()
     if threads == 1 or (isinstance(items, list) and len(items) < 2):
@@ -69,10 +71,11 @@ def ordered_map(
         yield from _pooled_map(function, iter(items), threads)
     else:
         remaining = iter(items)
-        for first in remaining:
-            yield function(first)
-            for second in remaining:
-                yield from _pooled_map(function, _prepend(second, remaining), threads)
+        yield from map(function, islice(remaining, 1))
+        if (second := next(remaining, _END)) is not _END:
+            remaining = _prepend(second, remaining)
+            del second
+            yield from _pooled_map(function, remaining, threads)
 
 
 def _prepend(first: Item, rest: Iterator[Item]) -> Iterator[Item]:
@@ -128,7 +131,7 @@ def _pooled_map(
                 room.release()
         finally:
             is_over = True
-            # Work under way is waited for. A thread that waits on a pipe is not.
-            for busy in locks:
+            # Work under way is waited for, unless Python's exit has frozen it. A slow pipe is not.
+            for busy in () if sys.is_finalizing() else locks:
                 with busy:
                     room.release()

@@ -147,3 +147,11 @@ def test_the_page_works_offline_in_a_browser(run):
     ]
     assert [url for url in requests if not url.startswith(("data:", "blob:"))] == [address]
     assert faults == []
+
+
+def test_a_colour_is_the_column_of_that_very_name(run):
+    Path("c.csv").write_text(
+        "min,xmin,z\n" + "".join(f"{i}.5,{i % 7},{i % 3}\n" for i in range(30))
+    )
+    assert run("plot", "c.csv", "--kind", "scores", "--color", "min", "-o", "c.svg").code == 0
+    assert ">min<" in Path("c.svg").read_text()

@@ -61,6 +61,12 @@ SAME_AS_CLEAN = {
     "padded notes": CLEAN + ",,,\nSource: our survey,,,\n",
     "total": CLEAN + "Total,9.25,75,17\n",
     "total and notes": CLEAN + "\nTOTAL:,9.3,75,\n\nRounded to one place.\n",
+    "total, mean and spread": CLEAN + "Total,9.25,75,17\nMean,2.31,18.75,4.25\nSD,1.4,8.5,2.2\n",
+    "mean": CLEAN + "\nAverage,2.3125,18.75,4.25",
+    "unlabelled sums": CLEAN + ",9.25,75,17",
+    "unended note": CLEAN + "\nPreliminary,,,",
+    "padded comment": CLEAN.replace("z,", "# second batch,,,\n# new, sharp, steel, rule\nz,"),
+    "padded settings": "Instrument,XR-200,,\nGain,2.5,,\nRate,10,,\n,,,\n" + CLEAN,
     "title above spaces": "My own test data\n" + CLEAN.replace(",", " ") + "Saved on 3 May 2020\n",
 }
 
@@ -93,6 +99,54 @@ def test_a_total_in_a_column_of_numbers_is_passed_over():
     assert read_text("year,a,b\n1,2,3\n2,4,4\n4,1,1\nTotal,7,8\n").values.shape == (3, 3)
 
 
+def test_a_total_is_known_by_a_label_far_to_the_right():
+    table = np.arange(36).reshape(3, 12) ** 2
+    rows = zip([*table, table.sum(axis=0)], ["x", "y", "z", "Total"], strict=True)
+    text = "".join(",".join([*map(str, row), label]) + "\n" for row, label in rows)
+    assert read_text(text, header=False).values.tolist() == table.tolist()
+
+
+@pytest.mark.parametrize("ending", ["SD,1,1,1\nTotal,10.25,76,18\n", ",9.25,75,16\n"])
+def test_a_last_row_that_sums_up_nothing_is_data(ending):
+    assert len(read_text(CLEAN + ending).values) == 5
+
+
+def test_settings_above_two_columns_are_passed_over():
+    found = read_text("Instrument,XR-200\nGain,2.5\n\nnm,Abs\n400,3.4\n410,1.1\n420,5.2\n")
+    assert (found.features, found.values[:, 0].tolist()) == (["nm", "Abs"], [400, 410, 420])
+
+
+def test_points_that_may_group_thousands_are_asked_about():
+    text = "n;a;b\nx;1.234;2.100\ny;3.400;987\nz;12.500;1.050\n"
+    with pytest.raises(PcaError, match=r"line 2.*2\.100.*\n.*--decimal"):
+        read_text(text)
+    assert read_text(text, decimal=",").values[:, 1].tolist() == [2100, 987, 1050]
+    assert read_text(text.replace("987", "0.987")).values[:, 1].tolist() == [2.1, 0.987, 1.05]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("S1,ND,2.0,ND\nS2,1.2,3.4,5.1\nS3,2.3,1.1,4\nS4,3.1,5.2,2.2\n", "'ND' is not a number"),
+        (CLEAN + CLEAN, "header again"),
+        ('[{"a":1,"b":2},\n{"a":3,"b":1}]\n', "jq"),
+        ("[" + '{"a":1,"b":2},' * 900 + '{"a":3,"b":1}]', "jq"),
+    ],
+    ids=["failed values", "joined files", "JSON array", "long JSON array"],
+)
+def test_what_is_no_table_gets_its_cause_named(text, cause):
+    with pytest.raises(PcaError, match=cause):
+        read_text(text)
+
+
+def test_numbers_in_brackets_get_a_warning():
+    assert read_text("[[1.5 2.1 3.3]\n [4.2 1.1 9.0]\n [2.2 7.1 3.0]]\n").warnings
+
+
+def test_a_count_keeps_the_hash_in_its_name():
+    assert read_text("# of rooms,price\n1,2\n3,5\n").features == ["# of rooms", "price"]
+
+
 NOISE = np.random.default_rng(0).normal(50, 5, (15, 8)).round(2)
 ANSWERS = np.random.default_rng(0).integers(1, 6, (15, 5))
 
@@ -113,6 +167,9 @@ def under(first, table):
         (under(",Year,Year\nplace,2019,2020", NOISE[:, :3]), True),
         (under("2019,2020,2021", (NOISE[:, :3] * 40).round()), True),
         (under("1,2,3,4,5,6,7,8,9,10", np.tile(ANSWERS, 2)), True),
+        (under(",0.18,0.13,0.2", NOISE[:, :4]), True),
+        ("gene,0,6,24\nA,5.1,4.2,6.3\nB,2.2,9.1,5.5\nC,4.7,5.1,3.9\n", True),
+        ("sample,181.07,132.1\nA,150000,82000\nB,98000,240000\nC,310000,120000\n", True),
         (under("1,2,3,4,5", ANSWERS), False),
         (under("48,49,50,51,52,53,54,55", NOISE.round().astype(int)), False),
         (under("900,20,3000", NOISE[:, :3]), False),
@@ -126,7 +183,7 @@ def test_a_first_row_of_numbers_is_a_header_only_if_plainly_so(text, has_header)
     assert read_text(text).named == has_header
 
 
-@pytest.mark.parametrize("first", ["gene,0,5,10", "gene,1042,1007,1311"])
+@pytest.mark.parametrize("first", ["gene,0,5,10", "gene,4,2,7", "probe,1042,1007,1311"])
 def test_a_first_row_that_may_be_names_gets_a_warning(first):
     text = first + "\n" + "".join(f"g,{a},{b},{c}\n" for a, b, c in ANSWERS[:, :3] * 2)
     assert "--header" in read_text(text).warnings[0]

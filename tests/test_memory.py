@@ -15,8 +15,10 @@ import scipy.sparse
 from conftest import COMMAND, spawn
 from helpers import Read, correlated, lapack, write, write_table
 
+import pcatool
 from pcatool import threads
 from pcatool.errors import PcaError
+from pcatool.options import Reading, Resources
 from pcatool.reading.streams import Stream
 
 TABLE = correlated(3000, 6)
@@ -160,3 +162,12 @@ def test_blas_is_serial_inside_a_parallel_map_and_only_there():
     before = counts()
     assert list(threads.ordered_map(counts, [1, 2, 3], 2)) == [[1] * len(before)] * 3
     assert counts() == before
+
+
+def test_a_failed_call_leaves_no_map_running(small_blocks):
+    path = write_table("t.csv", correlated(30_000, 6))
+    before = threads.blas().info()
+    with pytest.raises(pcatool.PcaError) as kept:
+        pcatool.fit(path, reading=Reading(transpose=True), resources=Resources(1024, 2))
+    assert "--transpose" in str(kept.value)
+    assert threads.blas().info() == before

@@ -174,3 +174,19 @@ def test_the_api_leaves_its_input_alone_and_raises_its_own_errors():
     ):
         with pytest.raises(pcatool.PcaError):
             call()
+
+
+def test_a_frame_is_matched_by_names_that_are_numbers():
+    class Frame(np.ndarray):
+        columns = (400, 410, 420)
+
+    table = correlated(60, 3)
+    fitted, turned = pcatool.fit(table.view(Frame), 2), table[:, ::-1].view(Frame)
+    turned.columns = Frame.columns[::-1]
+    np.testing.assert_allclose(fitted.transform(turned), lapack(table)[1][:, :2], atol=1e-10)
+
+
+def test_a_compressed_model_opens(run):
+    path = write_table("t.csv", correlated(60, 3))
+    scores = run("reduce", path, "--save-model", "m.npz.gz").numbers()
+    np.testing.assert_array_equal(run("transform", "m.npz.gz", path).numbers(), scores)

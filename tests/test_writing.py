@@ -177,3 +177,20 @@ def test_replacing_a_file_keeps_its_mode_and_its_links(run):
     assert os.path.islink("link.csv")
     assert Path("private.csv").read_text().startswith("PC1")
     assert stat.S_IMODE(os.stat("private.csv").st_mode) == 0o600
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [("outliers", "outliers"), ("loadings", "loadings"), ("explain-variance", "variance")],
+)
+def test_a_folder_of_results_spares_an_input_named_like_one(run, command, name):
+    os.mkdir("d")
+    path = Path(write_table(f"d/{name}.csv", TABLE))
+    before = path.read_bytes()
+    run(command, path, "--out-dir", "d", "-f", "csv").fails(2, "overwrite an input")
+    assert path.read_bytes() == before
+
+
+def test_the_report_lists_a_warning_about_the_main_result(run, labelled):
+    run("reduce", labelled, "-o", "s.npy", "--report", "r.json")
+    assert ".npy holds only numbers" in json.loads(Path("r.json").read_text())["warnings"][-1]

@@ -13,13 +13,12 @@ from pcatool.matrix import Matrix
 
 _TOLERANCE = 1e-11
 _MOST_STEPS = 10_000
-_NARROW = 1000
+_WIDEST_SQUARED = 1000  # its steps are many, so the cross-product soon pays
 
 
 def memory(matrix: Matrix, count: int) -> float:
-    return (
-        8 * matrix.width * (3 * count + 20 + (3 * matrix.width if matrix.width <= _NARROW else 0))
-    )
+    squared = 3 * matrix.width if matrix.width <= _WIDEST_SQUARED else 0
+    return 8 * matrix.width * (3 * count + 20 + squared)
 
 
 def projected_variance(direction: Array, image: Array) -> tuple[float, Array]:
@@ -30,7 +29,7 @@ def projected_variance(direction: Array, image: Array) -> tuple[float, Array]:
 
 
 def solve(matrix: Matrix, count: int) -> Spectrum:
-    apply = matrix.operator(_NARROW)
+    apply = matrix.multiplier(_WIDEST_SQUARED)
     random = np.random.default_rng(matrix.seed)
     # One more than asked for shows whether k splits equal variances.
     wanted = min(count + 1, matrix.rank_limit)

@@ -1,4 +1,4 @@
-"""Block Krylov iteration on the rows themselves, sparse or dense."""
+"""Block Krylov iteration on the rows, sparse or dense, or on a narrow table's cross-product."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from pcatool.matrix import Matrix
 
 _SPARSE_WIDTH = 8
 # The cross-product of a narrow, tall table costs less than the fewest steps over its rows.
-_NARROW, _TALL = 200, 100
+_WIDEST_SQUARED, _ROWS_PER_COLUMN = 200, 100
 
 
 def block_width(matrix: Matrix, count: int) -> int:
@@ -28,8 +28,8 @@ def memory(matrix: Matrix, count: int) -> float:
 
 
 def attempt(matrix: Matrix, count: int, budget: float) -> Spectrum | None:
-    apply = matrix.operator(0 if matrix.store.sparse else min(_NARROW, matrix.rows // _TALL))
-    width = block_width(matrix, count)
+    widest = 0 if matrix.store.sparse else min(_WIDEST_SQUARED, matrix.rows // _ROWS_PER_COLUMN)
+    apply, width = matrix.multiplier(widest), block_width(matrix, count)
     return leading_eigenpairs(apply, matrix.size, count, width, matrix, budget)
 
 

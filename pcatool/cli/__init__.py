@@ -1,4 +1,4 @@
-"""The command line. A command is a module here with a `command` function, and a line below."""
+"""The command line. A command is a module in commands/, and a line below."""
 
 from __future__ import annotations
 

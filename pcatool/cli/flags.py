@@ -12,7 +12,7 @@ import typer
 from pcatool import options
 from pcatool.options import parse_delimiter, parse_share, parse_size
 
-Files = Annotated[
+InputPaths = Annotated[
     list[str] | None,
     typer.Argument(metavar="FILE", help="Tables to stack; none, or -, is standard input."),
 ]
@@ -73,12 +73,12 @@ FLAGS = {
         "--missing",
         options.MissingPolicy,
         "HOW",
-        "error (the default), drop-rows, drop-columns or mean.",
+        "error, drop-rows, drop-columns or mean. Default: as a saved model was fitted, else error.",
     ),
     "normalize_rows": Flag("--normalize-rows", float, "TOTAL", "Scale each row to sum to TOTAL."),
     "log1p": Flag("--log1p", bool, None, "Take log(1 + x) of each cell."),
     "center": Flag("--center/--no-center", bool, None, "Take off each column's mean. Default: do."),
-    "scale": Flag("--scale", bool, None, "Give each column variance 1."),
+    "scale": Flag("--scale", bool, None, "Give each column variance 1, as factor always does."),
     "ddof": Flag("--ddof", int, "0|1", "Variances divide by n minus this. Default: 1."),
     "components": Flag("-k --components", int, "N", "How many components to keep."),
     "variance": Flag(
@@ -112,7 +112,7 @@ FLAGS = {
         "-o --output",
         str,
         "FILE",
-        "Write here, in the format of its extension, not to standard output.",
+        "Write here, not to standard output. A table's format follows the extension.",
     ),
     "format": Flag(
         "-f --format", options.OutputFormat, "FORMAT", "csv, tsv, csv2, parquet, npy or xlsx."
@@ -127,7 +127,9 @@ FLAGS = {
         "Default: a header if the input had names.",
     ),
     "quiet": Flag("-q --quiet", bool, None, "Say only warnings and errors."),
-    "basis": Flag("--basis", str, "FILE", "The basis: a row a feature, a column a component."),
+    "basis": Flag(
+        "--basis", str, "FILE", "The basis, or the factors' or sources' weights: a row a feature."
+    ),
     "loadings": Flag("--loadings", str, "FILE", "The factors' loadings."),
     "reconstruction": Flag(
         "--reconstruction", str, "FILE", "The rows as the components rebuild them."

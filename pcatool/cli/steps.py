@@ -16,8 +16,9 @@ from pcatool.reading.load import Inputs, load_table
 from pcatool.reading.streams import STANDARD_INPUT
 from pcatool.table import Table
 from pcatool.writing.delivery import Delivery
+from pcatool.writing.destinations import Destinations
 from pcatool.writing.report import summary_line
-from pcatool.writing.tables import Result
+from pcatool.writing.results import Result
 
 # What commands go without: options by their field's name, or whole groups.
 NOT_FOR_PCA = ("loadings",)
@@ -53,20 +54,21 @@ class Run:
         call: Call,
         files: Sequence[str] | None,
         model: str | None = None,
-        main_is_table: bool = True,
+        table: str | None = "scores",
     ) -> None:
         if not files and os.isatty(0):
             raise UsageError("name a FILE or pipe a table in; - reads one as it is typed")
         self.call, self.job = call, call.job
         self.inputs = Inputs(list(files or [STANDARD_INPUT]), call.reading, call.columns)
         read = [*self.inputs.items, *filter(None, (call.columns.metadata, model))]
-        self.delivery = Delivery(call.job, read, call.writing, call.side, main_is_table)
+        self.destinations = Destinations(call.job, read, call.writing, call.side, table)
+        self.delivery = Delivery(call.job, self.destinations)
 
     def prepared(self, scale: bool = False) -> Prepared:
         preparing = replace(self.call.preparing, scale=scale or self.call.preparing.scale)
         return prepare(load_table(self.inputs, self.job), preparing, self.job)
 
-    def finish(self, fit: Fit, main: Result | bytes | None) -> None:
+    def finish(self, fit: Fit, main: Result | bytes) -> None:
         self.delivery.deliver_fit(fit, main)
         self.job.progress_over()
         self.job.note(summary_line(fit))
@@ -74,7 +76,7 @@ class Run:
     @property
     def can_stream(self) -> bool:
         """An .npy file starts with its number of rows."""
-        return self.delivery.format_of(self.delivery.main or "", "") != "npy"
+        return self.destinations.format_of(self.destinations.main or "", "") != "npy"
 
     def finish_stream(self, table: Table, main: Result, what: str) -> None:
         # Rows from a pipe come out as they go in; a file's can wait until all have proved sound.

@@ -53,7 +53,7 @@ def load_on_cluster(
             except PlacedError as error:
                 raise tally.placed(error) from None
             tally.add(found.part)
-            tally.last = found.last
+            tally.ending = found.ending
             store.append(shard, found)
             job.progress("", len(store.shards), count)
         for shard, promised in map(start, tally.settle(job)):

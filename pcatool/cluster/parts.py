@@ -8,8 +8,8 @@ from pcatool.cluster.store import ClusterStore
 from pcatool.errors import PcaError
 from pcatool.store import Store
 from pcatool.writing.files import Files, write_errors
+from pcatool.writing.results import Result
 from pcatool.writing.sheet import Style, write_sheet
-from pcatool.writing.tables import Result
 
 
 def write_parts(result: Result, style: Style, stem: str, extension: str, files: Files) -> None:

@@ -51,7 +51,7 @@ class Account(NamedTuple):
     cells: int
     sparse: bool
     part: Part
-    last: Part | None
+    ending: list[Part]
 
 
 class Shard:
@@ -84,7 +84,7 @@ class Shard:
     def account(self) -> Account:
         store = self.store()
         return Account(
-            store.rows, store.cells, store.sparse, self._tally.as_part(), self._tally.last
+            store.rows, store.cells, store.sparse, self._tally.as_part(), self._tally.ending
         )
 
     def _blocks(self, origin: Span | Block, job: Job) -> Iterator[Block]:

@@ -21,6 +21,7 @@ _NAMED_POINTS = 60
 _ARROWS = 12
 _BARS = 20
 _SCREE_BARS = 50
+MANY_POINTS = 3000  # beyond which they are drawn small and faint
 
 
 class Mark(NamedTuple):
@@ -44,6 +45,10 @@ class Chart(NamedTuple):
     caption: str = ""
     is_square: bool = False  # both axes in the same units
     categories: Sequence[str] | None = None  # the ticks of the vertical axis
+
+    @property
+    def crowd(self) -> int:
+        return sum(len(mark.at[0]) for mark in self.marks if mark.kind == "points")
 
 
 class Charts:

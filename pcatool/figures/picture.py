@@ -13,13 +13,12 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from pcatool.figures.charts import Chart, Charts, Mark
+from pcatool.figures.charts import MANY_POINTS, Chart, Charts, Mark
 from pcatool.figures.fonts import families_for
 from pcatool.methods.fit import Fit
 from pcatool.writing.views import display_width
 
 _MARKERS = "o^sDvP<X>*ph"
-_MANY_POINTS = 3000
 _SETTINGS = {
     "text.parse_math": False,  # a $ in a label is a dollar
     "text.usetex": False,
@@ -58,8 +57,7 @@ def _figure(chart: Chart) -> Figure:
     figure = Figure((8.5, height), layout="constrained")
     is_solid = len(chart.axes) == 3
     plot: Any = figure.add_subplot(projection="3d" if is_solid else None)
-    crowd = sum(len(mark.at[0]) for mark in chart.marks if mark.kind == "points")
-    drawn = [(_draw_mark(plot, mark, crowd), mark) for mark in chart.marks]
+    drawn = [(_draw_mark(plot, mark, chart.crowd), mark) for mark in chart.marks]
     plot.set(**dict(zip(("xlabel", "ylabel", "zlabel"), chart.axes, strict=False)))
     plot.set_title(chart.title, fontweight="bold")
     if chart.caption:
@@ -88,7 +86,7 @@ def _draw_mark(plot: Any, mark: Mark, crowd: int) -> Any:
     if mark.kind == "points":
         # A rare group among many points would vanish at their size.
         crowd = min(crowd, 10 * len(mark.at[0]) + 1)
-        is_many = crowd > _MANY_POINTS
+        is_many = crowd > MANY_POINTS
         shades = {"color": mark.color} if isinstance(mark.color, str) else {"c": mark.color}
         return plot.scatter(
             *mark.at, **shades, marker=_MARKERS[mark.shape % len(_MARKERS)], linewidths=0,

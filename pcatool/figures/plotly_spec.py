@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pcatool.figures.charts import Chart, Mark
+from pcatool.figures.charts import MANY_POINTS, Chart, Mark
 
 _SYMBOLS = (
     "circle",
@@ -20,7 +20,6 @@ _SYMBOLS = (
     "diamond-open",
     "square-open",
 )
-_MANY_POINTS = 3000
 
 
 def plain(text: str) -> str:
@@ -48,14 +47,11 @@ def plotly_spec(chart: Chart, hovers: Sequence[str]) -> dict[str, Any]:
         "annotations": [note for mark in chart.marks for note in _annotations(mark)],
         **({"scene": axes} if is_solid else axes),
     }
-    crowd = sum(len(mark.at[0]) for mark in chart.marks if mark.kind == "points")
-    traces = [
-        _trace(m, chart, hovers, crowd) for m in chart.marks if m.kind not in ("arrows", "names")
-    ]
+    traces = [_trace(m, chart, hovers) for m in chart.marks if m.kind not in ("arrows", "names")]
     return {"data": traces, "layout": layout}
 
 
-def _trace(mark: Mark, chart: Chart, hovers: Sequence[str], crowd: int) -> dict[str, Any]:
+def _trace(mark: Mark, chart: Chart, hovers: Sequence[str]) -> dict[str, Any]:
     trace: dict[str, Any] = {
         **{
             name: np.ascontiguousarray(axis, float)
@@ -82,7 +78,7 @@ def _trace(mark: Mark, chart: Chart, hovers: Sequence[str], crowd: int) -> dict[
         }
         mode, hover = ("lines+markers", "x+y") if is_curve else ("lines", "skip")
         return trace | {"type": "scatter", "mode": mode, "line": line, "hoverinfo": hover}
-    is_solid, is_many = len(mark.at) == 3, crowd > _MANY_POINTS
+    is_solid, is_many = len(mark.at) == 3, chart.crowd > MANY_POINTS
     marker: dict[str, Any] = {
         "color": mark.color,
         "symbol": _SYMBOLS[mark.shape % len(_SYMBOLS)],

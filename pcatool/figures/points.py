@@ -2,31 +2,21 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from pcatool.blocks import Array, Block, label_texts, stack_blocks, to_dense
-from pcatool.errors import UsageError
+from pcatool.figures.colouring import Colouring, by_label, by_numbers, color_column
 from pcatool.methods.fit import Fit
 from pcatool.methods.outliers import Judge, measurer
-from pcatool.reading.columns import ColumnLists
-from pcatool.reading.numbers import MISSING, PERCENT, NumberStyle, read_cell
-from pcatool.reading.source import Schema
 from pcatool.store.sample import drawn_rows
 
 SAMPLE_ROWS = 20_000
 # Many more would show as a false ring around the sample.
 ODDEST_ROWS = 20
-MOST_GROUPS = 12
 _FACTS = ("number", "is_drawn", "oddness", "t2", "q", "worst", "shade", "x", "y", "row_sum")
-
-
-class Colouring(NamedTuple):
-    title: str
-    groups: list[str] | None = None
-    numbers: Array | None = None
 
 
 class Points(NamedTuple):
@@ -41,14 +31,40 @@ class Points(NamedTuple):
 
 def gather_points(fit: Fit, axes: list[int], color: str | None) -> Points:
     prepared, heading = fit.prepared, fit.prepared.table.heading
-    column = None if color is None else _color_column(color, [*heading.labels, *heading.features])
-    feature = (
-        column - len(heading.labels)
-        if column is not None and column >= len(heading.labels)
-        else None
-    )
+    column = None if color is None else color_column(color, [*heading.labels, *heading.features])
+    labelled = len(heading.labels)
+    feature = None if column is None or column < labelled else column - labelled
     share = SAMPLE_ROWS / prepared.rows
-    steps, score, limits = prepared.preparation.steps, fit.score, fit.limits
+    blocks, flagged = zip(
+        *prepared.table.store.map(_picker(fit, axes, share, feature)), strict=True
+    )
+    found = stack_blocks(blocks)
+    keep = found.values[:, _FACTS.index("is_drawn")] > 0
+    keep[_largest(found.values[:, _FACTS.index("oddness")], ODDEST_ROWS)] = True
+    found = found.where(keep)
+    facts = dict(zip(_FACTS, found.values.T, strict=False))
+    labels = [label_texts(cells) for cells in found.labels]
+    if feature is not None:
+        colouring: Colouring | None = by_numbers(heading.features[feature], facts["shade"])
+    else:
+        colouring = by_label(list(heading.labels), labels, column)
+    caption = f"a sample of {found.rows:,} of the {prepared.rows:,} rows, with the oddest"
+    return Points(
+        found.values[:, len(_FACTS) :],
+        facts,
+        labels,
+        _row_names(labels, facts["number"]),
+        colouring,
+        sum(flagged),
+        caption if share < 1 else "",
+    )
+
+
+def _picker(
+    fit: Fit, axes: list[int], share: float, feature: int | None
+) -> Callable[[Block], tuple[Block, int]]:
+    """Gives a block's candidates, each as _FACTS and then scores, and its count of outliers."""
+    steps, score, limits = fit.prepared.preparation.steps, fit.score, fit.limits
     deviations = np.sqrt(np.where(fit.variances > 0, fit.variances, np.inf))[axes]
     judges = (measurer(fit.model), Judge(fit.model, limits)) if fit.model and limits else None
 
@@ -78,27 +94,7 @@ def gather_points(fit: Fit, axes: list[int], color: str | None) -> Points:
         labels = Block(keep, block.labels).where(keep).labels
         return Block(values, labels), int((facts["oddness"] > 1).sum())
 
-    blocks, flagged = zip(*prepared.table.store.map(pick), strict=True)
-    found = stack_blocks(blocks)
-    keep = found.values[:, _FACTS.index("is_drawn")] > 0
-    keep[_largest(found.values[:, _FACTS.index("oddness")], ODDEST_ROWS)] = True
-    found = found.where(keep)
-    facts = dict(zip(_FACTS, found.values.T, strict=False))
-    labels = [label_texts(cells) for cells in found.labels]
-    if feature is not None:
-        colouring: Colouring | None = _by_numbers(heading.features[feature], facts["shade"])
-    else:
-        colouring = _by_label(list(heading.labels), labels, column)
-    caption = f"a sample of {found.rows:,} of the {prepared.rows:,} rows, with the oddest"
-    return Points(
-        found.values[:, len(_FACTS) :],
-        facts,
-        labels,
-        _row_names(labels, facts["number"]),
-        colouring,
-        sum(flagged),
-        caption if share < 1 else "",
-    )
+    return pick
 
 
 def _largest(values: Array, count: int) -> Array:
@@ -107,44 +103,8 @@ def _largest(values: Array, count: int) -> Array:
     )
 
 
-def _color_column(color: str, names: list[str]) -> int:
-    lists = ColumnLists(Schema(names, np.empty(0), True, {}))
-    found = lists.positions([f"x{color}" if f"x{color}" in names else color], "--color")
-    if len(found) > 1:
-        raise UsageError("--color is one column")
-    return found[0]
-
-
 def _row_names(labels: list[list[str]], numbers: Array) -> list[str]:
     naming = max(labels, key=lambda column: len(set(column)), default=[])
     if 2 * len(set(naming)) > len(numbers):
         return naming
     return [f"row {number:.0f}" for number in numbers.tolist()]
-
-
-def _by_numbers(title: str, numbers: Array) -> Colouring:
-    distinct = set(numbers[~np.isnan(numbers)].tolist())
-    if (
-        len(distinct) <= 6
-        and 2 * len(distinct) < len(numbers)
-        and all(x % 1 == 0 for x in distinct)
-    ):
-        return Colouring(title, [f"{number:g}" for number in numbers.tolist()])
-    return Colouring(title, numbers=numbers)
-
-
-def _by_label(titles: list[str], labels: list[list[str]], chosen: int | None) -> Colouring | None:
-    """With none chosen, the first label that sorts the rows into a few groups."""
-    if chosen is None:
-        counts = [len(set(column)) for column in labels]
-        fitting = [i for i, n in enumerate(counts) if 1 < n <= min(MOST_GROUPS, len(labels[i]) / 2)]
-        return Colouring(titles[fitting[0]], labels[fitting[0]]) if fitting else None
-    cells, counted = labels[chosen], Counter(labels[chosen])
-    if len(counted) <= MOST_GROUPS:
-        return Colouring(titles[chosen], cells)
-    for decimal in ".,":
-        read = {cell: read_cell(cell, NumberStyle(decimal)) for cell in counted}
-        if all(kind <= PERCENT or kind == MISSING for _, kind in read.values()):
-            return Colouring(titles[chosen], numbers=np.array([read[cell][0] for cell in cells]))
-    common = {cell for cell, _ in counted.most_common(MOST_GROUPS - 1)}
-    return Colouring(titles[chosen], [cell if cell in common else "(others)" for cell in cells])

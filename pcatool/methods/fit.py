@@ -9,7 +9,7 @@ import numpy as np
 
 from pcatool.blocks import Array, Block
 from pcatool.methods.outliers import DEFAULT_ALPHA, Limits, limits_of, with_residuals
-from pcatool.model import Model, component_names
+from pcatool.model import Model, component_names, shares
 from pcatool.prepare import Prepared
 
 _TIE = 1e-6
@@ -41,7 +41,7 @@ class Fit(NamedTuple):
 
     @property
     def ratios(self) -> Array:
-        return np.asarray(np.minimum(self.variances / self.total_variance, 1.0))
+        return shares(self.variances, self.total_variance)
 
     @property
     def cumulative(self) -> Array:
@@ -59,7 +59,7 @@ def linear_fit(
     **details: Any,
 ) -> Fit:
     preparation = prepared.preparation
-    total = float(np.square(preparation.spread / preparation.scale).sum())
+    total = float(np.square(preparation.prepared_spread).sum())
     model = Model(
         method,
         prepared.table.heading,

@@ -50,6 +50,7 @@ def fit_isomap(prepared: Prepared, dimensions: int, neighbours: int, seed: int) 
         job.note(f"above {EXACT_ROWS:,} rows isomap is approximate: it uses {sources} landmarks")
         coordinates, total = _by_landmarks(graph, dimensions, sources, seed, job)
     coordinates *= signs(coordinates) * unit
+    coordinates += 0.0  # no negative zeros
     divisor = rows - prepared.options.ddof
     variances = np.square(coordinates).sum(axis=0) / divisor
     if nulls := int((variances == 0).sum()):

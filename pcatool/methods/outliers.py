@@ -72,11 +72,8 @@ def measurer(model: Model) -> Callable[[Values], tuple[Array, Array]]:
     """T² and Q alone, of rows that have had their steps. Sparse rows stay sparse if they can."""
     preparation, total = model.preparation, model.total_variance
     is_safe = total - model.variances.sum() > _SAFE_DIFFERENCE * total
-    project, floor, precisions = (
-        preparation.projector(model.basis),
-        _q_floor(model),
-        _precisions(model),
-    )
+    project = preparation.projector(model.basis)
+    floor, precisions = _q_floor(model), _precisions(model)
 
     def measure(values: Values) -> tuple[Array, Array]:
         squares = np.square(project(values))

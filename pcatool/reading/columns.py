@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -21,8 +21,8 @@ DROPPED = EMPTY + 1
 class ColumnLists:
     """Resolves names, 1-based positions, ranges and * patterns."""
 
-    def __init__(self, schema: Schema) -> None:
-        self.names, self.groups = schema.names, schema.groups
+    def __init__(self, names: Sequence[str], groups: Mapping[str, range] | None = None) -> None:
+        self.names, self.groups = names, groups or {}
 
     @cached_property
     def _by_name(self) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
@@ -76,7 +76,7 @@ def loosely(name: str) -> str:
 
 def assign_roles(schema: Schema, columns: Columns) -> Array:
     """FEATURE, LABEL, EMPTY or DROPPED for each column. -x wins over -l, and -l over -c."""
-    lists, roles = ColumnLists(schema), schema.roles.copy()
+    lists, roles = ColumnLists(schema.names, schema.groups), schema.roles.copy()
     if columns.columns:
         chosen = np.array(lists.positions(columns.columns, "-c"))
         roles[roles == FEATURE] = DROPPED
@@ -95,7 +95,7 @@ def select(source: Source, columns: Columns, job: Job) -> tuple[Selection, Headi
             f"{listed(schema.names)}.\nCheck the reading with `pcatool inspect`: "
             "--delimiter, --decimal, --skip or -c may help."
         )
-    declared = ColumnLists(schema).positions(columns.label, "-l")
+    declared = ColumnLists(schema.names, schema.groups).positions(columns.label, "-l")
     if mixed := [schema.names[i] for i in schema.mixed if roles[i] == LABEL and i not in declared]:
         job.warn(
             f"{listed(mixed)}: holds numbers among other text, so it is carried as a label; "

@@ -59,8 +59,9 @@ class _Finder:
         self.numeric = sample.numeric_columns(with_numbers)
         if not self.numeric.any():
             self.numeric = np.asarray((sample.kinds <= DOUBTFUL).any(axis=0))
-        self.anchor = self._first_plain_row()
-        above = np.flatnonzero(sample.filled_counts[: self.anchor.row])
+        start = self._after_settings()
+        self.anchor = self._first_plain_row(start)
+        above = start + np.flatnonzero(sample.filled_counts[start : self.anchor.row])
         self.above = [self._line(row) for row in above[-_LINES_ABOVE:].tolist()]
 
     def find(self, wanted: bool | None, expected: Sequence[str]) -> Top:
@@ -84,12 +85,27 @@ class _Finder:
                 return Top(line.row, header.row, header.cells)
         return Top(body, header.row, header.cells)
 
-    def _first_plain_row(self) -> _Line:
+    def _after_settings(self) -> int:
+        """The row of names after lines such as "Gain,2.5" and a blank one, or else 0."""
+        sample, counts = self.sample, self.sample.filled_counts
+        is_worded = (sample.kinds[:, self.numeric] == TEXT).all(axis=1)
+        last_numbers = sample.rows[(sample.kinds[:, self.numeric] <= DOUBTFUL).any(axis=1)][-1]
+        for row in sample.rows[is_worded & (sample.rows < last_numbers)][:_LINES_ABOVE].tolist():
+            # Among two columns, a label and a number would be a row like any other.
+            if row and not counts[row - 1] and (counts[row] > 2 or self.numeric[0]):
+                above = np.flatnonzero(counts[:row]).tolist()
+                are_pairs = all(counts[r] <= 2 and sample.read_row(r)[2][0] == TEXT for r in above)
+                if are_pairs and sample.number_counts[:row].any():
+                    return int(row)
+        return 0
+
+    def _first_plain_row(self, start: int) -> _Line:
         """The first row that is mostly numbers where the table has them."""
-        kinds = self.sample.kinds[:, self.numeric]
+        later = self.sample.rows[self.sample.rows >= start]
+        kinds = self.sample.kinds[-len(later) :, self.numeric]
         numbers, texts = (kinds <= DOUBTFUL).sum(axis=1), (kinds == TEXT).sum(axis=1)
         is_plain = (numbers > texts) & (2 * numbers >= np.median(numbers[numbers > 0]))
-        rows = self.sample.rows[is_plain if is_plain.any() else numbers > 0].tolist()
+        rows = later[is_plain if is_plain.any() else numbers > 0].tolist()
         # Settings such as "Rate: 1000" above a table have numbers too, but most rows are not so.
         if not self._is_remark(rows[len(rows) // 2]):
             rows = [next(row for row in rows if not self._is_remark(row))]
@@ -136,7 +152,7 @@ class _Finder:
                 return line
         if is_certain and not worded:
             return next((line for line in fitting if not self._is_title(line)), self.anchor)
-        if worded and worded.is_comment:
+        if worded and worded.is_comment and not worded.cells[0].startswith("# of "):
             return worded._replace(cells=[worded.cells[0].lstrip("#%/ "), *worded.cells[1:]])
         return worded
 
@@ -148,6 +164,9 @@ class _Finder:
         numbers, texts = self._counts(line)
         # One word among numbers is a typo.
         if not texts or (numbers and (texts < 2 or texts < numbers)):
+            return False
+        words = [line.cells[i] for i in np.flatnonzero(self.numeric & (line.kinds == TEXT))[:50]]
+        if all(map(prose.is_failed_value, words)) and (numbers or len(set(words)) < len(words)):
             return False
         if line.is_short:
             return (
@@ -208,9 +227,17 @@ class _Finder:
             beside = Beside.EMPTY_CORNER
         elif self._counts(line)[1]:
             beside = Beside.WORDS
+        elif self.numeric[0]:
+            beside = Beside.NOTHING
         else:
-            beside = Beside.NOTHING if self.numeric[0] else Beside.LABEL
+            beside = Beside.TITLE if self._heads_the_labels(line) else Beside.LABEL
         return FirstRow(line.values[columns], below, beside)
+
+    def _heads_the_labels(self, line: _Line) -> bool:
+        if not prose.names_the_rows(line.cells[0]):
+            return False
+        below = np.flatnonzero(self.sample.rows > line.row)[:200]
+        return line.cells[0] not in self.sample.grid.at((below, 0)).texts()
 
     def _is_numeric_header(self, line: _Line, is_under_words: bool) -> bool:
         first = self._as_first_row(line)

@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pcatool import bits
-from pcatool.blocks import Array
-from pcatool.errors import PcaError
+from pcatool.blocks import Array, gather
+from pcatool.errors import PcaError, Place, PlacedError, quoted
 from pcatool.options import WHITESPACE, parse_delimiter
 from pcatool.reading import limits, lines
 from pcatool.reading.cells import find_cells
 from pcatool.reading.dialect import choose_decimal, choose_delimiter
 from pcatool.reading.header import Top, find_top
 from pcatool.reading.numbers import DOUBTFUL, MISSING, NUMBER, PERCENT, NumberStyle
-from pcatool.reading.prose import are_amounts_with_a_unit
+from pcatool.reading.prose import are_numbers_in_text
 from pcatool.reading.sample import Sample
 from pcatool.reading.source import (
     EMPTY,
@@ -103,6 +103,7 @@ def _layout(sample: Sample, top: Top, request: Request) -> Layout:
     if (with_numbers := body & (sample.number_counts[sample.rows] > 0)).any():
         body = with_numbers
     kinds = sample.kinds[body]
+    _check_points(sample, body)
     roles = _roles(sample, body, top.names)
     names = top.names or position_names(sample.width)
     if "" in names:
@@ -112,7 +113,7 @@ def _layout(sample: Sample, top: Top, request: Request) -> Layout:
     mixed = (roles == LABEL) & (kinds <= DOUBTFUL).any(axis=0) & ~sample.numeric_columns(body)
     first_rows = np.flatnonzero(body)[:_HEAD_ROWS]
     for column in np.flatnonzero(roles == LABEL)[:100].tolist():
-        mixed[column] |= are_amounts_with_a_unit(sample.grid.at((first_rows, column)).texts())
+        mixed[column] |= are_numbers_in_text(sample.grid.at((first_rows, column)).texts())
     above = np.flatnonzero(sample.filled_counts[: top.body]).tolist()
     texts = [row for row in above if row != top.header]
     text_lines = cells.chunk.lines_at([cells.offset(row) for row in texts])
@@ -154,6 +155,24 @@ def _layout(sample: Sample, top: Top, request: Request) -> Layout:
         cells.lines - cells.rows > head.lines - head.rows,
         len(cells.chunk.raw) / len(cells.spans.starts),
     )
+
+
+def _check_points(sample: Sample, body: Array) -> None:
+    """Where only 1.234 is to be seen, 987 in the same column hints at thousands."""
+    if sample.style.decimal or sample.delimiter == ",":
+        return
+    data, starts, ends = grid = sample.grid.at(body)
+    values, are_numbers = abs(sample.values[body]), sample.kinds[body] == NUMBER
+    has_point = are_numbers & (ends - starts > 4) & (gather(data, ends - 4) == ord("."))
+    is_bare = are_numbers & ~has_point & (values % 1 == 0)
+    is_bare &= (values >= (1 if sample.delimiter == ";" else 100)) & (values < 1000)
+    if (doubtful := has_point & is_bare.any(axis=0)).any():
+        row, column = divmod(int(doubtful.argmax()), sample.width)
+        raise PlacedError(
+            Place(sample.cells.chunk.line_at(int(starts[row, column])), str(column + 1)),
+            f"{quoted(grid.at(([row], column)).texts()[0])} is ambiguous: its point may group "
+            "thousands.\nGive --decimal , if it does, or --decimal . if it marks decimals.",
+        )
 
 
 def _roles(sample: Sample, body: Array, names: Sequence[str] | None) -> Array:

@@ -31,12 +31,15 @@ class Chunk(NamedTuple):
         return line_at(self.raw, offset)
 
     def lines_at(self, offsets: Sequence[int]) -> list[int]:
-        ends = bits.positions(line_ends(self.raw))
-        return list((np.searchsorted(ends, offsets) + 1).tolist())
+        return lines_at(self.raw, offsets)
+
+
+def lines_at(raw: bytes, offsets: Sequence[int]) -> list[int]:
+    return list((np.searchsorted(bits.positions(line_ends(raw)), offsets) + 1).tolist())
 
 
 def line_at(raw: bytes, offset: int) -> int:
-    return 1 + int(np.searchsorted(bits.positions(line_ends(raw)), offset))
+    return lines_at(raw, [offset])[0]
 
 
 def end_of_line(raw: bytes, offset: int) -> int:
@@ -59,7 +62,8 @@ def chunks(
     # The parser's working memory, and its time, go by cells more than by bytes.
     size, rest = int(CHUNK_BYTES * min(max(cell_bytes / _USUAL_CELL_BYTES, 0.5), 3)), b""
     while data := stream.read_lines(max(size, len(rest))):
-        chunk, rest = whole_rows(rest + data, delimiter, is_last=False)
+        is_last = stream.ended and not stream.peek(1)
+        chunk, rest = whole_rows(rest + data, delimiter, is_last)
         if chunk.raw:
             yield chunk
     if rest:
@@ -127,7 +131,7 @@ def whole_rows(raw: bytes, delimiter: str | None, is_last: bool) -> tuple[Chunk,
 
 def check_text(raw: bytes) -> None:
     """Refuse bytes that are not UTF-8 text."""
-    if np.frombuffer(raw, np.int8).min(initial=1) > 0:
+    if np.frombuffer(raw, np.int8).min(initial=1) > 0:  # ASCII, with no NUL
         return
     nul = raw.find(0)
     try:

@@ -10,7 +10,7 @@ from pcatool.blocks import Array, gather, gather_labels, split_labels
 from pcatool.reading.cells import Spans
 
 # Python's float() is through with so many before Arrow is called, or imported.
-_FEW, _FEW_FOR_IMPORT = 48, 30_000
+_FEW_FOR_CALL, _FEW_FOR_IMPORT = 48, 30_000
 
 
 def long_decimals(spans: Spans, mark: str) -> tuple[Array, Array]:
@@ -25,7 +25,7 @@ def long_decimals(spans: Spans, mark: str) -> tuple[Array, Array]:
     if mark == ",":
         data = data ^ ((data | 2) == ord(".")) * np.uint8(2)  # swaps commas and points
     is_few = np.count_nonzero(plain) < (
-        _FEW if "pyarrow.compute" in sys.modules else _FEW_FOR_IMPORT
+        _FEW_FOR_CALL if "pyarrow.compute" in sys.modules else _FEW_FOR_IMPORT
     )
     try:
         values = (_by_python if is_few else _by_arrow)(Spans(data, starts, ends), plain)

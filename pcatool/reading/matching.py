@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,17 +12,13 @@ from pcatool.job import Job
 from pcatool.options import Columns
 from pcatool.reading.columns import DROPPED, ColumnLists, assign_roles, loosely, with_roles
 from pcatool.reading.source import EMPTY, FEATURE, LABEL, Selection, Source
-from pcatool.table import Heading
+from pcatool.table import Heading, numbered
 
 
 def _find(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]:
     """Each name's position. Repeated names match in order; letter case matters only in a tie."""
     if list(wanted) == list(names):
         return list(range(len(names)))
-
-    def numbered(keys: Sequence[str]) -> list[tuple[str, int]]:
-        seen: Counter[str] = Counter()
-        return [(key, seen.update([key]) or seen[key]) for key in keys]
 
     exact = {key: position for position, key in enumerate(numbered(names))}
     found = [exact.get(key) for key in numbered(wanted)]
@@ -87,7 +82,7 @@ def select_for_model(
     """A model's features in new data. Its labels are carried if present, and so are new ones."""
     schema = source.schema
     roles = assign_roles(schema, columns)
-    declared = ColumnLists(schema).positions(columns.label, "-l")
+    declared = ColumnLists(schema.names, schema.groups).positions(columns.label, "-l")
     labels: Sequence[int | None]
     if model.first_index is not None and schema.first_index is not None:
         features, labels, excluded = list(model.feature_positions), model.label_positions, []
@@ -95,19 +90,16 @@ def select_for_model(
         count = len(model.features)
         found = _find([*model.features, *model.labels, *model.excluded], schema.names)
         features = _all_present(found[:count], model.features, source, "the model")
-        labels, excluded = (
-            found[count : count + len(model.labels)],
-            found[count + len(model.labels) :],
-        )
+        carried = count + len(model.labels)
+        labels, excluded = found[count:carried], found[carried:]
         if others := sorted(set(np.flatnonzero(roles == FEATURE).tolist()) - set(found)):
             job.note(f"not in the model, so left out: {listed([schema.names[i] for i in others])}")
     else:
         features, labels, excluded = _by_position(source, model, roles)
         if model.named and schema.layout["format"] != "array":
             job.warn(f"{source.name} has no header, so its columns are taken in the model's order")
-    roles[[i for i in labels if i is not None and 0 <= i < len(roles) and roles[i] != DROPPED]] = (
-        LABEL
-    )
+    present = [i for i in labels if i is not None and 0 <= i < len(roles)]
+    roles[[i for i in present if roles[i] != DROPPED]] = LABEL
     roles[[i for i in excluded if i is not None and i not in declared]] = DROPPED
     roles[[i for i in features if i < len(roles)]] = FEATURE
     return with_roles(schema, roles, np.array(features))

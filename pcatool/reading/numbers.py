@@ -42,6 +42,7 @@ class _Stage(NamedTuple):
     # Gives values, and says which cells they are right for.
     convert: Callable[[Spans, NumberStyle], tuple[Array, Array]]
     kind: int = NUMBER
+    trims: bool = False  # padding and quotes are rare, so the first stage does not look for them
 
 
 @cache
@@ -116,18 +117,16 @@ def _settle(spans: Spans, style: NumberStyle, stages: Sequence[_Stage]) -> tuple
     if not stages or len(spans.starts) < _FEW:
         return _one_by_one(spans, style)
     stage, *later = stages
+    if stage.trims and (spans.starts < spans.ends).any():
+        spans = spans.trimmed()
     values, settled = stage.convert(spans, style)
+    if not settled.any():
+        return _settle(spans, style, later)
     kinds = np.full(len(values), stage.kind, np.uint8)
     if settled.all():
         return values, kinds
-    left = np.flatnonzero(~settled) if settled.any() else slice(None)
-    rest = spans.at(left)
-    # Padding and quotes are rare, so only what the first stage leaves is trimmed.
-    if stages is _STAGES and (rest.starts < rest.ends).any():
-        rest = rest.trimmed()
-    if isinstance(left, slice):
-        return _settle(rest, style, later)
-    found, kinds[left] = _settle(rest, style, later)
+    left = np.flatnonzero(~settled)
+    found, kinds[left] = _settle(spans.at(left), style, later)
     return patched(values, left, found), kinds
 
 
@@ -180,8 +179,8 @@ def _likeliest(spans: Spans, style: NumberStyle) -> tuple[Array, Array]:
 
 _STAGES = (
     _Stage(_likeliest),
-    _Stage(_missing_marks, MISSING),
-    _Stage(_likeliest),
+    _Stage(_missing_marks, MISSING, trims=True),
+    _Stage(_likeliest),  # of what is left, now that it is trimmed
     _Stage(_words, TEXT),
     _Stage(lambda spans, style: long_decimals(spans, style.decimal or ".")),
 )

@@ -19,6 +19,7 @@ class Beside(Enum):
     LABEL = 1  # text above a column of labels, as a row of data would have too
     EMPTY_CORNER = 2
     WORDS = 3  # text above a column of numbers
+    TITLE = 4  # a word such as "gene" above a column of labels
 
 
 class FirstRow:
@@ -30,7 +31,8 @@ class FirstRow:
         low, high = np.fmin.reduce(below), np.fmax.reduce(below)
         reach = (high - low) * (1 if len(below) > 10 else 3)
         self.are_years = is_whole and bool(((run >= 1500) & (run <= 2200)).all())
-        self.is_far = len(below) > 1 and _most((run < low - reach) | (run > high + reach))
+        is_tiny = (run > 0) & (run * (20 if len(below) > 10 else 100) < low)
+        self.is_far = len(below) > 1 and _most((run < low - reach) | (run > high + reach) | is_tiny)
         self.is_rounder = is_whole and _most((below % 1 > 0).mean(axis=0) > 0.5)
         self.overshoots = len(below) > 10 and run.max() > 1.5 * np.fmax.reduce(high) > 0
         self.is_ordered = len(run) > 1 and bool(_are_ordered(run[None])[0])
@@ -56,7 +58,7 @@ class FirstRow:
         )
 
     def is_header(self) -> bool:
-        has_corner = self.beside is Beside.EMPTY_CORNER
+        has_corner = self.beside in (Beside.EMPTY_CORNER, Beside.TITLE)
         if self.is_years() or (has_corner and self.is_far and self.length > 1):
             return True
         if not self.is_ordered or self.rest_are_even:
@@ -77,6 +79,8 @@ class FirstRow:
         """Not plainly a header, but enough like one to ask."""
         if self.depth < 3 or self.length < 2 or self.rest_are_even:
             return False
+        if self.beside is Beside.TITLE:
+            return True
         if self.counts_from_zero and (self.is_rounder or self.length > 3):
             return True
         is_run = self.is_even or (self.is_ordered and self.length > 4 and not self.rest_are_ordered)

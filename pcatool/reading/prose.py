@@ -15,12 +15,18 @@ _UNIT = re.compile(
     r"|[kcmnu]?(m|g|s|l|v|a|w|pa|hz|mol)\d?|units?|deg ?[cf]?",
     re.IGNORECASE,
 )
+_MEANS = "mean|average|avg|mittelwert|durchschnitt|moyenne|promedio|平均值?"
 _SUMMARY = re.compile(
-    r"((grand|overall) )?"
-    r"(totals?|totale|sum|summe|gesamt|somme|suma|合计|总计|合計|"
-    r"all|mean|average|median|sd|std|stdev)\W*",
+    r"((grand|overall) )?(totals?|totale|sum|summe|gesamt|somme|suma|合计|总计|合計|all|"
+    rf"(?P<mean>{_MEANS})|median|sd|std|stdev)\W*",
     re.IGNORECASE,
 )
+_CORNER = re.compile(
+    r"(sample|gene|compound|protein|name|id|label|subject|patient|country|site|species)s?"
+    r"([ _]?(id|name))?",
+    re.IGNORECASE,
+)
+_BRACKETED = re.compile(r"\[+[-+.\de]+|[-+.\de]+\]+,?|=\"-?\d+\.\d+\"")
 _AMOUNT = re.compile(r"[-+]?(?:\d*[.,]\d+ ?|\d+ )([^\W\d_]{1,5}(?:/\w{1,3})?|°[CF]?)")
 _FAILED = re.compile(r"[<>]|#\w|(n\.?\s?[da]\.?|nan|inf|err(or)?|bdl|lo[dq])$", re.IGNORECASE)
 _SMALL_WORDS = frozenset(
@@ -70,11 +76,22 @@ def is_failed_value(cell: str) -> bool:
     return _FAILED.match(cell) is not None
 
 
-def are_amounts_with_a_unit(cells: Sequence[str]) -> bool:
-    """Such as "1.5 kg" all down a column, which "12A" and "7B" are not."""
+def are_numbers_in_text(cells: Sequence[str]) -> bool:
+    """Such as "1.5 kg" or "[1.5" all down a column, which "12A" and "7B" are not."""
     units = Counter(match[1] for match in map(_AMOUNT.fullmatch, cells) if match)
-    return 2 * max(units.values(), default=0) > len(cells)
+    units["["] = sum(_BRACKETED.fullmatch(cell) is not None for cell in cells)
+    return 2 * max(units.values()) > len(cells)
 
 
 def names_a_summary(cell: str) -> bool:
     return _SUMMARY.fullmatch(cell.strip()) is not None
+
+
+def names_a_mean(cell: str) -> bool:
+    match = _SUMMARY.fullmatch(cell.strip())
+    return bool(match and match["mean"])
+
+
+def names_the_rows(cell: str) -> bool:
+    """Such as "gene", which heads a column of names more often than it is one."""
+    return _CORNER.fullmatch(cell.strip()) is not None

@@ -90,5 +90,5 @@ def _is_id(field: Field) -> bool:
 def ragged_list(size: int, field: Field) -> str:
     return (
         f"the list has {size:,} numbers where others have {field.size:,}.\n"
-        f"Give them all one length, or drop the column with -x."
+        "Give them all one length, or drop the column with -x."
     )

@@ -6,26 +6,24 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pcatool.blocks import Array, Block, pick_columns
+from pcatool.blocks import Array, Block, gather, pick_columns
 from pcatool.errors import Place, PlacedError, counted, quoted
 from pcatool.options import WHITESPACE
 from pcatool.packing import column_sums
-from pcatool.reading import prose
 from pcatool.reading.cells import Cells, Spans, find_cells, fit_rows
+from pcatool.reading.footer import Footer
 from pcatool.reading.layout import Layout
-from pcatool.reading.lines import Chunk, check_text, whole_rows
+from pcatool.reading.lines import SPACE, Chunk, check_text, whole_rows
 from pcatool.reading.numbers import (
     DOUBTFUL,
     MISSING,
     NUMBER,
     PERCENT,
     TEXT,
-    read_cell,
     read_numbers,
 )
 from pcatool.reading.source import EMPTY, FEATURE, Part, Selection, Summary, column_title
 
-_LEADING_CELLS = 8  # as far into a row as a summary's label or a note's words are looked for
 _WIDEST_PACKED = 500
 
 
@@ -39,21 +37,20 @@ class RowReader:
         assert layout.schema.percent is not None
         self.percent = layout.schema.percent[self.features]
         self.has_percent = bool(self.percent.any())
-        self.numeric = layout.schema.roles == FEATURE
-        self.numeric[self.features] = True
-        self.numeric[list(self.labels)] = False
+        numeric = layout.schema.roles == FEATURE
+        numeric[self.features] = True
+        numeric[list(self.labels)] = False
+        self.footer = Footer(layout, numeric)
         empty = layout.schema.roles == EMPTY
         empty[[*self.features.tolist(), *self.labels] if empty.any() else []] = False
-        self.has_gap = False  # set once the first is known, as finding its line takes time
+        self.first_gap_is_known = False  # set by the caller, as finding a gap's line takes time
         self.empty = np.flatnonzero(empty)
 
     def read(self, chunk: Chunk) -> tuple[Part, bytes]:
         """A chunk's rows, and its last lines unread if they may be the file's footer."""
         check_text(chunk.raw)
         cells = find_cells(chunk, self.layout.delimiter)
-        rows = self._rows_before_notes(cells)
-        if rows and self._summary_label(cells, rows - 1):
-            rows -= 1
+        rows = self.footer.find(cells, is_end=False).start
         if rows == cells.rows:
             return self._part(cells), b""
         kept, footer = cells.cut(rows)
@@ -63,77 +60,37 @@ class RowReader:
         return self._part(self._cells_of(raw))
 
     def read_footer(self, raw: bytes) -> list[Part]:
-        """The end of the file: perhaps rows, then perhaps a summary row, then notes."""
+        """The end of the file: perhaps rows, then perhaps summary rows, then notes."""
         cells = self._cells_of(raw)
-        rows = self._rows_before_notes(cells)
-        label = rows and self._summary_label(cells, rows - 1)
-        data, rest = cells.cut(rows - bool(label))
+        summaries = self.footer.find(cells, is_end=True)
+        data, rest = cells.cut(summaries.start)
+        parts = [self._part(data)]
+        for _ in summaries:
+            cells = self._cells_of(rest)
+            summary, rest = cells.cut(_filled_rows(cells)[0] + 1)
+            parts.append(self._summary(summary))
         cells = self._cells_of(rest)
-        filled = np.flatnonzero(cells.per_row(cells.spans.are_filled())).tolist()
-        notes = [(cells.line(row), cells.text(row)) for row in filled[bool(label) :]]
-        if not label:
-            return [self._part(data), Part(None, cells.lines, passed=notes)]
-        line, fault = cells.line(filled[0]), None
-        summary = cells.cut(filled[0] + 1)[0]
+        notes = [(cells.line(row), cells.text(row)) for row in _filled_rows(cells)]
+        return [*parts, Part(None, cells.lines, passed=notes)]
+
+    def _summary(self, cells: Cells) -> Part:
+        row, fault = cells.rows - 1, None
         try:
-            part = self._part(summary)
+            part = self._part(cells)
         except PlacedError as error:
-            part, fault = self._part(summary, is_lenient=True), error
-        return [self._part(data), part._replace(passed=notes, summary=Summary(line, label, fault))]
+            part, fault = self._part(cells, is_lenient=True), error
+        label = self.footer.label(cells, row)
+        return part._replace(summary=Summary(cells.line(row), cells.text(row), label, fault))
 
     def _cells_of(self, raw: bytes) -> Cells:
         delimiter = self.layout.delimiter
         return find_cells(whole_rows(raw, delimiter, True)[0] if raw else Chunk(b""), delimiter)
 
-    def _rows_before_notes(self, cells: Cells) -> int:
-        rows = cells.rows
-        while rows and self._is_note(cells, rows - 1):
-            rows -= 1
-        return rows
-
-    def _leading(self, cells: Cells, row: int) -> list[str]:
-        _, starts, ends = cells.row(row).at(slice(_LEADING_CELLS))
-        raw = cells.chunk.raw
-        return [raw[a:b].decode().strip(' \t"') for a, b in zip(starts, ends, strict=True)]
-
-    def _is_note(self, cells: Cells, row: int) -> bool:
-        """Whether a row at the end is blank or a remark. A faulty row of data is neither."""
-        spans, style = cells.row(row), self.layout.style
-        fits = len(spans.starts) == self.layout.width
-        leading = self._leading(cells, row)
-        kinds = [read_cell(cell, style)[1] for cell in leading]
-        in_features = [kind for kind, flag in zip(kinds, self.numeric, strict=False) if flag]
-        if fits and TEXT not in in_features and min(in_features, default=TEXT) <= DOUBTFUL:
-            return False
-        filled = int(spans.are_filled().sum())
-        if not filled:
-            return not (fits and self.layout.width == 1 and '"' in cells.text(row))
-        text = cells.text(row)
-        all_kinds = read_numbers(spans, style)[1]
-        numbers = all_kinds <= DOUBTFUL
-        is_remark = prose.is_comment(text) or prose.is_keyed(text)
-        if not fits or filled == 1:
-            first = next((cell for cell in leading if cell), "")
-            has_words = any(character.isalpha() for character in text) and TEXT in kinds
-            if fits:
-                is_apart = self._follows_blank(cells, row)
-                return has_words and (is_remark or is_apart or prose.is_sentence(first))
-            is_wordy = self.layout.delimiter == WHITESPACE and kinds[:2] == [TEXT, TEXT]
-            is_wordy &= 2 * numbers.sum() < filled and TEXT in in_features
-            is_rule = TEXT in kinds and not any(map(str.isalnum, text))
-            return is_remark or is_rule or (has_words and (is_wordy or not numbers.any()))
-        if not (all_kinds[self.numeric] == TEXT).any():
-            return is_remark and not numbers[self.numeric].any()
-        return is_remark or (not numbers.any() and self._follows_blank(cells, row))
-
-    def _follows_blank(self, cells: Cells, row: int) -> bool:
-        return row > 0 and not cells.row(row - 1).are_filled().any()
-
-    def _summary_label(self, cells: Cells, row: int) -> str:
-        return next(filter(prose.names_a_summary, self._leading(cells, row)), "")
-
     def _part(self, cells: Cells, is_lenient: bool = False) -> Part:
-        grid, _, ragged = fit_rows(cells, self.layout.width, self.layout.delimiter)
+        grid, fitting, ragged = fit_rows(cells, self.layout.width, self.layout.delimiter)
+        if len(remarks := self._remarks(grid)):
+            ragged = np.union1d(ragged, fitting[remarks])
+            grid = grid.at(np.delete(np.arange(len(fitting)), remarks))
         passed = [] if is_lenient else self._comments(cells, ragged.tolist())
         rows = len(grid.starts)
         if not rows:
@@ -148,15 +105,25 @@ class RowReader:
             gaps = np.flatnonzero(kinds == MISSING)
             if not is_lenient:
                 self._check(cells.chunk, spans, values, kinds)
-        is_first_gap = len(gaps) and not (self.has_gap or is_lenient)
+        is_first_gap = len(gaps) and not (self.first_gap_is_known or is_lenient)
         gap = self._place(cells.chunk, spans, int(gaps[0])) if is_first_gap else None
         if len(self.empty):
             self._check_empty(cells.chunk, grid)
         values = values.reshape(rows, len(self.features))
-        sums = column_sums(values, gaps)[self.order]  # to know a row of totals by
+        present = rows - np.bincount(gaps % values.shape[1], minlength=values.shape[1])
+        sums = np.array([column_sums(values, gaps), present])[:, self.order]
         values = pick_columns(values, self.order)
         labels = tuple(grid.at((slice(None), column)).labels() for column in self.labels)
         return Part(Block(values, labels), cells.lines, gap, passed, sums)
+
+    def _remarks(self, grid: Spans) -> Array:
+        """The rows that fit the table only by chance: comments that hold no number."""
+        marked = np.flatnonzero(gather(grid.data, grid.starts[:, 0]) == ord("#"))
+        marked = marked[gather(grid.data, grid.starts[marked, 0] + 1) == SPACE]
+        if not len(marked) or not len(self.features):
+            return np.empty(0, np.intp)
+        kinds = read_numbers(grid.at(marked).flat(), self.layout.style)[1]
+        return np.asarray(marked[kinds.reshape(len(marked), -1).min(axis=1) > DOUBTFUL])
 
     def _comments(self, cells: Cells, ragged: Sequence[int]) -> list[tuple[int, str]]:
         """Among the data, only comments may have another width."""
@@ -180,9 +147,11 @@ class RowReader:
         )
 
     def _place(self, chunk: Chunk, spans: Spans, cell: int) -> Place:
-        column = int(self.features[cell % len(self.features)])
         line = chunk.line_at(int(spans.starts[cell]))
-        return Place(line, column_title(self.layout.schema, column))
+        return Place(line, column_title(self.layout.schema, self._column_of(cell)))
+
+    def _column_of(self, cell: int) -> int:
+        return int(self.features[cell % len(self.features)])
 
     def _check(self, chunk: Chunk, spans: Spans, values: Array, kinds: Array) -> None:
         faulty = (kinds == TEXT) | (kinds == DOUBTFUL)
@@ -194,7 +163,7 @@ class RowReader:
         if faulty.any():
             cell = int(faulty.argmax())
             text = spans.at([cell]).texts()[0]
-            column = int(self.features[cell % len(self.features)]) + 1
+            column = self._column_of(cell) + 1
             raise PlacedError(
                 self._place(chunk, spans, cell), self._explain(text, int(kinds[cell]), column)
             )
@@ -212,6 +181,11 @@ class RowReader:
                 f"{shown} {why}.\nGive the mark with --decimal . or --decimal , "
                 f"or carry the column as a label with -l {column}."
             )
+        if self.layout.schema.named and text == self.layout.schema.names[column - 1]:
+            return (
+                f"{shown} is the header again.\n"
+                "To stack tables, name their files one after another; do not join them."
+            )
         header = (
             ""
             if self.layout.schema.named
@@ -223,9 +197,7 @@ class RowReader:
         )
 
     def _check_empty(self, chunk: Chunk, grid: Spans) -> None:
-        spans = Spans(
-            grid.data, grid.starts[:, self.empty].ravel(), grid.ends[:, self.empty].ravel()
-        )
+        spans = grid.at((slice(None), self.empty)).flat()
         if (filled := spans.are_filled()).any():
             cell = int(filled.argmax())
             column = self.empty[cell % len(self.empty)] + 1
@@ -234,3 +206,7 @@ class RowReader:
                 f"{quoted(spans.at([cell]).texts()[0])} is in a column that has no name and was "
                 f"empty so far.\nName the column, or carry it as a label with -l {column}.",
             )
+
+
+def _filled_rows(cells: Cells) -> list[int]:
+    return list(np.flatnonzero(cells.per_row(cells.spans.are_filled())).tolist())

@@ -27,7 +27,7 @@ class Sample:
         self.filled_counts = cells.per_row(filled)
         self.number_counts = cells.per_row(kinds <= DOUBTFUL)
         self.width = self._find_width(filled)
-        self.grid, self.rows, self.ragged = fit_rows(cells, self.width, delimiter)
+        self.grid, self.rows, _ = fit_rows(cells, self.width, delimiter)
         is_whole = self.grid.starts.size == len(kinds)
         index = slice(None) if is_whole else np.searchsorted(cells.spans.starts, self.grid.starts)
         self.values = self._values[index].reshape(-1, self.width)

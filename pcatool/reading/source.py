@@ -71,16 +71,17 @@ class Part(NamedTuple):
     lines: int
     gap: Place | None = None  # the first missing cell
     passed: Sequence[tuple[int, str]] = ()  # lines of text that were passed over
-    sums: Array | None = None  # of each feature, where the input may end in a row of totals
+    sums: Array | None = None  # each feature's sum and count, to know a row of totals or means by
     summary: Summary | None = None
     unread: Sequence[str] = ()  # columns that appear too late to be in the schema
 
 
 class Summary(NamedTuple):
-    """Marks a part as the input's last row, with a label such as Total."""
+    """Marks a part as one of the input's last rows, which may sum up the others."""
 
     line: int
-    label: str
+    text: str
+    label: str  # such as Total, or none
     fault: PlacedError | None  # what is wrong with it, should it turn out to be data
 
 

@@ -72,12 +72,13 @@ class Stream:
         return data
 
     def read_lines(self, size: int) -> bytes:
-        """The next `size` bytes, less any that follow their last line feed."""
+        """The next `size` bytes, cut after any last line feed unless the input ends in them."""
         if self._stop is not None:
             size = min(size, self._stop - self.position)
         # Finding a file's cut before reading up to it spares a copy.
+        can_probe = self.is_plain and not self._ahead and self.position + size <= (self.size or 0)
         tail = 1 << 12
-        while self.is_plain and not self._ahead and tail < size:
+        while can_probe and tail < size:
             self._file.seek(self.position + size - tail)
             cut = self._file.read(tail).rfind(b"\n") + 1
             self._file.seek(self.position)
@@ -85,9 +86,11 @@ class Stream:
                 return self.read(size - tail + cut)
             tail *= 8
         ahead = self.peek(size)
+        if self.ended and len(ahead) < size:
+            return self.read(size)
         data = self.read(ahead.rfind(b"\n", 0, size) + 1 or size)
         if self.is_plain:
-            self.narrow(self.position, self._stop)
+            self.narrow(self.position, self._stop)  # drops what was read ahead, for the next probe
         return data
 
     def extent(self) -> range | None:

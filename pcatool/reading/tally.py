@@ -10,10 +10,12 @@ from pcatool.blocks import Array, Block
 from pcatool.errors import Place, PlacedError, counted, quoted
 from pcatool.job import Job
 from pcatool.packing import unpacked
+from pcatool.reading import prose
 from pcatool.reading.source import Part
 
-# Totals are often of figures that were rounded afterwards.
+# Summaries are often of figures that were rounded afterwards.
 _TOTAL_TOLERANCE = 0.005
+_EXACT_TOLERANCE = 1e-6
 
 
 class Tally:
@@ -24,14 +26,14 @@ class Tally:
         self.passed: list[tuple[int, str]] = []
         self.sums: Array | None = None
         self.unread: dict[str, None] = {}
-        self.last: Part | None = None  # a last row that may be a total
+        self.ending: list[Part] = []  # from the first row on that may be a summary
 
     def blocks(self, parts: Iterator[Part]) -> Iterator[Block]:
-        """The rows of `parts`, except a possible total, which `settle` judges."""
+        """The rows of `parts`, except possible summaries, which `settle` judges."""
         try:
             for part in parts:
-                if part.summary:
-                    self.last = part
+                if part.summary or self.ending:
+                    self.ending.append(part)
                     continue
                 self.add(part)
                 if part.block is not None:
@@ -58,20 +60,28 @@ class Tally:
         return Part(None, self.lines, self.gap, self.passed, self.sums, unread=list(self.unread))
 
     def settle(self, job: Job) -> Iterator[Block]:
-        """End the input: judge its last row, and tell the user what was passed over."""
-        if self.last and self.last.summary:
-            line, label, fault = self.last.summary
-            if self.last.block and self._is_total(unpacked(self.last.block.values[0])):
-                self.add(Part(None, 0, passed=[(line, label), *self.last.passed]))
-            elif fault:
-                raise self.placed(fault)
-            elif self.last.block:
+        """End the input: judge its last rows, and tell the user what was passed over."""
+        is_past_data = False
+        for part in self.ending:
+            if not (summary := part.summary):
+                self.add(part)
+                continue
+            # Medians and deviations cannot be checked, but they follow a total or a mean.
+            is_past_data = is_past_data or self._sums_up(part, summary.label)
+            if is_past_data:
+                self.add(Part(None, part.lines, passed=[(summary.line, summary.text)]))
+                continue
+            if summary.fault:
+                raise self.placed(summary.fault)
+            if summary.label:
                 job.warn(
-                    f"{Place(self.lines + line, file=self.name)}: the last row is labelled "
-                    f"{quoted(label)} but is not the sum of the others, so it is kept as data"
+                    f"{Place(self.lines + summary.line, file=self.name)}: the row is labelled "
+                    f"{quoted(summary.label)} but is not the sum or the mean of those above, "
+                    "so it is kept as data"
                 )
-                self.add(self.last)
-                yield self.last.block
+            self.add(part)
+            if part.block:
+                yield part.block
         if self.passed:
             line, text = self.passed[0]
             more = f" and {counted(len(self.passed) - 1, 'more line')}" if self.passed[1:] else ""
@@ -80,12 +90,20 @@ class Tally:
         for column in self.unread:
             job.warn(f"{self.name}: {column} is not in the first lines, so it is left out")
 
-    def _is_total(self, row: Array) -> bool:
-        given = ~np.isnan(row)
-        if self.sums is None or not given.any():
+    def _sums_up(self, part: Part, label: str) -> bool:
+        if self.sums is None or part.block is None:
             return False
-        totals, sums = row[given].astype(np.float64), self.sums[given]
+        row = unpacked(part.block.values[0]).astype(np.float64)
+        given = ~np.isnan(row)
+        row, (sums, counts) = row[given], self.sums[:, given]
+        if not label:
+            is_telling = np.count_nonzero(row) > 1 and counts.min() > 2
+            return bool(is_telling and np.allclose(row, sums, _EXACT_TOLERANCE, 0))
         # A spreadsheet's total row often averages its rates, or leaves a year as it is.
-        rounding = np.where(totals % 1 == 0, 0.5, 0.05) * (abs(sums) > 5)
-        matches = abs(totals - sums) <= _TOTAL_TOLERANCE * abs(sums) + rounding + 1e-9
+        matches = _agree(row, sums / np.maximum(counts, 1) if prose.names_a_mean(label) else sums)
         return 2 * int(matches.sum()) > len(matches)
+
+
+def _agree(shown: Array, exact: Array) -> Array:
+    rounding = np.where(shown % 1 == 0, 0.5, 0.05) * (abs(exact) > 5)
+    return np.asarray(abs(shown - exact) <= _TOTAL_TOLERANCE * abs(exact) + rounding + 1e-9)

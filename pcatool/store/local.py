@@ -20,10 +20,10 @@ from pcatool.job import Job
 from pcatool.packing import common_type, is_packed, unpacked
 from pcatool.store import Result, Store
 from pcatool.store.shelf import Shelf, Ticket
-from pcatool.threads import ordered_map
 
 BLOCK_CELLS = 1 << 18
 SPARSE_BLOCK_CELLS = 1 << 20
+_SPARSE_BLOCK_ROWS = 1 << 13
 # Small pieces are joined into slabs, for which NumPy asks the kernel for huge pages:
 # touching fresh memory in small pages costs as much as the algebra.
 SLAB_BYTES = 24 << 20
@@ -53,8 +53,7 @@ class LocalStore(Store):
 
     def map(self, function: Callable[[Block], Result], heavy: bool = False) -> Iterator[Result]:
         work = self.after_steps(function)
-        threads = 1 if heavy else self.job.threads
-        results = ordered_map(lambda ticket: work(ticket()), self._tickets, threads)
+        results = (map if heavy else self.job.map)(lambda ticket: work(ticket()), self._tickets)
         for done, result in enumerate(results, 1):
             self.job.progress("", done, len(self._tickets))
             yield result
@@ -68,6 +67,8 @@ class LocalStore(Store):
 def _block_rows(slab: Block) -> int:
     if is_sparse(slab.values):
         blocks = max(1, round((slab.values.nnz + 8 * slab.rows) / SPARSE_BLOCK_CELLS))
+        # A block's scores are dense, however few cells it stores.
+        blocks = max(blocks, slab.rows // max(_SPARSE_BLOCK_ROWS, slab.values.shape[1]))
         return -(-slab.rows // blocks)
     columns = max(slab.values.shape[1], 1)
     return max(1, BLOCK_CELLS // columns, min(_WIDE_BLOCK_ROWS, _WIDE_BLOCK_CELLS // columns))

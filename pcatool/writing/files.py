@@ -88,8 +88,7 @@ class Files:
     def claim(self, path: str, option: str) -> None:
         """Refuse an output that would harm an input or another output, or cannot be written."""
         identity = _identity(path, _DESCRIPTORS.get(path))
-        if identity in self._inputs:
-            raise UsageError(f"{option} would overwrite an input; name another file than {path}")
+        self._spare_inputs(path, option)
         if identity in self._claimed and path not in _DESCRIPTORS:
             raise UsageError(f"{self._claimed[identity]} and {option} are both {path}")
         self._claimed[identity] = option
@@ -101,6 +100,10 @@ class Files:
             if os.path.exists(path) and not os.access(path, os.W_OK):
                 raise OSError(errno.EACCES, "it is read-only")
             os.unlink(_create_beside(os.path.realpath(path)))
+
+    def _spare_inputs(self, path: str, writer: str) -> None:
+        if _identity(path, _DESCRIPTORS.get(path)) in self._inputs:
+            raise UsageError(f"{writer} would overwrite an input; name another file than {path}")
 
     def make_folder(self, folder: str) -> None:
         """A folder that this run made goes again if it stays empty."""
@@ -125,6 +128,7 @@ class Files:
 
     def stage(self, path: str) -> str:
         """A hidden file that becomes `path` at `commit`, and is removed otherwise."""
+        self._spare_inputs(path, "a result")  # a cluster's parts cannot be claimed beforehand
         final = os.path.realpath(path)
         staged = self._staged[final] = _create_beside(final)
         self._job.callback(_quietly, os.unlink, staged)

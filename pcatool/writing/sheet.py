@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from importlib import import_module
-from itertools import chain
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -73,21 +72,15 @@ def write_sheet(sheet: Sheet, store: Store, style: Style, file: IO[bytes]) -> No
 
     def encode(piece: Block) -> Any:
         values = sheet.expand(piece.values) if sheet.expand else piece.values
+        if style.precision and np.isfinite(values).all():
+            values = rounded(values, style.precision)
         if not np.isfinite(values).all():
             raise PcaError("a result is too large for a float to hold.\nFit with --scale.")
-        if style.precision:
-            values = rounded(values, style.precision)
         return encoding.encode(piece._replace(values=np.ascontiguousarray(values, np.float64)))
 
-    def pieces(block: Block) -> list[Block]:
-        return cut_block(block, most_rows) if block.rows else []
-
-    if sheet.expand or store.is_remote:
-        encoded = store.job.map(encode, chain.from_iterable(store.map(pieces)))
-    else:
-        # Handing blocks to a second pool of threads would cost more than making them.
-        encoded = chain.from_iterable(store.map(lambda block: list(map(encode, pieces(block)))))
-    encoding.write(file, encoded)
+    blocks = store.map(lambda block: block)
+    pieces = (piece for block in blocks if block.rows for piece in cut_block(block, most_rows))
+    encoding.write(file, store.job.map(encode, pieces))
 
 
 def rounded(values: Array, digits: int) -> Array:

@@ -18,6 +18,7 @@ BAR_CHARACTERS = "▏▎▍▌▋▊▉█"
 _BAR_WIDTH = 28
 _SHARES = (0.8, 0.9, 0.95, 0.99)
 _NAME_WIDTH = 40
+_LISTED_FEATURES = 10
 
 
 def _bar(share: float) -> str:
@@ -88,7 +89,7 @@ def strongest(values: Array, count: int) -> list[int]:
     return list(np.argsort(-abs(values), kind="stable")[:count].tolist())
 
 
-def loadings_view(fit: Fit, form: str, components: int | None = 8, features: int = 10) -> str:
+def loadings_view(fit: Fit, form: str, components: int) -> str:
     assert fit.model
     values, names = fit.model.loadings(form), fit.model.heading.features
     sections = []
@@ -101,7 +102,7 @@ def loadings_view(fit: Fit, form: str, components: int | None = 8, features: int
                 f"{column[i]:.4g}{'%' if form == 'contribution' else ''}",
                 _bar(abs(column[i]) / abs(column).max()),
             ]
-            for i in strongest(column, features)
+            for i in strongest(column, _LISTED_FEATURES)
             if column[i]
         ]
         title = f"{component} ({fit.ratios[index]:.1%} of the variance), by {form}\n"

@@ -1,8 +1,8 @@
 from pcatool.cli.console import for_terminal
-from pcatool.cli.flags import Files, Json
+from pcatool.cli.flags import InputPaths, Json
 from pcatool.cli.steps import NOT_FOR_PCA, Call, Run
 from pcatool.methods.pca import fit_pca
-from pcatool.writing import tables, views
+from pcatool.writing import results, views
 from pcatool.writing.files import split_extensions
 from pcatool.writing.report import as_json, report_record
 
@@ -14,16 +14,16 @@ EXAMPLES = """
 _SCREENFUL = 30
 
 
-def command(call: Call, files: Files = None, json: Json = False) -> None:
+def command(call: Call, files: InputPaths = None, json: Json = False) -> None:
     """Show how much of the variance each component holds."""
     json = json or split_extensions(call.writing.output or "")[0] == ".json"
-    run = Run(call, files, main_is_table=not json)
+    run = Run(call, files, table=None if json else "variance")
     fit = fit_pca(run.prepared(), call.fitting)
     if json:
         run.finish(fit, as_json(report_record(fit)))
-    elif run.delivery.shows_on_terminal:
+    elif run.destinations.shows_on_terminal:
         run.finish(
             fit, for_terminal(views.variance_view(fit, call.fitting.components or _SCREENFUL))
         )
     else:
-        run.finish(fit, tables.variance_table(fit))
+        run.finish(fit, results.variance_table(fit))

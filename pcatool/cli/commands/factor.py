@@ -3,11 +3,11 @@ from typing import Annotated, Literal
 
 import typer
 
-from pcatool.cli.flags import Files
+from pcatool.cli.flags import InputPaths
 from pcatool.cli.steps import Call, Run
 from pcatool.errors import UsageError
 from pcatool.methods.factor import fit_factors
-from pcatool.writing import tables, views
+from pcatool.writing import results, views
 
 WITHOUT = ("center", "variance", "backend", "whiten")
 EXAMPLES = """
@@ -25,13 +25,16 @@ Scores = Annotated[
 
 
 def command(
-    call: Call, files: Files = None, rotation: Rotation = "varimax", scores: Scores = "regression"
+    call: Call,
+    files: InputPaths = None,
+    rotation: Rotation = "varimax",
+    scores: Scores = "regression",
 ) -> None:
     """Find the common factors behind correlated features."""
     if call.fitting.keeps_all:
         raise UsageError("factor needs the number of factors: give -k N or --choose parallel")
     run = Run(call, files)
     fit = fit_factors(run.prepared(scale=True), call.fitting, rotation, scores)
-    run.finish(fit, tables.fitted_scores(fit))
+    run.finish(fit, results.fitted_scores(fit))
     if os.isatty(2):
         call.job.note("\n" + views.factor_view(fit).rstrip())

@@ -1,7 +1,7 @@
-from pcatool.cli.flags import Files
+from pcatool.cli.flags import InputPaths
 from pcatool.cli.steps import NOT_FOR_PCA, Call, Run
 from pcatool.methods.ica import fit_ica
-from pcatool.writing import tables
+from pcatool.writing import results
 
 WITHOUT = (*NOT_FOR_PCA, "center", "whiten")
 EXAMPLES = """
@@ -10,8 +10,8 @@ EXAMPLES = """
 """
 
 
-def command(call: Call, files: Files = None) -> None:
+def command(call: Call, files: InputPaths = None) -> None:
     """Separate mixed signals into independent sources."""
     run = Run(call, files)
     fit = fit_ica(run.prepared(), call.fitting)
-    run.finish(fit, tables.fitted_scores(fit))
+    run.finish(fit, results.fitted_scores(fit))

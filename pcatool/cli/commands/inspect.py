@@ -1,5 +1,5 @@
 from pcatool.cli.console import for_terminal
-from pcatool.cli.flags import Files, Json
+from pcatool.cli.flags import InputPaths, Json
 from pcatool.cli.steps import Call, Run
 from pcatool.errors import PcaError
 from pcatool.inspection import inspect_input
@@ -15,13 +15,13 @@ EXAMPLES = """
 _SCREENFUL = 60
 
 
-def command(call: Call, files: Files = None, json: Json = False) -> None:
-    """Show how a file is read: its layout, and each column's role."""
-    run = Run(call, files, main_is_table=False)
+def command(call: Call, files: InputPaths = None, json: Json = False) -> None:
+    """Show how a file is read, and each column's role."""
+    run = Run(call, files, table=None)
     record = inspect_input(run.inputs, call.job)
     if json:
         run.delivery.deliver(as_json(record))
-    elif run.delivery.shows_on_terminal:
+    elif run.destinations.shows_on_terminal:
         run.delivery.deliver(for_terminal(views.inspection_view(record, _SCREENFUL)))
     else:
         run.delivery.deliver(views.inspection_view(record).encode())

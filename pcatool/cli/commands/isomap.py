@@ -2,10 +2,10 @@ from typing import Annotated
 
 import typer
 
-from pcatool.cli.flags import Files
+from pcatool.cli.flags import InputPaths
 from pcatool.cli.steps import NOT_FOR_PCA, Call, Run
 from pcatool.errors import UsageError
-from pcatool.writing import tables
+from pcatool.writing import results
 
 WITHOUT = (
     *NOT_FOR_PCA,
@@ -29,7 +29,7 @@ Neighbors = Annotated[
 ]
 
 
-def command(call: Call, files: Files = None, neighbors: Neighbors = 10) -> None:
+def command(call: Call, files: InputPaths = None, neighbors: Neighbors = 10) -> None:
     """Unroll a curved surface, keeping the distances along it."""
     if call.fitting.components is None:
         raise UsageError("isomap needs the number of dimensions: give -k N")
@@ -37,4 +37,4 @@ def command(call: Call, files: Files = None, neighbors: Neighbors = 10) -> None:
     from pcatool.methods.isomap import fit_isomap
 
     fit = fit_isomap(run.prepared(), call.fitting.components, neighbors, call.fitting.seed)
-    run.finish(fit, tables.fitted_scores(fit))
+    run.finish(fit, results.fitted_scores(fit))

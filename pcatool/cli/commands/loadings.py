@@ -3,11 +3,11 @@ from typing import Annotated
 import typer
 
 from pcatool.cli.console import for_terminal
-from pcatool.cli.flags import Files
+from pcatool.cli.flags import InputPaths
 from pcatool.cli.steps import NOT_FOR_PCA, Call, Run
 from pcatool.methods.pca import fit_pca
 from pcatool.options import LoadingForm
-from pcatool.writing import tables, views
+from pcatool.writing import results, views
 
 WITHOUT = NOT_FOR_PCA
 EXAMPLES = """
@@ -22,12 +22,12 @@ Form = Annotated[
 ]
 
 
-def command(call: Call, files: Files = None, form: Form = "loading") -> None:
+def command(call: Call, files: InputPaths = None, form: Form = "loading") -> None:
     """Show which features drive each component."""
-    run = Run(call, files)
+    run = Run(call, files, table="loadings")
     fit = fit_pca(run.prepared(), call.fitting)
     assert fit.model
-    if run.delivery.shows_on_terminal:
+    if run.destinations.shows_on_terminal:
         run.finish(fit, for_terminal(views.loadings_view(fit, form, call.fitting.components or 6)))
     else:
-        run.finish(fit, tables.by_feature("loadings", fit, fit.model.loadings(form)))
+        run.finish(fit, results.by_feature("loadings", fit, fit.model.loadings(form)))

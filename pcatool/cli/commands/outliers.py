@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from pcatool.cli.flags import Files
+from pcatool.cli.flags import InputPaths
 from pcatool.cli.steps import NOT_FOR_PCA, Call, Run
 from pcatool.errors import PcaError, UsageError
 from pcatool.methods.outliers import DEFAULT_ALPHA, limits_of, with_default_share
@@ -11,7 +11,7 @@ from pcatool.methods.pca import fit_pca
 from pcatool.model_file import load_model
 from pcatool.new_rows import load_new_rows, with_policy
 from pcatool.options import Fitting, Preparing, SideFiles
-from pcatool.writing import tables
+from pcatool.writing import results
 
 WITHOUT = NOT_FOR_PCA
 EXAMPLES = """
@@ -30,9 +30,9 @@ _OVERFITTED = 0.1
 
 
 def command(
-    call: Call, files: Files = None, alpha: Alpha = DEFAULT_ALPHA, model: Saved = None
+    call: Call, files: InputPaths = None, alpha: Alpha = DEFAULT_ALPHA, model: Saved = None
 ) -> None:
-    """Flag the rows that are odd, and name the feature most to blame."""
+    """Flag odd rows, and name the feature most to blame."""
     if not 0 < alpha < 1:
         raise UsageError("--alpha is a share between 0 and 1, such as 0.01")
     fitted_only = (
@@ -43,14 +43,14 @@ def command(
     )
     if model and fitted_only != (Preparing(), Fitting(), SideFiles(), ()):
         raise UsageError("with --model nothing is fitted, so leave out the options of a fit")
-    run = Run(call, files, model)
+    run = Run(call, files, model, table="outliers")
     if model:
         _judge_new_rows(run, model, alpha)
         return
     prepared = run.prepared()
     fit = fit_pca(prepared, with_default_share(call.fitting)).with_limits(alpha)
     assert fit.model and fit.limits
-    run.finish(fit, tables.outliers(prepared.table, fit.model, fit.limits, prepared.rows))
+    run.finish(fit, results.outliers(prepared.table, fit.model, fit.limits, prepared.rows))
     call.job.note(fit.limits.summary())
 
 
@@ -65,4 +65,4 @@ def _judge_new_rows(run: Run, path: str, alpha: float) -> None:
         )
     table = load_new_rows(model, run.inputs, run.job, run.can_stream)
     limits = limits_of(model, alpha, is_new=True)
-    run.finish_stream(table, tables.outliers(table, model, limits), limits.summary())
+    run.finish_stream(table, results.outliers(table, model, limits), limits.summary())

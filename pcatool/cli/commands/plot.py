@@ -3,14 +3,14 @@ from typing import Annotated, Literal
 
 import typer
 
-from pcatool.cli.flags import Files
+from pcatool.cli.flags import InputPaths
 from pcatool.cli.steps import NOT_FOR_PCA, Call, Run
 from pcatool.errors import UsageError
 from pcatool.methods.outliers import with_default_share
 from pcatool.methods.pca import fit_pca
 from pcatool.options import Fitting
 from pcatool.prepare import Prepared
-from pcatool.writing.delivery import picture_format
+from pcatool.writing.destinations import picture_format
 
 WITHOUT = (*NOT_FOR_PCA, "output", "plot")
 EXAMPLES = """
@@ -36,14 +36,12 @@ _WHOLE_SCREE, _SHORT_SCREE = 1000, 50
 
 
 def command(
-    call: Call, picture: Picture, files: Files = None, kind: Kind = None, axes: Axes = None
+    call: Call, picture: Picture, files: InputPaths = None, kind: Kind = None, axes: Axes = None
 ) -> None:
-    """Draw the scores, the variances, the loadings or the outliers."""
+    """Draw the scores, variances, loadings or outliers."""
     numbers = _parse_axes(axes)
     picture_format(picture)
-    run = Run(
-        call._replace(writing=replace(call.writing, output=picture)), files, main_is_table=False
-    )
+    run = Run(call._replace(writing=replace(call.writing, output=picture)), files, table=None)
     prepared = run.prepared()
     fit = fit_pca(prepared, _enough_for(kind, numbers, prepared, call.fitting))
     if kind == "outliers":

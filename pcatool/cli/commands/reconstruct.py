@@ -6,7 +6,7 @@ from pcatool.cli.flags import ModelPath
 from pcatool.cli.steps import FIXED_BY_MODEL, Call, Run
 from pcatool.model_file import load_model
 from pcatool.new_rows import load_scores
-from pcatool.writing import tables
+from pcatool.writing import results
 
 WITHOUT = (*FIXED_BY_MODEL, "missing", "transpose", "metadata")
 EXAMPLES = """
@@ -30,5 +30,5 @@ def command(call: Call, path: ModelPath, files: Scores = None) -> None:
             f"scores do not hold a row's own total, so the rows stay normalised to {total:g}"
         )
     table = load_scores(model, run.inputs, call.job, run.can_stream)
-    result = tables.reconstruction(table, model)
+    result = results.reconstruction(table, model)
     run.finish_stream(table, result, f"mapped back to {len(model.heading.features):,} columns")

@@ -1,7 +1,7 @@
-from pcatool.cli.flags import Files
+from pcatool.cli.flags import InputPaths
 from pcatool.cli.steps import NOT_FOR_PCA, Call, Run
 from pcatool.methods.pca import fit_pca
-from pcatool.writing import tables
+from pcatool.writing import results
 
 WITHOUT = NOT_FOR_PCA
 EXAMPLES = """
@@ -11,8 +11,8 @@ EXAMPLES = """
 """
 
 
-def command(call: Call, files: Files = None) -> None:
+def command(call: Call, files: InputPaths = None) -> None:
     """Write each row's scores on the principal components."""
     run = Run(call, files)
     fit = fit_pca(run.prepared(), call.fitting)
-    run.finish(fit, tables.fitted_scores(fit))
+    run.finish(fit, results.fitted_scores(fit))

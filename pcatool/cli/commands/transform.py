@@ -1,8 +1,8 @@
-from pcatool.cli.flags import Files, ModelPath
+from pcatool.cli.flags import InputPaths, ModelPath
 from pcatool.cli.steps import FIXED_BY_MODEL, Call, Run
 from pcatool.model_file import load_model
 from pcatool.new_rows import load_new_rows, with_policy
-from pcatool.writing import tables
+from pcatool.writing import results
 
 WITHOUT = FIXED_BY_MODEL
 EXAMPLES = """
@@ -12,10 +12,10 @@ EXAMPLES = """
 """
 
 
-def command(call: Call, path: ModelPath, files: Files = None) -> None:
+def command(call: Call, path: ModelPath, files: InputPaths = None) -> None:
     """Write the scores of new rows under a saved model."""
     run = Run(call, files, model=path)
     model = with_policy(load_model(path, call.job), call.preparing.missing)
     table = load_new_rows(model, run.inputs, call.job, run.can_stream)
-    scores = tables.scores(table, model.names, lambda block: model.transform(block.values))
+    scores = results.scores(table, model.names, lambda block: model.transform(block.values))
     run.finish_stream(table, scores, f"k = {len(model.names)}")

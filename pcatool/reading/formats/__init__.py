@@ -22,7 +22,7 @@ _BINARY = {
 }
 _TEXT = {
     rb"(?i)\s*%%MatrixMarket": "mtx",
-    rb'\s*(\{\s*"|\[\s*-?[\d{][^\n]*\]\s*(\n|$))': "jsonl",
+    rb'\s*((\[\s*)?\{\s*"|\[\s*-?[\d{][^\n]*\]\s*(\n|$))': "jsonl",
     # Comments and bare targets, then a row of entries that is more than a time of day.
     rb"(?>[ \t]*#.*\n|[-+\d.,eE]*[ \t\r]*\n)*+[-+\d.,eE]*+[ \t]++(qid:\d+[ \t]+)?"
     rb"(?![012]?\d:[0-5]\d\s*\n)(?>\d+:[-+\d.eE]+[ \t]*)++(\d*:?$|[\r\n#])": "svmlight",

@@ -22,8 +22,9 @@ def array_source(data: Any, options: Reading, job: Job, name: str = "the array")
     whole = Block(values.reshape(rows, columns))
     schema = unnamed_schema(columns, format="array")
     names = list(getattr(data, "columns", ()))
-    if names and all(isinstance(column, str) for column in names):
-        schema = schema._replace(names=names, named=True)
+    # pandas numbers the columns of a frame that has no names.
+    if names and names != list(range(columns)):
+        schema = schema._replace(names=list(map(str, names)), named=True)
 
     def parts(selection: Selection, span: range | None) -> Iterator[Part]:
         pieces = cut_block(whole, max(1, rows * SLAB_BYTES // bytes_held(whole)))
@@ -45,6 +46,11 @@ def _as_matrix(data: Any, name: str) -> Values:
         if isinstance(data, np.ma.MaskedArray):
             return np.ma.filled(data.astype(np.float64), np.nan)
         array = np.asarray(data)
-        return array.astype(np.float64) if array.dtype.hasobject else array
+        if not array.dtype.hasobject:
+            return array
+        # Only a frame's own conversion knows its marks for a missing cell.
+        return np.asarray((data if hasattr(data, "astype") else array).astype(np.float64))
     except (ValueError, TypeError) as error:
-        raise PcaError(f"{name} is not a table of numbers: {error}") from None
+        raise PcaError(
+            f"{name} is not a table of numbers: {error}.\nLeave out the columns that hold text."
+        ) from None

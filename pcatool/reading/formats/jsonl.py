@@ -18,6 +18,7 @@ from pcatool.reading.source import Part, Request, Selection, Source, typed_part
 
 _SAMPLE_BYTES = 1 << 20
 _BARE_LIST = "x"
+_ONE_A_LINE = "JSON Lines has one whole object on each line; jq -c '.[]' turns an array into that."
 _NUMBER_TYPES = {int, float, type(None)}
 
 
@@ -123,15 +124,13 @@ def _parse(text: bytes, line: int) -> dict[str, Any]:
         except (ValueError, RecursionError) as error:
             raise PlacedError(
                 Place(line, str(getattr(error, "colno", ""))),
-                "this is not JSON.\nJSON Lines has one whole object on each line.",
+                f"this is not JSON.\n{_ONE_A_LINE}",
             ) from None
     if type(item) is dict:
         return item
     if type(item) is list and not any(type(cell) in (dict, list) for cell in item[:1]):
         return {_BARE_LIST: item}
-    raise PlacedError(
-        Place(line), "this is not one row.\nJSON Lines has one object on each line: jq -c '.[]'"
-    )
+    raise PlacedError(Place(line), f"this is not one row.\n{_ONE_A_LINE}")
 
 
 def _as_text(cell: Any) -> str:

@@ -43,7 +43,7 @@ def open_source(request: Request) -> Source:
             if part.lines:
                 if held:
                     yield reader.read_as_data(held)
-                reader.has_gap |= part.gap is not None
+                reader.first_gap_is_known |= part.gap is not None
                 yield part
                 held = b""
             held += footer

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import IO, Any
 
@@ -10,15 +9,15 @@ import numpy as np
 import pyarrow
 import pyarrow.parquet
 
-from pcatool.blocks import LABEL_END, Block
+from pcatool.blocks import LABEL_END, Block, label_ends
 from pcatool.store.local import slabs
+from pcatool.table import numbered
 from pcatool.writing.sheet import Encoding, Sheet, Style
 
 
 def encoding(sheet: Sheet, style: Style) -> Encoding:
-    seen: Counter[str] = Counter()
     # Readers of Parquet refuse a name that stands twice.
-    names = [seen.update([n]) or (n if seen[n] == 1 else f"{n}_{seen[n]}") for n in sheet.header()]
+    names = [name if n == 1 else f"{name}_{n}" for name, n in numbered(sheet.header())]
 
     def table_of(block: Block) -> Any:
         numbers = np.ascontiguousarray(block.values.T)
@@ -54,6 +53,6 @@ def _array(kind: Any, length: int, *buffers: Any) -> Any:
 
 
 def _strings(column: bytes) -> Any:
-    ends = np.flatnonzero(np.frombuffer(column, np.uint8) == LABEL_END[0])
+    ends = label_ends(column)
     offsets = np.append(0, ends - np.arange(len(ends))).astype(np.int32)
     return _array(pyarrow.string(), len(ends), offsets, column.replace(LABEL_END, b""))

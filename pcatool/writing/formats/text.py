@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import chain
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import orjson
 
 from pcatool import bits
 from pcatool.blocks import (
-    LABEL_END,
     Array,
     Block,
     gather,
+    label_ends,
     label_texts,
     moved_offsets,
     text_labels,
@@ -27,11 +27,16 @@ _COMMA, _POINT, _SPACE, _LINE_END = b",. \n"
 _RISKY = b'"\n\r\t'
 
 
-class _Column(NamedTuple):
+class Column(NamedTuple):
     """A piece of each row, laid end to end."""
 
     text: Array
     ends: Array  # of the delimiter that follows each piece
+
+    def lines(self) -> Array:
+        """The text, overwritten with a line end after each piece."""
+        self.text[self.ends] = _LINE_END
+        return self.text
 
 
 def encoding(sheet: Sheet, style: Style) -> Encoding:
@@ -44,11 +49,9 @@ def encoding(sheet: Sheet, style: Style) -> Encoding:
             else number_column(block.values[:, run], delimiter)
             for run in runs
         ]
-        text, ends = _side_by_side(columns) if columns[1:] else columns[0]
-        text[ends] = _LINE_END
-        return text
+        return (_side_by_side(columns) if columns[1:] else columns[0]).lines()
 
-    def write(file: IO[bytes], pieces: Iterator[bytes]) -> None:
+    def write(file: IO[bytes], pieces: Iterator[Any]) -> None:
         # Nothing is written until the first rows have proved sound.
         first = next(pieces, b"")
         if sheet.named:
@@ -62,7 +65,7 @@ def encoding(sheet: Sheet, style: Style) -> Encoding:
     return Encoding(encode, write)
 
 
-def number_column(values: Array, delimiter: bytes) -> _Column:
+def number_column(values: Array, delimiter: bytes) -> Column:
     """Shortest round-trip floats, from orjson's flat list."""
     listed = orjson.dumps(values.ravel(), option=orjson.OPT_SERIALIZE_NUMPY)
     text = np.frombuffer(listed, np.uint8)[1:].copy()
@@ -72,15 +75,15 @@ def number_column(values: Array, delimiter: bytes) -> _Column:
         text[commas] = delimiter[0]
     if delimiter == b";":
         text[text == _POINT] = _COMMA
-    return _Column(text, commas[values.shape[1] - 1 :: values.shape[1]])
+    return Column(text, commas[values.shape[1] - 1 :: values.shape[1]])
 
 
-def _cells(column: bytes, delimiter: bytes, is_terminal: bool) -> _Column:
+def _cells(column: bytes, delimiter: bytes, is_terminal: bool) -> Column:
     """A label column's cells, in quotes where a reader would split or trim them."""
     if is_terminal:
         column = text_labels(map(printable, label_texts(column)))
-    text = np.frombuffer(column.replace(b'"', b'""'), np.uint8)
-    ends = np.flatnonzero(text == LABEL_END[0])
+    column = column.replace(b'"', b'""')
+    text, ends = np.frombuffer(column, np.uint8), label_ends(column)
     starts = np.append(0, ends[:-1] + 1)
     needs_quotes = (gather(text, starts) == _SPACE) | (gather(text, ends - 1) == _SPACE)
     for byte in delimiter + _RISKY:
@@ -90,10 +93,10 @@ def _cells(column: bytes, delimiter: bytes, is_terminal: bool) -> _Column:
     text = np.insert(text, edges, ord('"')) if len(edges) else text.copy()
     ends += 2 * np.cumsum(needs_quotes)
     text[ends] = delimiter[0]
-    return _Column(text, ends)
+    return Column(text, ends)
 
 
-def _side_by_side(columns: list[_Column]) -> _Column:
+def _side_by_side(columns: list[Column]) -> Column:
     """Whole rows. The narrow columns are placed byte by byte, and the widest fills what is left."""
     sizes = np.column_stack([np.diff(column.ends, prepend=-1) for column in columns])
     ends = (np.cumsum(sizes) - 1).reshape(sizes.shape)
@@ -104,4 +107,4 @@ def _side_by_side(columns: list[_Column]) -> _Column:
         offsets = moved_offsets(sizes[:, index], ends[:, index] - columns[index].ends)
         text[offsets], is_free[offsets] = columns[index].text, False
     text[is_free] = columns[widest].text
-    return _Column(text, ends[:, -1])
+    return Column(text, ends[:, -1])

@@ -61,9 +61,8 @@ def encoding(sheet: Sheet, style: Style) -> Encoding:
 
     def cells(block: Block, run: int | slice) -> list[bytes]:
         if isinstance(run, slice):
-            listed, row_ends = number_column(block.values[:, run], b",")
-            listed[row_ends] = ord("\n")
-            texts = listed.tobytes().replace(b",", b"</v></c><c><v>").splitlines()
+            lines = number_column(block.values[:, run], b",").lines().tobytes()
+            texts = lines.replace(b",", b"</v></c><c><v>").splitlines()
         else:
             texts = split_labels(block.labels[run])
             if run not in sheet.whole_labels:
