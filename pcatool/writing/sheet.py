@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from importlib import import_module
+from itertools import chain
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from pcatool.store import Store
 
 TEXT_FORMATS = ("csv", "tsv", "csv2")
 _PIECE_CELLS = 1 << 17
+_NARROW = 32
 _EXACT_POWERS = 10.0 ** np.arange(23)
 
 
@@ -78,9 +80,15 @@ def write_sheet(sheet: Sheet, store: Store, style: Style, file: IO[bytes]) -> No
             raise PcaError("a result is too large for a float to hold.\nFit with --scale.")
         return encoding.encode(piece._replace(values=np.ascontiguousarray(values, np.float64)))
 
-    blocks = store.map(lambda block: block)
-    pieces = (piece for block in blocks if block.rows for piece in cut_block(block, most_rows))
-    encoding.write(file, store.job.map(encode, pieces))
+    def pieces(block: Block) -> list[Block]:
+        return cut_block(block, most_rows) if block.rows else []
+
+    # A narrow result's blocks are small, and a second pool of threads would cost more than they do.
+    if store.in_memory and len(sheet.names) <= _NARROW and not (store.sparse or sheet.expand):
+        encoded = chain.from_iterable(store.map(lambda block: list(map(encode, pieces(block)))))
+    else:
+        encoded = store.job.map(encode, chain.from_iterable(store.map(pieces)))
+    encoding.write(file, encoded)
 
 
 def rounded(values: Array, digits: int) -> Array:
