@@ -111,6 +111,25 @@ def test_a_last_row_that_sums_up_nothing_is_data(ending):
     assert len(read_text(CLEAN + ending).values) == 5
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "rating,pH,x\ngood,3,10\naverage,4,9\npoor,2,11\naverage,3,10\n",
+        "rating,pH,x\ngood,3.31,0.997\npoor,3.2,0.996\nfair,3.4,0.998\naverage,3.3,0.995\n",
+        "dx,x,y\nAML,1,0\nAML,0,1\nALL,1,1\nALL,5,4\n",
+        "x,y,note\n1,0,hi\n0,1,\n0,0,\n1,1,\n",
+        "n,x,y\n# 1,1,2\n# 2,NA,NA\n# 3,2,6\n# 4,5,4\n",
+        "n\tpct\na\t99.234\nb\t100\nc\t97.125\nd\t88.375\n",
+        "n;a\nw;23\nx;24\ny;25\nz;21\nMean;23.250\n",
+        "blank,1,2,3\ns1,500,700,300\ns2,800,400,900\ns3,600,900,500\n",
+        "sample,180,95\ncontrol,120,80\ncontrol,118,78\ncontrol,122,81\n",
+        "region,<1,1,2,>2\na,10,20,4,3\nb,30,11,1,1\nc,22,6,3,8\nd,1,2,3,4\n",
+    ],
+)
+def test_rows_that_only_resemble_what_surrounds_a_table_are_data(text):
+    assert len(read_text(text).values) == 4
+
+
 def test_settings_above_two_columns_are_passed_over():
     found = read_text("Instrument,XR-200\nGain,2.5\n\nnm,Abs\n400,3.4\n410,1.1\n420,5.2\n")
     assert (found.features, found.values[:, 0].tolist()) == (["nm", "Abs"], [400, 410, 420])
@@ -121,6 +140,7 @@ def test_points_that_may_group_thousands_are_asked_about():
     with pytest.raises(PcaError, match=r"line 2.*2\.100.*\n.*--decimal"):
         read_text(text)
     assert read_text(text, decimal=",").values[:, 1].tolist() == [2100, 987, 1050]
+    assert read_text(text, exclude=["b"]).features == ["a"]
     assert read_text(text.replace("987", "0.987")).values[:, 1].tolist() == [2.1, 0.987, 1.05]
 
 

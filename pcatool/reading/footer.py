@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import takewhile
+
 import numpy as np
 
 from pcatool.blocks import Array
@@ -21,6 +23,7 @@ class Footer:
         """`numeric` flags the columns that are read as numbers."""
         self.layout, self.numeric = layout, numeric
         self._labels = np.flatnonzero(layout.schema.roles == LABEL)[:_LEADING_CELLS].tolist()
+        self._classes = layout.classes
 
     def find(self, cells: Cells, is_end: bool) -> range:
         """The rows that may be summaries. Data stands before them, and notes after.
@@ -30,22 +33,24 @@ class Footer:
         stop = cells.rows
         while stop and self._is_note(cells, stop - 1, is_end):
             stop -= 1
-        start = stop
-        while start > max(stop - _MOST_SUMMARIES, 0) and self.label(cells, start - 1):
-            start -= 1
-        # A spreadsheet's AutoSum has no label. Rows that come one by one must not all be held.
-        if start == stop > (not is_end) and self._is_unlabelled(cells, stop - 1):
-            start -= 1
-        return range(start, stop)
+        last_rows = range(stop)[::-1][:_MOST_SUMMARIES]
+        labels = list(takewhile(bool, (self.label(cells, row) for row in last_rows)))
+        if len(set(labels)) < len(labels):  # a class, in a table that is sorted by it
+            return range(stop - 1, stop)
+        if stop and not labels and self._is_unlabelled(cells, stop - 1):
+            return range(stop - 1, stop)
+        return range(stop - len(labels), stop)
 
     def label(self, cells: Cells, row: int) -> str:
         """The cell that makes a row a summary, if any."""
         texts = _texts(cells, row, [*range(_LEADING_CELLS), *self._labels])
-        return next(filter(prose.names_a_summary, texts), "")
+        return next((t for t in texts if prose.names_a_summary(t) and t not in self._classes), "")
 
     def _is_unlabelled(self, cells: Cells, row: int) -> bool:
+        """As a spreadsheet's AutoSum is, where the other rows have labels."""
         fits = len(cells.row(row).starts) == self.layout.width
-        return fits and bool(self._labels) and not any(_texts(cells, row, self._labels))
+        are_labelled = bool(self._labels) and "" not in self._classes
+        return fits and are_labelled and not any(_texts(cells, row, self._labels))
 
     def _is_note(self, cells: Cells, row: int, is_end: bool) -> bool:
         """Whether a row at the end is blank or a remark. A faulty row of data is neither."""

@@ -166,7 +166,7 @@ class _Finder:
         if not texts or (numbers and (texts < 2 or texts < numbers)):
             return False
         words = [line.cells[i] for i in np.flatnonzero(self.numeric & (line.kinds == TEXT))[:50]]
-        if all(map(prose.is_failed_value, words)) and (numbers or len(set(words)) < len(words)):
+        if len(words) > 1 and len(set(words)) == 1 and prose.is_failed_value(words[0]):
             return False
         if line.is_short:
             return (

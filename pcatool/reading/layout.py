@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any, NamedTuple
@@ -9,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pcatool import bits
-from pcatool.blocks import Array, gather
-from pcatool.errors import PcaError, Place, PlacedError, quoted
+from pcatool.blocks import Array
+from pcatool.errors import PcaError, PlacedError
 from pcatool.options import WHITESPACE, parse_delimiter
 from pcatool.reading import limits, lines
 from pcatool.reading.cells import find_cells
@@ -28,10 +29,12 @@ from pcatool.reading.source import (
     identifies_rows,
     may_identify,
 )
+from pcatool.reading.thousands import unsure_points
 from pcatool.table import position_names
 
 _HEAD_BYTES = 128 << 10
 _HEAD_ROWS = 6
+_HEAD_LABELS = 100  # columns whose texts are looked at
 # The head grows up to this size while a column has shown no cell yet.
 _LONGEST_HEAD = 8 << 20
 
@@ -45,6 +48,8 @@ class Layout(NamedTuple):
     passed: Sequence[tuple[int, str]]
     has_multiline_cells: bool
     cell_bytes: float
+    classes: frozenset[str]  # labels that several rows have, and so mark no summary
+    unsure_points: dict[int, PlacedError]  # by column: raised if that is read as numbers
 
     @property
     def width(self) -> int:
@@ -103,7 +108,6 @@ def _layout(sample: Sample, top: Top, request: Request) -> Layout:
     if (with_numbers := body & (sample.number_counts[sample.rows] > 0)).any():
         body = with_numbers
     kinds = sample.kinds[body]
-    _check_points(sample, body)
     roles = _roles(sample, body, top.names)
     names = top.names or position_names(sample.width)
     if "" in names:
@@ -112,7 +116,7 @@ def _layout(sample: Sample, top: Top, request: Request) -> Layout:
         names = [name or ("" if i == first else f"x{i + 1}") for i, name in enumerate(names)]
     mixed = (roles == LABEL) & (kinds <= DOUBTFUL).any(axis=0) & ~sample.numeric_columns(body)
     first_rows = np.flatnonzero(body)[:_HEAD_ROWS]
-    for column in np.flatnonzero(roles == LABEL)[:100].tolist():
+    for column in np.flatnonzero(roles == LABEL)[:_HEAD_LABELS].tolist():
         mixed[column] |= are_numbers_in_text(sample.grid.at((first_rows, column)).texts())
     above = np.flatnonzero(sample.filled_counts[: top.body]).tolist()
     texts = [row for row in above if row != top.header]
@@ -154,25 +158,18 @@ def _layout(sample: Sample, top: Top, request: Request) -> Layout:
         passed,
         cells.lines - cells.rows > head.lines - head.rows,
         len(cells.chunk.raw) / len(cells.spans.starts),
+        _classes(sample, body, roles, request.stream.eager),
+        unsure_points(sample, body),
     )
 
 
-def _check_points(sample: Sample, body: Array) -> None:
-    """Where only 1.234 is to be seen, 987 in the same column hints at thousands."""
-    if sample.style.decimal or sample.delimiter == ",":
-        return
-    data, starts, ends = grid = sample.grid.at(body)
-    values, are_numbers = abs(sample.values[body]), sample.kinds[body] == NUMBER
-    has_point = are_numbers & (ends - starts > 4) & (gather(data, ends - 4) == ord("."))
-    is_bare = are_numbers & ~has_point & (values % 1 == 0)
-    is_bare &= (values >= (1 if sample.delimiter == ";" else 100)) & (values < 1000)
-    if (doubtful := has_point & is_bare.any(axis=0)).any():
-        row, column = divmod(int(doubtful.argmax()), sample.width)
-        raise PlacedError(
-            Place(sample.cells.chunk.line_at(int(starts[row, column])), str(column + 1)),
-            f"{quoted(grid.at(([row], column)).texts()[0])} is ambiguous: its point may group "
-            "thousands.\nGive --decimal , if it does, or --decimal . if it marks decimals.",
-        )
+def _classes(sample: Sample, body: Array, roles: Array, is_eager: bool) -> frozenset[str]:
+    # Rows that come one by one must not wait to be judged for lack of a label.
+    found = {""} if is_eager else set()
+    for column in np.flatnonzero(roles == LABEL)[:_HEAD_LABELS].tolist():
+        counts = Counter(sample.grid.at((body, column)).texts())
+        found |= {text for text, n in counts.items() if n > 1 and "total" not in text.lower()}
+    return frozenset(found)
 
 
 def _roles(sample: Sample, body: Array, names: Sequence[str] | None) -> Array:

@@ -31,8 +31,8 @@ class FirstRow:
         low, high = np.fmin.reduce(below), np.fmax.reduce(below)
         reach = (high - low) * (1 if len(below) > 10 else 3)
         self.are_years = is_whole and bool(((run >= 1500) & (run <= 2200)).all())
-        is_tiny = (run > 0) & (run * (20 if len(below) > 10 else 100) < low)
-        self.is_far = len(below) > 1 and _most((run < low - reach) | (run > high + reach) | is_tiny)
+        self.is_far = len(below) > 1 and _most((run < low - reach) | (run > high + reach))
+        self.is_tiny = len(below) > 1 and _most((run > 0) & (100 * run < low))
         self.is_rounder = is_whole and _most((below % 1 > 0).mean(axis=0) > 0.5)
         self.overshoots = len(below) > 10 and run.max() > 1.5 * np.fmax.reduce(high) > 0
         self.is_ordered = len(run) > 1 and bool(_are_ordered(run[None])[0])
@@ -58,8 +58,10 @@ class FirstRow:
         )
 
     def is_header(self) -> bool:
-        has_corner = self.beside in (Beside.EMPTY_CORNER, Beside.TITLE)
-        if self.is_years() or (has_corner and self.is_far and self.length > 1):
+        has_corner = self.beside is Beside.EMPTY_CORNER
+        if self.is_years() or (has_corner and (self.is_far or self.is_tiny) and self.length > 1):
+            return True
+        if self.beside is Beside.TITLE and self._is_unlike_the_rows():
             return True
         if not self.is_ordered or self.rest_are_even:
             return False
@@ -72,8 +74,13 @@ class FirstRow:
         return self.is_even and (
             (self.length >= _VERY_LONG_RUN and not self.is_ranking)
             or (self.counts_from_zero and self.is_rounder)
-            or (is_far and self.beside is Beside.LABEL)
+            or (is_far and self.beside in (Beside.LABEL, Beside.TITLE))
         )
+
+    def _is_unlike_the_rows(self) -> bool:
+        is_run = self.is_ordered and self.length > 2 and not self.rest_are_even
+        is_sure = self.is_tiny or (self.is_far and self.depth > 10)
+        return (is_sure and self.length > 1) or (is_run and (self.is_far or self.is_rounder))
 
     def is_doubtful(self) -> bool:
         """Not plainly a header, but enough like one to ask."""
@@ -84,7 +91,9 @@ class FirstRow:
         if self.counts_from_zero and (self.is_rounder or self.length > 3):
             return True
         is_run = self.is_even or (self.is_ordered and self.length > 4 and not self.rest_are_ordered)
-        return self.beside is Beside.LABEL and (is_run or (self.is_far and self.depth > 10))
+        return self.beside is Beside.LABEL and (
+            is_run or self.is_tiny or (self.is_far and self.depth > 10)
+        )
 
 
 def _most(flags: Array) -> bool:

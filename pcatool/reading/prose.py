@@ -22,7 +22,7 @@ _SUMMARY = re.compile(
     re.IGNORECASE,
 )
 _CORNER = re.compile(
-    r"(sample|gene|compound|protein|name|id|label|subject|patient|country|site|species)s?"
+    r"(sample|gene|compound|protein|name|id|label|country|species)s?"
     r"([ _]?(id|name))?",
     re.IGNORECASE,
 )

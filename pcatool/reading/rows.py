@@ -119,7 +119,8 @@ class RowReader:
     def _remarks(self, grid: Spans) -> Array:
         """The rows that fit the table only by chance: comments that hold no number."""
         marked = np.flatnonzero(gather(grid.data, grid.starts[:, 0]) == ord("#"))
-        marked = marked[gather(grid.data, grid.starts[marked, 0] + 1) == SPACE]
+        second, third = (gather(grid.data, grid.starts[marked, 0] + place) for place in (1, 2))
+        marked = marked[(second == SPACE) & (third > ord("9"))]  # "# 2" is a row's name
         if not len(marked) or not len(self.features):
             return np.empty(0, np.intp)
         kinds = read_numbers(grid.at(marked).flat(), self.layout.style)[1]

@@ -13,9 +13,10 @@ from pcatool.packing import unpacked
 from pcatool.reading import prose
 from pcatool.reading.source import Part
 
-# Summaries are often of figures that were rounded afterwards.
+# Totals are often of figures that were rounded afterwards.
 _TOTAL_TOLERANCE = 0.005
 _EXACT_TOLERANCE = 1e-6
+_MEAN_PLACES = 9
 
 
 class Tally:
@@ -99,11 +100,14 @@ class Tally:
         if not label:
             is_telling = np.count_nonzero(row) > 1 and counts.min() > 2
             return bool(is_telling and np.allclose(row, sums, _EXACT_TOLERANCE, 0))
+        if prose.names_a_mean(label):
+            # Any row is near the mean, so it must be that in every digit shown.
+            means = sums / np.maximum(counts, 1)
+            steps = 10.0 ** -np.arange(_MEAN_PLACES)[:, None]
+            is_shown = abs(row / steps - (row / steps).round()) < _EXACT_TOLERANCE
+            slack = (steps * is_shown).max(axis=0) * 0.501 + _EXACT_TOLERANCE * abs(means)
+            return bool(len(row) and (abs(row - means) <= slack).all())
         # A spreadsheet's total row often averages its rates, or leaves a year as it is.
-        matches = _agree(row, sums / np.maximum(counts, 1) if prose.names_a_mean(label) else sums)
+        rounding = np.where(row % 1 == 0, 0.5, 0.05) * (abs(sums) > 5)
+        matches = abs(row - sums) <= _TOTAL_TOLERANCE * abs(sums) + rounding + 1e-9
         return 2 * int(matches.sum()) > len(matches)
-
-
-def _agree(shown: Array, exact: Array) -> Array:
-    rounding = np.where(shown % 1 == 0, 0.5, 0.05) * (abs(exact) > 5)
-    return np.asarray(abs(shown - exact) <= _TOTAL_TOLERANCE * abs(exact) + rounding + 1e-9)

@@ -30,7 +30,7 @@ class Destinations:
         self.files = Files(job, inputs)
         self.main = writing.output or (None if side.out_dir else STANDARD_OUTPUT)
         if side.out_dir:
-            self._claim_folder(side.out_dir, sorted({*_IN_FOLDER, table or "scores"}))
+            self._claim_folder(side.out_dir, table)
         if self.main:
             self.files.claim(self.main, "-o" if writing.output else "standard output")
             if table:
@@ -45,10 +45,15 @@ class Destinations:
         if side.plot:
             picture_format(side.plot)
 
-    def _claim_folder(self, folder: str, tables: Sequence[str]) -> None:
+    def _claim_folder(self, folder: str, table: str | None) -> None:
         self.files.make_folder(folder)
         forms = [self.writing.format] if self.writing.format else ["csv", "tsv"]
-        names = [name + extension_of(form) for name in tables for form in forms]
+        names = [name + extension_of(form) for name in _IN_FOLDER for form in forms]
+        if table and table not in _IN_FOLDER:
+            own = [table + extension_of(form) for form in forms]
+            # -o may name the very file that the command's own table gets there.
+            main = os.path.abspath(self.main or "")
+            names += [name for name in own if os.path.abspath(os.path.join(folder, name)) != main]
         for name in (*names, "report.json", "model.npz"):
             self.files.claim(os.path.join(folder, name), "--out-dir")
 

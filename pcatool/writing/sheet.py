@@ -83,6 +83,7 @@ def write_sheet(sheet: Sheet, store: Store, style: Style, file: IO[bytes]) -> No
     def pieces(block: Block) -> list[Block]:
         return cut_block(block, most_rows) if block.rows else []
 
+    encoded: Iterator[Any]
     # A narrow result's blocks are small, and a second pool of threads would cost more than they do.
     if store.in_memory and len(sheet.names) <= _NARROW and not (store.sparse or sheet.expand):
         encoded = chain.from_iterable(store.map(lambda block: list(map(encode, pieces(block)))))
