@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from pcatool.blocks import Array, Values
+from pcatool.blocks import Array, Block, Values
 
 PACKED_DIGITS = 9
 _GAP = np.iinfo(np.int32).min  # a missing cell
@@ -37,6 +37,10 @@ def unpacked(values: Values) -> Values:
     if whole.min(initial=0) == _GAP:
         numbers.put(np.flatnonzero(whole == _GAP), np.nan)
     return numbers
+
+
+def unpacked_block(block: Block) -> Block:
+    return block._replace(values=unpacked(block.values))
 
 
 def patched(values: Array, at: Array, others: Array) -> Array:

@@ -24,7 +24,7 @@ class Colouring(NamedTuple):
 def color_column(color: str, names: list[str]) -> int:
     # A file without a header has x3 for its third column, wherever `names` lists that.
     is_position = color.isdecimal() and color not in names and f"x{color}" in names
-    found = ColumnLists(names).positions(["x" * is_position + color], "--color")
+    found = ColumnLists(names).positions([f"x{color}" if is_position else color], "--color")
     if len(found) > 1:
         raise UsageError("--color is one column")
     return found[0]

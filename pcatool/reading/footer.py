@@ -23,7 +23,6 @@ class Footer:
         """`numeric` flags the columns that are read as numbers."""
         self.layout, self.numeric = layout, numeric
         self._labels = np.flatnonzero(layout.schema.roles == LABEL)[:_LEADING_CELLS].tolist()
-        self._classes = layout.classes
 
     def find(self, cells: Cells, is_end: bool) -> range:
         """The rows that may be summaries. Data stands before them, and notes after.
@@ -44,12 +43,13 @@ class Footer:
     def label(self, cells: Cells, row: int) -> str:
         """The cell that makes a row a summary, if any."""
         texts = _texts(cells, row, [*range(_LEADING_CELLS), *self._labels])
-        return next((t for t in texts if prose.names_a_summary(t) and t not in self._classes), "")
+        summaries = filter(prose.names_a_summary, texts)
+        return next((text for text in summaries if text not in self.layout.classes), "")
 
     def _is_unlabelled(self, cells: Cells, row: int) -> bool:
         """As a spreadsheet's AutoSum is, where the other rows have labels."""
         fits = len(cells.row(row).starts) == self.layout.width
-        are_labelled = bool(self._labels) and "" not in self._classes
+        are_labelled = bool(self._labels) and "" not in self.layout.classes
         return fits and are_labelled and not any(_texts(cells, row, self._labels))
 
     def _is_note(self, cells: Cells, row: int, is_end: bool) -> bool:

@@ -79,8 +79,8 @@ def is_failed_value(cell: str) -> bool:
 def are_numbers_in_text(cells: Sequence[str]) -> bool:
     """Such as "1.5 kg" or "[1.5" all down a column, which "12A" and "7B" are not."""
     units = Counter(match[1] for match in map(_AMOUNT.fullmatch, cells) if match)
-    units["["] = sum(_BRACKETED.fullmatch(cell) is not None for cell in cells)
-    return 2 * max(units.values()) > len(cells)
+    bracketed = sum(_BRACKETED.fullmatch(cell) is not None for cell in cells)
+    return 2 * max([bracketed, *units.values()]) > len(cells)
 
 
 def names_a_summary(cell: str) -> bool:

@@ -101,13 +101,21 @@ class Tally:
             is_telling = np.count_nonzero(row) > 1 and counts.min() > 2
             return bool(is_telling and np.allclose(row, sums, _EXACT_TOLERANCE, 0))
         if prose.names_a_mean(label):
-            # Any row is near the mean, so it must be that in every digit shown.
-            means = sums / np.maximum(counts, 1)
-            steps = 10.0 ** -np.arange(_MEAN_PLACES)[:, None]
-            is_shown = abs(row / steps - (row / steps).round()) < _EXACT_TOLERANCE
-            slack = (steps * is_shown).max(axis=0) * 0.501 + _EXACT_TOLERANCE * abs(means)
-            return bool(len(row) and (abs(row - means) <= slack).all())
-        # A spreadsheet's total row often averages its rates, or leaves a year as it is.
-        rounding = np.where(row % 1 == 0, 0.5, 0.05) * (abs(sums) > 5)
-        matches = abs(row - sums) <= _TOTAL_TOLERANCE * abs(sums) + rounding + 1e-9
-        return 2 * int(matches.sum()) > len(matches)
+            return _is_mean(row, sums / np.maximum(counts, 1))
+        return _is_total(row, sums)
+
+
+def _is_mean(row: Array, means: Array) -> bool:
+    """Any row is near the mean, so it must be that in every digit shown."""
+    steps = 10.0 ** -np.arange(_MEAN_PLACES)[:, None]
+    multiples = row / steps
+    is_shown = abs(multiples - multiples.round()) < _EXACT_TOLERANCE
+    slack = (steps * is_shown).max(axis=0) * 0.501 + _EXACT_TOLERANCE * abs(means)
+    return bool(len(row) and (abs(row - means) <= slack).all())
+
+
+def _is_total(row: Array, sums: Array) -> bool:
+    # A spreadsheet's total row often averages its rates, or leaves a year as it is.
+    rounding = np.where(row % 1 == 0, 0.5, 0.05) * (abs(sums) > 5)
+    matches = abs(row - sums) <= _TOTAL_TOLERANCE * abs(sums) + rounding + 1e-9
+    return 2 * int(matches.sum()) > len(matches)

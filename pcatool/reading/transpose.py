@@ -17,7 +17,7 @@ from pcatool.blocks import (
 )
 from pcatool.errors import listed
 from pcatool.job import Job, too_large
-from pcatool.packing import unpacked
+from pcatool.packing import unpacked_block
 from pcatool.reading.source import FEATURE, Schema, Selection, Source
 from pcatool.store.local import slabs
 from pcatool.table import Heading, Table, position_names
@@ -33,9 +33,7 @@ def transposed(
     """The header names the new rows, and the first label column the new features."""
     held: list[Block] = []
     size = 0
-    for slab in slabs(
-        (block._replace(values=unpacked(block.values)) for block in blocks), _SLAB_BYTES
-    ):
+    for slab in slabs(map(unpacked_block, blocks), _SLAB_BYTES):
         held.append(slab)
         size += bytes_held(slab)
         if size > job.memory:

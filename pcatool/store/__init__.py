@@ -9,7 +9,7 @@ from typing import Self, TypeVar
 
 from pcatool.blocks import Block, Values
 from pcatool.job import Job
-from pcatool.packing import unpacked
+from pcatool.packing import unpacked_block
 
 Result = TypeVar("Result")
 Step = Callable[[Block], Block]
@@ -87,7 +87,7 @@ def _drop_labels(block: Block) -> Block:
 def _run_steps(
     steps: tuple[Step, ...], function: Callable[[Block], Result], block: Block
 ) -> Result:
-    block = block._replace(values=unpacked(block.values))
+    block = unpacked_block(block)
     for step in steps:
         block = step(block)
     return function(block)

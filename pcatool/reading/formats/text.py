@@ -23,8 +23,9 @@ def open_source(request: Request) -> Source:
     extent = None if layout.has_multiline_cells else stream.extent()
 
     def parts(selection: Selection, span: range | None) -> Iterator[Part]:
-        for column in filter(layout.unsure_points.get, selection.features.tolist()):
-            raise layout.unsure_points[column].within(stream.name, options.skip)
+        unsure = layout.unsure_points
+        if unsure and (columns := [c for c in selection.features.tolist() if c in unsure]):
+            raise unsure[columns[0]].within(stream.name, options.skip)
         if span is not None and extent:
             narrow_to_lines(stream, span, extent)
         if span is None or not extent or span.start == extent.start:
