@@ -116,7 +116,7 @@ def test_null_components_that_k_asks_for_are_zeros(backend):
     with pytest.warns(pcatool.PcaWarning) as caught:
         found = pcatool.fit(table, 4, backend=backend, whiten=True)
     assert any(
-        "null" in str(warning.message) and "asked for" in str(warning.message) for warning in caught
+        "null" in str(warning.message) and "-k" in str(warning.message) for warning in caught
     )
     assert not found.basis[:, 2:].any()
     assert not found.transform(table)[:, 2:].any()

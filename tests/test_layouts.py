@@ -187,6 +187,10 @@ def under(first, table):
         (under(",Year,Year\nplace,2019,2020", NOISE[:, :3]), True),
         (under("2019,2020,2021", (NOISE[:, :3] * 40).round()), True),
         (under("1,2,3,4,5,6,7,8,9,10", np.tile(ANSWERS, 2)), True),
+        (
+            "gene,1042,1007,1311\n" + "".join(f"g,{a},{b},{c}\n" for a, b, c in ANSWERS[:, :3] * 2),
+            True,
+        ),
         (under(",0.18,0.13,0.2", NOISE[:, :4]), True),
         ("gene,0,6,24\nA,5.1,4.2,6.3\nB,2.2,9.1,5.5\nC,4.7,5.1,3.9\n", True),
         ("sample,181.07,132.1\nA,150000,82000\nB,98000,240000\nC,310000,120000\n", True),

@@ -66,8 +66,8 @@ def fit_pca(prepared: Prepared, fitting: Fitting) -> Fit:
     basis, variances = _vectors(spectrum, kept, matrix), spectrum.values[kept] * matrix.unit**2
     if asked and (nulls := asked - len(kept)):
         job.warn(
-            f"the table has only {counted(len(kept), 'component')}: the other {nulls:,} "
-            "asked for are null, and all zeros"
+            f"the table has only {counted(len(kept), 'component')}: the other {nulls:,} that -k "
+            "asks for are null, and all zeros"
         )
         basis, variances = np.pad(basis, ((0, 0), (0, nulls))), np.pad(variances, (0, nulls))
     score_scale = np.where(variances > 0, np.sqrt(variances), 1) if fitting.whiten else None
