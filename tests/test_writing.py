@@ -189,6 +189,8 @@ def test_a_folder_of_results_spares_an_input_named_like_one(run, command, name):
     before = path.read_bytes()
     run(command, path, "--out-dir", "d", "-f", "csv").fails(2, "overwrite an input")
     assert path.read_bytes() == before
+    other = write_table("t.csv", TABLE)
+    run(command, other, "--out-dir", "d", "-o", path).fails(2, "are both")
 
 
 def test_the_report_lists_a_warning_about_the_main_result(run, labelled):

@@ -48,12 +48,8 @@ class Destinations:
     def _claim_folder(self, folder: str, table: str | None) -> None:
         self.files.make_folder(folder)
         forms = [self.writing.format] if self.writing.format else ["csv", "tsv"]
-        names = [name + extension_of(form) for name in _IN_FOLDER for form in forms]
-        if table and table not in _IN_FOLDER:
-            own = [table + extension_of(form) for form in forms]
-            # -o may name the very file that the command's own table gets there.
-            main = os.path.abspath(self.main or "")
-            names += [name for name in own if os.path.abspath(os.path.join(folder, name)) != main]
+        tables = dict.fromkeys([*_IN_FOLDER, table or "scores"])
+        names = [name + extension_of(form) for name in tables for form in forms]
         for name in (*names, "report.json", "model.npz"):
             self.files.claim(os.path.join(folder, name), "--out-dir")
 
