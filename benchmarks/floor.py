@@ -20,12 +20,12 @@ from inputs import FOLDER, make
 from measure import measure
 from run import PCATOOL, START_UP
 
+from pcatool.data.products import times, transposed_times
 from pcatool.options import WHITESPACE
-from pcatool.products import times, transposed_times
-from pcatool.reading.cells import find_cells
-from pcatool.reading.lines import whole_rows
-from pcatool.reading.numbers import NumberStyle, read_numbers
-from pcatool.threads import ordered_map, usable_cpus
+from pcatool.reading.scan.cells import find_cells
+from pcatool.reading.scan.lines import whole_rows
+from pcatool.reading.scan.numbers import NumberStyle, read_numbers
+from pcatool.system.threads import ordered_map, usable_cpus
 
 
 def in_parallel(function, items):

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from pcatool.blocks import Array, Values
+from pcatool.data.block import Array, Values
+from pcatool.data.store import Store
 from pcatool.errors import PcaWarning
-from pcatool.job import Job
 from pcatool.methods.fit import Fit
 from pcatool.methods.pca import fit_pca
-from pcatool.model import Model, shares
-from pcatool.model_file import load_model, save_model
-from pcatool.new_rows import load_new_rows, load_scores
+from pcatool.model.file import load_model, save_model
+from pcatool.model.linear import Model, shares
+from pcatool.model.new_rows import load_new_rows, load_scores
 from pcatool.options import (
     BackendName,
     Columns,
@@ -29,11 +29,11 @@ from pcatool.options import (
     Rule,
     parse_share,
 )
-from pcatool.prepare import prepare
+from pcatool.preparing.prepare import prepare
 from pcatool.reading.load import Inputs, load_table
-from pcatool.store import Store
+from pcatool.results.report import report_record
+from pcatool.system.job import Job
 from pcatool.writing.files import Files
-from pcatool.writing.report import report_record
 
 PathLike = str | os.PathLike[str]
 

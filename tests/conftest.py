@@ -9,8 +9,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from pcatool import cli
-from pcatool.reading import lines
-from pcatool.store import local
+from pcatool.data.store import local
+from pcatool.reading.scan import lines
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "sample_data"

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from pcatool.blocks import label_texts, stack_blocks, to_dense
-from pcatool.job import Job
+from pcatool.data.block import label_texts, stack_blocks, to_dense
 from pcatool.options import Columns, Reading, Resources
 from pcatool.reading.load import Inputs, load_table
+from pcatool.system.job import Job
 
 
 def planted(rows, columns, variances, seed=0):

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pcatool
-from pcatool.backends import gradient
+from pcatool.solvers import gradient
 
 BACKENDS = ["auto", "eig", "svd", "sparse-svd", "gradient"]
 RANDOM = np.random.default_rng(7)

@@ -8,7 +8,7 @@ import pytest
 from conftest import SAMPLES
 from helpers import correlated, lapack, write, write_table
 
-from pcatool.figures import points
+from pcatool.results.figures import points
 
 PLANTS = SAMPLES / "plants.csv"
 VARIANCES = lapack(np.loadtxt(PLANTS, delimiter=",", skiprows=1, usecols=range(2, 8)), True)[0]

@@ -16,10 +16,10 @@ from conftest import COMMAND, spawn
 from helpers import Read, correlated, lapack, write, write_table
 
 import pcatool
-from pcatool import threads
 from pcatool.errors import PcaError
 from pcatool.options import Reading, Resources
 from pcatool.reading.streams import Stream
+from pcatool.system import threads
 
 TABLE = correlated(3000, 6)
 

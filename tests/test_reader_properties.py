@@ -9,10 +9,10 @@ from helpers import read_text, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pcatool.blocks import gather_labels
+from pcatool.data.block import gather_labels
 from pcatool.errors import PlacedError
-from pcatool.reading import lines, numbers
-from pcatool.reading.cells import Spans
+from pcatool.reading.scan import lines, numbers
+from pcatool.reading.scan.cells import Spans
 
 SEEDS = st.integers(0, 10**9)
 BLOCKS = st.sampled_from([7, 60, 500, 5000, 1 << 20])

@@ -12,8 +12,8 @@ from typing import Any
 import typer
 
 from pcatool.errors import printable
-from pcatool.job import Job
 from pcatool.options import Resources
+from pcatool.system.job import Job
 
 _QUICK_SECONDS = 0.7
 _COLOURS = {"error": "red", "warning": "yellow"}
@@ -34,7 +34,7 @@ def say(message: str, level: str = "") -> None:
 
 def for_terminal(view: str) -> bytes:
     """A plain view, with its bars in colour where that is wanted."""
-    from pcatool.writing.views import BAR_CHARACTERS
+    from pcatool.results.views import BAR_CHARACTERS
 
     if uses_colour(1):
         view = re.sub(f"[{BAR_CHARACTERS}]+", lambda bar: typer.style(bar[0], fg="cyan"), view)

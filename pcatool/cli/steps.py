@@ -7,18 +7,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from pcatool.data.table import Table
 from pcatool.errors import UsageError, counted
-from pcatool.job import Job
 from pcatool.methods.fit import Fit
 from pcatool.options import Columns, Fitting, Preparing, Reading, SideFiles, Writing
-from pcatool.prepare import Prepared, prepare
+from pcatool.preparing.prepare import Prepared, prepare
 from pcatool.reading.load import Inputs, load_table
 from pcatool.reading.streams import STANDARD_INPUT
-from pcatool.table import Table
-from pcatool.writing.delivery import Delivery
-from pcatool.writing.destinations import Destinations
-from pcatool.writing.report import summary_line
-from pcatool.writing.results import Result
+from pcatool.results.delivery import Delivery
+from pcatool.results.destinations import Destinations
+from pcatool.results.report import summary_line
+from pcatool.results.tables import Result
+from pcatool.system.job import Job
 
 # What commands go without: options by their field's name, or whole groups.
 NOT_FOR_PCA = ("loadings",)

@@ -11,7 +11,7 @@ from typing import Any
 
 from pcatool import __version__
 from pcatool.errors import PcaError, listed
-from pcatool.job import Job
+from pcatool.system.job import Job
 
 _CONNECT_SECONDS = 4
 _NO_WORKER_SECONDS = 6

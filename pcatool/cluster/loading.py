@@ -8,15 +8,15 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
-from pcatool.blocks import Block
 from pcatool.cluster.connection import Cluster
 from pcatool.cluster.shard import Shard, Span, read_shard, signature
 from pcatool.cluster.store import ClusterStore
+from pcatool.data.block import Block
+from pcatool.data.store.local import table_budget
 from pcatool.errors import PlacedError
-from pcatool.job import Job
 from pcatool.reading.source import Selection, Source
 from pcatool.reading.tally import Tally
-from pcatool.store.local import table_budget
+from pcatool.system.job import Job
 
 # The lower bound keeps a file's footer within its last shard.
 _LEAST_SHARD_BYTES, _MOST_SHARD_BYTES = 64 << 10, 256 << 20

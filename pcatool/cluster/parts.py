@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 
 from pcatool.cluster.store import ClusterStore
+from pcatool.data.store import Store
 from pcatool.errors import PcaError
-from pcatool.store import Store
+from pcatool.results.tables import Result
 from pcatool.writing.files import Files, write_errors
-from pcatool.writing.results import Result
 from pcatool.writing.sheet import Style, write_sheet
 
 

@@ -7,16 +7,16 @@ import threading
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from pcatool.blocks import Block
+from pcatool.data.block import Block
+from pcatool.data.store.local import LocalStore
+from pcatool.data.table import Heading
 from pcatool.errors import PcaError
-from pcatool.job import Job
 from pcatool.options import Reading, Resources
 from pcatool.reading.formats import open_input
 from pcatool.reading.source import Part, Selection
 from pcatool.reading.streams import changed_input
 from pcatool.reading.tally import Tally
-from pcatool.store.local import LocalStore
-from pcatool.table import Heading
+from pcatool.system.job import Job
 
 
 def signature(path: str) -> tuple[int, int]:

@@ -9,11 +9,11 @@ from functools import reduce
 from itertools import islice
 from typing import Any
 
-from pcatool.blocks import Block
 from pcatool.cluster.connection import Cluster
 from pcatool.cluster.shard import Account, Shard
-from pcatool.job import Job
-from pcatool.store import Result, Store
+from pcatool.data.block import Block
+from pcatool.data.store import Result, Store
+from pcatool.system.job import Job
 
 
 class ClusterStore(Store):

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from pcatool.blocks import Array, to_dense
-from pcatool.matrix import Matrix
-from pcatool.store.sample import sample_rows
+from pcatool.data.block import Array, to_dense
+from pcatool.data.store.draw import sample_rows
+from pcatool.solvers.matrix import Matrix
 
 _ROUNDING = 1e-12
 _SAMPLE_CELLS = 500_000

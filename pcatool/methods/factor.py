@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.blocks import Array
+from pcatool.data.block import Array
 from pcatool.errors import PcaError, counted, listed
-from pcatool.matrix import Matrix
 from pcatool.methods.distributions import chi_square_tail
 from pcatool.methods.fit import Fit, linear_fit, signs
 from pcatool.methods.pca import fit_pca
 from pcatool.methods.rotation import promax, varimax
 from pcatool.options import Fitting
-from pcatool.prepare import Prepared
+from pcatool.preparing.prepare import Prepared
+from pcatool.solvers.matrix import Matrix
 
 FLOOR = 0.005
 _LOG_FLOOR = math.log(FLOOR)

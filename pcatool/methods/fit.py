@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pcatool.blocks import Array, Block
+from pcatool.data.block import Array, Block
 from pcatool.methods.outliers import DEFAULT_ALPHA, Limits, limits_of, with_residuals
-from pcatool.model import Model, component_names, shares
-from pcatool.prepare import Prepared
+from pcatool.model.linear import Model, component_names, shares
+from pcatool.preparing.prepare import Prepared
 
 _TIE = 1e-6
 

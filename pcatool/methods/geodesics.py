@@ -8,8 +8,8 @@ import numpy as np
 import scipy.sparse
 from scipy.sparse import csgraph
 
-from pcatool.blocks import Array
-from pcatool.job import Job
+from pcatool.data.block import Array
+from pcatool.system.job import Job
 
 # Above this many dimensions a tree prunes too little to beat comparing all pairs.
 _TREE_DIMENSIONS = 12

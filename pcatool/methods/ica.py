@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.blocks import Array, Block, row_pieces
+from pcatool.data.block import Array, Block, row_pieces
+from pcatool.data.store import Store
+from pcatool.data.store.draw import sample_rows
+from pcatool.data.store.local import LocalStore
 from pcatool.errors import PcaError, counted, listed
 from pcatool.methods.fit import Fit, linear_fit, signs
 from pcatool.methods.pca import fit_pca
-from pcatool.model import component_names
+from pcatool.model.linear import component_names
 from pcatool.options import Fitting
-from pcatool.prepare import Prepared
-from pcatool.store import Store
-from pcatool.store.local import LocalStore
-from pcatool.store.sample import sample_rows
+from pcatool.preparing.prepare import Prepared
 
 _STARTS = 3
 _MOST_STARTS = 10

@@ -8,13 +8,13 @@ import numpy as np
 from scipy.sparse import csgraph
 from scipy.sparse.linalg import eigsh
 
-from pcatool.blocks import Array, Block
+from pcatool.data.block import Array, Block
 from pcatool.errors import PcaError, counted
-from pcatool.job import Job
-from pcatool.matrix import Matrix
 from pcatool.methods.fit import Fit, signs
 from pcatool.methods.geodesics import all_paths, neighbour_graph, paths_from
-from pcatool.prepare import Prepared
+from pcatool.preparing.prepare import Prepared
+from pcatool.solvers.matrix import Matrix
+from pcatool.system.job import Job
 
 EXACT_ROWS = 6000
 LANDMARKS = 400

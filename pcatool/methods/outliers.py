@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.blocks import Array, Block, Values, row_pieces, to_dense
+from pcatool.data.block import Array, Block, Values, row_pieces, to_dense
+from pcatool.data.store import Store
 from pcatool.methods.distributions import beta_tail, chi_square_tail, upper_quantile
-from pcatool.model import Model, Residuals
+from pcatool.model.linear import Model, Residuals
 from pcatool.options import Fitting
-from pcatool.preparation import ROUNDING
-from pcatool.store import Store
+from pcatool.preparing.scaling import ROUNDING
 
 DEFAULT_ALPHA = 0.01
 _DEFAULT_SHARE = 0.9

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.backends import BACKENDS, auto
-from pcatool.backends.spectrum import Spectrum
-from pcatool.blocks import Array
+from pcatool.data.block import Array
 from pcatool.errors import PcaError, counted
-from pcatool.matrix import Matrix
 from pcatool.methods import choosing
 from pcatool.methods.fit import Fit, linear_fit, signs
 from pcatool.options import Fitting
-from pcatool.prepare import Prepared
+from pcatool.preparing.prepare import Prepared
+from pcatool.solvers import BACKENDS, auto
+from pcatool.solvers.matrix import Matrix
+from pcatool.solvers.spectrum import Spectrum
 
 ACCURACY = 1e-6
 # The error bound is several times the error, so `auto` meets 1e-9 with this.

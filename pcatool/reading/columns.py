@@ -8,12 +8,12 @@ from functools import cached_property
 
 import numpy as np
 
-from pcatool.blocks import Array
+from pcatool.data.block import Array
+from pcatool.data.table import Heading
 from pcatool.errors import PcaError, UsageError, counted, listed, quoted
-from pcatool.job import Job
 from pcatool.options import Columns
 from pcatool.reading.source import EMPTY, FEATURE, LABEL, Schema, Selection, Source
-from pcatool.table import Heading
+from pcatool.system.job import Job
 
 DROPPED = EMPTY + 1
 

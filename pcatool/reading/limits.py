@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pcatool.errors import PcaError
-from pcatool.job import Job
+from pcatool.system.job import Job
 
 LINE_BYTES = 64 << 20
 COLUMNS = 10_000_000

@@ -6,9 +6,11 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from pcatool.blocks import Block
+from pcatool.data.block import Block
+from pcatool.data.store import Store, StreamStore
+from pcatool.data.store.local import LocalStore
+from pcatool.data.table import Heading, Table
 from pcatool.errors import PcaError, Place, UsageError
-from pcatool.job import Job
 from pcatool.options import Columns, Reading
 from pcatool.reading.columns import select
 from pcatool.reading.formats import open_input
@@ -16,9 +18,7 @@ from pcatool.reading.matching import check_same_notation, select_alike
 from pcatool.reading.source import Selection, Source
 from pcatool.reading.streams import STANDARD_INPUT
 from pcatool.reading.tally import Tally
-from pcatool.store import Store, StreamStore
-from pcatool.store.local import LocalStore
-from pcatool.table import Heading, Table
+from pcatool.system.job import Job
 
 Selector = Callable[[Source], tuple[Selection, Heading]]
 

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pcatool.blocks import Array
+from pcatool.data.block import Array
+from pcatool.data.table import Heading, numbered
 from pcatool.errors import PcaError, counted, listed, quoted
-from pcatool.job import Job
 from pcatool.options import Columns
 from pcatool.reading.columns import DROPPED, ColumnLists, assign_roles, loosely, with_roles
 from pcatool.reading.source import EMPTY, FEATURE, LABEL, Selection, Source
-from pcatool.table import Heading, numbered
+from pcatool.system.job import Job
 
 
 def _find(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from pcatool.blocks import Block, join_labels, split_labels
+from pcatool.data.block import Block, join_labels, split_labels
+from pcatool.data.store import LabelStep, Store, StreamStore
+from pcatool.data.table import Table
 from pcatool.errors import PcaError, UsageError, quoted
-from pcatool.job import Job
 from pcatool.options import Reading
 from pcatool.reading.formats import open_input
 from pcatool.reading.source import EMPTY, Selection
 from pcatool.reading.tally import Tally
-from pcatool.store import LabelStep, Store, StreamStore
-from pcatool.table import Table
+from pcatool.system.job import Job
 
 Lookup = dict[bytes, tuple[bytes, ...]]
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.blocks import Array, Block, pick_columns
+from pcatool.data.block import Array, Block, pick_columns
 from pcatool.reading import limits
 from pcatool.reading.source import (
     FEATURE,

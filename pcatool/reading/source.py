@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pcatool.blocks import (
+from pcatool.data.block import (
     Array,
     Block,
     Values,
@@ -20,12 +20,12 @@ from pcatool.blocks import (
     to_dense,
     with_cells,
 )
+from pcatool.data.table import Heading, position_names
 from pcatool.errors import Place, PlacedError, quoted
-from pcatool.job import Job
 from pcatool.options import Reading
-from pcatool.reading.numbers import mark_missing
+from pcatool.reading.scan.numbers import mark_missing
 from pcatool.reading.streams import Stream
-from pcatool.table import Heading, position_names
+from pcatool.system.job import Job
 
 # A column's role unless the user says otherwise. EMPTY has neither a name nor a cell.
 FEATURE, LABEL, EMPTY = range(3)

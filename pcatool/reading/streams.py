@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import IO, Any
 
+from pcatool.data.store.shelf import temporary_file, temporary_folder_errors
 from pcatool.errors import PcaError
-from pcatool.job import Job
-from pcatool.store.shelf import temporary_file, temporary_folder_errors
+from pcatool.system.job import Job
 
 STANDARD_INPUT = "-"
 _COPY_BYTES = 1 << 20
@@ -175,7 +175,7 @@ class Stream:
     def _decompress(self) -> None:
         self.compression = _compression_of(self.peek(_MAGIC_BYTES))
         if self.compression:
-            from pcatool.compression import decompressing
+            from pcatool.system.compression import decompressing
 
             self.eager = False
             self._read = decompressing(self.compression, self._detach()).read

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pcatool.blocks import Array, Block
+from pcatool.data.block import Array, Block
+from pcatool.data.packing import unpacked
 from pcatool.errors import Place, PlacedError, counted, quoted
-from pcatool.job import Job
-from pcatool.packing import unpacked
-from pcatool.reading import prose
 from pcatool.reading.source import Part
+from pcatool.reading.text import prose
+from pcatool.system.job import Job
 
 # Totals are often of figures that were rounded afterwards.
 _TOTAL_TOLERANCE = 0.005

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from pcatool.blocks import (
+from pcatool.data.block import (
     Block,
     Values,
     bytes_held,
@@ -15,12 +15,12 @@ from pcatool.blocks import (
     stack_blocks,
     text_labels,
 )
+from pcatool.data.packing import unpacked_block
+from pcatool.data.store.local import slabs
+from pcatool.data.table import Heading, Table, position_names
 from pcatool.errors import listed
-from pcatool.job import Job, too_large
-from pcatool.packing import unpacked_block
 from pcatool.reading.source import FEATURE, Schema, Selection, Source
-from pcatool.store.local import slabs
-from pcatool.table import Heading, Table, position_names
+from pcatool.system.job import Job, too_large
 
 ROW_NAMES = "name"
 # From this size on, malloc gives freed memory straight back to the kernel.

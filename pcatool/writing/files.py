@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import IO
 
 from pcatool.errors import PcaError, UsageError
-from pcatool.job import Job
+from pcatool.system.job import Job
 
 STANDARD_OUTPUT = "-"
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bzip2", ".xz": "xz", ".zst": "zstd", ".zstd": "zstd"}
@@ -70,7 +70,7 @@ def open_output(
     with ExitStack() as stack:
         file: IO[bytes] = stack.enter_context(open(target, mode, closefd=isinstance(target, str)))
         if compression:
-            from pcatool.compression import codec_file
+            from pcatool.system.compression import codec_file
 
             file = stack.enter_context(codec_file(compression, file, "wb"))
         yield file

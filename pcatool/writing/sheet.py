@@ -9,9 +9,9 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from pcatool.blocks import Array, Block, cut_block
+from pcatool.data.block import Array, Block, cut_block
+from pcatool.data.store import Store
 from pcatool.errors import PcaError
-from pcatool.store import Store
 
 TEXT_FORMATS = ("csv", "tsv", "csv2")
 _PIECE_CELLS = 1 << 17

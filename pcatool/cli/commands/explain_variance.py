@@ -2,9 +2,10 @@ from pcatool.cli.console import for_terminal
 from pcatool.cli.flags import InputPaths, Json
 from pcatool.cli.steps import NOT_FOR_PCA, Call, Run
 from pcatool.methods.pca import fit_pca
-from pcatool.writing import results, views
+from pcatool.results import tables as results
+from pcatool.results import views
+from pcatool.results.report import as_json, report_record
 from pcatool.writing.files import split_extensions
-from pcatool.writing.report import as_json, report_record
 
 WITHOUT = NOT_FOR_PCA
 EXAMPLES = """

@@ -7,7 +7,8 @@ from pcatool.cli.flags import InputPaths
 from pcatool.cli.steps import Call, Run
 from pcatool.errors import UsageError
 from pcatool.methods.factor import fit_factors
-from pcatool.writing import results, views
+from pcatool.results import tables as results
+from pcatool.results import views
 
 WITHOUT = ("center", "variance", "backend", "whiten")
 EXAMPLES = """

@@ -1,7 +1,7 @@
 from pcatool.cli.flags import InputPaths
 from pcatool.cli.steps import NOT_FOR_PCA, Call, Run
 from pcatool.methods.ica import fit_ica
-from pcatool.writing import results
+from pcatool.results import tables as results
 
 WITHOUT = (*NOT_FOR_PCA, "center", "whiten")
 EXAMPLES = """

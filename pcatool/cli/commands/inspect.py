@@ -2,10 +2,10 @@ from pcatool.cli.console import for_terminal
 from pcatool.cli.flags import InputPaths, Json
 from pcatool.cli.steps import Call, Run
 from pcatool.errors import PcaError
-from pcatool.inspection import inspect_input
 from pcatool.options import Fitting, Preparing, SideFiles
-from pcatool.writing import views
-from pcatool.writing.report import as_json
+from pcatool.results import views
+from pcatool.results.inspection import inspect_input
+from pcatool.results.report import as_json
 
 WITHOUT = (Preparing, Fitting, SideFiles, "format", "precision", "output_header")
 EXAMPLES = """

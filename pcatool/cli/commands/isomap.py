@@ -5,7 +5,7 @@ import typer
 from pcatool.cli.flags import InputPaths
 from pcatool.cli.steps import NOT_FOR_PCA, Call, Run
 from pcatool.errors import UsageError
-from pcatool.writing import results
+from pcatool.results import tables as results
 
 WITHOUT = (
     *NOT_FOR_PCA,

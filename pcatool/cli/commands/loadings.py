@@ -7,7 +7,8 @@ from pcatool.cli.flags import InputPaths
 from pcatool.cli.steps import NOT_FOR_PCA, Call, Run
 from pcatool.methods.pca import fit_pca
 from pcatool.options import LoadingForm
-from pcatool.writing import results, views
+from pcatool.results import tables as results
+from pcatool.results import views
 
 WITHOUT = NOT_FOR_PCA
 EXAMPLES = """

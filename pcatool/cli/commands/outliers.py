@@ -8,10 +8,10 @@ from pcatool.cli.steps import NOT_FOR_PCA, Call, Run
 from pcatool.errors import PcaError, UsageError
 from pcatool.methods.outliers import DEFAULT_ALPHA, limits_of, with_default_share
 from pcatool.methods.pca import fit_pca
-from pcatool.model_file import load_model
-from pcatool.new_rows import load_new_rows, with_policy
+from pcatool.model.file import load_model
+from pcatool.model.new_rows import load_new_rows, with_policy
 from pcatool.options import Fitting, Preparing, SideFiles
-from pcatool.writing import results
+from pcatool.results import tables as results
 
 WITHOUT = NOT_FOR_PCA
 EXAMPLES = """

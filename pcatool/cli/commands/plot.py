@@ -9,8 +9,8 @@ from pcatool.errors import UsageError
 from pcatool.methods.outliers import with_default_share
 from pcatool.methods.pca import fit_pca
 from pcatool.options import Fitting
-from pcatool.prepare import Prepared
-from pcatool.writing.destinations import picture_format
+from pcatool.preparing.prepare import Prepared
+from pcatool.results.destinations import picture_format
 
 WITHOUT = (*NOT_FOR_PCA, "output", "plot")
 EXAMPLES = """
@@ -46,7 +46,7 @@ def command(
     fit = fit_pca(prepared, _enough_for(kind, numbers, prepared, call.fitting))
     if kind == "outliers":
         fit = fit.with_limits()
-    from pcatool.figures.picture import draw
+    from pcatool.results.figures.picture import draw
 
     run.finish(fit, draw(fit, kind, numbers, call.side.color, picture_format(picture)))
 

@@ -4,9 +4,9 @@ import typer
 
 from pcatool.cli.flags import ModelPath
 from pcatool.cli.steps import FIXED_BY_MODEL, Call, Run
-from pcatool.model_file import load_model
-from pcatool.new_rows import load_scores
-from pcatool.writing import results
+from pcatool.model.file import load_model
+from pcatool.model.new_rows import load_scores
+from pcatool.results import tables as results
 
 WITHOUT = (*FIXED_BY_MODEL, "missing", "transpose", "metadata")
 EXAMPLES = """

@@ -1,8 +1,8 @@
 from pcatool.cli.flags import InputPaths, ModelPath
 from pcatool.cli.steps import FIXED_BY_MODEL, Call, Run
-from pcatool.model_file import load_model
-from pcatool.new_rows import load_new_rows, with_policy
-from pcatool.writing import results
+from pcatool.model.file import load_model
+from pcatool.model.new_rows import load_new_rows, with_policy
+from pcatool.results import tables as results
 
 WITHOUT = FIXED_BY_MODEL
 EXAMPLES = """

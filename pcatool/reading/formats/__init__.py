@@ -6,12 +6,12 @@ import os
 import re
 from importlib import import_module
 
+from pcatool.data.table import Heading
 from pcatool.errors import PcaError
-from pcatool.job import Job
 from pcatool.options import Reading
 from pcatool.reading.source import Request, Source
 from pcatool.reading.streams import Stream
-from pcatool.table import Heading
+from pcatool.system.job import Job
 
 _SNIFF_BYTES = 4096
 _BINARY = {

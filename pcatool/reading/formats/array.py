@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from pcatool.blocks import Block, Values, bytes_held, cut_block
+from pcatool.data.block import Block, Values, bytes_held, cut_block
+from pcatool.data.store.local import SLAB_BYTES
 from pcatool.errors import PcaError
-from pcatool.job import Job
 from pcatool.options import Reading
 from pcatool.reading.formats.npy import table_shape
 from pcatool.reading.source import Part, Selection, Source, matrix_part, unnamed_schema
-from pcatool.store.local import SLAB_BYTES
+from pcatool.system.job import Job
 
 
 def array_source(data: Any, options: Reading, job: Job, name: str = "the array") -> Source:

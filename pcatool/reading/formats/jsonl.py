@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import orjson
 
-from pcatool.blocks import Array, text_labels
+from pcatool.data.block import Array, text_labels
 from pcatool.errors import PcaError, Place, PlacedError, quoted
-from pcatool.reading.lines import Chunk, check_text, chunks, first_lines, narrow_to_lines
-from pcatool.reading.numbers import MISSING, NUMBER, NumberStyle, read_cell
 from pcatool.reading.records import Field, Records, ragged_list
+from pcatool.reading.scan.lines import Chunk, check_text, chunks, first_lines, narrow_to_lines
+from pcatool.reading.scan.numbers import MISSING, NUMBER, NumberStyle, read_cell
 from pcatool.reading.source import Part, Request, Selection, Source, typed_part
 
 _SAMPLE_BYTES = 1 << 20

@@ -7,18 +7,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pcatool.blocks import Array, Block, Values, narrowed
+from pcatool.data.block import Array, Block, Values, narrowed
+from pcatool.data.store.local import SPARSE_BLOCK_CELLS
+from pcatool.data.store.shelf import Shelf, Ticket
 from pcatool.errors import PcaError, Place, PlacedError, quoted
-from pcatool.job import Job
 from pcatool.options import WHITESPACE, Reading
 from pcatool.reading import limits
-from pcatool.reading.cells import Spans, find_cells, fit_rows
-from pcatool.reading.lines import Chunk, check_text, chunks, first_lines, skip_lines
-from pcatool.reading.numbers import MISSING, NUMBER, NumberStyle, read_numbers
+from pcatool.reading.scan.cells import Spans, find_cells, fit_rows
+from pcatool.reading.scan.lines import Chunk, check_text, chunks, first_lines, skip_lines
+from pcatool.reading.scan.numbers import MISSING, NUMBER, NumberStyle, read_numbers
 from pcatool.reading.source import Part, Request, Selection, Source, matrix_part, unnamed_schema
 from pcatool.reading.streams import Stream
-from pcatool.store.local import SPARSE_BLOCK_CELLS
-from pcatool.store.shelf import Shelf, Ticket
+from pcatool.system.job import Job
 
 _MIRROR_SIGNS = {"general": 0, "symmetric": 1, "hermitian": 1, "skew-symmetric": -1}
 _MANY_BUCKETS = 64

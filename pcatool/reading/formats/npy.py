@@ -10,12 +10,12 @@ from typing import IO, Any
 import numpy as np
 from numpy.lib import format as npy
 
-from pcatool.blocks import Array
+from pcatool.data.block import Array
+from pcatool.data.store.local import SLAB_BYTES
 from pcatool.errors import PcaError
 from pcatool.reading import limits
 from pcatool.reading.source import Part, Request, Selection, Source, matrix_part, unnamed_schema
 from pcatool.reading.streams import changed_input
-from pcatool.store.local import SLAB_BYTES
 
 
 def open_source(request: Request) -> Source:

@@ -8,11 +8,11 @@ from typing import IO, Any
 import numpy as np
 
 from pcatool.errors import PcaError, listed
-from pcatool.job import Job
 from pcatool.reading import limits
 from pcatool.reading.formats.array import array_source
 from pcatool.reading.formats.npy import read_header
 from pcatool.reading.source import Request, Source
+from pcatool.system.job import Job
 
 
 def open_source(request: Request) -> Source:

@@ -12,11 +12,11 @@ import pyarrow
 import pyarrow.parquet
 from pyarrow import types
 
-from pcatool.blocks import Array, gather_labels, text_labels
+from pcatool.data.block import Array, gather_labels, text_labels
+from pcatool.data.store.local import SLAB_BYTES
 from pcatool.errors import PcaError, Place, PlacedError, quoted
 from pcatool.reading.records import Field, Records, ragged_list
 from pcatool.reading.source import Part, Request, Selection, Source, may_identify, typed_part
-from pcatool.store.local import SLAB_BYTES
 
 _SAMPLE_ROWS = 256
 _BUFFER_BYTES = 1 << 16

@@ -8,13 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.blocks import Array, Block, gather_labels, narrowed, pick_columns
+from pcatool.data.block import Array, Block, gather_labels, narrowed, pick_columns
+from pcatool.data.store.shelf import Shelf
+from pcatool.data.table import position_names
 from pcatool.errors import PcaError, Place, PlacedError, UsageError, quoted
 from pcatool.options import WHITESPACE
 from pcatool.reading import limits
-from pcatool.reading.cells import Spans, find_cells
-from pcatool.reading.lines import Chunk, check_text, chunks
-from pcatool.reading.numbers import MISSING, NUMBER, NumberStyle, read_numbers
+from pcatool.reading.scan.cells import Spans, find_cells
+from pcatool.reading.scan.lines import Chunk, check_text, chunks
+from pcatool.reading.scan.numbers import MISSING, NUMBER, NumberStyle, read_numbers
 from pcatool.reading.source import (
     FEATURE,
     LABEL,
@@ -26,8 +28,6 @@ from pcatool.reading.source import (
     number_labels,
     typed_part,
 )
-from pcatool.store.shelf import Shelf
-from pcatool.table import position_names
 
 _IGNORED = re.compile(rb"#[^\r\n]*|\bqid:\d+")
 

@@ -8,12 +8,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pcatool.blocks import Block, join_labels, pick_columns
+from pcatool.data.block import Block, join_labels, pick_columns
 from pcatool.errors import PcaError, PlacedError, UsageError
-from pcatool.job import Job
 from pcatool.options import Reading
 from pcatool.reading.formats.mtx import MatrixFile
-from pcatool.reading.lines import check_text, chunks
+from pcatool.reading.scan.lines import check_text, chunks
 from pcatool.reading.source import (
     FEATURE,
     LABEL,
@@ -26,6 +25,7 @@ from pcatool.reading.source import (
     typed_part,
 )
 from pcatool.reading.streams import Stream
+from pcatool.system.job import Job
 
 
 def open_folder(folder: str, options: Reading, job: Job) -> Source:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from pcatool.errors import PlacedError
-from pcatool.reading.layout import decide_layout
-from pcatool.reading.lines import chunks, narrow_to_lines, skip_lines
-from pcatool.reading.rows import RowReader
+from pcatool.reading.scan.lines import chunks, narrow_to_lines, skip_lines
 from pcatool.reading.source import Part, Request, Selection, Source
+from pcatool.reading.text.layout import decide_layout
+from pcatool.reading.text.rows import RowReader
 
 
 def open_source(request: Request) -> Source:

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow
 import pyarrow.parquet
 
-from pcatool.blocks import LABEL_END, Block, label_ends
-from pcatool.store.local import slabs
-from pcatool.table import numbered
+from pcatool.data.block import LABEL_END, Block, label_ends
+from pcatool.data.store.local import slabs
+from pcatool.data.table import numbered
 from pcatool.writing.sheet import Encoding, Sheet, Style
 
 

@@ -9,8 +9,8 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 import orjson
 
-from pcatool import bits
-from pcatool.blocks import (
+from pcatool.data import bits
+from pcatool.data.block import (
     Array,
     Block,
     gather,

@@ -13,7 +13,7 @@ from itertools import chain
 from types import SimpleNamespace
 from typing import IO, Any
 
-from pcatool.blocks import Block, split_labels
+from pcatool.data.block import Block, split_labels
 from pcatool.errors import PcaError
 from pcatool.writing.formats.text import number_column
 from pcatool.writing.sheet import Encoding, Sheet, Style

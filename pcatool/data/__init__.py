@@ -1,0 +1,1 @@
+"""Rows in blocks, under a heading, and the stores that replay them."""

@@ -1,0 +1,83 @@
+"""Products of a block of rows with a few vectors or itself, in the forms that BLAS likes."""
+
+from __future__ import annotations
+
+from functools import cache
+
+import numpy as np
+
+from pcatool.data.block import Array, Values, is_sparse, to_dense
+from pcatool.system.threads import blas
+
+# On these processors OpenBLAS multiplies matrices of up to so many multiply-adds without first
+# copying them into panels, which is most of the cost when one side is narrow.
+_SMALL_KERNELS = ("SkylakeX", "Cooperlake", "SapphireRapids")
+_SMALL_PRODUCT = 1_000_000
+_LEAST_BATCH_ROWS = 12
+# From this width on a cross-product is large, and BLAS shares it out well by itself.
+WIDE_GRAM = 1500
+_PANEL = 256
+
+
+@cache
+def _has_small_kernels() -> bool:
+    return any(library.get("architecture") in _SMALL_KERNELS for library in blas().info())
+
+
+def times(rows: Values, vectors: Array) -> Array:
+    """rows x vectors."""
+    batch = _SMALL_PRODUCT // vectors.size // 6 * 6
+    is_batched = not is_sparse(rows) and _LEAST_BATCH_ROWS <= batch < len(rows)
+    if not (is_batched and rows.flags.c_contiguous and _has_small_kernels()):
+        return np.asarray(rows @ vectors)
+    product, even = np.empty((len(rows), vectors.shape[1])), len(rows) // batch * batch
+    shape = (even // batch, batch, -1)
+    np.matmul(rows[:even].reshape(shape), vectors, out=product[:even].reshape(shape))
+    product[even:] = rows[even:] @ vectors
+    return product
+
+
+def transposed_times(rows: Values, vectors: Array) -> Array:
+    """rowsᵀ x vectors."""
+    return np.asarray(rows.T @ vectors if is_sparse(rows) else (vectors.T @ rows).T)
+
+
+class Gram:
+    """A sum of cross-products XᵀX. A wide one is added to in panels, with no second matrix."""
+
+    def __init__(self, rows: Values) -> None:
+        self._rows: Array | None = None
+        self._upper: Array | None = None  # right on and above the diagonal
+        if is_sparse(rows) or rows.shape[1] < WIDE_GRAM:
+            self._upper = to_dense(rows.T @ rows)
+        else:
+            self._rows = rows
+
+    def __add__(self, other: Gram) -> Gram:
+        """Adds in place."""
+        total = self._summed()
+        if other._rows is None:
+            total += other._upper
+        else:
+            _add_panels(total, other._rows)
+        return self
+
+    def matrix(self) -> Array:
+        total = self._summed()
+        for start in range(_PANEL, len(total), _PANEL):
+            total[start : start + _PANEL, :start] = total[:start, start : start + _PANEL].T
+        return total
+
+    def _summed(self) -> Array:
+        if self._upper is None:
+            assert self._rows is not None
+            self._upper = np.zeros((self._rows.shape[1],) * 2)
+            _add_panels(self._upper, self._rows)
+        self._rows, self._upper = None, self._upper.astype(np.float64, copy=False)
+        return self._upper
+
+
+def _add_panels(total: Array, rows: Array) -> None:
+    for start in range(0, len(total), _PANEL):
+        panel = slice(start, start + _PANEL)
+        total[panel, start:] += rows[:, panel].T @ rows[:, start:]

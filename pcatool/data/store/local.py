@@ -1,0 +1,140 @@
+"""The store of one machine: memory first, then the temporary folder."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+
+from pcatool.data.block import (
+    Array,
+    Block,
+    bytes_held,
+    cut_block,
+    is_sparse,
+    stack_blocks,
+    stack_labels,
+    stored_cells,
+)
+from pcatool.data.packing import common_type, is_packed, unpacked
+from pcatool.data.store import Result, Store
+from pcatool.data.store.shelf import Shelf, Ticket
+from pcatool.system.job import Job
+
+BLOCK_CELLS = 1 << 18
+SPARSE_BLOCK_CELLS = 1 << 20
+_SPARSE_BLOCK_ROWS = 1 << 13
+# Small pieces are joined into slabs, for which NumPy asks the kernel for huge pages:
+# touching fresh memory in small pages costs as much as the algebra.
+SLAB_BYTES = 24 << 20
+# Products with a wide block only run at full speed when it also has many rows.
+_WIDE_BLOCK_ROWS = 1024
+_WIDE_BLOCK_CELLS = 1 << 21
+
+
+def table_budget(job: Job) -> int:
+    """A quarter of --memory is left for the blocks that are being read and worked on."""
+    return job.memory * 3 // 4
+
+
+class LocalStore(Store):
+    def __init__(self, job: Job, pieces: Iterable[Block], budget: int | None = None) -> None:
+        super().__init__(job)
+        self.shelf = Shelf(table_budget(job) if budget is None else budget)
+        self._tickets: list[Ticket] = []
+        for slab in slabs(pieces):
+            self.sparse |= is_sparse(slab.values)
+            self.has_bytes |= slab.values.dtype == np.uint8
+            self.cells += stored_cells(slab.values).size
+            blocks = cut_block(slab._replace(start=self.rows), _block_rows(slab))
+            self._tickets += map(self.shelf.put, blocks)
+            self._count(slab.rows)
+        self.in_memory = not self.shelf.spilled
+
+    def map(self, function: Callable[[Block], Result], heavy: bool = False) -> Iterator[Result]:
+        work = self.after_steps(function)
+        results = (map if heavy else self.job.map)(lambda ticket: work(ticket()), self._tickets)
+        for done, result in enumerate(results, 1):
+            self.job.progress("", done, len(self._tickets))
+            yield result
+
+    def kept(self) -> Store:
+        return LocalStore(
+            self.job, self.map(lambda block: block), self.shelf.budget - self.shelf.held
+        )
+
+
+def _block_rows(slab: Block) -> int:
+    if is_sparse(slab.values):
+        blocks = max(1, round((slab.values.nnz + 8 * slab.rows) / SPARSE_BLOCK_CELLS))
+        # A block's scores are dense, however few cells it stores.
+        blocks = max(blocks, slab.rows // max(_SPARSE_BLOCK_ROWS, slab.values.shape[1]))
+        return -(-slab.rows // blocks)
+    columns = max(slab.values.shape[1], 1)
+    return max(1, BLOCK_CELLS // columns, min(_WIDE_BLOCK_ROWS, _WIDE_BLOCK_CELLS // columns))
+
+
+def slabs(pieces: Iterable[Block], size: int | None = None) -> Iterator[Block]:
+    """The same rows in large blocks."""
+    size = size or SLAB_BYTES
+    slab = _Slab(size)
+    for piece in pieces:
+        # A large piece is a slab already, and joining it to others would only copy it.
+        is_large = _size(piece) >= size // 4
+        if slab.rows and (is_large or not slab.has_room_for(piece)):
+            yield slab.take()
+        if is_large:
+            yield piece
+        elif piece.rows:
+            slab.add(piece)
+    if slab.rows:
+        yield slab.take()
+
+
+def _size(piece: Block) -> int:
+    return max(bytes_held(piece), 12 * piece.values.nnz if is_sparse(piece.values) else 0)
+
+
+class _Slab:
+    """Dense pieces are copied in as they come, while they are still in cache."""
+
+    def __init__(self, capacity: int) -> None:
+        self._capacity = capacity
+        self.rows = self._size = 0
+        self._pieces: list[Block] = []
+        self._room: Array | None = None
+        self._dtype: np.dtype | None = None
+
+    def has_room_for(self, piece: Block) -> bool:
+        if is_sparse(piece.values) != is_sparse(self._pieces[0].values):
+            return False
+        if self._room is None:
+            return self._size < self._capacity // 2
+        fits = self.rows + piece.rows <= len(self._room) and self._size < 2 * self._capacity
+        return fits and common_type(self._room.dtype, piece.values.dtype) == self._room.dtype
+
+    def add(self, piece: Block) -> None:
+        self._size += _size(piece)
+        if not is_sparse(piece.values):
+            if self._room is None:
+                self._dtype = common_type(self._dtype, piece.values.dtype)
+                width = piece.values.shape[1]
+                rows = self._capacity // (max(width, 1) * self._dtype.itemsize)
+                self._room = np.empty((max(rows, piece.rows), width), self._dtype)
+            place = self._room[self.rows : self.rows + piece.rows]
+            place[:] = piece.values if is_packed(place) else unpacked(piece.values)
+            piece = piece._replace(values=place)
+        self._pieces.append(piece)
+        self.rows += piece.rows
+
+    def take(self) -> Block:
+        pieces, room = self._pieces, self._room
+        values = None if room is None else room[: self.rows]
+        self.rows, self._size, self._pieces, self._room = 0, 0, [], None
+        if values is None:
+            return stack_blocks(pieces)
+        # A slab that stayed mostly empty would hold on to all its memory.
+        is_full = 2 * values.nbytes > self._capacity
+        # One odd cell widens the type for a slab, not for the rest of the table.
+        self._dtype = None if is_full else self._dtype
+        return Block(values if is_full else values.copy(), stack_labels(pieces), pieces[0].start)

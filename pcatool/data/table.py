@@ -1,0 +1,59 @@
+"""A table as the mathematics sees it: rows in a store, under a heading."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from pcatool.data.block import Array, pick_columns
+from pcatool.data.store import Store
+from pcatool.errors import Place
+
+
+class Heading(NamedTuple):
+    """The names of a table's columns, and where each stood in the input."""
+
+    features: Sequence[str]
+    feature_positions: Sequence[int]
+    labels: Sequence[str] = ()
+    label_positions: Sequence[int] = ()  # below 0 or past the width for labels that were added
+    width: int = 0
+    named: bool = False
+    excluded: Sequence[str] = ()
+    na: Sequence[str] = ()
+    first_index: int | None = None  # of svmlight input, which counts from 0 or from 1
+
+    def with_labels(self, names: Sequence[str], position: int) -> Heading:
+        return self._replace(
+            labels=[*self.labels, *names],
+            label_positions=[*self.label_positions, *[position] * len(names)],
+        )
+
+
+class Table(NamedTuple):
+    store: Store
+    heading: Heading
+    layout: dict[str, Any]  # how the first input was read
+    first_gap: Callable[[], Place | None]  # the first missing cell that has been read
+
+    def with_features(self, kept: Array) -> Table:
+        heading, positions = self.heading, kept.tolist()
+        heading = heading._replace(
+            features=[heading.features[i] for i in positions],
+            feature_positions=[heading.feature_positions[i] for i in positions],
+        )
+        store = self.store.with_values(lambda values: pick_columns(values, kept))
+        return self._replace(store=store, heading=heading)
+
+
+def position_names(count: int) -> list[str]:
+    return [f"x{position}" for position in range(1, count + 1)]
+
+
+def numbered(names: Sequence[str]) -> Iterator[tuple[str, int]]:
+    """Each name, and how often it has stood so far."""
+    seen: Counter[str] = Counter()
+    for name in names:
+        seen[name] += 1
+        yield name, seen[name]

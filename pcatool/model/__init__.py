@@ -1,0 +1,1 @@
+"""The frozen result of a linear method, and its file."""

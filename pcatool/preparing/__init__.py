@@ -1,0 +1,1 @@
+"""What happens to the rows between reading and fitting."""

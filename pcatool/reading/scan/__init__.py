@@ -1,0 +1,1 @@
+"""Bytes to lines, lines to cells, cells to numbers."""

@@ -1,0 +1,1 @@
+"""The layout of delimited text: its delimiter, header, remarks and summaries."""

@@ -1,0 +1,1 @@
+"""What a fit offers: tables, reports, terminal views and figures."""

@@ -1,0 +1,55 @@
+"""Choosing the quicker of eig and sparse-svd, from rough costs in dense multiply-adds."""
+
+from __future__ import annotations
+
+from pcatool.solvers import eig, sparse_svd, svd
+from pcatool.solvers.matrix import Matrix
+from pcatool.solvers.spectrum import Spectrum
+
+# Measured against one multiply-add of a dense cross-product.
+_SPARSE_SQUARE = 150
+_SPARSE_PRODUCT = 25
+_DENSE_PRODUCT = 2.5
+_EIGH = 2.5
+_INSTANT = 2e9
+# A falling spectrum converges in about this many steps.
+_FEW_STEPS = 5
+
+
+def _eig_cost(matrix: Matrix, count: int) -> float:
+    side = eig.order(matrix)
+    square = matrix.rows * matrix.width * side / 2
+    if matrix.store.sparse and not matrix.is_wide:
+        square = min(square, _SPARSE_SQUARE * matrix.store.cells**2 / matrix.rows)
+    return square + side**2 * (_EIGH * side if not eig.is_partial(matrix, count) else 60 * count)
+
+
+def _product_cost(matrix: Matrix, count: int) -> float:
+    """Of one vector in the iteration, its orthogonalisation included."""
+    per_cell = _SPARSE_PRODUCT if matrix.store.sparse else _DENSE_PRODUCT
+    return per_cell * matrix.store.cells + 20 * matrix.size * (count + 50)
+
+
+def choose(matrix: Matrix, count: int) -> str:
+    workspace = matrix.job.workspace
+    if eig.memory(matrix, count) > workspace:
+        solvers = {"sparse-svd": sparse_svd.memory, "svd": svd.memory, "eig": eig.memory}
+        # The first that fits; failing that the smallest, which the refusal then quotes.
+        return min(solvers, key=lambda name: max(solvers[name](matrix, count), workspace))
+    cost = _eig_cost(matrix, count)
+    if cost < _INSTANT or sparse_svd.memory(matrix, count) > workspace:
+        return "eig"
+    if matrix.store.sparse:
+        products = 8 * count + 150
+    else:
+        products = _FEW_STEPS * sparse_svd.block_width(matrix, count) + 3 * count
+    return "sparse-svd" if products * _product_cost(matrix, count) < 0.6 * cost else "eig"
+
+
+def iterate_or_eig(matrix: Matrix, count: int) -> Spectrum:
+    """Iteration is slow on a flat spectrum, so it gives way once eig would be sooner."""
+    if eig.memory(matrix, count) > matrix.job.workspace:
+        return sparse_svd.solve(matrix, count)
+    budget = _eig_cost(matrix, count) / _product_cost(matrix, count)
+    found = sparse_svd.attempt(matrix, count, 20 * budget if matrix.store.sparse else budget)
+    return found or eig.solve(matrix, count)

@@ -1,0 +1,1 @@
+"""What a run takes from the machine: threads, memory, temporary files and codecs."""

@@ -1,0 +1,75 @@
+"""One run: its resources, what it has open, and what it tells the user."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import ExitStack, suppress
+from typing import Any
+from weakref import WeakSet
+
+from pcatool.errors import PcaError
+from pcatool.options import Resources
+from pcatool.system.threads import Item, Result, blas, ordered_map, usable_cpus
+
+# Working arrays up to this size are allowed however low --memory is set.
+_LEAST_WORKSPACE = 64 << 20
+
+
+class Job(ExitStack):
+    """The base class is silent; the command line overrides the methods that speak."""
+
+    def __init__(self, resources: Resources) -> None:
+        super().__init__()
+        self.memory = resources.memory
+        self.workspace = max(resources.memory, _LEAST_WORKSPACE)
+        self.threads = resources.threads or usable_cpus()
+        self.cluster = resources.cluster
+        self.warnings: list[str] = []
+        if self.threads < (os.cpu_count() or 1):
+            self.enter_context(blas().limit(limits=self.threads))
+        self._maps: WeakSet[Generator[Any, None, None]] = WeakSet()
+        self.callback(self._stop_maps)
+
+    def warn(self, message: str) -> None:
+        self.warnings.append(message)
+
+    def note(self, message: str) -> None:
+        """Say something that needs no action."""
+
+    def progress(self, stage: str, done: float = 0, total: float | None = None) -> None:
+        """Say what is under way. An empty `stage` continues the current one."""
+
+    def progress_over(self) -> None:
+        """Leave the terminal to the results."""
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        results = ordered_map(function, items, self.threads)
+        self._maps.add(results)
+        return results
+
+    def _stop_maps(self) -> None:
+        """A traceback keeps a map alive, and with it its threads and their limit on BLAS."""
+        for results in list(self._maps):
+            with suppress(ValueError):  # another map's thread is drawing from it
+                results.close()
+
+    def require(self, size: float, purpose: str, remedy: str = "") -> None:
+        """Refuse work that needs more memory than the run may use."""
+        if size > self.workspace:
+            raise too_large(size, self.memory, purpose, remedy)
+
+
+def too_large(size: float, memory: int, purpose: str, remedy: str = "") -> PcaError:
+    return PcaError(
+        f"{purpose} would need about {size_text(size)} of memory, and --memory is "
+        f"{size_text(memory)}.\n{f'{remedy}, or raise' if remedy else 'Raise'} --memory."
+    )
+
+
+def size_text(size: float) -> str:
+    for unit in "KMGT":
+        size /= 1024
+        if size < 1000:
+            return f"{size:.3g}{unit}"
+    return f"{size:,.0f}T"
