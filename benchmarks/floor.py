@@ -21,7 +21,7 @@ from measure import measure
 from run import PCATOOL, START_UP
 
 from pcatool.data.products import times, transposed_times
-from pcatool.options import WHITESPACE
+from pcatool.reading.options import WHITESPACE
 from pcatool.reading.scan.cells import find_cells
 from pcatool.reading.scan.lines import whole_rows
 from pcatool.reading.scan.numbers import NumberStyle, read_numbers

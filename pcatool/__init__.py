@@ -10,14 +10,15 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from pcatool.api import Reduction, fit, load
     from pcatool.errors import PcaError, PcaWarning
-    from pcatool.options import Reading, Resources
+    from pcatool.reading.options import Reading
+    from pcatool.system.resources import Resources
 
 __all__ = ["PcaError", "PcaWarning", "Reading", "Reduction", "Resources", "fit", "load"]
 _HOMES = {
     "PcaError": "errors",
     "PcaWarning": "errors",
-    "Reading": "options",
-    "Resources": "options",
+    "Reading": "reading.options",
+    "Resources": "system.resources",
 }
 
 

@@ -10,29 +10,23 @@ from typing import Any
 
 import numpy as np
 
-from pcatool.data.block import Array, Values
 from pcatool.data.store import Store
+from pcatool.data.values import Array, Values, to_dense
 from pcatool.errors import PcaWarning
 from pcatool.methods.fit import Fit
+from pcatool.methods.options import Fitting
 from pcatool.methods.pca import fit_pca
 from pcatool.model.file import load_model, save_model
 from pcatool.model.linear import Model, shares
 from pcatool.model.new_rows import load_new_rows, load_scores
-from pcatool.options import (
-    BackendName,
-    Columns,
-    Fitting,
-    MissingPolicy,
-    Preparing,
-    Reading,
-    Resources,
-    Rule,
-    parse_share,
-)
+from pcatool.preparing.options import Preparing
 from pcatool.preparing.prepare import prepare
+from pcatool.reading.columns import Columns
 from pcatool.reading.load import Inputs, load_table
+from pcatool.reading.options import Reading
 from pcatool.results.report import report_record
 from pcatool.system.job import Job
+from pcatool.system.resources import Resources
 from pcatool.writing.files import Files
 
 PathLike = str | os.PathLike[str]
@@ -97,7 +91,9 @@ class Reduction:
         with _WarningJob(self.resources) as job:
             inputs = _inputs(_as_rows(scores, len(self.variances)), None, Columns())
             table = load_scores(model, inputs, job, streamed=False)
-            return _gather(table.store, model.reconstruct, len(self.features))
+            return _gather(
+                table.store, lambda values: model.reconstruct(to_dense(values)), len(self.features)
+            )
 
     def save(self, path: PathLike) -> None:
         with Job(self.resources) as job:
@@ -113,11 +109,11 @@ def fit(
     k: int | None = None,
     *,
     variance: float | str | None = None,
-    choose: Rule | None = None,
-    backend: BackendName = "auto",
+    choose: str | None = None,
+    backend: str = "auto",
     whiten: bool = False,
     seed: int = 0,
-    missing: MissingPolicy = "error",
+    missing: str = "error",
     normalize_rows: float | None = None,
     log1p: bool = False,
     center: bool = True,
@@ -130,7 +126,9 @@ def fit(
     resources: Resources | None = None,
 ) -> Reduction:
     """Principal components of `data`. Each keyword means what the option of that name does."""
-    share = parse_share(variance) if isinstance(variance, str) else variance
+    share = (
+        Fitting.declared("variance")[0].read(variance) if isinstance(variance, str) else variance
+    )
     fitting = Fitting(k, share, choose, backend, whiten, seed)
     preparing = Preparing(missing, normalize_rows, log1p, center, scale, ddof)
     lists = ([x] if isinstance(x, str) else list(map(str, x)) for x in (columns, label, exclude))

@@ -4,10 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
-from pcatool.data.block import label_texts, stack_blocks, to_dense
-from pcatool.options import Columns, Reading, Resources
+from pcatool.data.block import stack_blocks
+from pcatool.data.values import to_dense
+from pcatool.reading.columns import Columns
 from pcatool.reading.load import Inputs, load_table
+from pcatool.reading.options import Reading
 from pcatool.system.job import Job
+from pcatool.system.resources import Resources
 
 
 def planted(rows, columns, variances, seed=0):
@@ -66,7 +69,9 @@ class Read:
             whole = stack_blocks(list(table.store.map(lambda block: block)))
         self.values = to_dense(whole.values).astype(float)
         self.features, self.named = list(table.heading.features), table.heading.named
-        self.labels = dict(zip(table.heading.labels, map(label_texts, whole.labels), strict=True))
+        self.labels = dict(
+            zip(table.heading.labels, (c.texts() for c in whole.labels), strict=True)
+        )
         self.is_sparse, self.layout = table.store.sparse, table.layout
         self.notes, self.warnings = job.notes, job.warnings
 

@@ -17,9 +17,10 @@ from helpers import Read, correlated, lapack, write, write_table
 
 import pcatool
 from pcatool.errors import PcaError
-from pcatool.options import Reading, Resources
+from pcatool.reading.options import Reading
 from pcatool.reading.streams import Stream
 from pcatool.system import threads
+from pcatool.system.resources import Resources
 
 TABLE = correlated(3000, 6)
 

@@ -9,7 +9,7 @@ from helpers import read_text, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pcatool.data.block import gather_labels
+from pcatool.data.labels import TextLabels
 from pcatool.errors import PlacedError
 from pcatool.reading.scan import lines, numbers
 from pcatool.reading.scan.cells import Spans
@@ -155,7 +155,7 @@ def test_every_quick_stage_agrees_with_the_definition_of_a_number(cells, usual, 
     data = np.frombuffer(("|".join(cells) + "\n").encode(), np.uint8)
     ends = np.flatnonzero((data == ord("|")) | (data == ord("\n")))
     spans, style = Spans(data, np.append(0, ends[:-1] + 1), ends), numbers.NumberStyle(decimal, na)
-    assert gather_labels(*spans).count(b"\xff") == len(cells)
+    assert len(TextLabels.of_spans(*spans).cells()) == len(cells)
     values, kinds = numbers.read_numbers(spans, style)
     expected = [numbers.read_cell(cell, style) for cell in cells]
     np.testing.assert_array_equal(values, [value for value, _ in expected])

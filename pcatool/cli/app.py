@@ -16,10 +16,16 @@ from typer.core import TyperCommand
 
 from pcatool import __version__
 from pcatool.cli.console import Console, say
-from pcatool.cli.flags import FLAGS, parameters
+from pcatool.cli.flags import parameters
 from pcatool.cli.steps import Call
 from pcatool.errors import PcaError
-from pcatool.options import Columns, Fitting, Preparing, Reading, Resources, SideFiles, Writing
+from pcatool.methods.options import Fitting
+from pcatool.preparing.options import Preparing
+from pcatool.reading.columns import Columns
+from pcatool.reading.options import Reading
+from pcatool.results.options import SideFiles
+from pcatool.system.resources import Resources
+from pcatool.writing.options import Writing
 
 _GROUPS = (Reading, Columns, Preparing, Fitting, Writing, SideFiles, Resources)
 _HELP = """Principal component analysis and its relatives, for tables in files and pipes.
@@ -89,8 +95,8 @@ def _with_flags(command: Callable[..., None], without: Sequence[object]) -> Call
 
     def from_flags(**given: Any) -> None:
         def gathered(record: Any) -> Any:
-            present = [flag for flag in flags[record] if given[flag.name] is not None]
-            return record(**{f.name: FLAGS[f.name].convert(given[f.name]) for f in present})
+            typed = [(o, given[o.name]) for o in record.declared() if given.get(o.name) is not None]
+            return record(**{o.name: o.read(v) if isinstance(v, str) else v for o, v in typed})
 
         def work() -> None:
             *records, resources = map(gathered, _GROUPS)

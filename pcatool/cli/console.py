@@ -12,8 +12,8 @@ from typing import Any
 import typer
 
 from pcatool.errors import printable
-from pcatool.options import Resources
 from pcatool.system.job import Job
+from pcatool.system.resources import Resources
 
 _QUICK_SECONDS = 0.7
 _COLOURS = {"error": "red", "warning": "yellow"}

@@ -10,15 +10,20 @@ from typing import NamedTuple
 from pcatool.data.table import Table
 from pcatool.errors import UsageError, counted
 from pcatool.methods.fit import Fit
-from pcatool.options import Columns, Fitting, Preparing, Reading, SideFiles, Writing
+from pcatool.methods.options import Fitting
+from pcatool.preparing.options import Preparing
 from pcatool.preparing.prepare import Prepared, prepare
+from pcatool.reading.columns import Columns
 from pcatool.reading.load import Inputs, load_table
+from pcatool.reading.options import Reading
 from pcatool.reading.streams import STANDARD_INPUT
 from pcatool.results.delivery import Delivery
 from pcatool.results.destinations import Destinations
+from pcatool.results.options import SideFiles
 from pcatool.results.report import summary_line
 from pcatool.results.tables import Result
 from pcatool.system.job import Job
+from pcatool.writing.options import Writing
 
 # What commands go without: options by their field's name, or whole groups.
 NOT_FOR_PCA = ("loadings",)

@@ -11,12 +11,13 @@ from pcatool.data.block import Block
 from pcatool.data.store.local import LocalStore
 from pcatool.data.table import Heading
 from pcatool.errors import PcaError
-from pcatool.options import Reading, Resources
 from pcatool.reading.formats import open_input
+from pcatool.reading.options import Reading
 from pcatool.reading.source import Part, Selection
 from pcatool.reading.streams import changed_input
 from pcatool.reading.tally import Tally
 from pcatool.system.job import Job
+from pcatool.system.resources import Resources
 
 
 def signature(path: str) -> tuple[int, int]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from pcatool.data.block import Array, gather
+from pcatool.data.values import Array, gather
 
 _PROBE_BYTES = 2048
 _MOST_CROWDED = 0.05

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from pcatool.data.block import Array, Block, Values
+from pcatool.data.block import Block
+from pcatool.data.values import Array, Values
 
 PACKED_DIGITS = 9
 _GAP = np.iinfo(np.int32).min  # a missing cell
@@ -23,12 +24,12 @@ def is_packed(values: Values) -> bool:
     return values.dtype.names is not None
 
 
-def _fraction(values: Values) -> tuple[Array, float]:
-    (places,) = values.dtype.names
+def _fraction(values: Array) -> tuple[Array, float]:
+    (places,) = values.dtype.names or ()
     return values[places], 10.0 ** int(places)
 
 
-def unpacked(values: Values) -> Values:
+def unpacked(values: Array) -> Array:
     """Any values, as numbers. Dividend and divisor are exact, so each is correctly rounded."""
     if not is_packed(values):
         return values
@@ -40,7 +41,7 @@ def unpacked(values: Values) -> Values:
 
 
 def unpacked_block(block: Block) -> Block:
-    return block._replace(values=unpacked(block.values))
+    return block.with_values(unpacked(block.dense)) if is_packed(block.values) else block
 
 
 def patched(values: Array, at: Array, others: Array) -> Array:

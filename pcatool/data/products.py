@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from pcatool.data.block import Array, Values, is_sparse, to_dense
+from pcatool.data.values import Array, Values, is_sparse, to_dense
 from pcatool.system.threads import blas
 
 # On these processors OpenBLAS multiplies matrices of up to so many multiply-adds without first
@@ -27,8 +27,8 @@ def _has_small_kernels() -> bool:
 def times(rows: Values, vectors: Array) -> Array:
     """rows x vectors."""
     batch = _SMALL_PRODUCT // vectors.size // 6 * 6
-    is_batched = not is_sparse(rows) and _LEAST_BATCH_ROWS <= batch < len(rows)
-    if not (is_batched and rows.flags.c_contiguous and _has_small_kernels()):
+    is_batched = _LEAST_BATCH_ROWS <= batch < rows.shape[0]
+    if is_sparse(rows) or not (is_batched and rows.flags.c_contiguous and _has_small_kernels()):
         return np.asarray(rows @ vectors)
     product, even = np.empty((len(rows), vectors.shape[1])), len(rows) // batch * batch
     shape = (even // batch, batch, -1)

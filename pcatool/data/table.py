@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from pcatool.data.block import Array, pick_columns
 from pcatool.data.store import Store
+from pcatool.data.values import Array, pick_columns
 from pcatool.errors import Place
 
 
@@ -23,6 +23,9 @@ class Heading(NamedTuple):
     excluded: Sequence[str] = ()
     na: Sequence[str] = ()
     first_index: int | None = None  # of svmlight input, which counts from 0 or from 1
+    # How the numbers were written, where the input was text. New rows must be read the same way.
+    decimal: str | None = None
+    percent: Sequence[str] | None = None  # the features that had %
 
     def with_labels(self, names: Sequence[str], position: int) -> Heading:
         return self._replace(
@@ -36,6 +39,8 @@ class Table(NamedTuple):
     heading: Heading
     layout: dict[str, Any]  # how the first input was read
     first_gap: Callable[[], Place | None]  # the first missing cell that has been read
+    # For each feature, the relative rounding of the type that stored it. None is float64 for all.
+    epsilon: Array | None = None
 
     def with_features(self, kept: Array) -> Table:
         heading, positions = self.heading, kept.tolist()
@@ -44,7 +49,8 @@ class Table(NamedTuple):
             feature_positions=[heading.feature_positions[i] for i in positions],
         )
         store = self.store.with_values(lambda values: pick_columns(values, kept))
-        return self._replace(store=store, heading=heading)
+        epsilon = None if self.epsilon is None else self.epsilon[kept]
+        return self._replace(store=store, heading=heading, epsilon=epsilon)
 
 
 def position_names(count: int) -> list[str]:

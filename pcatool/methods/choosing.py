@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from pcatool.data.block import Array, to_dense
 from pcatool.data.store.draw import sample_rows
+from pcatool.data.values import Array, to_dense
 from pcatool.solvers.matrix import Matrix
 
 _ROUNDING = 1e-12

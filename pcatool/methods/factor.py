@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.data.block import Array
+from pcatool.data.values import Array
 from pcatool.errors import PcaError, counted, listed
 from pcatool.methods.distributions import chi_square_tail
 from pcatool.methods.fit import Fit, linear_fit, signs
+from pcatool.methods.options import Fitting
 from pcatool.methods.pca import fit_pca
 from pcatool.methods.rotation import promax, varimax
-from pcatool.options import Fitting
 from pcatool.preparing.prepare import Prepared
 from pcatool.solvers.matrix import Matrix
 

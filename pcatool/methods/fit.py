@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pcatool.data.block import Array, Block
+from pcatool.data.block import Block
+from pcatool.data.values import Array
 from pcatool.methods.outliers import DEFAULT_ALPHA, Limits, limits_of, with_residuals
 from pcatool.model.linear import Model, component_names, shares
 from pcatool.preparing.prepare import Prepared

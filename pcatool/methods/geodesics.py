@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse
 from scipy.sparse import csgraph
 
-from pcatool.data.block import Array
+from pcatool.data.values import Array
 from pcatool.system.job import Job
 
 # Above this many dimensions a tree prunes too little to beat comparing all pairs.

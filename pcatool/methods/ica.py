@@ -9,15 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.data.block import Array, Block, row_pieces
+from pcatool.data.block import Block
 from pcatool.data.store import Store
 from pcatool.data.store.draw import sample_rows
 from pcatool.data.store.local import LocalStore
+from pcatool.data.values import Array, row_pieces
 from pcatool.errors import PcaError, counted, listed
 from pcatool.methods.fit import Fit, linear_fit, signs
+from pcatool.methods.options import Fitting
 from pcatool.methods.pca import fit_pca
 from pcatool.model.linear import component_names
-from pcatool.options import Fitting
 from pcatool.preparing.prepare import Prepared
 
 _STARTS = 3
@@ -77,7 +78,7 @@ def _are_gaussian(evidence: Array) -> Array:
 def _search(white: Store, rows: int, count: int, seed: int) -> _Run:
     """Several starts on a sample of the rows; the best is then finished on all of them."""
     wanted = max(_LEAST_SAMPLE_ROWS, _SAMPLE_ROWS_PER_SOURCE * count)
-    drawn = sample_rows(white, wanted / rows, seed).values
+    drawn = sample_rows(white, wanted / rows, seed).dense
     # The fixed point is only right for rows that are exactly white.
     drawn = drawn - drawn.mean(axis=0)
     drawn = drawn @ _inverse_root(drawn.T @ drawn / len(drawn))

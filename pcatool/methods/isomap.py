@@ -8,7 +8,8 @@ import numpy as np
 from scipy.sparse import csgraph
 from scipy.sparse.linalg import eigsh
 
-from pcatool.data.block import Array, Block
+from pcatool.data.block import Block
+from pcatool.data.values import Array
 from pcatool.errors import PcaError, counted
 from pcatool.methods.fit import Fit, signs
 from pcatool.methods.geodesics import all_paths, neighbour_graph, paths_from

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.data.block import Array, Block, Values, row_pieces, to_dense
+from pcatool.data.block import Block
 from pcatool.data.store import Store
+from pcatool.data.values import Array, Values, row_pieces, to_dense
 from pcatool.methods.distributions import beta_tail, chi_square_tail, upper_quantile
+from pcatool.methods.options import Fitting
 from pcatool.model.linear import Model, Residuals
-from pcatool.options import Fitting
 from pcatool.preparing.scaling import ROUNDING
 
 DEFAULT_ALPHA = 0.01

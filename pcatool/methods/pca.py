@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.data.block import Array
+from pcatool.data.values import Array
 from pcatool.errors import PcaError, counted
 from pcatool.methods import choosing
 from pcatool.methods.fit import Fit, linear_fit, signs
-from pcatool.options import Fitting
+from pcatool.methods.options import Fitting
 from pcatool.preparing.prepare import Prepared
 from pcatool.solvers import BACKENDS, auto
 from pcatool.solvers.matrix import Matrix

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from pcatool.data.block import Array
+from pcatool.data.values import Array
 
 _PROMAX_POWER = 4
 

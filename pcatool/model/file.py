@@ -14,7 +14,7 @@ from pcatool.data.table import Heading
 from pcatool.errors import PcaError
 from pcatool.methods.outliers import DEFAULT_ALPHA, limits_of
 from pcatool.model.linear import PREFIXES, Model, Residuals
-from pcatool.options import Preparing
+from pcatool.preparing.options import Preparing
 from pcatool.preparing.scaling import Preparation, RowSteps
 from pcatool.reading.formats.npz import read_arrays
 from pcatool.reading.streams import Stream

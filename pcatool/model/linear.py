@@ -9,11 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.data.block import Array, Values
 from pcatool.data.table import Heading
-from pcatool.options import LoadingForm, Preparing, demand_choice
+from pcatool.data.values import Array, Values
+from pcatool.options import Option
+from pcatool.preparing.options import Preparing
 from pcatool.preparing.scaling import Preparation
 
+LOADING_FORM = Option(
+    "--as",
+    "FORM",
+    "{choices}.",
+    "loading",
+    choices=("loading", "basis", "correlation", "contribution", "cos2"),
+)
 PREFIXES = {"pca": "PC", "factor": "F", "ica": "IC", "isomap": "D"}
 
 
@@ -73,7 +81,7 @@ class Model:
 
     def loadings(self, form: str = "loading") -> Array:
         """Features x components: loading, basis, correlation, contribution (in %) or cos2."""
-        demand_choice("the form", form, LoadingForm)
+        LOADING_FORM.check(form)
         if form == "basis":
             return self.basis
         if form == "contribution":

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from pcatool.data.block import Block, stored_cells
+from pcatool.data.block import Block
 from pcatool.data.store import StreamStore
 from pcatool.data.table import Heading, Table
+from pcatool.data.values import stored_cells
 from pcatool.errors import PcaError, Place
 from pcatool.model.linear import Model, component_names
-from pcatool.options import MissingPolicy
 from pcatool.preparing.prepare import without_gapped_rows
 from pcatool.preparing.scaling import RowSteps
 from pcatool.reading.load import Inputs, load_table
@@ -20,7 +20,7 @@ from pcatool.reading.source import Selection, Source
 from pcatool.system.job import Job
 
 
-def with_policy(model: Model, missing: MissingPolicy | None) -> Model:
+def with_policy(model: Model, missing: str | None) -> Model:
     """`model`, treating missing cells another way than in its fit."""
     if missing is None:
         return model

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.data.block import (
+from pcatool.data.block import Block
+from pcatool.data.store import Store
+from pcatool.data.values import (
     Array,
-    Block,
+    Sparse,
     Values,
     by_column,
     is_sparse,
@@ -16,7 +18,6 @@ from pcatool.data.block import (
     stored_cells,
     with_cells,
 )
-from pcatool.data.store import Store
 
 # Squares of numbers within this factor of 1 can be summed without overflow or underflow.
 MODERATE = 1e100
@@ -66,14 +67,17 @@ def _measure_block(block: Block) -> Moments:
     values = block.values
     if not block.rows:
         return Moments(0, 0, *np.zeros((4, values.shape[1])))
-    measure = _measure_sparse if is_sparse(values) else _measure_dense
     with np.errstate(all="ignore"):
-        found = measure(values)
+        found = _measure(values)
         units = _units(values, found)
         if units is None:
             return found
-        found = measure(with_cells(values, stored_cells(values) / by_column(values, units)))
+        found = _measure(with_cells(values, stored_cells(values) / by_column(values, units)))
         return Moments(*found[:3], *(field * units for field in found[3:]))
+
+
+def _measure(values: Values) -> Moments:
+    return _measure_sparse(values) if is_sparse(values) else _measure_dense(values)
 
 
 def _units(values: Values, found: Moments) -> Array | None:
@@ -107,7 +111,7 @@ def _measure_dense(values: Array) -> Moments:
     return _moments(rows, gapped, count, origin, sums, np.einsum("ij,ij->j", *[deviations] * 2))
 
 
-def _measure_sparse(values: Values) -> Moments:
+def _measure_sparse(values: Sparse) -> Moments:
     rows, width = values.shape
     cells, columns = values.data, values.indices.astype(np.intp)
     count, gapped = np.full(width, rows), 0

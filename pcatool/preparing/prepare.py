@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.data.block import Array, Block, join_labels, rows_with, stored_cells
+from pcatool.data.block import Block
+from pcatool.data.labels import WholeLabels
 from pcatool.data.store import LabelStep, Store
 from pcatool.data.table import Table
+from pcatool.data.values import Array, rows_with, stored_cells
 from pcatool.errors import PcaError, counted, listed, quoted
-from pcatool.options import Preparing
 from pcatool.preparing.moments import Moments, measure
+from pcatool.preparing.options import Preparing
 from pcatool.preparing.scaling import ROUNDING, Preparation, RowSteps
 from pcatool.system.job import Job
 
@@ -188,8 +190,7 @@ def without_gapped_rows(table: Table) -> Table:
 
 
 def _number_rows(block: Block) -> Block:
-    numbers = range(block.start + 1, block.start + block.rows + 1)
-    return block._replace(labels=(join_labels(map(b"%d".__mod__, numbers)),))
+    return block._replace(labels=(WholeLabels(block.positions + 1),))
 
 
 def _drop_gapped_rows(block: Block) -> Block:

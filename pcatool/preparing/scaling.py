@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.data.block import (
+from pcatool.data.products import times
+from pcatool.data.values import (
     EPSILON,
     Array,
     Values,
@@ -17,14 +18,14 @@ from pcatool.data.block import (
     by_row,
     is_sparse,
     rows_with,
+    sparse_rows,
     stored_cells,
     to_dense,
     with_cells,
 )
-from pcatool.data.products import times
 from pcatool.errors import PcaError
-from pcatool.options import Preparing
 from pcatool.preparing.moments import power_of_two_units
+from pcatool.preparing.options import Preparing
 
 # Rounding of the input can produce a standard deviation of about this share of a column's size.
 ROUNDING = 16 * EPSILON
@@ -111,8 +112,9 @@ class Affine(NamedTuple):
         if self.shift is None:
             values = with_cells(values, stored_cells(values).astype(np.float64, copy=False))
         elif is_sparse(values):
-            sparse = type(values)
-            values = values - sparse(np.ones((values.shape[0], 1))) @ sparse(self.shift[None])
+            values = values - sparse_rows(np.ones((values.shape[0], 1))) @ sparse_rows(
+                self.shift[None]
+            )
         else:
             values = values - self.shift
         if self.unit is None:
@@ -120,7 +122,7 @@ class Affine(NamedTuple):
         return with_cells(values, stored_cells(values) / by_column(values, self.unit))
 
     def dense(self, values: Values) -> Array:
-        shifted = self.shifted(to_dense(values))
+        shifted = to_dense(self.shifted(to_dense(values)))
         prepared: Array = np.subtract(
             shifted, self.offset, out=None if shifted is values else shifted
         )
@@ -207,7 +209,7 @@ class Preparation:
             return np.asarray(np.einsum("ij,ij->i", prepared, prepared))
         affine = self.affine(True, SQUARE_REACH)
         shifted, offset = affine.shifted(values), affine.offset * affine.weight
-        cells = shifted.data * by_column(shifted, affine.weight)
+        cells = stored_cells(shifted) * by_column(shifted, affine.weight)
         cells *= cells - 2 * by_column(shifted, offset)
         return np.asarray(_row_sums(with_cells(shifted, cells)) + offset @ offset)
 

@@ -4,18 +4,39 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from pcatool.data.block import Array
 from pcatool.data.table import Heading
+from pcatool.data.values import Array
 from pcatool.errors import PcaError, UsageError, counted, listed, quoted
-from pcatool.options import Columns
+from pcatool.options import Options, option
 from pcatool.reading.source import EMPTY, FEATURE, LABEL, Schema, Selection, Source
 from pcatool.system.job import Job
 
 DROPPED = EMPTY + 1
+
+
+@dataclass(frozen=True)
+class Columns(Options):
+    """Which columns are features, labels or dropped. Each entry is a column list."""
+
+    columns: Sequence[str] = option(
+        "-c --columns",
+        "LIST",
+        "The features: names, positions, ranges (3-12) or patterns (gene*).",
+        (),
+        repeats=True,
+    )
+    label: Sequence[str] = option(
+        "-l --label", "LIST", "Columns to carry through, not analyse.", (), repeats=True
+    )
+    exclude: Sequence[str] = option("-x --exclude", "LIST", "Columns to drop.", (), repeats=True)
+    metadata: str | None = option(
+        "--metadata", "FILE", "More labels, joined on its first column to the row names."
+    )
 
 
 class ColumnLists:

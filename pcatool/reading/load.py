@@ -11,10 +11,10 @@ from pcatool.data.store import Store, StreamStore
 from pcatool.data.store.local import LocalStore
 from pcatool.data.table import Heading, Table
 from pcatool.errors import PcaError, Place, UsageError
-from pcatool.options import Columns, Reading
-from pcatool.reading.columns import select
+from pcatool.reading.columns import Columns, select
 from pcatool.reading.formats import open_input
 from pcatool.reading.matching import check_same_notation, select_alike
+from pcatool.reading.options import Reading
 from pcatool.reading.source import Selection, Source
 from pcatool.reading.streams import STANDARD_INPUT
 from pcatool.reading.tally import Tally

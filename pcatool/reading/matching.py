@@ -6,11 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pcatool.data.block import Array
 from pcatool.data.table import Heading, numbered
+from pcatool.data.values import Array
 from pcatool.errors import PcaError, counted, listed, quoted
-from pcatool.options import Columns
-from pcatool.reading.columns import DROPPED, ColumnLists, assign_roles, loosely, with_roles
+from pcatool.reading.columns import DROPPED, ColumnLists, Columns, assign_roles, loosely, with_roles
 from pcatool.reading.source import EMPTY, FEATURE, LABEL, Selection, Source
 from pcatool.system.job import Job
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from pcatool.data.block import Block, join_labels, split_labels
+from pcatool.data.block import Block
+from pcatool.data.labels import TextLabels
 from pcatool.data.store import LabelStep, Store, StreamStore
 from pcatool.data.table import Table
 from pcatool.errors import PcaError, UsageError, quoted
-from pcatool.options import Reading
 from pcatool.reading.formats import open_input
+from pcatool.reading.options import Reading
 from pcatool.reading.source import EMPTY, Selection
 from pcatool.reading.tally import Tally
 from pcatool.system.job import Job
@@ -42,7 +43,7 @@ def _read(path: str, options: Reading, job: Job) -> tuple[list[str], Lookup]:
     blocks += tally.settle(job)
     lookup: Lookup = {}
     for block in blocks:
-        for key, *cells in zip(*map(split_labels, block.labels), strict=True):
+        for key, *cells in zip(*(column.cells() for column in block.labels), strict=True):
             if lookup.setdefault(key, tuple(cells)) != tuple(cells):
                 raise PcaError(f"{path} has two different lines for {quoted(key.decode())}.")
     return [source.schema.names[column] for column in columns[1:]], lookup
@@ -50,7 +51,7 @@ def _read(path: str, options: Reading, job: Job) -> tuple[list[str], Lookup]:
 
 def _check_coverage(store: Store, lookup: Lookup, key: int, path: str) -> None:
     def absent(block: Block) -> tuple[int, str]:
-        names = [name for name in split_labels(block.labels[key]) if name not in lookup]
+        names = [name for name in block.labels[key].cells() if name not in lookup]
         return len(names), names[0].decode() if names else ""
 
     count, example = store.fold(absent, lambda a, b: (a[0] + b[0], a[1] or b[1]))
@@ -65,6 +66,6 @@ def _check_coverage(store: Store, lookup: Lookup, key: int, path: str) -> None:
 
 def _join(lookup: Lookup, key: int, count: int, block: Block) -> Block:
     blank = (b"",) * count
-    rows = [lookup.get(name, blank) for name in split_labels(block.labels[key])]
-    joined = (join_labels(row[column] for row in rows) for column in range(count))
+    rows = [lookup.get(name, blank) for name in block.labels[key].cells()]
+    joined = (TextLabels.of_cells(row[column] for row in rows) for column in range(count))
     return block._replace(labels=(*block.labels, *joined))

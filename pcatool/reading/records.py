@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.data.block import Array, Block, pick_columns
+from pcatool.data.block import Block
+from pcatool.data.labels import Labels
+from pcatool.data.values import Array, pick_columns
 from pcatool.reading import limits
 from pcatool.reading.source import (
     FEATURE,
@@ -56,7 +58,7 @@ class Records:
         selection: Selection,
         rows: int,
         numbers: Callable[[Field], Array],
-        labels: Callable[[Field], bytes],
+        labels: Callable[[Field], Labels],
     ) -> Block:
         """The selected columns, from functions that read one field."""
         owners = sorted(set(self._owner[selection.features].tolist()))
@@ -72,7 +74,7 @@ class Records:
         present = np.flatnonzero(np.isin(self._owner, owners))
         values = pick_columns(values, np.searchsorted(present, selection.features))
 
-        def label(column: int) -> bytes:
+        def label(column: int) -> Labels:
             field = self.fields[owner := self._owner[column]]
             if not field.size:
                 return labels(field)

@@ -9,20 +9,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pcatool.data.block import (
+from pcatool.data.block import Block
+from pcatool.data.labels import Labels, TextLabels
+from pcatool.data.table import Heading, position_names
+from pcatool.data.values import (
     Array,
-    Block,
     Values,
     first_cell,
     pick_columns,
     stored_cells,
-    text_labels,
     to_dense,
     with_cells,
 )
-from pcatool.data.table import Heading, position_names
 from pcatool.errors import Place, PlacedError, quoted
-from pcatool.options import Reading
+from pcatool.reading.options import Reading
 from pcatool.reading.scan.numbers import mark_missing
 from pcatool.reading.streams import Stream
 from pcatool.system.job import Job
@@ -54,6 +54,9 @@ class Schema(NamedTuple):
     # Of text: which columns have %, and the decimal mark, which is "?" if 1.234 is all there is.
     percent: Array | None = None
     decimal: str | None = None
+    # The first rows as floats, a column a name and NaN for any cell that is no number. The rules
+    # for roles look at it, so that they are the same in every format. None where names say nothing.
+    first_rows: Array | None = None
 
 
 class Selection(NamedTuple):
@@ -122,9 +125,9 @@ def matrix_part(values: Values, selection: Selection, schema: Schema, options: R
     )
 
 
-def number_labels(column: Values) -> bytes:
+def number_labels(column: Values) -> Labels:
     numbers = to_dense(column).ravel().tolist()
-    return text_labels("" if math.isnan(x) else repr(x).removesuffix(".0") for x in numbers)
+    return TextLabels.of_texts("" if math.isnan(x) else repr(x).removesuffix(".0") for x in numbers)
 
 
 def typed_part(block: Block, selection: Selection, schema: Schema, options: Reading) -> Part:

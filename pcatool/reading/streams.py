@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import IO, Any
 
-from pcatool.data.store.shelf import temporary_file, temporary_folder_errors
 from pcatool.errors import PcaError
 from pcatool.system.job import Job
+from pcatool.system.temporary import temporary_file, temporary_folder_errors
 
 STANDARD_INPUT = "-"
 _COPY_BYTES = 1 << 20

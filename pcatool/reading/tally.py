@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pcatool.data.block import Array, Block
+from pcatool.data.block import Block
 from pcatool.data.packing import unpacked
+from pcatool.data.values import Array
 from pcatool.errors import Place, PlacedError, counted, quoted
 from pcatool.reading.source import Part
 from pcatool.reading.text import prose
@@ -94,7 +95,7 @@ class Tally:
     def _sums_up(self, part: Part, label: str) -> bool:
         if self.sums is None or part.block is None:
             return False
-        row = unpacked(part.block.values[0]).astype(np.float64)
+        row = unpacked(part.block.dense[0]).astype(np.float64)
         given = ~np.isnan(row)
         row, (sums, counts) = row[given], self.sums[:, given]
         if not label:

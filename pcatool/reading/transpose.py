@@ -6,18 +6,12 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from pcatool.data.block import (
-    Block,
-    Values,
-    bytes_held,
-    is_sparse,
-    label_texts,
-    stack_blocks,
-    text_labels,
-)
+from pcatool.data.block import Block, stack_blocks
+from pcatool.data.labels import TextLabels, stack_labels
 from pcatool.data.packing import unpacked_block
 from pcatool.data.store.local import slabs
 from pcatool.data.table import Heading, Table, position_names
+from pcatool.data.values import Values, is_sparse, sparse_rows
 from pcatool.errors import listed
 from pcatool.reading.source import FEATURE, Schema, Selection, Source
 from pcatool.system.job import Job, too_large
@@ -35,7 +29,7 @@ def transposed(
     size = 0
     for slab in slabs(map(unpacked_block, blocks), _SLAB_BYTES):
         held.append(slab)
-        size += bytes_held(slab)
+        size += slab.nbytes
         if size > job.memory:
             needed = max(size, input_size or 0)
             raise too_large(
@@ -46,7 +40,7 @@ def transposed(
             )
     if not held:
         return Block(np.empty((0, 1))), heading
-    names = label_texts(b"".join(block.labels[0] for block in held)) if heading.labels else None
+    names = stack_labels([block.labels[0] for block in held]).texts() if heading.labels else None
     values = _turned(held)
     count = values.shape[1]
     if heading.named and not names and count > 3 and not is_sparse(values):
@@ -65,21 +59,21 @@ def transposed(
     if not heading.named:
         return Block(values), turned
     turned = turned._replace(named=True).with_labels([ROW_NAMES], -1)
-    return Block(values, (text_labels(heading.features),)), turned
+    return Block(values, (TextLabels.of_texts(heading.features),)), turned
 
 
 def _turned(blocks: list[Block]) -> Values:
     if any(is_sparse(block.values) for block in blocks):
-        whole = stack_blocks(blocks).values
+        stacked = sparse_rows(stack_blocks(blocks).values)
         blocks.clear()
-        return whole.T.tocsr()
+        return sparse_rows(stacked.T)
     shape = (sum(block.rows for block in blocks), blocks[0].values.shape[1])
     whole = np.empty(shape, np.result_type(*{block.values.dtype for block in blocks}))
     # Each block is freed as soon as it has moved, so the table is never held twice.
     stop = len(whole)
     while blocks:
         block = blocks.pop()
-        whole[stop - block.rows : stop] = block.values
+        whole[stop - block.rows : stop] = block.dense
         stop -= block.rows
     return whole.T
 

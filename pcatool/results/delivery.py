@@ -9,7 +9,6 @@ from contextlib import suppress
 from functools import partial
 from typing import IO
 
-from pcatool.data.store.shelf import temporary_file, temporary_folder_errors
 from pcatool.errors import listed
 from pcatool.methods.fit import Fit
 from pcatool.results import tables as results
@@ -23,6 +22,7 @@ from pcatool.results.destinations import (
 from pcatool.results.report import as_json, report_record, summary_line
 from pcatool.results.tables import Result
 from pcatool.system.job import Job
+from pcatool.system.temporary import temporary_file, temporary_folder_errors
 from pcatool.writing.files import is_stream, is_terminal, split_extensions
 from pcatool.writing.sheet import Style, write_sheet
 

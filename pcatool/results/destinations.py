@@ -6,9 +6,10 @@ import os
 from collections.abc import Sequence
 
 from pcatool.errors import UsageError
-from pcatool.options import SideFiles, Writing
+from pcatool.results.options import SideFiles
 from pcatool.system.job import Job
 from pcatool.writing.files import STANDARD_OUTPUT, Files, is_stream, is_terminal, split_extensions
+from pcatool.writing.options import Writing
 from pcatool.writing.sheet import TEXT_FORMATS
 
 TABLE_FORMATS = {f".{name}": name for name in (*TEXT_FORMATS, "parquet", "npy", "xlsx")}

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from pcatool.data.block import Array, Block, split_labels
+from pcatool.data.block import Block
 from pcatool.data.table import Heading
+from pcatool.data.values import Array
 from pcatool.errors import PlacedError
 from pcatool.preparing.moments import measure
 from pcatool.reading.columns import DROPPED, assign_roles, with_roles
@@ -33,7 +34,7 @@ def inspect_input(inputs: Inputs, job: Job) -> dict[str, Any]:
     marks = {mark.lower().encode() for mark in (*MISSING_MARKS, *inputs.reading.na)}
 
     def missing_labels(block: Block) -> Array:
-        counts = (Counter(split_labels(column)) for column in block.labels)
+        counts = (Counter(column.cells()) for column in block.labels)
         return np.array(
             [sum(n for c, n in count.items() if c.lower() in marks) for count in counts]
         )

@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.data.block import Array, Block, join_labels, text_labels
+from pcatool.data.block import Block
+from pcatool.data.labels import TextLabels, WholeLabels
 from pcatool.data.store import Store
 from pcatool.data.store.local import LocalStore
 from pcatool.data.table import Heading, Table
+from pcatool.data.values import Array
 from pcatool.methods.fit import Fit
 from pcatool.methods.outliers import Judge, Limits
 from pcatool.model.linear import Model
@@ -78,14 +80,12 @@ def outliers(table: Table, model: Model, limits: Limits, rows: int | None = None
 
     def judged(block: Block) -> Block:
         verdicts = judge(block.values)
-        flags = np.where(verdicts.is_outlier, *np.array([b"1\xff", b"0\xff"])).tobytes()
-        worst = join_labels(features[verdicts.worst].tolist())
+        flags = WholeLabels(verdicts.is_outlier)
+        worst = TextLabels.of_cells(features[verdicts.worst].tolist())
         return Block(np.column_stack([verdicts.t2, verdicts.q]), (*block.labels, flags, worst))
 
     slots = [0] * len(labels) + [2, 2]
-    sheet = Sheet(
-        ["T2", "Q"], [*labels, "outlier", "worst"], slots, rows=rows, whole_labels=[len(labels)]
-    )
+    sheet = Sheet(["T2", "Q"], [*labels, "outlier", "worst"], slots, rows=rows)
     return Result("outliers", sheet, table.store.view(judged), default_format(table))
 
 
@@ -110,5 +110,5 @@ def _small(
     form: str,
     job: Job,
 ) -> Result:
-    store = LocalStore(job, [Block(values, (text_labels(rows),))], budget=sys.maxsize)
+    store = LocalStore(job, [Block(values, (TextLabels.of_texts(rows),))], budget=sys.maxsize)
     return Result(name, Sheet(columns, [corner], rows=len(rows)), store, form)

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from pcatool.data.block import Array
+from pcatool.data.values import Array
 from pcatool.errors import printable
 from pcatool.methods import choosing
 from pcatool.methods.fit import Fit
-from pcatool.options import DELIMITERS
+from pcatool.reading.options import DELIMITERS
 
 BAR_CHARACTERS = "▏▎▍▌▋▊▉█"
 _BAR_WIDTH = 28

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from pcatool.data.block import Array
 from pcatool.data.products import times
+from pcatool.data.values import Array
 from pcatool.solvers.krylov import leading_eigenpairs
 from pcatool.solvers.matrix import Matrix
 from pcatool.solvers.spectrum import Spectrum

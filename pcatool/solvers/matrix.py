@@ -9,18 +9,18 @@ from functools import cached_property, partial, reduce
 
 import numpy as np
 
-from pcatool.data.block import (
+from pcatool.data.block import Block
+from pcatool.data.products import WIDE_GRAM, Gram, times, transposed_times
+from pcatool.data.store import Result
+from pcatool.data.values import (
     EPSILON,
     Array,
-    Block,
     Values,
     is_sparse,
     pick_columns,
     row_pieces,
     to_dense,
 )
-from pcatool.data.products import WIDE_GRAM, Gram, times, transposed_times
-from pcatool.data.store import Result
 from pcatool.preparing.prepare import Prepared
 from pcatool.preparing.scaling import SQUARE_REACH, Affine
 
@@ -169,7 +169,7 @@ def _square(affine: Affine, block: Block) -> Gram:
     values = block.values
     if is_sparse(values) and values.nnz > _DENSE_ENOUGH * block.rows * values.shape[1]:
         pieces = row_pieces(values, least_rows=512)
-        return reduce(operator.add, (Gram(affine.shifted(piece.toarray())) for piece in pieces))
+        return reduce(operator.add, (Gram(affine.shifted(to_dense(piece))) for piece in pieces))
     shift = np.zeros(1) if affine.shift is None else affine.shift
     if not is_sparse(values) and values.dtype == np.uint8 and not (shift % 1).any():
         # No partial sum exceeds the diagonal, so below 2^24 float32 is exact and twice as fast.

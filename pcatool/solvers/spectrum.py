@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from pcatool.data.block import Array
+from pcatool.data.values import Array
 
 
 class Spectrum(NamedTuple):

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from pcatool.data.block import Array
+from pcatool.data.values import Array
 from pcatool.solvers.matrix import Matrix
 from pcatool.solvers.spectrum import Spectrum
 

@@ -9,7 +9,7 @@ from typing import Any
 from weakref import WeakSet
 
 from pcatool.errors import PcaError
-from pcatool.options import Resources
+from pcatool.system.resources import Resources
 from pcatool.system.threads import Item, Result, blas, ordered_map, usable_cpus
 
 # Working arrays up to this size are allowed however low --memory is set.

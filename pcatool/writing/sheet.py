@@ -9,8 +9,9 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from pcatool.data.block import Array, Block, cut_block
+from pcatool.data.block import Block
 from pcatool.data.store import Store
+from pcatool.data.values import Array
 from pcatool.errors import PcaError
 
 TEXT_FORMATS = ("csv", "tsv", "csv2")
@@ -27,7 +28,6 @@ class Sheet(NamedTuple):
     rows: int | None = None
     # Widens a piece just before it is written, for results too large to make a block at a time.
     expand: Callable[[Array], Array] | None = None
-    whole_labels: Sequence[int] = ()  # labels that typed formats store as whole numbers
 
     def runs(self) -> list[int | slice]:
         """The columns from left to right: a label's position, or a run of the numbers."""
@@ -73,7 +73,7 @@ def write_sheet(sheet: Sheet, store: Store, style: Style, file: IO[bytes]) -> No
     most_rows = max(1, _PIECE_CELLS // len(sheet.names))
 
     def encode(piece: Block) -> Any:
-        values = sheet.expand(piece.values) if sheet.expand else piece.values
+        values = sheet.expand(piece.dense) if sheet.expand else piece.dense
         if style.precision and np.isfinite(values).all():
             values = rounded(values, style.precision)
         if not np.isfinite(values).all():
@@ -81,7 +81,7 @@ def write_sheet(sheet: Sheet, store: Store, style: Style, file: IO[bytes]) -> No
         return encoding.encode(piece._replace(values=np.ascontiguousarray(values, np.float64)))
 
     def pieces(block: Block) -> list[Block]:
-        return cut_block(block, most_rows) if block.rows else []
+        return block.cut(most_rows) if block.rows else []
 
     encoded: Iterator[Any]
     # A narrow result's blocks are small, and a second pool of threads would cost more than they do.

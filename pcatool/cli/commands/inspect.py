@@ -2,9 +2,11 @@ from pcatool.cli.console import for_terminal
 from pcatool.cli.flags import InputPaths, Json
 from pcatool.cli.steps import Call, Run
 from pcatool.errors import PcaError
-from pcatool.options import Fitting, Preparing, SideFiles
+from pcatool.methods.options import Fitting
+from pcatool.preparing.options import Preparing
 from pcatool.results import views
 from pcatool.results.inspection import inspect_input
+from pcatool.results.options import SideFiles
 from pcatool.results.report import as_json
 
 WITHOUT = (Preparing, Fitting, SideFiles, "format", "precision", "output_header")

@@ -6,7 +6,6 @@ from pcatool.cli.console import for_terminal
 from pcatool.cli.flags import InputPaths
 from pcatool.cli.steps import NOT_FOR_PCA, Call, Run
 from pcatool.methods.pca import fit_pca
-from pcatool.options import LoadingForm
 from pcatool.results import tables as results
 from pcatool.results import views
 
@@ -16,7 +15,7 @@ EXAMPLES = """
     pcatool loadings table.csv --scale --as contribution -o contributions.csv
 """
 Form = Annotated[
-    LoadingForm,
+    str,
     typer.Option(
         "--as", metavar="FORM", help="loading, basis, correlation, contribution (in %) or cos2."
     ),

@@ -6,12 +6,14 @@ import typer
 from pcatool.cli.flags import InputPaths
 from pcatool.cli.steps import NOT_FOR_PCA, Call, Run
 from pcatool.errors import PcaError, UsageError
+from pcatool.methods.options import Fitting
 from pcatool.methods.outliers import DEFAULT_ALPHA, limits_of, with_default_share
 from pcatool.methods.pca import fit_pca
 from pcatool.model.file import load_model
 from pcatool.model.new_rows import load_new_rows, with_policy
-from pcatool.options import Fitting, Preparing, SideFiles
+from pcatool.preparing.options import Preparing
 from pcatool.results import tables as results
+from pcatool.results.options import SideFiles
 
 WITHOUT = NOT_FOR_PCA
 EXAMPLES = """

@@ -6,9 +6,9 @@ import typer
 from pcatool.cli.flags import InputPaths
 from pcatool.cli.steps import NOT_FOR_PCA, Call, Run
 from pcatool.errors import UsageError
+from pcatool.methods.options import Fitting
 from pcatool.methods.outliers import with_default_share
 from pcatool.methods.pca import fit_pca
-from pcatool.options import Fitting
 from pcatool.preparing.prepare import Prepared
 from pcatool.results.destinations import picture_format
 

@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial, reduce
 from typing import Self, TypeVar
 
-from pcatool.data.block import Block, Values
+from pcatool.data.block import Block
 from pcatool.data.packing import unpacked_block
+from pcatool.data.values import Values
 from pcatool.system.job import Job
 
 Result = TypeVar("Result")

@@ -6,19 +6,11 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from pcatool.data.block import (
-    Array,
-    Block,
-    bytes_held,
-    cut_block,
-    is_sparse,
-    stack_blocks,
-    stack_labels,
-    stored_cells,
-)
+from pcatool.data.block import Block, stack_blocks
 from pcatool.data.packing import common_type, is_packed, unpacked
 from pcatool.data.store import Result, Store
 from pcatool.data.store.shelf import Shelf, Ticket
+from pcatool.data.values import Array, is_sparse, stored_cells
 from pcatool.system.job import Job
 
 BLOCK_CELLS = 1 << 18
@@ -46,7 +38,7 @@ class LocalStore(Store):
             self.sparse |= is_sparse(slab.values)
             self.has_bytes |= slab.values.dtype == np.uint8
             self.cells += stored_cells(slab.values).size
-            blocks = cut_block(slab._replace(start=self.rows), _block_rows(slab))
+            blocks = slab._replace(start=self.rows).cut(_block_rows(slab))
             self._tickets += map(self.shelf.put, blocks)
             self._count(slab.rows)
         self.in_memory = not self.shelf.spilled
@@ -92,7 +84,7 @@ def slabs(pieces: Iterable[Block], size: int | None = None) -> Iterator[Block]:
 
 
 def _size(piece: Block) -> int:
-    return max(bytes_held(piece), 12 * piece.values.nnz if is_sparse(piece.values) else 0)
+    return max(piece.nbytes, 12 * piece.values.nnz if is_sparse(piece.values) else 0)
 
 
 class _Slab:
@@ -122,7 +114,7 @@ class _Slab:
                 rows = self._capacity // (max(width, 1) * self._dtype.itemsize)
                 self._room = np.empty((max(rows, piece.rows), width), self._dtype)
             place = self._room[self.rows : self.rows + piece.rows]
-            place[:] = piece.values if is_packed(place) else unpacked(piece.values)
+            place[:] = piece.values if is_packed(place) else unpacked(piece.dense)
             piece = piece._replace(values=place)
         self._pieces.append(piece)
         self.rows += piece.rows
@@ -137,4 +129,4 @@ class _Slab:
         is_full = 2 * values.nbytes > self._capacity
         # One odd cell widens the type for a slab, not for the rest of the table.
         self._dtype = None if is_full else self._dtype
-        return Block(values if is_full else values.copy(), stack_labels(pieces), pieces[0].start)
+        return stack_blocks(pieces, values if is_full else values.copy())

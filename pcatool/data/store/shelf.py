@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import mmap
+import pickle
 import weakref
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import IO, Any
 
 import numpy as np
 
-from pcatool.data.block import Array, Block, arrays_of, bytes_held, is_sparse
-from pcatool.errors import PcaError
+from pcatool.data.block import Block
+from pcatool.data.values import Array, arrays_of, is_sparse, sparse_rows
+from pcatool.system.temporary import temporary_file, temporary_folder_errors
 
 Ticket = Callable[[], Block]
 _ALIGNMENT = 64
@@ -26,30 +28,28 @@ class Shelf:
 
     def put(self, block: Block) -> Ticket:
         """Store `block`. Calling the ticket returns it; dropping the ticket frees its memory."""
-        size = bytes_held(block)
+        size = block.nbytes
         if not self.spilled and self.held + size <= self.budget:
             self.held += size
             return lambda: block
         return self._spill(block)
 
     def _spill(self, block: Block) -> Ticket:
-        labels = [np.frombuffer(column, np.uint8) for column in block.labels]
+        # Only this process ever reads the file, so what it unpickles is its own.
+        rest = np.frombuffer(pickle.dumps(block[1:]), np.uint8)
         with temporary_folder_errors():
             if self._file is None:
                 self._file = temporary_file()
                 weakref.finalize(self, _close_quietly, self._file)
             parts = [self._append(self._file, array) for array in arrays_of(block.values)]
-            label_parts = [self._append(self._file, array) for array in labels]
+            rest_part = self._append(self._file, rest)
             self._file.flush()
-        shape, start = block.values.shape, block.start
-        sparse_type = type(block.values) if is_sparse(block.values) else None
+        file, sparse_shape = self._file, block.values.shape if is_sparse(block.values) else None
 
         def fetch() -> Block:
-            assert self._file is not None
-            arrays = tuple(mapped_array(self._file, *part) for part in parts)
-            values = sparse_type(arrays, shape=shape) if sparse_type else arrays[0]
-            texts = tuple(mapped_array(self._file, *part).tobytes() for part in label_parts)
-            return Block(values, texts, start)
+            arrays = tuple(mapped_array(self._file or file, *part) for part in parts)
+            values = sparse_rows(arrays, sparse_shape) if sparse_shape else arrays[0]
+            return Block(values, *pickle.loads(mapped_array(file, *rest_part).data))
 
         return fetch
 
@@ -71,27 +71,7 @@ def mapped_array(file: IO[bytes], offset: int, dtype: Any, shape: tuple[int, ...
     return np.frombuffer(window, dtype, count, slack).reshape(shape)
 
 
-def temporary_file() -> IO[bytes]:
-    """A file that has no name, so that it is private and gone however the process ends."""
-    import tempfile
-
-    return tempfile.TemporaryFile()
-
-
 def _close_quietly(file: IO[bytes]) -> None:
     # On a full disk, closing fails once more over bytes that nobody needs.
     with suppress(OSError):
         file.close()
-
-
-@contextmanager
-def temporary_folder_errors() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        import tempfile
-
-        raise PcaError(
-            f"cannot write to the temporary folder {tempfile.tempdir or ''}: {error.strerror}.\n"
-            "Free some space there, point TMPDIR at a larger folder, or raise --memory."
-        ) from None

@@ -8,7 +8,7 @@ from importlib import import_module
 
 from pcatool.data.table import Heading
 from pcatool.errors import PcaError
-from pcatool.options import Reading
+from pcatool.reading.options import Reading
 from pcatool.reading.source import Request, Source
 from pcatool.reading.streams import Stream
 from pcatool.system.job import Job

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from pcatool.data.block import Block, Values, bytes_held, cut_block
+from pcatool.data.block import Block
 from pcatool.data.store.local import SLAB_BYTES
+from pcatool.data.values import Values, is_sparse, sparse_rows
 from pcatool.errors import PcaError
-from pcatool.options import Reading
 from pcatool.reading.formats.npy import table_shape
+from pcatool.reading.options import Reading
 from pcatool.reading.source import Part, Selection, Source, matrix_part, unnamed_schema
 from pcatool.system.job import Job
 
@@ -19,7 +20,7 @@ from pcatool.system.job import Job
 def array_source(data: Any, options: Reading, job: Job, name: str = "the array") -> Source:
     values = _as_matrix(data, name)
     rows, columns = table_shape(values.shape, values.dtype, name)
-    whole = Block(values.reshape(rows, columns))
+    whole = Block(values if is_sparse(values) else values.reshape(rows, columns))
     schema = unnamed_schema(columns, format="array")
     names = list(getattr(data, "columns", ()))
     # pandas numbers the columns of a frame that has no names.
@@ -27,7 +28,7 @@ def array_source(data: Any, options: Reading, job: Job, name: str = "the array")
         schema = schema._replace(names=list(map(str, names)), named=True)
 
     def parts(selection: Selection, span: range | None) -> Iterator[Part]:
-        pieces = cut_block(whole, max(1, rows * SLAB_BYTES // bytes_held(whole)))
+        pieces = whole.cut(max(1, rows * SLAB_BYTES // whole.nbytes))
         return job.map(lambda piece: matrix_part(piece.values, selection, schema, options), pieces)
 
     return Source(name, schema, parts)
@@ -41,7 +42,7 @@ def _as_matrix(data: Any, name: str) -> Values:
         if not matrix.has_canonical_format:
             matrix = matrix.copy()
             matrix.sum_duplicates()
-        return matrix
+        return sparse_rows(matrix)
     try:
         if isinstance(data, np.ma.MaskedArray):
             return np.ma.filled(data.astype(np.float64), np.nan)

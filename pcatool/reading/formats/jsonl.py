@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import orjson
 
-from pcatool.data.block import Array, text_labels
+from pcatool.data.labels import Labels, TextLabels
+from pcatool.data.values import Array
 from pcatool.errors import PcaError, Place, PlacedError, quoted
 from pcatool.reading.records import Field, Records, ragged_list
 from pcatool.reading.scan.lines import Chunk, check_text, chunks, first_lines, narrow_to_lines
@@ -57,8 +58,8 @@ class _Objects:
         values = np.array(cells, np.float64)
         return values.reshape(-1, field.size) if field.size else values
 
-    def labels(self, field: Field) -> bytes:
-        return text_labels(_as_text(item.get(field.name)) for item in self.objects)
+    def labels(self, field: Field) -> Labels:
+        return TextLabels.of_texts(_as_text(item.get(field.name)) for item in self.objects)
 
     def _is_missing(self, cell: Any) -> bool:
         return cell is None or (type(cell) is str and read_cell(cell, self.style)[1] == MISSING)

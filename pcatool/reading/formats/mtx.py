@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pcatool.data.block import Array, Block, Values, narrowed
+from pcatool.data.block import Block
 from pcatool.data.store.local import SPARSE_BLOCK_CELLS
 from pcatool.data.store.shelf import Shelf, Ticket
+from pcatool.data.values import Array, Values, narrowed, sparse_rows
 from pcatool.errors import PcaError, Place, PlacedError, quoted
-from pcatool.options import WHITESPACE, Reading
 from pcatool.reading import limits
+from pcatool.reading.options import WHITESPACE, Reading
 from pcatool.reading.scan.cells import Spans, find_cells, fit_rows
 from pcatool.reading.scan.lines import Chunk, check_text, chunks, first_lines, skip_lines
 from pcatool.reading.scan.numbers import MISSING, NUMBER, NumberStyle, read_numbers
@@ -75,8 +76,6 @@ class MatrixFile:
 
     def matrices(self) -> Iterator[Values]:
         """The matrix as runs of rows."""
-        import scipy.sparse
-
         rows, columns = self.shape
         # Few buckets sort fastest, but each must fit in memory beside its neighbours.
         most = max(_MANY_BUCKETS, self.entries * 256 // self.job.workspace)
@@ -87,11 +86,11 @@ class MatrixFile:
             pieces, buckets[index] = [(a(), b()) for a, b in buckets[index]], []
             shape = (min(step, rows - index * step), columns)
             if not pieces:
-                return scipy.sparse.csr_array(shape)
-            row, column = np.concatenate([at.values for at, _ in pieces], axis=1, dtype=np.int32)
-            values = np.concatenate([cells.values for _, cells in pieces], dtype=np.float64)
+                return sparse_rows(shape)
+            row, column = np.concatenate([at.dense for at, _ in pieces], axis=1, dtype=np.int32)
+            values = np.concatenate([cells.dense for _, cells in pieces], dtype=np.float64)
             del pieces
-            matrix = scipy.sparse.csr_array((values, (row, column)), shape)
+            matrix = sparse_rows((values, (row, column)), shape)
             return matrix.toarray() if self.is_dense else narrowed(matrix)
 
         return self.job.map(assemble, list(range(len(buckets))))

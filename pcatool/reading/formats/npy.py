@@ -10,8 +10,8 @@ from typing import IO, Any
 import numpy as np
 from numpy.lib import format as npy
 
-from pcatool.data.block import Array
 from pcatool.data.store.local import SLAB_BYTES
+from pcatool.data.values import Array
 from pcatool.errors import PcaError
 from pcatool.reading import limits
 from pcatool.reading.source import Part, Request, Selection, Source, matrix_part, unnamed_schema

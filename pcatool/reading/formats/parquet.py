@@ -12,8 +12,9 @@ import pyarrow
 import pyarrow.parquet
 from pyarrow import types
 
-from pcatool.data.block import Array, gather_labels, text_labels
+from pcatool.data.labels import ArrowLabels, are_present
 from pcatool.data.store.local import SLAB_BYTES
+from pcatool.data.values import Array
 from pcatool.errors import PcaError, Place, PlacedError, quoted
 from pcatool.reading.records import Field, Records, ragged_list
 from pcatool.reading.source import Part, Request, Selection, Source, may_identify, typed_part
@@ -52,7 +53,7 @@ def open_source(request: Request) -> Source:
                 selection,
                 count,
                 lambda field: _numbers(column(field.name), field),
-                lambda field: _labels(column(field.name)),
+                lambda field: ArrowLabels(column(field.name)).as_text(),
             )
             return typed_part(block, selection, schema, request.options)
 
@@ -139,14 +140,7 @@ def _numbers(array: Any, field: Field) -> Array:
     if not len(array):
         return np.empty(0, dtype)
     values = np.frombuffer(array.buffers()[1], dtype, len(array), array.offset * dtype.itemsize)
-    return np.where(_are_present(array), values, np.nan) if array.null_count else values
-
-
-def _are_present(array: Any) -> Array:
-    if not array.null_count:
-        return np.ones(len(array), bool)
-    bits = np.unpackbits(np.frombuffer(array.buffers()[0], np.uint8), bitorder="little")
-    return bits[array.offset : array.offset + len(array)].view(bool)
+    return np.where(are_present(array), values, np.nan) if array.null_count else values
 
 
 def _lists(array: Any, field: Field) -> Array:
@@ -162,14 +156,3 @@ def _lists(array: Any, field: Field) -> Array:
     values = np.full((len(array), field.size), np.nan)
     values[sizes > 0] = items
     return values
-
-
-def _labels(array: Any) -> bytes:
-    try:
-        texts = array.cast("large_string")
-        texts.validate(full=True)
-    except (pyarrow.ArrowNotImplementedError, pyarrow.ArrowInvalid):
-        return text_labels("" if cell is None else str(cell) for cell in array.to_pylist())
-    offsets = np.frombuffer(texts.buffers()[1], np.int64, len(texts) + 1, texts.offset * 8)
-    ends = np.where(_are_present(texts), offsets[1:], offsets[:-1])
-    return gather_labels(np.frombuffer(texts.buffers()[2] or b"", np.uint8), offsets[:-1], ends)

@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.data.block import Array, Block, gather_labels, narrowed, pick_columns
+from pcatool.data.block import Block
+from pcatool.data.labels import TextLabels
 from pcatool.data.store.shelf import Shelf
 from pcatool.data.table import position_names
+from pcatool.data.values import Array, arrays_of, narrowed, pick_columns, sparse_rows
 from pcatool.errors import PcaError, Place, PlacedError, UsageError, quoted
-from pcatool.options import WHITESPACE
 from pcatool.reading import limits
+from pcatool.reading.options import WHITESPACE
 from pcatool.reading.scan.cells import Spans, find_cells
 from pcatool.reading.scan.lines import Chunk, check_text, chunks
 from pcatool.reading.scan.numbers import MISSING, NUMBER, NumberStyle, read_numbers
@@ -46,8 +48,8 @@ def open_source(request: Request) -> Source:
         shelf, tickets = Shelf(job.memory // 4), []
         lowest, highest = 1, -1
         for block in found:
-            lowest = int(block.values.indices.min(initial=lowest))
-            highest = int(block.values.indices.max(initial=highest))
+            indices = arrays_of(block.values)[1]
+            lowest, highest = int(indices.min(initial=lowest)), int(indices.max(initial=highest))
             tickets.append(shelf.put(block))
         if highest < 0:
             raise PcaError(f"{stream.name} is empty: it has no index:value entries.")
@@ -67,7 +69,7 @@ def open_source(request: Request) -> Source:
         def convert(block: Block) -> Part:
             values = block.values
             shape = (block.rows, max(needed, values.shape[1]))
-            values = type(values)((values.data, values.indices, values.indptr), shape)
+            values = sparse_rows(arrays_of(values), shape)
             labels = tuple(
                 number_labels(values[:, [column + shift]]) if column else block.labels[0]
                 for column in selection.labels
@@ -140,5 +142,6 @@ def _read(chunk: Chunk, style: NumberStyle) -> _Rows:
     matrix.sum_duplicates()
     target_ends = np.where(has_target, ends[firsts], starts[firsts])
     return _Rows(
-        Block(narrowed(matrix), (gather_labels(data, starts[firsts], target_ends),)), cells.lines
+        Block(narrowed(matrix), (TextLabels.of_spans(data, starts[firsts], target_ends),)),
+        cells.lines,
     )

@@ -8,10 +8,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pcatool.data.block import Block, join_labels, pick_columns
+from pcatool.data.block import Block
+from pcatool.data.labels import TextLabels
+from pcatool.data.values import pick_columns
 from pcatool.errors import PcaError, PlacedError, UsageError
-from pcatool.options import Reading
 from pcatool.reading.formats.mtx import MatrixFile
+from pcatool.reading.options import Reading
 from pcatool.reading.scan.lines import check_text, chunks
 from pcatool.reading.source import (
     FEATURE,
@@ -49,7 +51,7 @@ def open_folder(folder: str, options: Reading, job: Job) -> Source:
             labels = tuple(
                 number_labels(values[:, [column - 1]])
                 if column
-                else join_labels(barcodes[start:stop])
+                else TextLabels.of_cells(barcodes[start:stop])
                 for column in selection.labels
             )
             block = Block(pick_columns(values, selection.features - 1), labels)

@@ -7,15 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pcatool.data import bits
-from pcatool.data.block import (
-    Array,
-    gather,
-    gather_labels,
-    join_labels,
-    label_texts,
-    split_labels,
-)
-from pcatool.options import WHITESPACE
+from pcatool.data.labels import TextLabels
+from pcatool.data.values import Array, gather
+from pcatool.reading.options import WHITESPACE
 from pcatool.reading.scan.lines import CR, LF, QUOTE, SPACE, TAB, Chunk, end_of_line, line_ends
 
 _USUAL_PADDING = 16
@@ -62,16 +56,18 @@ class Spans(NamedTuple):
         _, starts, ends = self.trimmed()
         return starts < ends
 
-    def labels(self) -> bytes:
+    def labels(self) -> TextLabels:
         inner, quoted = self.flat().unquoted()
-        column = gather_labels(*inner)
-        if QUOTE not in column:
+        column = TextLabels.of_spans(*inner)
+        if not column.holds(b'"'):
             return column
-        cells = zip(split_labels(column), quoted.tolist(), strict=True)
-        return join_labels(cell.replace(b'""', b'"') if quoted else cell for cell, quoted in cells)
+        cells = zip(column.cells(), quoted.tolist(), strict=True)
+        return TextLabels.of_cells(
+            cell.replace(b'""', b'"') if quoted else cell for cell, quoted in cells
+        )
 
     def texts(self) -> list[str]:
-        return label_texts(self.labels())
+        return self.labels().texts()
 
 
 def _past_padding(data: Array, edges: Array, stops: Array, step: int) -> Array:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pcatool.data import bits
-from pcatool.data.block import Array
+from pcatool.data.values import Array
 from pcatool.errors import Place, PlacedError
-from pcatool.options import WHITESPACE
 from pcatool.reading import limits
+from pcatool.reading.options import WHITESPACE
 from pcatool.reading.streams import Stream
 
 # Small enough for the parser's arrays to stay in cache, large enough to dwarf the calls.

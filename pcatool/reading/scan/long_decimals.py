@@ -6,7 +6,8 @@ import sys
 
 import numpy as np
 
-from pcatool.data.block import Array, gather, gather_labels, split_labels
+from pcatool.data.labels import TextLabels
+from pcatool.data.values import Array, gather
 from pcatool.reading.scan.cells import Spans
 
 # Python's float() is through with so many before Arrow is called, or imported.
@@ -35,11 +36,11 @@ def long_decimals(spans: Spans, mark: str) -> tuple[Array, Array]:
 
 
 def _by_python(spans: Spans, plain: Array) -> Array:
-    column = gather_labels(*spans.at(plain))
-    if b"_" in column:
+    column = TextLabels.of_spans(*spans.at(plain))
+    if column.holds(b"_"):
         raise ValueError("float() would take 1_000")
     values = np.zeros(len(plain))
-    values[plain] = list(map(float, split_labels(column)))
+    values[plain] = list(map(float, column.cells()))
     return values
 
 

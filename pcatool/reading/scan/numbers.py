@@ -15,8 +15,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.data.block import Array, gather, gather_labels, split_labels
+from pcatool.data.labels import TextLabels
 from pcatool.data.packing import patched, unpacked
+from pcatool.data.values import Array, gather
 from pcatool.reading.scan.cells import Spans
 from pcatool.reading.scan.long_decimals import long_decimals
 from pcatool.reading.scan.short_decimals import SHORT, any_decimals, fixed_decimals
@@ -131,7 +132,7 @@ def _settle(spans: Spans, style: NumberStyle, stages: Sequence[_Stage]) -> tuple
 
 
 def _one_by_one(spans: Spans, style: NumberStyle) -> tuple[Array, Array]:
-    cells = split_labels(gather_labels(*spans.trimmed()))
+    cells = TextLabels.of_spans(*spans.trimmed()).cells()
     known = {cell: read_cell(cell.decode(), style) for cell in set(cells)}
     pairs = np.array([known[cell] for cell in cells]).reshape(-1, 2)
     return pairs[:, 0].copy(), pairs[:, 1].astype(np.uint8)

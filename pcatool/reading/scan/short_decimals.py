@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from pcatool.data.block import Array, gather
 from pcatool.data.packing import PACKED_DIGITS, packed
+from pcatool.data.values import Array, gather
 from pcatool.reading.scan.cells import Spans
 
 SHORT = 16  # characters: 15 digits and a mark, which a float holds exactly

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcatool.errors import Place, PlacedError
-from pcatool.options import DELIMITERS, WHITESPACE
+from pcatool.reading.options import DELIMITERS, WHITESPACE
 from pcatool.reading.scan.cells import Spans
 from pcatool.reading.scan.numbers import DOUBTFUL, TEXT, NumberStyle, parse_number, read_cell
 

@@ -6,8 +6,8 @@ from itertools import takewhile
 
 import numpy as np
 
-from pcatool.data.block import Array
-from pcatool.options import WHITESPACE
+from pcatool.data.values import Array
+from pcatool.reading.options import WHITESPACE
 from pcatool.reading.scan.cells import Cells
 from pcatool.reading.scan.numbers import DOUBTFUL, TEXT, read_cell, read_numbers
 from pcatool.reading.source import LABEL

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.data.block import Array
-from pcatool.options import WHITESPACE
+from pcatool.data.values import Array
+from pcatool.reading.options import WHITESPACE
 from pcatool.reading.scan.numbers import DOUBTFUL, MISSING, TEXT
 from pcatool.reading.text import prose
 from pcatool.reading.text.sample import Sample

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcatool.errors import Place, PlacedError, counted
-from pcatool.options import WHITESPACE
+from pcatool.reading.options import WHITESPACE
 from pcatool.reading.scan.numbers import DOUBTFUL, MISSING, TEXT
 from pcatool.reading.text import prose
 from pcatool.reading.text.head import Head, Line

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pcatool.data import bits
-from pcatool.data.block import Array
 from pcatool.data.table import position_names
+from pcatool.data.values import Array
 from pcatool.errors import PcaError, PlacedError
-from pcatool.options import WHITESPACE, parse_delimiter
 from pcatool.reading import limits
+from pcatool.reading.options import WHITESPACE, parse_delimiter
 from pcatool.reading.scan import lines
 from pcatool.reading.scan.cells import find_cells
 from pcatool.reading.scan.numbers import DOUBTFUL, MISSING, NUMBER, PERCENT, NumberStyle

@@ -6,7 +6,7 @@ from enum import Enum
 
 import numpy as np
 
-from pcatool.data.block import Array
+from pcatool.data.values import Array
 
 _LONG_RUN = 6
 _VERY_LONG_RUN = 16

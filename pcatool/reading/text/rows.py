@@ -6,10 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pcatool.data.block import Array, Block, gather, pick_columns
+from pcatool.data.block import Block
 from pcatool.data.packing import column_sums
+from pcatool.data.values import Array, gather, pick_columns
 from pcatool.errors import Place, PlacedError, counted, quoted
-from pcatool.options import WHITESPACE
+from pcatool.reading.options import WHITESPACE
 from pcatool.reading.scan.cells import Cells, Spans, find_cells, fit_rows
 from pcatool.reading.scan.lines import SPACE, Chunk, check_text, whole_rows
 from pcatool.reading.scan.numbers import (

@@ -6,7 +6,7 @@ from collections import Counter
 
 import numpy as np
 
-from pcatool.data.block import Array
+from pcatool.data.values import Array
 from pcatool.reading.scan.cells import Cells, fit_rows
 from pcatool.reading.scan.numbers import DOUBTFUL, TEXT, NumberStyle, read_numbers
 

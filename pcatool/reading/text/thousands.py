@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from pcatool.data.block import Array, gather
+from pcatool.data.values import Array, gather
 from pcatool.errors import Place, PlacedError, quoted
 from pcatool.reading.scan.numbers import NUMBER
 from pcatool.reading.text.prose import names_a_summary

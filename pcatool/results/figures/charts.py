@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from pcatool.data.block import Array
+from pcatool.data.values import Array
 from pcatool.errors import UsageError, counted
 from pcatool.methods.fit import Fit
 from pcatool.results.figures.points import Points, gather_points

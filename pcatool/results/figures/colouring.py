@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.data.block import Array
+from pcatool.data.values import Array
 from pcatool.errors import UsageError
 from pcatool.reading.columns import ColumnLists
 from pcatool.reading.scan.numbers import MISSING, PERCENT, NumberStyle, read_cell

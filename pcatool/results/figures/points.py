@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.data.block import Array, Block, label_texts, stack_blocks, to_dense
+from pcatool.data.block import Block, stack_blocks
 from pcatool.data.store.draw import drawn_rows
+from pcatool.data.values import Array, to_dense
 from pcatool.methods.fit import Fit
 from pcatool.methods.outliers import Judge, measurer
 from pcatool.results.figures.colouring import Colouring, by_label, by_numbers, color_column
@@ -39,18 +40,18 @@ def gather_points(fit: Fit, axes: list[int], color: str | None) -> Points:
         *prepared.table.store.map(_picker(fit, axes, share, feature)), strict=True
     )
     found = stack_blocks(blocks)
-    keep = found.values[:, _FACTS.index("is_drawn")] > 0
-    keep[_largest(found.values[:, _FACTS.index("oddness")], ODDEST_ROWS)] = True
+    keep = found.dense[:, _FACTS.index("is_drawn")] > 0
+    keep[_largest(found.dense[:, _FACTS.index("oddness")], ODDEST_ROWS)] = True
     found = found.where(keep)
-    facts = dict(zip(_FACTS, found.values.T, strict=False))
-    labels = [label_texts(cells) for cells in found.labels]
+    facts = dict(zip(_FACTS, found.dense.T, strict=False))
+    labels = [cells.texts() for cells in found.labels]
     if feature is not None:
         colouring: Colouring | None = by_numbers(heading.features[feature], facts["shade"])
     else:
         colouring = by_label(list(heading.labels), labels, column)
     caption = f"a sample of {found.rows:,} of the {prepared.rows:,} rows, with the oddest"
     return Points(
-        found.values[:, len(_FACTS) :],
+        found.dense[:, len(_FACTS) :],
         facts,
         labels,
         _row_names(labels, facts["number"]),
@@ -76,7 +77,7 @@ def _picker(
             facts["oddness"] = np.maximum(facts["t2"] / limits.t2, facts["q"] / limits.q)
         else:
             facts["oddness"] = np.square(scores / deviations).sum(axis=1)
-        facts["number"] = np.arange(block.rows) + block.start + 1.0
+        facts["number"] = block.positions + 1.0
         facts["is_drawn"] = drawn_rows(block, share, 0)
         keep = facts["is_drawn"].copy()
         oddest = _largest(facts["oddness"], ODDEST_ROWS)

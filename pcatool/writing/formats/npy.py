@@ -7,7 +7,7 @@ from typing import IO
 
 import numpy as np
 
-from pcatool.data.block import Array
+from pcatool.data.values import Array
 from pcatool.writing.sheet import Encoding, Sheet, Style
 
 

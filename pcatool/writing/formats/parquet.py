@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import IO, Any
 
 import numpy as np
 import pyarrow
 import pyarrow.parquet
 
-from pcatool.data.block import LABEL_END, Block, label_ends
+from pcatool.data.block import Block
+from pcatool.data.labels import TextLabels, arrow_array
 from pcatool.data.store.local import slabs
 from pcatool.data.table import numbered
 from pcatool.writing.sheet import Encoding, Sheet, Style
@@ -24,15 +26,18 @@ def encoding(sheet: Sheet, style: Style) -> Encoding:
         arrays = []
         for run in sheet.runs():
             if isinstance(run, slice):
-                arrays += [_array(pyarrow.float64(), block.rows, column) for column in numbers[run]]
+                arrays += [
+                    arrow_array(pyarrow.float64(), block.rows, column) for column in numbers[run]
+                ]
             else:
-                labels = _strings(block.labels[run])
-                arrays.append(labels.cast("int64") if run in sheet.whole_labels else labels)
+                arrays.append(block.labels[run].as_arrow())
         return pyarrow.Table.from_arrays(arrays, names)
 
     def write(file: IO[bytes], pieces: Iterator[Block]) -> None:
-        empty = Block(np.empty((0, len(sheet.names))), (b"",) * len(sheet.labels))
-        schema = table_of(empty).schema
+        empty = Block(np.empty((0, len(sheet.names))), (TextLabels(),) * len(sheet.labels))
+        tables = map(table_of, slabs(pieces))
+        first = next(tables, None) or table_of(empty)
+        schema = first.schema
         texts = [field.name for field in schema if field.type != pyarrow.float64()]
         # Computed floats neither repeat nor compress, so trying would only cost time.
         with pyarrow.parquet.ParquetWriter(
@@ -42,17 +47,7 @@ def encoding(sheet: Sheet, style: Style) -> Encoding:
             compression={name: "snappy" if name in texts else "none" for name in names},
             write_statistics=False,
         ) as writer:
-            for slab in slabs(pieces):
-                writer.write_table(table_of(slab))
+            for table in chain([first], tables):
+                writer.write_table(table)
 
     return Encoding(lambda block: block, write)
-
-
-def _array(kind: Any, length: int, *buffers: Any) -> Any:
-    return pyarrow.Array.from_buffers(kind, length, [None, *map(pyarrow.py_buffer, buffers)])
-
-
-def _strings(column: bytes) -> Any:
-    ends = label_ends(column)
-    offsets = np.append(0, ends - np.arange(len(ends))).astype(np.int32)
-    return _array(pyarrow.string(), len(ends), offsets, column.replace(LABEL_END, b""))

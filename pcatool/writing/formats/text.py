@@ -10,15 +10,9 @@ import numpy as np
 import orjson
 
 from pcatool.data import bits
-from pcatool.data.block import (
-    Array,
-    Block,
-    gather,
-    label_ends,
-    label_texts,
-    moved_offsets,
-    text_labels,
-)
+from pcatool.data.block import Block
+from pcatool.data.labels import Labels, TextLabels
+from pcatool.data.values import Array, gather, moved_offsets
 from pcatool.errors import printable
 from pcatool.writing.sheet import Encoding, Sheet, Style
 
@@ -46,7 +40,7 @@ def encoding(sheet: Sheet, style: Style) -> Encoding:
         columns = [
             _cells(block.labels[run], delimiter, style.is_terminal)
             if isinstance(run, int)
-            else number_column(block.values[:, run], delimiter)
+            else number_column(block.dense[:, run], delimiter)
             for run in runs
         ]
         return (_side_by_side(columns) if columns[1:] else columns[0]).lines()
@@ -55,7 +49,7 @@ def encoding(sheet: Sheet, style: Style) -> Encoding:
         # Nothing is written until the first rows have proved sound.
         first = next(pieces, b"")
         if sheet.named:
-            names = _cells(text_labels(sheet.header()), delimiter, style.is_terminal)
+            names = _cells(TextLabels.of_texts(sheet.header()), delimiter, style.is_terminal)
             file.write(names.text[:-1].tobytes() + b"\n")
         for piece in chain([first], pieces):
             file.write(piece)
@@ -78,16 +72,16 @@ def number_column(values: Array, delimiter: bytes) -> Column:
     return Column(text, commas[values.shape[1] - 1 :: values.shape[1]])
 
 
-def _cells(column: bytes, delimiter: bytes, is_terminal: bool) -> Column:
+def _cells(labels: Labels, delimiter: bytes, is_terminal: bool) -> Column:
     """A label column's cells, in quotes where a reader would split or trim them."""
     if is_terminal:
-        column = text_labels(map(printable, label_texts(column)))
-    column = column.replace(b'"', b'""')
-    text, ends = np.frombuffer(column, np.uint8), label_ends(column)
+        labels = TextLabels.of_texts(map(printable, labels.texts()))
+    column = labels.as_text().replace(b'"', b'""')
+    text, ends = column.spans()
     starts = np.append(0, ends[:-1] + 1)
     needs_quotes = (gather(text, starts) == _SPACE) | (gather(text, ends - 1) == _SPACE)
     for byte in delimiter + _RISKY:
-        if byte in column:
+        if column.holds(bytes([byte])):
             needs_quotes |= np.logical_or.reduceat(text == byte, starts)
     edges = np.column_stack([starts, ends]).compress(needs_quotes, axis=0).ravel()
     text = np.insert(text, edges, ord('"')) if len(edges) else text.copy()

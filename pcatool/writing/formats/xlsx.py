@@ -13,7 +13,8 @@ from itertools import chain
 from types import SimpleNamespace
 from typing import IO, Any
 
-from pcatool.data.block import Block, split_labels
+from pcatool.data.block import Block
+from pcatool.data.labels import WholeLabels
 from pcatool.errors import PcaError
 from pcatool.writing.formats.text import number_column
 from pcatool.writing.sheet import Encoding, Sheet, Style
@@ -61,11 +62,11 @@ def encoding(sheet: Sheet, style: Style) -> Encoding:
 
     def cells(block: Block, run: int | slice) -> list[bytes]:
         if isinstance(run, slice):
-            lines = number_column(block.values[:, run], b",").lines().tobytes()
+            lines = number_column(block.dense[:, run], b",").lines().tobytes()
             texts = lines.replace(b",", b"</v></c><c><v>").splitlines()
         else:
-            texts = split_labels(block.labels[run])
-            if run not in sheet.whole_labels:
+            texts = block.labels[run].cells()
+            if not isinstance(block.labels[run], WholeLabels):
                 return [_text_cell(text.decode()) for text in texts]
         return [b"<c><v>%s</v></c>" % text for text in texts]
 

@@ -1,0 +1,204 @@
+"""One label column of a block: text, whole numbers, or any Arrow type with its nulls."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from itertools import compress, pairwise
+from typing import Any
+
+import numpy as np
+
+from pcatool.data.values import Array, gather, moved_offsets
+
+_END = b"\xff"  # a byte that UTF-8 never holds
+
+
+class Labels(ABC):
+    """Every kind can be spelt as text, in which a null is an empty cell."""
+
+    @property
+    @abstractmethod
+    def nbytes(self) -> int: ...
+
+    @abstractmethod
+    def as_text(self) -> TextLabels: ...
+
+    @abstractmethod
+    def as_arrow(self) -> Any: ...
+
+    @abstractmethod
+    def where(self, keep: Array) -> Labels:
+        """The cells for which `keep` is true."""
+
+    @abstractmethod
+    def cut(self, cuts: Sequence[int]) -> list[Labels]:
+        """The runs between neighbouring `cuts`."""
+
+    def cells(self) -> list[bytes]:
+        return self.as_text().cells()
+
+    def texts(self) -> list[str]:
+        return [cell.decode() for cell in self.cells()]
+
+
+class TextLabels(Labels):
+    """All the cells' UTF-8 in one run of bytes, so that no cell costs a Python object."""
+
+    def __init__(self, ended_cells: bytes = b"") -> None:
+        self._bytes = ended_cells
+
+    @staticmethod
+    def of_cells(cells: Iterable[bytes]) -> TextLabels:
+        return TextLabels(_END.join([*cells, b""]))
+
+    @staticmethod
+    def of_texts(texts: Iterable[str]) -> TextLabels:
+        return TextLabels.of_cells(text.encode(errors="replace") for text in texts)
+
+    @staticmethod
+    def of_spans(data: Array, starts: Array, ends: Array) -> TextLabels:
+        """The cells `data[starts[i]:ends[i]]`."""
+        if not len(starts) or not len(data):
+            return TextLabels(_END * len(starts))
+        sizes = ends - starts + 1
+        lasts = np.cumsum(sizes) - 1
+        column = gather(data, moved_offsets(sizes, ends - lasts))
+        column[lasts] = _END[0]
+        return TextLabels(column.tobytes())
+
+    @property
+    def nbytes(self) -> int:
+        return len(self._bytes)
+
+    def holds(self, part: bytes) -> bool:
+        return part in self._bytes
+
+    def replace(self, old: bytes, new: bytes) -> TextLabels:
+        return TextLabels(self._bytes.replace(old, new))
+
+    def spans(self) -> tuple[Array, Array]:
+        """The bytes, with a spare one after each cell, and the offsets of those spare ones."""
+        data = np.frombuffer(self._bytes, np.uint8)
+        return data, np.flatnonzero(data == _END[0])
+
+    def cells(self) -> list[bytes]:
+        cells = self._bytes.split(_END)
+        cells.pop()
+        return cells
+
+    def as_text(self) -> TextLabels:
+        return self
+
+    def as_arrow(self) -> Any:
+        import pyarrow
+
+        ends = self.spans()[1]
+        offsets = np.append(0, ends - np.arange(len(ends))).astype(np.int32)
+        return arrow_array(pyarrow.string(), len(ends), offsets, self._bytes.replace(_END, b""))
+
+    def where(self, keep: Array) -> Labels:
+        return TextLabels.of_cells(compress(self.cells(), keep.tolist()))
+
+    def cut(self, cuts: Sequence[int]) -> list[Labels]:
+        offsets = np.append(0, self.spans()[1] + 1)[list(cuts)]
+        return [TextLabels(self._bytes[start:stop]) for start, stop in pairwise(offsets)]
+
+
+class WholeLabels(Labels):
+    """Row numbers, flags and ranks, which typed formats store as whole numbers."""
+
+    def __init__(self, numbers: Array) -> None:
+        self.numbers = numbers.astype(np.int64)
+
+    @property
+    def nbytes(self) -> int:
+        return self.numbers.nbytes
+
+    def as_text(self) -> TextLabels:
+        import orjson
+
+        listed = orjson.dumps(self.numbers, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1]
+        return TextLabels(listed.replace(b",", _END) + _END if listed else b"")
+
+    def as_arrow(self) -> Any:
+        import pyarrow
+
+        return arrow_array(pyarrow.int64(), len(self.numbers), self.numbers)
+
+    def where(self, keep: Array) -> Labels:
+        return WholeLabels(self.numbers[keep])
+
+    def cut(self, cuts: Sequence[int]) -> list[Labels]:
+        return [WholeLabels(self.numbers[start:stop]) for start, stop in pairwise(cuts)]
+
+
+class ArrowLabels(Labels):
+    """A column as a typed format or a data frame had it."""
+
+    def __init__(self, array: Any) -> None:
+        self._array = array
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        import pyarrow
+
+        # Pickling a slice would store all of the array that it was cut from.
+        return ArrowLabels, (pyarrow.concat_arrays([self._array]),)
+
+    @property
+    def nbytes(self) -> int:
+        return int(self._array.nbytes)
+
+    def as_text(self) -> TextLabels:
+        import pyarrow
+
+        try:
+            texts = self._array.cast("large_string")
+            texts.validate(full=True)
+        except (pyarrow.ArrowNotImplementedError, pyarrow.ArrowInvalid):
+            return TextLabels.of_texts("" if c is None else str(c) for c in self._array.to_pylist())
+        offsets = np.frombuffer(texts.buffers()[1], np.int64, len(texts) + 1, texts.offset * 8)
+        ends = np.where(are_present(texts), offsets[1:], offsets[:-1])
+        data = np.frombuffer(texts.buffers()[2] or b"", np.uint8)
+        return TextLabels.of_spans(data, offsets[:-1], ends)
+
+    def as_arrow(self) -> Any:
+        return self._array
+
+    def where(self, keep: Array) -> Labels:
+        import pyarrow
+
+        flags = arrow_array(pyarrow.bool_(), len(keep), np.packbits(keep, bitorder="little"))
+        return ArrowLabels(self._array.filter(flags))
+
+    def cut(self, cuts: Sequence[int]) -> list[Labels]:
+        return [ArrowLabels(self._array[start:stop]) for start, stop in pairwise(cuts)]
+
+
+def stack_labels(parts: Sequence[Labels]) -> Labels:
+    """One column of `parts`, as text unless they share a type."""
+    if not all(isinstance(part, TextLabels) for part in parts):
+        wholes = [part.numbers for part in parts if isinstance(part, WholeLabels)]
+        if len(wholes) == len(parts):
+            return WholeLabels(np.concatenate(wholes))
+        arrays = [part.as_arrow() for part in parts]
+        if all(array.type == arrays[0].type for array in arrays):
+            import pyarrow
+
+            return ArrowLabels(pyarrow.concat_arrays(arrays))
+    return TextLabels(b"".join(part.as_text()._bytes for part in parts))
+
+
+def arrow_array(kind: Any, length: int, *buffers: Any) -> Any:
+    """An array with no nulls, from its buffers: `pyarrow.array` would import pandas."""
+    import pyarrow
+
+    return pyarrow.Array.from_buffers(kind, length, [None, *map(pyarrow.py_buffer, buffers)])
+
+
+def are_present(array: Any) -> Array:
+    """Which cells of an Arrow array are not null."""
+    if not array.null_count:
+        return np.ones(len(array), bool)
+    bits = np.unpackbits(np.frombuffer(array.buffers()[0], np.uint8), bitorder="little")
+    return bits[array.offset : array.offset + len(array)].view(bool)

@@ -1,0 +1,152 @@
+"""The numbers of a block, dense or sparse, and what works alike on both."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeIs
+
+Array: TypeAlias = NDArray[Any]
+EPSILON = float(np.finfo(np.float64).eps)
+_DENSE_PIECE_CELLS = 1 << 18
+
+
+class Sparse(Protocol):
+    """What is used of SciPy's `csr_array`, which a small run must not import."""
+
+    data: Array
+    indices: Array
+    indptr: Array
+    shape: tuple[int, int]
+    dtype: np.dtype
+    nnz: int
+
+    @property
+    def T(self) -> Any: ...
+    def __getitem__(self, index: Any) -> Sparse: ...
+    def __matmul__(self, other: Any) -> Any: ...
+    def __sub__(self, other: Sparse) -> Sparse: ...
+    def toarray(self) -> Array: ...
+    def tocsc(self) -> Sparse: ...
+
+
+# Small whole numbers and float32 keep their narrow type until they are used. NaN is a missing cell.
+Values: TypeAlias = Array | Sparse
+Kind = TypeVar("Kind", Array, Sparse, Values)
+
+
+def is_sparse(values: Values) -> TypeIs[Sparse]:
+    return not isinstance(values, np.ndarray)
+
+
+def sparse_rows(content: Any, shape: tuple[int, ...] | None = None) -> Sparse:
+    """From whatever `csr_array` takes, such as (data, indices, indptr)."""
+    import scipy.sparse
+
+    rows: Sparse = scipy.sparse.csr_array(content, shape=shape)
+    return rows
+
+
+def gather(data: Array, offsets: Array, out: Array | None = None) -> Array:
+    """`data[offsets]`, where one just outside gives any item. Wrapping is NumPy's quickest mode."""
+    return data.take(offsets, out=out, mode="wrap")
+
+
+def moved_offsets(sizes: Array, moves: Array) -> Array:
+    """Where each item lands if runs of `sizes` items, laid end to end, move by `moves`."""
+    offsets = np.repeat(moves, sizes)
+    offsets += np.arange(len(offsets))
+    return offsets
+
+
+def stored_cells(values: Values) -> Array:
+    return values.data if is_sparse(values) else values
+
+
+def with_cells(values: Values, cells: Array) -> Values:
+    """`values` with other numbers in its stored cells."""
+    if cells is stored_cells(values):
+        return values
+    if is_sparse(values):
+        return sparse_rows((cells, values.indices, values.indptr), values.shape)
+    return cells
+
+
+def narrowed(values: Values) -> Values:
+    """Counts in a byte or two each, where that loses nothing."""
+    cells = stored_cells(values)
+    if not cells.size or not 0 <= cells.min() <= cells.max() < 2**16:
+        return values
+    whole = cells.astype(np.min_scalar_type(int(cells.max())))
+    return with_cells(values, whole) if (whole == cells).all() else values
+
+
+def by_column(values: Values, per_column: Array) -> Array:
+    """One number a column, spread so that it lines up with the stored cells."""
+    return per_column.take(values.indices) if is_sparse(values) else per_column
+
+
+def by_row(values: Values, per_row: Array) -> Array:
+    """One number a row, spread so that it lines up with the stored cells."""
+    if is_sparse(values):
+        return np.asarray(np.repeat(per_row, np.diff(values.indptr)))
+    return per_row.reshape(-1, 1)
+
+
+def row_sums(values: Values) -> Array:
+    return np.asarray(values @ np.ones(values.shape[1]))
+
+
+def rows_with(values: Values, flagged_cells: Array) -> Array:
+    """For each row, whether any of its stored cells is flagged."""
+    if is_sparse(values):
+        before = np.searchsorted(np.flatnonzero(flagged_cells), values.indptr)
+        return np.asarray(np.diff(before) > 0)
+    return np.asarray(flagged_cells.any(axis=1))
+
+
+def first_cell(values: Values, flagged_cells: Array) -> tuple[int, int]:
+    """Row and column of the first flagged cell."""
+    index = int(flagged_cells.argmax())
+    if is_sparse(values):
+        return int(np.searchsorted(values.indptr, index, "right")) - 1, int(values.indices[index])
+    return divmod(index, int(values.shape[1]))
+
+
+def pick_columns(values: Kind, positions: Array) -> Kind:
+    """`values[:, positions]`, without a copy where that is a plain run of columns."""
+    count = len(positions)
+    is_run = count and positions[-1] - positions[0] == count - 1 and (np.diff(positions) == 1).all()
+    if is_run and count == values.shape[1]:
+        return values
+    if is_run:
+        return values[:, positions[0] : positions[-1] + 1]
+    return values[:, positions] if is_sparse(values) else values.take(positions, axis=1)
+
+
+def to_dense(values: Values) -> Array:
+    return values.toarray() if is_sparse(values) else values
+
+
+def row_pieces(values: Values, least_rows: int = 1) -> Iterator[Values]:
+    """Runs of rows that are small even when dense."""
+    step = max(least_rows, _DENSE_PIECE_CELLS // values.shape[1])
+    for start in range(0, values.shape[0], step):
+        yield values[start : start + step]
+
+
+def arrays_of(values: Values) -> tuple[Array, ...]:
+    return (values.data, values.indices, values.indptr) if is_sparse(values) else (values,)
+
+
+def stack_values(parts: Sequence[Any]) -> Values:
+    if not any(map(is_sparse, parts)):
+        return np.concatenate(parts)
+    import scipy.sparse
+
+    return sparse_rows(scipy.sparse.vstack(list(map(sparse_rows, parts)), "csr"))

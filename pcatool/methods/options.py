@@ -1,0 +1,56 @@
+"""The options that say how many components to keep, and how to find them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from pcatool.options import Options, demand, option, whole_number
+
+
+def parse_share(text: str) -> float:
+    try:
+        return float(text.strip().removesuffix("%")) / (100 if "%" in text else 1)
+    except ValueError:
+        raise ValueError("a share such as 0.95 or 95%") from None
+
+
+@dataclass(frozen=True)
+class Fitting(Options):
+    components: int | None = option(
+        "-k --components", "N", "How many components to keep.", parse=whole_number
+    )
+    variance: float | None = option(
+        "--variance",
+        "SHARE",
+        "Keep enough for this share of the variance: 0.95 or 95%.",
+        parse=parse_share,
+    )
+    choose: str | None = option(
+        "--choose", "RULE", "Choose k by {choices}.", choices=("parallel", "kaiser", "broken-stick")
+    )
+    backend: str = option(
+        "--backend",
+        "NAME",
+        "{choices}. Default: auto.",
+        "auto",
+        choices=("auto", "eig", "svd", "sparse-svd", "gradient"),
+    )
+    whiten: bool = option("--whiten", "", "Give the scores variance 1.", False)
+    seed: int = option("--seed", "N", "Seed of every random step. Default: 0.", 0, whole_number)
+
+    def check(self) -> None:
+        given = sum(value is not None for value in (self.components, self.variance, self.choose))
+        demand(given <= 1, "give only one of -k, --variance and --choose")
+        demand(
+            self.components is None or self.components >= 1,
+            "-k is 1 or more; for a share of the variance, give --variance",
+        )
+        demand(
+            self.variance is None or 0 < self.variance <= 1,
+            "--variance is a share above 0 and at most 1, such as 0.95 or 95%",
+        )
+        demand(self.seed >= 0, "--seed is 0 or more")
+
+    @property
+    def keeps_all(self) -> bool:
+        return self.components is None and self.variance is None and self.choose is None

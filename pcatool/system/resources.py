@@ -1,0 +1,35 @@
+"""What a run may use."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from pcatool.options import Options, demand, option, whole_number
+
+
+def parse_size(text: str) -> int:
+    match = re.fullmatch(r"(\d+\.?\d*|\.\d+) *(?:([kmgt])i?)?b?", text.strip().lower())
+    if not match:
+        raise ValueError("a size such as 256M or 2G")
+    return int(float(match[1]) * 1024 ** " kmgt".index(match[2] or " "))
+
+
+@dataclass(frozen=True)
+class Resources(Options):
+    memory: int = option(
+        "--memory",
+        "SIZE",
+        "Rows beyond this go to the temporary folder. Default: 2G.",
+        2 << 30,
+        parse_size,
+    )
+    threads: int | None = option(
+        "--threads", "N", "Default: the CPUs that the process may use.", parse=whole_number
+    )
+    cluster: str | None = option("--cluster", "ADDRESS", "Run on this Dask scheduler's workers.")
+
+    def check(self) -> None:
+        demand(not isinstance(self.memory, str), "memory is a number of bytes")
+        demand(self.memory >= 1024, "--memory is a size with its unit, such as 256M or 2G")
+        demand(self.threads is None or 1 <= self.threads <= 1024, "--threads is 1 to 1024")
