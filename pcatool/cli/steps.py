@@ -24,6 +24,7 @@ from pcatool.results.report import summary_line
 from pcatool.results.tables import Result
 from pcatool.system.job import Job
 from pcatool.writing.options import Writing
+from pcatool.writing.tables import can_stream
 
 # What commands go without: options by their field's name, or whole groups.
 NOT_FOR_PCA = ("loadings",)
@@ -80,8 +81,7 @@ class Run:
 
     @property
     def can_stream(self) -> bool:
-        """An .npy file starts with its number of rows."""
-        return self.destinations.format_of(self.destinations.main or "", "") != "npy"
+        return can_stream(self.destinations.format_of(self.destinations.main or "", "tsv"))
 
     def finish_stream(self, table: Table, main: Result, what: str) -> None:
         # Rows from a pipe come out as they go in; a file's can wait until all have proved sound.

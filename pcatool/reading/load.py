@@ -6,6 +6,8 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from pcatool.data.block import Block
 from pcatool.data.store import Store, StreamStore
 from pcatool.data.store.local import LocalStore
@@ -78,7 +80,11 @@ def load_table(
     if not streamed:
         skipped = [*range(1, reading.skip + 1), *(line for line, _ in stack.tallies[0].passed)]
         layout["skipped_lines"] = skipped
-    table = Table(store, heading, layout, stack.first_gap)
+    epsilon = stack.first.schema.epsilon
+    if epsilon is not None:
+        epsilon = epsilon[selection.features]
+        epsilon = np.full(len(heading.features), epsilon.max()) if reading.transpose else epsilon
+    table = Table(store, heading, layout, stack.first_gap, epsilon)
     if selector and reading.transpose:
         from pcatool.reading.transpose import reselected
 

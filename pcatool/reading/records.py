@@ -19,8 +19,8 @@ from pcatool.reading.source import (
     Selection,
     identifies_rows,
     may_identify,
-    number_labels,
 )
+from pcatool.reading.typed import number_labels
 
 
 class Field(NamedTuple):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -10,20 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pcatool.data.block import Block
-from pcatool.data.labels import Labels, TextLabels
 from pcatool.data.table import Heading, position_names
 from pcatool.data.values import (
     Array,
-    Values,
-    first_cell,
-    pick_columns,
-    stored_cells,
-    to_dense,
-    with_cells,
 )
 from pcatool.errors import Place, PlacedError, quoted
 from pcatool.reading.options import Reading
-from pcatool.reading.scan.numbers import mark_missing
 from pcatool.reading.streams import Stream
 from pcatool.system.job import Job
 
@@ -57,6 +48,9 @@ class Schema(NamedTuple):
     # The first rows as floats, a column a name and NaN for any cell that is no number. The rules
     # for roles look at it, so that they are the same in every format. None where names say nothing.
     first_rows: Array | None = None
+    epsilon: Array | None = (
+        None  # each column's relative rounding, if any is stored narrower than float64
+    )
 
 
 class Selection(NamedTuple):
@@ -115,40 +109,6 @@ def identifies_rows(name: str, numbers: Array) -> bool:
     if name == "index" and len(set(numbers.tolist())) < len(numbers):
         return False
     return bool((numbers % 1 == 0).all())
-
-
-def matrix_part(values: Values, selection: Selection, schema: Schema, options: Reading) -> Part:
-    """The selected columns of a matrix that holds only numbers."""
-    labels = tuple(number_labels(values[:, [column]]) for column in selection.labels)
-    return typed_part(
-        Block(pick_columns(values, selection.features), labels), selection, schema, options
-    )
-
-
-def number_labels(column: Values) -> Labels:
-    numbers = to_dense(column).ravel().tolist()
-    return TextLabels.of_texts("" if math.isnan(x) else repr(x).removesuffix(".0") for x in numbers)
-
-
-def typed_part(block: Block, selection: Selection, schema: Schema, options: Reading) -> Part:
-    """A part from a format that stores numbers as numbers, checked for what is not finite."""
-    cells = stored_cells(block.values)
-    if cells.dtype.kind not in "iuf" or cells.dtype.char in "eg" or not cells.dtype.isnative:
-        cells = cells.astype(np.float64)
-    cells = mark_missing(cells, options.na)
-    block = block._replace(values=with_cells(block.values, cells))
-    if cells.dtype.kind != "f" or np.isfinite(cells).all():
-        return Part(block, block.rows)
-
-    def place_of(flagged: Array) -> Place:
-        row, feature = first_cell(block.values, flagged)
-        return Place(row + 1, column_title(schema, selection.features[feature]), unit="row")
-
-    if (infinite := np.isinf(cells)).any():
-        raise PlacedError(
-            place_of(infinite), "the value is infinite.\nCorrect it, or drop the column with -x."
-        )
-    return Part(block, block.rows, place_of(np.isnan(cells)))
 
 
 def column_title(schema: Schema, position: int) -> str:

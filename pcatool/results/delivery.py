@@ -4,29 +4,19 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import IO
 
-from pcatool.errors import listed
 from pcatool.methods.fit import Fit
 from pcatool.results import tables as results
-from pcatool.results.destinations import (
-    PAGES,
-    TABLE_FORMATS,
-    Destinations,
-    extension_of,
-    picture_format,
-)
+from pcatool.results.destinations import PAGES, Destinations, extension_of, picture_format
 from pcatool.results.report import as_json, report_record, summary_line
 from pcatool.results.tables import Result
 from pcatool.system.job import Job
 from pcatool.system.temporary import temporary_file, temporary_folder_errors
 from pcatool.writing.files import is_stream, is_terminal, split_extensions
 from pcatool.writing.sheet import Style, write_sheet
-
-Writer = Callable[[IO[bytes]], object]
+from pcatool.writing.tables import Writer, format_named_by, style_of
 
 
 class Delivery:
@@ -113,27 +103,17 @@ class Delivery:
 
     def _style(self, result: Result, path: str) -> Style:
         form = self.to.format_of(path, result.default_format)
-        is_by_row = result.name not in ("basis", "loadings")
-        if form == "npy" and result.sheet.labels and is_by_row:
-            self.job.warn(
-                f".npy holds only numbers, so the {result.name} lack "
-                f"{listed(result.sheet.labels)}; "
-                ".parquet keeps labels"
-            )
-        header = self.to.writing.output_header if result.name != "basis" else None
-        return Style(form, self.to.writing.precision, header, is_stream(path), is_terminal(path))
+        return style_of(
+            result.sheet._replace(title=result.name), result.store, path, form, self.to.writing
+        )
 
     def _table_writer(self, result: Result, path: str) -> Writer:
         style = self._style(result, path)
         return lambda file: write_sheet(result.sheet, result.store, style, file)
 
     def _into_folder(self, result: Result, folder: str) -> None:
-        import glob
-
         form = self.to.writing.format or result.default_format
         stem, extension = os.path.join(folder, result.name), extension_of(form)
-        parts = glob.glob(glob.escape(stem) + "-" + "[0-9]" * 6 + extension)
-        self.files.supersede([stem + extension, *parts])
         if result.store.is_remote:
             from pcatool.cluster.parts import write_parts
 
@@ -151,7 +131,7 @@ class Delivery:
             from pcatool.results.views import variance_view
 
             content = f"{summary_line(fit)}\n\n{variance_view(fit)}".encode()
-        elif extension in TABLE_FORMATS:
+        elif format_named_by(path):
             self._side_table(results.variance_table(fit), path)
             return
         else:

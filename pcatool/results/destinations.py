@@ -9,14 +9,12 @@ from pcatool.errors import UsageError
 from pcatool.results.options import SideFiles
 from pcatool.system.job import Job
 from pcatool.writing.files import STANDARD_OUTPUT, Files, is_stream, is_terminal, split_extensions
+from pcatool.writing.formats import FORMATS
 from pcatool.writing.options import Writing
-from pcatool.writing.sheet import TEXT_FORMATS
+from pcatool.writing.tables import check_table_path, format_named_by, format_of
 
-TABLE_FORMATS = {f".{name}": name for name in (*TEXT_FORMATS, "parquet", "npy", "xlsx")}
-TABLE_FORMATS |= {".txt": "tsv", ".tab": "tsv", ".pq": "parquet"}
 PAGES = (".html", ".htm")
 _PICTURES = (".png", ".svg", ".pdf")
-_NOT_TABLES = (".xls", ".ods", ".npz", ".mtx", ".jsonl", ".json", ".zip", *PAGES, *_PICTURES)
 _IN_FOLDER = ("scores", "basis", "reconstruction")
 
 
@@ -35,13 +33,17 @@ class Destinations:
         if self.main:
             self.files.claim(self.main, "-o" if writing.output else "standard output")
             if table:
-                self._check_table(self.main, "-o")
+                check_table_path(self.main, "-o", writing, True)
         for name, path in vars(side).items():
             if path is not None and name not in ("color", "out_dir"):
                 self.files.claim(path, "--" + name.replace("_", "-"))
                 if name in ("basis", "reconstruction", "loadings"):
-                    self._check_table(path, f"--{name}")
-        if split_extensions(side.report or "")[0] not in ("", ".json", *PAGES, *TABLE_FORMATS):
+                    check_table_path(path, f"--{name}", writing, False)
+        if split_extensions(side.report or "")[0] not in (
+            "",
+            ".json",
+            *PAGES,
+        ) and not format_named_by(side.report or ""):
             raise UsageError("--report is a .json, .html or .txt file, or a table such as .csv")
         if side.plot:
             picture_format(side.plot)
@@ -54,21 +56,8 @@ class Destinations:
         for name in (*names, "report.json", "model.npz"):
             self.files.claim(os.path.join(folder, name), "--out-dir")
 
-    def _check_table(self, path: str, option: str) -> None:
-        extension = split_extensions(path)[0]
-        if extension in _NOT_TABLES and not self.writing.format:
-            raise UsageError(
-                f"{option} {path}: pcatool does not write a table as {extension}.\n"
-                "Use .csv, .tsv, .txt, .parquet, .npy or .xlsx, or say the format with -f."
-            )
-        if is_terminal(path) and self.format_of(path, "tsv") not in TEXT_FORMATS:
-            raise UsageError(f"-f {self.writing.format} is binary; write it with -o or to a pipe")
-
     def format_of(self, path: str, default: str) -> str:
-        by_name, asked = TABLE_FORMATS.get(split_extensions(path)[0]), self.writing.format
-        if asked and (path == self.main or not by_name or (asked, by_name) == ("csv2", "csv")):
-            return asked
-        return by_name or default
+        return format_of(path, self.writing, path == self.main, default)
 
     @property
     def shows_on_terminal(self) -> bool:
@@ -76,7 +65,7 @@ class Destinations:
 
 
 def extension_of(form: str) -> str:
-    return "." + form.removesuffix("2")
+    return FORMATS[form].extensions[0]
 
 
 def picture_format(path: str) -> str:

@@ -51,10 +51,15 @@ def fitted_reconstruction(fit: Fit, model: Model) -> Result:
     steps, table = model.preparation.steps, fit.prepared.table
     sheet = _like_input(model.heading, model.heading.labels, model.heading.label_positions)
     if steps.row_total is None:
-        store, sheet = fitted_scores(fit).store, sheet._replace(expand=model.reconstruct)
+        store, sheet = (
+            fitted_scores(fit).store,
+            sheet._replace(expand=lambda b: b.with_values(model.reconstruct(b.dense))),
+        )
     else:
         store = scores(table, (), with_row_sums).store
-        sheet = sheet._replace(expand=lambda both: model.reconstruct(both[:, :-1], both[:, -1]))
+        sheet = sheet._replace(
+            expand=lambda b: b.with_values(model.reconstruct(b.dense[:, :-1], b.dense[:, -1]))
+        )
     return Result("reconstruction", sheet._replace(rows=model.rows), store, default_format(table))
 
 
@@ -65,7 +70,7 @@ def reconstruction(table: Table, model: Model) -> Result:
         labels = fitted.labels
     known = dict(zip(fitted.labels, fitted.label_positions, strict=True))
     sheet = _like_input(fitted, labels, [known.get(name, -1) for name in labels])
-    sheet = sheet._replace(expand=model.reconstruct)
+    sheet = sheet._replace(expand=lambda b: b.with_values(model.reconstruct(b.dense)))
     return Result("reconstruction", sheet, table.store, default_format(table))
 
 
@@ -111,4 +116,9 @@ def _small(
     job: Job,
 ) -> Result:
     store = LocalStore(job, [Block(values, (TextLabels.of_texts(rows),))], budget=sys.maxsize)
-    return Result(name, Sheet(columns, [corner], rows=len(rows)), store, form)
+    return Result(
+        name,
+        Sheet(columns, [corner], rows=len(rows), is_by_feature=name != "variance"),
+        store,
+        form,
+    )

@@ -83,7 +83,6 @@ class Files:
         self._inputs = {_identity(path, 0 if path == "-" else None) for path in paths}
         self._claimed: dict[object, str] = {}
         self._staged: dict[str, str] = {}
-        self._obsolete: list[str] = []
 
     def claim(self, path: str, option: str) -> None:
         """Refuse an output that would harm an input or another output, or cannot be written."""
@@ -134,18 +133,11 @@ class Files:
         self._job.callback(_quietly, os.unlink, staged)
         return staged
 
-    def supersede(self, paths: Sequence[str]) -> None:
-        """Remove these earlier results at `commit`, unless they are written again."""
-        self._obsolete += [path for path in paths if _identity(path, None) not in self._inputs]
-
     def commit(self) -> None:
         for final, staged in self._staged.items():
             with write_errors(final):
                 os.replace(staged, final)
-        for path in self._obsolete:
-            if os.path.realpath(path) not in self._staged:
-                _quietly(os.unlink, path)
-        self._staged, self._obsolete = {}, []
+        self._staged = {}
 
 
 def _members(path: str) -> list[str]:

@@ -5,8 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from pcatool.options import Options, demand, option, whole_number
-
-_FORMATS = ("csv", "tsv", "csv2", "parquet", "npy", "xlsx")
+from pcatool.writing.formats import FORMATS
 
 
 @dataclass(frozen=True)
@@ -16,7 +15,7 @@ class Writing(Options):
         "FILE",
         "Write here, not to standard output. A table's format follows the extension.",
     )
-    format: str | None = option("-f --format", "FORMAT", "{choices}.", choices=_FORMATS)
+    format: str | None = option("-f --format", "FORMAT", "{choices}.", choices=FORMATS)
     precision: int | None = option(
         "--precision",
         "DIGITS",

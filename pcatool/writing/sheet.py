@@ -13,8 +13,8 @@ from pcatool.data.block import Block
 from pcatool.data.store import Store
 from pcatool.data.values import Array
 from pcatool.errors import PcaError
+from pcatool.writing.formats import FORMATS
 
-TEXT_FORMATS = ("csv", "tsv", "csv2")
 _PIECE_CELLS = 1 << 17
 _NARROW = 32
 _EXACT_POWERS = 10.0 ** np.arange(23)
@@ -27,7 +27,9 @@ class Sheet(NamedTuple):
     named: bool = True
     rows: int | None = None
     # Widens a piece just before it is written, for results too large to make a block at a time.
-    expand: Callable[[Array], Array] | None = None
+    expand: Callable[[Block], Block] | None = None
+    title: str = "scores"  # also its file's name in a folder of results
+    is_by_feature: bool = False  # a row is a feature or a component, not one of the input's rows
 
     def runs(self) -> list[int | slice]:
         """The columns from left to right: a label's position, or a run of the numbers."""
@@ -64,7 +66,7 @@ class Encoding(NamedTuple):
 
 
 def write_sheet(sheet: Sheet, store: Store, style: Style, file: IO[bytes]) -> None:
-    module = "text" if style.format in TEXT_FORMATS else style.format
+    module = FORMATS[style.format].module
     if sheet.rows is None and module == "npy":
         sheet = sheet._replace(rows=sum(store.map(lambda block: block.rows)))
     if style.header is not None:
@@ -73,7 +75,8 @@ def write_sheet(sheet: Sheet, store: Store, style: Style, file: IO[bytes]) -> No
     most_rows = max(1, _PIECE_CELLS // len(sheet.names))
 
     def encode(piece: Block) -> Any:
-        values = sheet.expand(piece.dense) if sheet.expand else piece.dense
+        piece = sheet.expand(piece) if sheet.expand else piece
+        values = piece.dense
         if style.precision and np.isfinite(values).all():
             values = rounded(values, style.precision)
         if not np.isfinite(values).all():

@@ -13,7 +13,8 @@ from pcatool.data.values import Values, is_sparse, sparse_rows
 from pcatool.errors import PcaError
 from pcatool.reading.formats.npy import table_shape
 from pcatool.reading.options import Reading
-from pcatool.reading.source import Part, Selection, Source, matrix_part, unnamed_schema
+from pcatool.reading.source import Part, Selection, Source, unnamed_schema
+from pcatool.reading.typed import matrix_part
 from pcatool.system.job import Job
 
 

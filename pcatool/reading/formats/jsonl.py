@@ -15,7 +15,8 @@ from pcatool.errors import PcaError, Place, PlacedError, quoted
 from pcatool.reading.records import Field, Records, ragged_list
 from pcatool.reading.scan.lines import Chunk, check_text, chunks, first_lines, narrow_to_lines
 from pcatool.reading.scan.numbers import MISSING, NUMBER, NumberStyle, read_cell
-from pcatool.reading.source import Part, Request, Selection, Source, typed_part
+from pcatool.reading.source import Part, Request, Selection, Source
+from pcatool.reading.typed import typed_part
 
 _SAMPLE_BYTES = 1 << 20
 _BARE_LIST = "x"

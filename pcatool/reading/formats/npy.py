@@ -14,8 +14,9 @@ from pcatool.data.store.local import SLAB_BYTES
 from pcatool.data.values import Array
 from pcatool.errors import PcaError
 from pcatool.reading import limits
-from pcatool.reading.source import Part, Request, Selection, Source, matrix_part, unnamed_schema
+from pcatool.reading.source import Part, Request, Selection, Source, unnamed_schema
 from pcatool.reading.streams import changed_input
+from pcatool.reading.typed import matrix_part
 
 
 def open_source(request: Request) -> Source:

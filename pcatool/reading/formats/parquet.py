@@ -17,7 +17,8 @@ from pcatool.data.store.local import SLAB_BYTES
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, Place, PlacedError, quoted
 from pcatool.reading.records import Field, Records, ragged_list
-from pcatool.reading.source import Part, Request, Selection, Source, may_identify, typed_part
+from pcatool.reading.source import Part, Request, Selection, Source, may_identify
+from pcatool.reading.typed import typed_part
 
 _SAMPLE_ROWS = 256
 _BUFFER_BYTES = 1 << 16

@@ -19,17 +19,8 @@ from pcatool.reading.options import WHITESPACE
 from pcatool.reading.scan.cells import Spans, find_cells
 from pcatool.reading.scan.lines import Chunk, check_text, chunks
 from pcatool.reading.scan.numbers import MISSING, NUMBER, NumberStyle, read_numbers
-from pcatool.reading.source import (
-    FEATURE,
-    LABEL,
-    Part,
-    Request,
-    Schema,
-    Selection,
-    Source,
-    number_labels,
-    typed_part,
-)
+from pcatool.reading.source import FEATURE, LABEL, Part, Request, Schema, Selection, Source
+from pcatool.reading.typed import number_labels, typed_part
 
 _IGNORED = re.compile(rb"#[^\r\n]*|\bqid:\d+")
 

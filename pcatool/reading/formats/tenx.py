@@ -15,18 +15,9 @@ from pcatool.errors import PcaError, PlacedError, UsageError
 from pcatool.reading.formats.mtx import MatrixFile
 from pcatool.reading.options import Reading
 from pcatool.reading.scan.lines import check_text, chunks
-from pcatool.reading.source import (
-    FEATURE,
-    LABEL,
-    Part,
-    Request,
-    Schema,
-    Selection,
-    Source,
-    number_labels,
-    typed_part,
-)
+from pcatool.reading.source import FEATURE, LABEL, Part, Request, Schema, Selection, Source
 from pcatool.reading.streams import Stream
+from pcatool.reading.typed import number_labels, typed_part
 from pcatool.system.job import Job
 
 
