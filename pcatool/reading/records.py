@@ -9,7 +9,7 @@ import numpy as np
 
 from pcatool.data.block import Block
 from pcatool.data.labels import Labels
-from pcatool.data.values import Array, pick_columns
+from pcatool.data.values import EPSILON, Array, pick_columns
 from pcatool.reading import limits
 from pcatool.reading.source import (
     FEATURE,
@@ -20,7 +20,7 @@ from pcatool.reading.source import (
     identifies_rows,
     may_identify,
 )
-from pcatool.reading.typed import number_labels
+from pcatool.reading.typed import column_epsilon, number_labels
 
 
 class Field(NamedTuple):
@@ -28,6 +28,7 @@ class Field(NamedTuple):
     is_numeric: bool
     size: int = 0  # of a list; 0 for a single value
     sample: Array | None = None  # first values, where they decide whether it is an id
+    rounding: float = EPSILON
 
 
 class Records:
@@ -47,7 +48,9 @@ class Records:
                 names.append(field.name)
             is_feature = field.size or (field.is_numeric and not has_lists and not _is_id(field))
             roles.append(FEATURE if is_feature else LABEL)
-        self.schema = Schema(names, np.repeat(roles, sizes), True, {"format": format_name}, groups)
+        epsilon = column_epsilon([field.rounding for field in fields], sizes)
+        layout = {"format": format_name}
+        self.schema = Schema(names, np.repeat(roles, sizes), True, layout, groups, epsilon=epsilon)
 
     def fields_in(self, selection: Selection) -> list[Field]:
         owners = self._owner[[*selection.features.tolist(), *selection.labels]]

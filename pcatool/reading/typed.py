@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
 from pcatool.data.block import Block
 from pcatool.data.labels import Labels, TextLabels
 from pcatool.data.values import (
+    EPSILON,
     Array,
     Values,
     first_cell,
@@ -21,6 +23,17 @@ from pcatool.errors import Place, PlacedError
 from pcatool.reading.options import Reading
 from pcatool.reading.scan.numbers import mark_missing
 from pcatool.reading.source import Part, Schema, Selection, column_title
+
+
+def rounding_of(dtype: Any) -> float:
+    """The relative rounding of numbers that are stored as `dtype` and worked on as float64."""
+    return max(float(np.finfo(dtype).eps), EPSILON) if dtype.kind == "f" else EPSILON
+
+
+def column_epsilon(roundings: Any, counts: Any) -> Array | None:
+    """`Schema.epsilon`, from the rounding of each run of `counts` columns."""
+    epsilon = np.repeat(roundings, counts)
+    return epsilon if (epsilon > EPSILON).any() else None
 
 
 def matrix_part(values: Values, selection: Selection, schema: Schema, options: Reading) -> Part:

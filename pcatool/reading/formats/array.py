@@ -14,7 +14,7 @@ from pcatool.errors import PcaError
 from pcatool.reading.formats.npy import table_shape
 from pcatool.reading.options import Reading
 from pcatool.reading.source import Part, Selection, Source, unnamed_schema
-from pcatool.reading.typed import matrix_part
+from pcatool.reading.typed import column_epsilon, matrix_part, rounding_of
 from pcatool.system.job import Job
 
 
@@ -23,6 +23,7 @@ def array_source(data: Any, options: Reading, job: Job, name: str = "the array")
     rows, columns = table_shape(values.shape, values.dtype, name)
     whole = Block(values if is_sparse(values) else values.reshape(rows, columns))
     schema = unnamed_schema(columns, format="array")
+    schema = schema._replace(epsilon=_epsilon(data, values, columns))
     names = list(getattr(data, "columns", ()))
     # pandas numbers the columns of a frame that has no names.
     if names and names != list(range(columns)):
@@ -33,6 +34,15 @@ def array_source(data: Any, options: Reading, job: Job, name: str = "the array")
         return job.map(lambda piece: matrix_part(piece.values, selection, schema, options), pieces)
 
     return Source(name, schema, parts)
+
+
+def _epsilon(data: Any, values: Values, columns: int) -> Any:
+    if hasattr(data, "columns") and hasattr(data, "dtypes"):
+        names = [str(kind).lower() for kind in data.dtypes]
+        kinds = [np.dtype(name if name in ("float16", "float32") else float) for name in names]
+        return column_epsilon(list(map(rounding_of, kinds)), 1)
+    dtype = data.dtype if isinstance(data, np.ma.MaskedArray) else values.dtype
+    return column_epsilon(rounding_of(dtype), columns)
 
 
 def _as_matrix(data: Any, name: str) -> Values:

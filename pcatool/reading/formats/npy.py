@@ -16,7 +16,7 @@ from pcatool.errors import PcaError
 from pcatool.reading import limits
 from pcatool.reading.source import Part, Request, Selection, Source, unnamed_schema
 from pcatool.reading.streams import changed_input
-from pcatool.reading.typed import matrix_part
+from pcatool.reading.typed import column_epsilon, matrix_part, rounding_of
 
 
 def open_source(request: Request) -> Source:
@@ -26,6 +26,7 @@ def open_source(request: Request) -> Source:
     limits.check_columns(name, columns, request.job)
     offset, size = file.tell(), dtype.itemsize
     schema = unnamed_schema(columns, format="npy")
+    schema = schema._replace(epsilon=column_epsilon(rounding_of(dtype), columns))
     step = max(1, SLAB_BYTES // (columns * size))
 
     def read(start: int, stop: int) -> Array:

@@ -18,7 +18,7 @@ from pcatool.data.values import Array
 from pcatool.errors import PcaError, Place, PlacedError, quoted
 from pcatool.reading.records import Field, Records, ragged_list
 from pcatool.reading.source import Part, Request, Selection, Source, may_identify
-from pcatool.reading.typed import typed_part
+from pcatool.reading.typed import rounding_of, typed_part
 
 _SAMPLE_ROWS = 256
 _BUFFER_BYTES = 1 << 16
@@ -121,6 +121,9 @@ def _fields(table: Any) -> list[Field]:
         elif field.is_numeric and may_identify(column.name):
             first = next(head(column.name), None)
             field = field._replace(sample=None if first is None else _numbers(first, field))
+        item = column.type.value_type if field.size else column.type
+        if types.is_floating(item):
+            field = field._replace(rounding=rounding_of(np.dtype(f"f{item.byte_width}")))
         fields.append(field)
     return fields
 
