@@ -96,7 +96,7 @@ def test_a_total_that_is_not_the_sum_stays_with_a_warning():
 
 
 def test_a_total_in_a_column_of_numbers_is_passed_over():
-    assert read_text("year,a,b\n1,2,3\n2,4,4\n4,1,1\nTotal,7,8\n").values.shape == (3, 3)
+    assert read_text("c,a,b\n1,2,3\n2,4,4\n4,1,1\nTotal,7,8\n").values.shape == (3, 3)
 
 
 def test_a_total_is_known_by_a_label_far_to_the_right():

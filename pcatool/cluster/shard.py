@@ -12,6 +12,7 @@ from pcatool.data.store.local import LocalStore
 from pcatool.data.table import Heading
 from pcatool.errors import PcaError
 from pcatool.reading.formats import open_input
+from pcatool.reading.matching import selected_parts
 from pcatool.reading.options import Reading
 from pcatool.reading.source import Part, Selection
 from pcatool.reading.streams import changed_input
@@ -94,7 +95,7 @@ class Shard:
             return
         source = open_input(origin.path, origin.reading, job, origin.expected)
         self._tally = Tally("")
-        yield from self._tally.blocks(source.parts(origin.selection, origin.span))
+        yield from self._tally.blocks(selected_parts(source, origin.selection, origin.span))
         origin.check()
 
 

@@ -107,10 +107,12 @@ def assign_roles(schema: Schema, columns: Columns) -> Array:
     return roles
 
 
-def select(source: Source, columns: Columns, job: Job) -> tuple[Selection, Heading]:
+def select(
+    source: Source, columns: Columns, job: Job, needs_features: bool = True
+) -> tuple[Selection, Heading]:
     schema = source.schema
     roles = assign_roles(schema, columns)
-    if FEATURE not in roles:
+    if needs_features and FEATURE not in roles:
         raise PcaError(
             f"{source.name} has no columns of numbers to analyse; its columns are "
             f"{listed(schema.names)}.\nCheck the reading with `pcatool inspect`: "

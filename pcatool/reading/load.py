@@ -13,10 +13,11 @@ from pcatool.data.store import Store, StreamStore
 from pcatool.data.store.local import LocalStore
 from pcatool.data.table import Heading, Table
 from pcatool.errors import PcaError, Place, UsageError
-from pcatool.reading.columns import Columns, select
+from pcatool.reading.columns import ColumnLists, Columns, select
 from pcatool.reading.formats import open_input
-from pcatool.reading.matching import check_same_notation, select_alike
+from pcatool.reading.matching import check_same_notation, select_alike, selected_parts
 from pcatool.reading.options import Reading
+from pcatool.reading.roles import with_label_rules
 from pcatool.reading.source import Selection, Source
 from pcatool.reading.streams import STANDARD_INPUT
 from pcatool.reading.tally import Tally
@@ -40,6 +41,7 @@ def load_table(
     selector: Selector | None = None,
     *,
     streamed: bool = False,
+    needs_features: bool = True,
 ) -> Table:
     """Read `inputs` as one table.
 
@@ -59,7 +61,7 @@ def load_table(
     if selector and not reading.transpose:
         selection, heading = selector(stack.first)
     else:
-        selection, heading = select(stack.first, inputs.columns, job)
+        selection, heading = select(stack.first, inputs.columns, job, needs_features)
     heading = heading._replace(na=list(reading.na))
     selected = stack.selected(selection, heading)
     store: Store
@@ -77,13 +79,25 @@ def load_table(
     if not store.rows and not streamed:
         raise PcaError(f"{stack.first.name} is empty: it has no rows of data.")
     layout = {"file": stack.first.name, **stack.first.schema.layout}
+    schema = stack.first.schema
+    declared = ColumnLists(schema.names, schema.groups).positions(inputs.columns.label, "-l")
+    ruled = set(schema.numeric_labels).intersection(selection.labels).difference(declared)
+    layout["numeric_labels"] = [schema.names[i] for i in sorted(ruled) if schema.names[i]]
+    layout["defaults"] = dict(schema.defaults)
+    layout["inputs"] = [tally.name for tally in stack.tallies] or [stack.first.name]
+    layout["passed_over"] = [
+        {"file": tally.name, "line": line, "text": text}
+        for tally in stack.tallies
+        for line, text in tally.passed[:100]
+    ][:100]
     if not streamed:
         skipped = [*range(1, reading.skip + 1), *(line for line, _ in stack.tallies[0].passed)]
         layout["skipped_lines"] = skipped
     epsilon = stack.first.schema.epsilon
     if epsilon is not None:
         epsilon = epsilon[selection.features]
-        epsilon = np.full(len(heading.features), epsilon.max()) if reading.transpose else epsilon
+        if reading.transpose or selection.absent:
+            epsilon = np.full(len(heading.features), epsilon.max())
     table = Table(store, heading, layout, stack.first_gap, epsilon)
     if selector and reading.transpose:
         from pcatool.reading.transpose import reselected
@@ -118,6 +132,10 @@ class _Stack:
             self._widen_to_all()
 
     def _open(self, item: Any, expected: Heading | None) -> Source:
+        source = self._open_as_stored(item, expected)
+        return source._replace(schema=with_label_rules(source.schema))
+
+    def _open_as_stored(self, item: Any, expected: Heading | None) -> Source:
         if isinstance(item, str):
             return open_input(item, self.inputs.reading, self.job, expected, eager=self.eager)
         from pcatool.reading.formats.array import array_source
@@ -140,7 +158,7 @@ class _Stack:
     def selected(self, first: Selection, heading: Heading) -> Iterator[tuple[Source, Selection]]:
         yield self.first, first
         for source in self._opened or (self._open(item, heading) for item in self.inputs.items[1:]):
-            selection = select_alike(source, heading, self.job)
+            selection = select_alike(source, heading, self.job, first.absent is not None)
             check_same_notation(self.first, first, source, selection)
             yield source, selection
 
@@ -151,7 +169,7 @@ class _Stack:
     def blocks(self, selected: Iterator[tuple[Source, Selection]]) -> Iterator[Block]:
         for source, selection in selected:
             tally = self.account(source.name)
-            yield from tally.blocks(source.parts(selection, None))
+            yield from tally.blocks(selected_parts(source, selection, None))
             yield from tally.settle(self.job)
             if source.request:
                 source.request.stream.finish()

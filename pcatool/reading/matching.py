@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from pcatool.data.packing import unpacked
 from pcatool.data.table import Heading, numbered
-from pcatool.data.values import Array
-from pcatool.errors import PcaError, counted, listed, quoted
+from pcatool.data.values import Array, Values, is_sparse, sparse_rows
+from pcatool.errors import PcaError, Place, counted, listed, quoted
 from pcatool.reading.columns import DROPPED, ColumnLists, Columns, assign_roles, loosely, with_roles
-from pcatool.reading.source import EMPTY, FEATURE, LABEL, Selection, Source
+from pcatool.reading.source import EMPTY, FEATURE, LABEL, Part, Selection, Source
 from pcatool.system.job import Job
 
 
@@ -30,7 +31,7 @@ def _find(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]:
     return found
 
 
-def select_alike(source: Source, first: Heading, job: Job) -> Selection:
+def select_alike(source: Source, first: Heading, job: Job, allow_absent: bool = False) -> Selection:
     """The columns of a further file, to stack under the first."""
     schema = source.schema
     if first.first_index is not None and schema.first_index is not None:
@@ -47,14 +48,15 @@ def select_alike(source: Source, first: Heading, job: Job) -> Selection:
     wanted = [*first.features, *first.labels, *first.excluded]
     found = _find(wanted, schema.names)
     count = len(first.features)
-    positions = _all_present(found[: count + len(first.labels)], wanted, source, "the first file")
+    features, absent = _present(found[:count], wanted, source, "the first file", allow_absent)
+    labels = _present(found[count:][: len(first.labels)], first.labels, source, "the first file")[0]
     others = set(np.flatnonzero(schema.roles != EMPTY).tolist()) - set(found)
     if others:
         job.warn(
             f"{source.name}: {listed([schema.names[i] for i in sorted(others)])} left out, "
             "as the first file has no such column"
         )
-    return Selection(np.array(positions[:count]), positions[count:])
+    return Selection(np.array(features, np.intp), labels, absent=absent)
 
 
 def check_same_notation(first: Source, its: Selection, other: Source, theirs: Selection) -> None:
@@ -65,7 +67,7 @@ def check_same_notation(first: Source, its: Selection, other: Source, theirs: Se
             "in the other is ambiguous.\nGive --decimal, or save both files the same way."
         )
     ones, others = first.schema.percent, other.schema.percent
-    if ones is None or others is None or not other.schema.has_rows:
+    if ones is None or others is None or not other.schema.has_rows or its.absent or theirs.absent:
         return
     if (differs := ones[its.features] != others[theirs.features]).any():
         name = first.schema.names[its.features[differs.argmax()]]
@@ -76,9 +78,13 @@ def check_same_notation(first: Source, its: Selection, other: Source, theirs: Se
 
 
 def select_for_model(
-    source: Source, model: Heading, columns: Columns, job: Job
+    source: Source, model: Heading, columns: Columns, job: Job, allow_absent: bool = False
 ) -> tuple[Selection, Heading]:
-    """A model's features in new data. Its labels are carried if present, and so are new ones."""
+    """A model's features in new data. Its labels are carried if present, and so are new ones.
+
+    With `allow_absent`, a feature that the data lacks is read as missing cells.
+    """
+    absent: Sequence[int] | None = () if allow_absent else None
     schema = source.schema
     roles = assign_roles(schema, columns)
     declared = ColumnLists(schema.names, schema.groups).positions(columns.label, "-l")
@@ -88,7 +94,9 @@ def select_for_model(
     elif model.named and schema.named:
         count = len(model.features)
         found = _find([*model.features, *model.labels, *model.excluded], schema.names)
-        features = _all_present(found[:count], model.features, source, "the model")
+        features, absent = _present(
+            found[:count], model.features, source, "the model", allow_absent
+        )
         carried = count + len(model.labels)
         labels, excluded = found[count:carried], found[carried:]
         if others := sorted(set(np.flatnonzero(roles == FEATURE).tolist()) - set(found)):
@@ -101,7 +109,12 @@ def select_for_model(
     roles[[i for i in present if roles[i] != DROPPED]] = LABEL
     roles[[i for i in excluded if i is not None and i not in declared]] = DROPPED
     roles[[i for i in features if i < len(roles)]] = FEATURE
-    return with_roles(schema, roles, np.array(features))
+    selection, heading = with_roles(schema, roles, np.array(features))
+    if absent:
+        positions = np.full(len(model.features), -1)
+        positions[np.delete(np.arange(len(positions)), absent)] = features
+        heading = heading._replace(features=model.features, feature_positions=positions.tolist())
+    return selection._replace(absent=absent), heading
 
 
 def _by_position(
@@ -120,12 +133,42 @@ def _by_position(
     return numeric, (), []
 
 
-def _all_present(
-    found: Sequence[int | None], wanted: Sequence[str], source: Source, owner: str
-) -> list[int]:
-    if absent := [name for name, position in zip(wanted, found, strict=False) if position is None]:
+def _present(
+    found: Sequence[int | None],
+    wanted: Sequence[str],
+    source: Source,
+    owner: str,
+    allow_absent: bool = False,
+) -> tuple[list[int], list[int] | None]:
+    """The positions that were found, and where the others are among `wanted`."""
+    absent = [index for index, position in enumerate(found) if position is None]
+    if absent and (not allow_absent or len(absent) == len(found)):
         raise PcaError(
-            f"{source.name} has no column {listed(absent)}, which {owner} has.\n"
-            f"Columns are matched by name, and it has {listed(source.schema.names)}."
+            f"{source.name} has no column {listed([wanted[i] for i in absent])}, which {owner} "
+            f"has.\nColumns are matched by name, and it has {listed(source.schema.names)}."
         )
-    return [position for position in found if position is not None]
+    return [
+        position for position in found if position is not None
+    ], absent if allow_absent else None
+
+
+def selected_parts(source: Source, selection: Selection, span: range | None) -> Iterator[Part]:
+    """The parts of `source`, with missing cells for the features that it lacks."""
+    for part in source.parts(selection, span):
+        if selection.absent and part.block is not None:
+            block = part.block.with_values(_widened(part.block.values, selection.absent))
+            gap = Place(1, unit="row") if part.gap is None else part.gap
+            part = part._replace(block=block, gap=gap)
+        yield part
+
+
+def _widened(values: Values, absent: Sequence[int]) -> Values:
+    before = np.array(absent) - np.arange(len(absent))
+    if not is_sparse(values):
+        return np.insert(unpacked(values).astype(np.float64), before, np.nan, axis=1)
+    import scipy.sparse
+
+    rows, count = values.shape
+    gaps = scipy.sparse.csr_array(np.full((rows, len(absent)), np.nan))
+    order = np.insert(np.arange(count), before, count + np.arange(len(absent)))
+    return sparse_rows(scipy.sparse.hstack([values, gaps], "csr")[:, order])

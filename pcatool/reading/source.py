@@ -48,9 +48,11 @@ class Schema(NamedTuple):
     # The first rows as floats, a column a name and NaN for any cell that is no number. The rules
     # for roles look at it, so that they are the same in every format. None where names say nothing.
     first_rows: Array | None = None
-    epsilon: Array | None = (
-        None  # each column's relative rounding, if any is stored narrower than float64
-    )
+    # Each column's relative rounding, if any is stored narrower than float64.
+    epsilon: Array | None = None
+    defaults: Mapping[str, Any] = {}  # the preparing options that the format implies
+    numeric_labels: Sequence[int] = ()  # columns of numbers that the rules for roles made labels
+    unnamed: Sequence[int] = ()  # columns that the header leaves out, and that were given a name
 
 
 class Selection(NamedTuple):
@@ -59,6 +61,8 @@ class Selection(NamedTuple):
     features: Array
     labels: Sequence[int] = ()
     first_index: int | None = None
+    # Where the features that this input lacks belong among all of them. None: it must lack none.
+    absent: Sequence[int] | None = None
 
 
 class Part(NamedTuple):

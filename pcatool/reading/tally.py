@@ -93,7 +93,11 @@ class Tally:
             job.warn(f"{self.name}: {column} is not in the first lines, so it is left out")
 
     def _sums_up(self, part: Part, label: str) -> bool:
-        if self.sums is None or part.block is None:
+        if (
+            self.sums is None
+            or part.block is None
+            or part.block.values.shape[1] != self.sums.shape[1]
+        ):
             return False
         row = unpacked(part.block.dense[0]).astype(np.float64)
         given = ~np.isnan(row)

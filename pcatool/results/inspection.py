@@ -21,6 +21,7 @@ from pcatool.reading.source import EMPTY, FEATURE, LABEL, Selection, Source
 from pcatool.system.job import Job
 
 _ROLES = {FEATURE: "feature", LABEL: "label", EMPTY: "empty", DROPPED: "dropped"}
+_FOR_THE_REPORT = ("inputs", "passed_over", "defaults", "numeric_labels")
 
 
 def inspect_input(inputs: Inputs, job: Job) -> dict[str, Any]:
@@ -54,6 +55,7 @@ def inspect_input(inputs: Inputs, job: Job) -> dict[str, Any]:
         positions = [*heading.feature_positions, *heading.label_positions]
         missing = dict(zip(positions, map(int, counts), strict=True))
     source, roles = opened[0]
+    layout = {key: value for key, value in layout.items() if key not in _FOR_THE_REPORT}
     columns = [
         {"position": index + 1, "name": name, "role": _ROLES[role], "missing": missing.get(index)}
         for index, (name, role) in enumerate(zip(source.schema.names, roles.tolist(), strict=True))

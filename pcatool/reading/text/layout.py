@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,8 +23,6 @@ from pcatool.reading.source import (
     LABEL,
     Request,
     Schema,
-    identifies_rows,
-    may_identify,
 )
 from pcatool.reading.text.dialect import choose_decimal, choose_delimiter
 from pcatool.reading.text.header import Top, find_top
@@ -144,6 +141,8 @@ def _layout(sample: Sample, top: Top, request: Request) -> Layout:
         has_rows=bool(sample.filled_counts[top.body :].any()),
         percent=(kinds == PERCENT).sum(axis=0) > plain.sum(axis=0),
         decimal=sample.style.decimal or ("?" if has_fractions else None),
+        first_rows=sample.values[body],
+        unnamed=[i for i, name in enumerate(top.names or ()) if not name],
     )
     if top.is_doubtful and not request.expected:
         request.job.warn(
@@ -179,14 +178,4 @@ def _roles(sample: Sample, body: Array, names: Sequence[str] | None) -> Array:
     for column in np.flatnonzero(~sample.filled[body].any(axis=0)).tolist():
         if not (names and names[column]):
             roles[column] = EMPTY
-    if names:
-        first = int(np.argmax(roles != EMPTY))
-        # pandas leaves a cell empty for each level of its index.
-        for column in takewhile(lambda i: not names[i].strip(), range(first, len(names))):
-            is_level = column == first or not (sample.values[body, column] % 1 > 0).any()
-            if is_level and roles[column] != EMPTY:
-                roles[column] = LABEL
-        for column, name in enumerate(names):
-            if may_identify(name) and identifies_rows(name, sample.values[body, column]):
-                roles[column] = LABEL
     return roles

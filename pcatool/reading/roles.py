@@ -1,0 +1,187 @@
+"""Which columns of numbers are labels. The rules are the same for every format."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from pcatool.data.values import Array
+from pcatool.reading.source import EMPTY, FEATURE, LABEL, Schema
+from pcatool.reading.words import ANNOTATIONS, WORDS, words_of
+
+FIRST_ROWS = 256
+# Among thousands of genes or words, some are called "ID" or "year". Labels stand at the edges.
+_WIDE, _EDGE = 1000, 20
+# A short run of 1, 2, 3 comes by chance, so it counts the rows only in the first column.
+_COUNTED_IN_FRONT, _COUNTED_ANYWHERE = 5, 10
+_MOST_KINDS = 30
+_WRITTEN_INDEX = re.compile(r"unnamed: 0(\.\d)?|__index_level_\d+__|row\.names|#|n[°º]")
+# German and Chinese join their words, and so do many programmers.
+_JOINED_KEY = re.compile(
+    r".+((?<!en)(?<!de)code|fips|nummer|schlue?ssel|kennziffer|编号|序号|代码|编码|号码|单号|证号)"
+)
+_JOINED_THING = re.compile(r"(.+?)(id|no|nr|num|number)|id(.+)")
+_JOINED_KIND = re.compile(r".+(class|type|group|klasse|gruppe|类别|类型|分类)")
+_JOINED_DATE = re.compile(r"year|yr|jahr|date|datum|年|日期")
+
+
+def with_label_rules(schema: Schema) -> Schema:
+    """`schema`, in which the numbers that identify, classify or date the rows are labels."""
+    if schema.first_rows is None:
+        return schema
+    rows, width = schema.first_rows[:FIRST_ROWS], len(schema.names)
+    near = range(width) if width <= _WIDE else [*range(_EDGE), *range(width - _EDGE, width)]
+    numeric = [
+        column
+        for column in near
+        if schema.roles[column] == FEATURE
+        and not any(column in items for items in schema.groups.values())
+    ]
+    columns = {column: rows[~np.isnan(rows[:, column]), column] for column in numeric}
+    found: set[int] = set()
+    if schema.named:
+        found = _row_names(schema, columns) | _annotations(schema.names, near)
+        found |= {i for i in numeric if _is_named_as_label(schema.names[i], columns[i])}
+    front = int(np.argmax(schema.roles != EMPTY))
+    counters = {i for i in numeric if _counts_rows(rows[:, i], i == front)}
+    if len(found.union(counters).intersection(numeric)) < np.count_nonzero(schema.roles == FEATURE):
+        found |= counters
+    labels = sorted(found.intersection(numeric))
+    roles = schema.roles.copy()
+    roles[labels] = LABEL
+    return schema._replace(roles=roles, numeric_labels=labels)
+
+
+def _row_names(schema: Schema, columns: dict[int, Array]) -> set[int]:
+    """R leaves the first name empty, and pandas one for each level of its index."""
+    found: list[int] = []
+    for column, name in enumerate(schema.names):
+        if schema.roles[column] == EMPTY:
+            continue
+        is_level = name == f"x{column + 1}" and column in schema.unnamed
+        if name.strip() and not (is_level and _are_whole(columns.get(column, np.empty(0)))):
+            break
+        found.append(column)
+    return set(found)
+
+
+def _annotations(names: Sequence[str], near: Sequence[int]) -> set[int]:
+    plain = {column: re.sub(r"[\W_]", "", names[column]).lower() for column in near}
+    known = {word for name in plain.values() for word in ANNOTATIONS.get(name, "").split()}
+    return {column for column, name in plain.items() if name in known}
+
+
+def _is_named_as_label(name: str, values: Array) -> bool:
+    words = words_of(name)
+    if _dates(words, values) or _is_axis("".join(words), values):
+        return True
+    if not _are_whole(values):
+        return False
+    if _WRITTEN_INDEX.fullmatch(name.strip().lower()):
+        return True
+    # NO is a gas, and No. a number.
+    if not words or name.strip() == "NO" or _is_amount(words):
+        return False
+    return _identifies(words, values) or _classifies(words, values)
+
+
+def _is_amount(words: list[str]) -> bool:
+    return len(words) > 1 and not WORDS["amount"].isdisjoint(
+        words[:-1] if words[-1] == "num" else words
+    )
+
+
+def _identifies(words: list[str], values: Array) -> bool:
+    first, last, joined = words[0], words[-1], "".join(words)
+    if last in WORDS["key"] or joined in WORDS["key"] or _JOINED_KEY.fullmatch(last):
+        return True
+    if first in WORDS["key"]:
+        return not (len(words) == 2 and last.isdigit()) and not _are_flags(values)  # ID2 is a gene
+    if joined in WORDS["number"]:
+        return _are_distinct(values)
+    if match := _JOINED_THING.fullmatch(joined):
+        thing = match[1] or match[3]
+        if any({thing, *words[-2:-1]} & WORDS[group] for group in ("thing", "maybe_thing", "kind")):
+            return not _are_flags(values)
+    if joined in WORDS["thing"]:
+        return not _are_flags(values)
+    return len(joined) > 1 and joined in WORDS["maybe_thing"] and _are_a_numbering(values)
+
+
+def _classifies(words: list[str], values: Array) -> bool:
+    joined, kinds = "".join(words), len(np.unique(values))
+    if joined in WORDS["kind"]:
+        return True
+    are_few = kinds <= min(_MOST_KINDS, len(values) / 2)
+    if joined in WORDS["outcome"]:
+        return are_few and values.max() < 10
+    is_kind = words[-1] in WORDS["kind"] or _JOINED_KIND.fullmatch(words[-1]) is not None
+    return is_kind and are_few and not _are_flags(values)
+
+
+def _dates(words: list[str], values: Array) -> bool:
+    joined = "".join(words)
+    if joined in WORDS["date"] or (_are_whole(values) and joined in WORDS["year"]):
+        return True
+    if not len(values) or _is_amount(words):
+        return False
+    if _are_whole(values) and joined in WORDS["calendar"]:
+        return not _are_flags(values) and (values.max() <= 366 or _are_days(values))
+    is_dated = _JOINED_DATE.search(joined) or any(
+        not WORDS[group].isdisjoint(words) for group in ("date", "year", "era")
+    )
+    is_stamped = not WORDS["date"].isdisjoint(words) and values.min() > 10_000
+    return is_stamped or _are_days(values) or bool(is_dated and _are_years(values))
+
+
+def _is_axis(joined: str, values: Array) -> bool:
+    is_sure = joined.removesuffix("nm").removesuffix("cm1") in WORDS["axis"]
+    if len(values) < 3 or not (is_sure or joined in WORDS["maybe_axis"]):
+        return False
+    steps = np.diff(np.sort(values))
+    are_even = steps.min() > 0 and np.mean(abs(steps / np.median(steps) - 1) < 0.2) > 0.9
+    if is_sure:
+        return bool(are_even or abs(np.sign(np.diff(values)).sum()) == len(steps))
+    return bool(are_even and len(values) >= _COUNTED_IN_FRONT)
+
+
+def _counts_rows(values: Array, is_in_front: bool) -> bool:
+    """1, 2, 3, perhaps with a few rows gone. Heights of 58, 59, 60 start at no round number."""
+    if len(values) < (_COUNTED_IN_FRONT if is_in_front else _COUNTED_ANYWHERE):
+        return False
+    steps = np.diff(values)
+    if not ((steps > 0).all() and _are_whole(values) and np.mean(steps == 1) >= 0.9):
+        return False
+    return bool(values[0] % 100 <= 1 or _are_years(values))
+
+
+def _are_whole(values: Array) -> bool:
+    return bool((values == np.floor(values)).all())
+
+
+def _are_distinct(values: Array) -> bool:
+    return len(np.unique(values)) == len(values)
+
+
+def _are_flags(values: Array) -> bool:
+    """Ones and zeros say yes and no, as TRUE and FALSE do."""
+    return set(values.tolist()) == {0, 1}
+
+
+def _are_a_numbering(values: Array) -> bool:
+    return bool(len(values) and values.min() == 1 and len(np.unique(values)) > 0.7 * values.max())
+
+
+def _are_years(values: Array) -> bool:
+    known = values[values > 0]
+    return bool(len(known) and known.min() >= 1500 and known.max() <= 2200)
+
+
+def _are_days(values: Array) -> bool:
+    """Such as 20240131."""
+    if len(values) < _COUNTED_IN_FRONT or not _are_years(values // 10_000) or values.min() < 1e7:
+        return False
+    months, days = values // 100 % 100, values % 100
+    return _are_whole(values) and bool(((months > 0) & (months <= 12) & (days <= 31)).all())

@@ -1,0 +1,96 @@
+"""The words that reading knows, in English, German, French, Spanish and Chinese.
+
+They are written as `words_of` gives them: in lower case, and without accents.
+"""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+
+_TABLE = {
+    # At either end of a name: CustomerID, code_postal.
+    "key": """id uid uuid guid identifier code fips zip zipcode postcode geoid isbn sku rownames
+        rowname pmid entrez entrezid taxid naics cusip permno gvkey seqn
+        kennziffer kennung schlussel schluessel plz ags postleitzahl
+        identifiant codgeo insee siren siret matricule codigo cod identificador clave cve folio
+        编号 序号 代码 编码 学号 工号 账号 邮编 代号 号码""",
+    # Alone, or after a thing: No., Serial No.
+    "number": "no nr num number index idx key nummer numero nro 号",
+    # Alone, or before a word for number.
+    "thing": """subject subj patient participant respondent individual person student sample
+        specimen observation record row serial ticket account invoice phone telephone batch
+        replicate station site plot fold tract ward district precinct county country province
+        municipality department dept store firm chromosome chr chrom
+        proband probe lfd kunde filiale bezirk kreis gemeinde bundesland
+        sujet individu echantillon commune departement sujeto paciente muestra estacion
+        municipio provincia entidad distrito comuna departamento 样本 样品 批次""",
+    # These are also counted or measured, so their values must look like a numbering.
+    "maybe_thing": """case obs item unit run trial block rep lot set session visit wave round
+        animal mouse rat cow dog litter plant tree family household hh school hospital clinic
+        center centre company customer client user employee player team judge rater panelist
+        assessor operator machine order product city town village state region division zone
+        location sector industry occupation race ethnicity religion species variety genotype
+        treatment trt treat condition status stratum strata psu season period channel pair
+        sl sr s roll flight model experiment""",
+    "kind": """class group grp type category label cluster sex gender cultivar
+        klasse gruppe typ kategorie geschlecht classe groupe categorie sexe
+        clase grupo tipo categoria sexo genero 类别 分类 类型 组别 分组 标签 性别 班级""",
+    # Kinds if they have few values, and otherwise what is predicted.
+    "outcome": "target outcome diagnosis",
+    "year": "year yr yyyy jahr annee annees ano anio anyo anno 年 年份 年度",
+    # Years, if that is what their values are.
+    "era": """years time period season cohort birth born built founded yob fy an
+        zeit periode periodo temps tiempo ejercicio exercice 时间""",
+    "date": """date timestamp datetime yyyymmdd yyyymm yearmonth
+        datum zeitstempel stichtag horodatage fecha 日期 年月 时间戳""",
+    "calendar": """month mnth mo day weekday dayofweek dayofyear dow doy week quarter qtr hour
+        monat tag woche kw wochentag quartal stunde mois jour semaine trimestre heure
+        mes dia semana hora 月 月份 日 季度 星期 周""",
+    "axis": """wavelength wavenumber wavenumbers wavelengths ramanshift chemicalshift mz
+        wellenlange wellenlaenge wellenzahl longueurdonde nombredonde longituddeonda numerodeonda
+        波长 波数""",
+    # Axes if their steps are even.
+    "maybe_axis": """time t frequency freq ppm nm cm1 lambda energy 2theta retentiontime rt
+        times timepoint elapsedtime seconds zeit frequenz temps frequence tiempo frecuencia
+        时间 频率""",
+    # With any of these, a name is that of an amount: visits_per_year, code_length.
+    "amount": """per count counts total sum mean avg average median rate ratio percent pct share
+        size length lines score since n num nb is has same pro anzahl par nombre por""",
+    "total": """total totals sum all overall summe gesamt insgesamt zusammen somme ensemble totale
+        suma 合计 总计 合計 总和 全国""",
+    "mean": """mean means average averages avg mittelwert mittel durchschnitt moyenne media promedio
+        平均 平均值 均值 平均数""",
+    "statistic": """median sd std stdev stddev deviation dev se sem error var variance cv rsd
+        min max minimum maximum range count n standardabweichung mediane ecart mediana desviacion
+        标准差 中位数 方差 最大值 最小值""",
+    "unit": "unit units einheit unite unites unidad unidades 单位",
+}
+WORDS = {meaning: frozenset(words.split()) for meaning, words in _TABLE.items()}
+
+# Columns that describe a gene or a sample, in files that have the column named first.
+ANNOTATIONS = {
+    "iid": "fid iid sid pat mat sex phenotype pheno pheno1",
+    "geneid": "start end length",
+    **dict.fromkeys(
+        ("chr", "chrom", "chromosome", "seqnames"),
+        "start end stop chromstart chromend pos position bp cm length width strand",
+    ),
+}
+
+_BRACKETED = re.compile(r"(?<=\S)\s*[(\[][^()\[\]]*[)\]]")
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\da-zA-Z_]+")
+_LONGEST_NAME = 100
+
+
+def words_of(name: str) -> list[str]:
+    """Of "ZipCode", "zip_code" or "ZIP code (2020)", zip and code."""
+    letters = unicodedata.normalize("NFKD", name[:_LONGEST_NAME])
+    plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return [word.lower() for word in _WORD.findall(_BRACKETED.sub("", plain))]
+
+
+def says(text: str, *meanings: str) -> bool:
+    """Whether a word of `text` has one of the `meanings`."""
+    words = words_of(text)
+    return any(not WORDS[meaning].isdisjoint(words) for meaning in meanings)
