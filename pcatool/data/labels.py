@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import compress, pairwise
 from typing import Any
 
@@ -34,6 +35,14 @@ class Labels(ABC):
     @abstractmethod
     def cut(self, cuts: Sequence[int]) -> list[Labels]:
         """The runs between neighbouring `cuts`."""
+
+    @property
+    def is_text(self) -> bool:
+        return False
+
+    def values(self) -> list[Any]:
+        """As Python's numbers, flags, lists and None. Anything else, such as a date, is text."""
+        return self.texts()
 
     def cells(self) -> list[bytes]:
         return self.as_text().cells()
@@ -70,6 +79,10 @@ class TextLabels(Labels):
     @property
     def nbytes(self) -> int:
         return len(self._bytes)
+
+    @property
+    def is_text(self) -> bool:
+        return True
 
     def holds(self, part: bytes) -> bool:
         return part in self._bytes
@@ -115,6 +128,9 @@ class WholeLabels(Labels):
     def nbytes(self) -> int:
         return self.numbers.nbytes
 
+    def values(self) -> list[Any]:
+        return list(self.numbers.tolist())
+
     def as_text(self) -> TextLabels:
         import orjson
 
@@ -149,6 +165,24 @@ class ArrowLabels(Labels):
     def nbytes(self) -> int:
         return int(self._array.nbytes)
 
+    @property
+    def is_text(self) -> bool:
+        return str(self._array.type) in ("string", "large_string", "string_view")
+
+    def values(self) -> list[Any]:
+        from pyarrow import types
+
+        array = self._array
+        if types.is_dictionary(array.type):
+            return ArrowLabels(array.dictionary_decode()).values()
+        is_plain = (types.is_integer, types.is_boolean, types.is_decimal, types.is_nested)
+        if any(test(array.type) for test in is_plain):
+            return list(array.to_pylist())
+        # By way of text, the float32 0.1 stays 0.1.
+        read = float if types.is_floating(array.type) else str
+        cells = zip(self.texts(), are_present(array).tolist(), strict=True)
+        return [read(text) if is_present else None for text, is_present in cells]
+
     def as_text(self) -> TextLabels:
         import pyarrow
 
@@ -169,36 +203,60 @@ class ArrowLabels(Labels):
         import pyarrow
 
         flags = arrow_array(pyarrow.bool_(), len(keep), np.packbits(keep, bitorder="little"))
-        return ArrowLabels(self._array.filter(flags))
+        # Arrow cannot filter its views of strings.
+        array = _as_strings(self) if str(self._array.type) == "string_view" else self._array
+        return ArrowLabels(array.filter(flags))
 
     def cut(self, cuts: Sequence[int]) -> list[Labels]:
         return [ArrowLabels(self._array[start:stop]) for start, stop in pairwise(cuts)]
 
 
 def stack_labels(parts: Sequence[Labels]) -> Labels:
-    """One column of `parts`, as text unless they share a type."""
-    if not all(isinstance(part, TextLabels) for part in parts):
-        wholes = [part.numbers for part in parts if isinstance(part, WholeLabels)]
-        if len(wholes) == len(parts):
-            return WholeLabels(np.concatenate(wholes))
-        arrays = [part.as_arrow() for part in parts]
-        if all(array.type == arrays[0].type for array in arrays):
-            import pyarrow
-
-            return ArrowLabels(pyarrow.concat_arrays(arrays))
+    """One column of `parts`, in a type that holds them all. Text is the last resort."""
+    if len(parts) == 1:
+        return parts[0]
+    if any(isinstance(part, ArrowLabels) for part in parts):
+        return ArrowLabels(_stack_arrays(parts))
+    wholes = [part.numbers for part in parts if isinstance(part, WholeLabels)]
+    if len(wholes) == len(parts):
+        return WholeLabels(np.concatenate(wholes))
     return TextLabels(b"".join(part.as_text()._bytes for part in parts))
 
 
-def arrow_array(kind: Any, length: int, *buffers: Any) -> Any:
-    """An array with no nulls, from its buffers: `pyarrow.array` would import pandas."""
+def _stack_arrays(parts: Sequence[Labels]) -> Any:
     import pyarrow
 
-    return pyarrow.Array.from_buffers(kind, length, [None, *map(pyarrow.py_buffer, buffers)])
+    arrays = [part.as_arrow() for part in parts]
+    # Arrow refuses types that have no common one, and values that the common one would change.
+    with suppress(pyarrow.ArrowInvalid, pyarrow.ArrowTypeError, pyarrow.ArrowNotImplementedError):
+        schemas = [pyarrow.schema([("label", array.type)]) for array in arrays]
+        (kind,) = pyarrow.unify_schemas(schemas, promote_options="permissive").types
+        if all(array.type == kind for array in arrays):
+            return pyarrow.concat_arrays(arrays)
+        if not any(part.is_text for part in parts):
+            return pyarrow.concat_arrays([array.cast(kind) for array in arrays])
+    return pyarrow.concat_arrays(list(map(_as_strings, parts)))
+
+
+def _as_strings(column: Labels) -> Any:
+    """Arrow's plain strings, with the nulls where they were."""
+    strings, present = column.as_text().as_arrow(), are_present(column.as_arrow())
+    return arrow_array(strings.type, len(strings), *strings.buffers()[1:], present=present)
+
+
+def arrow_array(kind: Any, length: int, *buffers: Any, present: Array | None = None) -> Any:
+    """An array from its buffers: `pyarrow.array` would import pandas."""
+    import pyarrow
+
+    valid = None if present is None else pyarrow.py_buffer(np.packbits(present, bitorder="little"))
+    return pyarrow.Array.from_buffers(kind, length, [valid, *map(pyarrow.py_buffer, buffers)])
 
 
 def are_present(array: Any) -> Array:
     """Which cells of an Arrow array are not null."""
     if not array.null_count:
         return np.ones(len(array), bool)
+    if array.null_count == len(array):  # the null type has no buffer
+        return np.zeros(len(array), bool)
     bits = np.unpackbits(np.frombuffer(array.buffers()[0], np.uint8), bitorder="little")
     return bits[array.offset : array.offset + len(array)].view(bool)
