@@ -15,10 +15,10 @@ from helpers import Read, correlated, lapack, write, write_table
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pcatool.writing.sheet import rounded
+from pcatool.writing.numbers import rounded
 
 TABLE = correlated(300, 4)
-LABELS = ["=1+1", "007", 'a,"b";c', " é中 ", "x\ty", "two\nlines", "<b>&_x000A_", "plain"]
+LABELS = ["-1+1", "007", 'a,"b";c', " é中 ", "x\ty", "two\nlines", "<b>&_x000A_", "plain"]
 
 
 @pytest.fixture
@@ -61,7 +61,7 @@ def test_other_programs_read_the_files(run, labelled):
         assert [row[0] for row in csv.reader(file)][1:9] == LABELS
     assert pyarrow.parquet.read_table("s.parquet")["name"].to_pylist()[:8] == LABELS
     sheet = openpyxl.load_workbook("s.xlsx").active
-    assert (sheet["A2"].value, sheet["A2"].data_type, sheet["B2"].data_type) == ("=1+1", "s", "n")
+    assert (sheet["A2"].value, sheet["A2"].data_type, sheet["B2"].data_type) == ("-1+1", "s", "n")
 
 
 def test_npy_warns_that_it_drops_the_labels(run, labelled):

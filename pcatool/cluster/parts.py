@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import os
+from functools import partial
+from itertools import chain
 
 from pcatool.cluster.store import ClusterStore
 from pcatool.data.store import Store
 from pcatool.errors import PcaError
 from pcatool.results.tables import Result
 from pcatool.writing.files import Files, write_errors
+from pcatool.writing.formats import FORMATS
+from pcatool.writing.label_types import shared_types, with_types
 from pcatool.writing.sheet import Style, write_sheet
 
 
@@ -17,9 +21,12 @@ def write_parts(result: Result, style: Style, stem: str, extension: str, files: 
     paths = [f"{stem}-{index:06}{extension}" for index in range(len(result.store.shards))]
     with write_errors(stem):
         staged = [files.stage(path) for path in paths]
-    sheet = result.sheet._replace(rows=None)
+    sheet, whole = result.sheet._replace(rows=None), result.store
+    if FORMATS[style.format].is_typed and sheet.labels:
+        # The parts are read as one table, so all must give a label the same type.
+        whole = whole.view(partial(with_types, shared_types(whole.map)))
 
-    def write(store: Store, index: int) -> None:
+    def write(store: Store, index: int) -> list[str]:
         # The client made the file. A worker never does, so none outlives a failed run.
         if not os.path.exists(staged[index]):
             raise PcaError(
@@ -28,6 +35,7 @@ def write_parts(result: Result, style: Style, stem: str, extension: str, files: 
             )
         with write_errors(paths[index]), open(staged[index], "r+b") as file:
             write_sheet(sheet, store, style, file)
+        return store.job.warnings
 
-    for _ in result.store.each_shard(write):
-        pass
+    for message in chain.from_iterable(whole.each_shard(write)):
+        whole.job.warn_once(message)

@@ -34,6 +34,10 @@ class Job(ExitStack):
     def warn(self, message: str) -> None:
         self.warnings.append(message)
 
+    def warn_once(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warn(message)
+
     def note(self, message: str) -> None:
         """Say something that needs no action."""
 

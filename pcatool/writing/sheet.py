@@ -7,17 +7,14 @@ from importlib import import_module
 from itertools import chain
 from typing import IO, Any, NamedTuple
 
-import numpy as np
-
 from pcatool.data.block import Block
-from pcatool.data.store import Store
-from pcatool.data.values import Array
-from pcatool.errors import PcaError
+from pcatool.data.store import Store, StreamStore
 from pcatool.writing.formats import FORMATS
+from pcatool.writing.label_types import with_steady_types
+from pcatool.writing.numbers import finished
 
 _PIECE_CELLS = 1 << 17
 _NARROW = 32
-_EXACT_POWERS = 10.0 ** np.arange(23)
 
 
 class Sheet(NamedTuple):
@@ -30,6 +27,7 @@ class Sheet(NamedTuple):
     expand: Callable[[Block], Block] | None = None
     title: str = "scores"  # also its file's name in a folder of results
     is_by_feature: bool = False  # a row is a feature or a component, not one of the input's rows
+    has_gaps: bool = False  # NaN is an empty cell, where it would otherwise be an overflow
 
     def runs(self) -> list[int | slice]:
         """The columns from left to right: a label's position, or a run of the numbers."""
@@ -49,6 +47,21 @@ class Sheet(NamedTuple):
             n for r in runs for n in ([self.labels[r]] if isinstance(r, int) else self.names[r])
         ]
 
+    def keys(self) -> list[str]:
+        """The header, for formats in which no name may stand twice."""
+        header = self.header()
+        taken, counts, keys = set(header), dict.fromkeys(header, 0), []
+        for name in header:
+            counts[name] += 1
+            while counts[name] > 1 and f"{name}_{counts[name]}" in taken:
+                counts[name] += 1
+            keys.append(name if counts[name] == 1 else f"{name}_{counts[name]}")
+        return keys
+
+    def as_vector(self, name: str) -> Sheet:
+        """The same columns, with one in the place of all the numbers."""
+        return self._replace(names=[name], slots=[min(slot, 1) for slot in self.slots or ()])
+
 
 class Style(NamedTuple):
     format: str
@@ -56,6 +69,11 @@ class Style(NamedTuple):
     header: bool | None = None
     is_stream: bool = False
     is_terminal: bool = False
+    is_aligned: bool = False  # for people to read, whatever the format
+    keep_formulas: bool = False
+    dtype: str = "float64"
+    vector_column: str | None = None
+    unit_length: bool = False
 
 
 class Encoding(NamedTuple):
@@ -63,52 +81,40 @@ class Encoding(NamedTuple):
 
     encode: Callable[[Block], Any]
     write: Callable[[IO[bytes], Iterator[Any]], None]
+    warnings: Sequence[str] = ()  # filled as it goes
 
 
 def write_sheet(sheet: Sheet, store: Store, style: Style, file: IO[bytes]) -> None:
-    module = FORMATS[style.format].module
-    if sheet.rows is None and module == "npy":
+    form, job, width = FORMATS[style.format], store.job, len(sheet.names)
+    if sheet.rows is None and form.is_matrix:
         sheet = sheet._replace(rows=sum(store.map(lambda block: block.rows)))
     if style.header is not None:
         sheet = sheet._replace(named=style.header)
+    if style.vector_column:
+        sheet = sheet.as_vector(style.vector_column)
+    module = "aligned" if style.is_aligned else form.module
     encoding: Encoding = import_module(f"{__package__}.formats.{module}").encoding(sheet, style)
-    most_rows = max(1, _PIECE_CELLS // len(sheet.names))
+    most_rows = max(1, _PIECE_CELLS // width)
 
     def encode(piece: Block) -> Any:
         piece = sheet.expand(piece) if sheet.expand else piece
-        values = piece.dense
-        if style.precision and np.isfinite(values).all():
-            values = rounded(values, style.precision)
-        if not np.isfinite(values).all():
-            raise PcaError("a result is too large for a float to hold.\nFit with --scale.")
-        return encoding.encode(piece._replace(values=np.ascontiguousarray(values, np.float64)))
+        return encoding.encode(piece.with_values(finished(piece.dense, style, sheet.has_gaps)))
 
     def pieces(block: Block) -> list[Block]:
         return block.cut(most_rows) if block.rows else []
 
     encoded: Iterator[Any]
+    # Rows of text that are answered as they arrive cannot wait for the types of later ones.
+    is_live = form.is_text and style.is_stream and isinstance(store, StreamStore)
+    if form.is_typed and sheet.labels and not is_live:
+        encoded = job.map(encode, chain.from_iterable(map(pieces, with_steady_types(store))))
     # A narrow result's blocks are small, and a second pool of threads would cost more than they do.
-    if store.in_memory and len(sheet.names) <= _NARROW and not (store.sparse or sheet.expand):
+    elif store.in_memory and width <= _NARROW and not (store.sparse or sheet.expand):
         encoded = chain.from_iterable(store.map(lambda block: list(map(encode, pieces(block)))))
     else:
-        encoded = store.job.map(encode, chain.from_iterable(store.map(pieces)))
-    encoding.write(file, encoded)
-
-
-def rounded(values: Array, digits: int) -> Array:
-    """To `digits` significant digits, such that the shortest spelling has no more."""
-    if digits >= 17:
-        return values
-    sizes = np.where(values == 0, 1, abs(values))
-    shifts = digits - 1 - np.floor(np.log10(sizes)).astype(np.intp)
-    powers = _EXACT_POWERS.take(abs(shifts), mode="clip")
-    with np.errstate(over="ignore", invalid="ignore"):
-        scaled = np.where(shifts >= 0, values * powers, values / powers)
-        whole = np.rint(scaled)
-        result: Array = np.where(shifts >= 0, whole / powers, whole * powers)
-    # An inexact power of ten, or a product that lands near a half, could round the wrong way.
-    is_sure = (abs(shifts) < len(_EXACT_POWERS)) & (
-        abs(scaled - whole) < 0.5 - 10.0 ** (digits - 15)
-    )
-    result[~is_sure] = [float(f"{value:.{digits}g}") for value in values[~is_sure].tolist()]
-    return result
+        encoded = job.map(encode, chain.from_iterable(store.map(pieces)))
+    try:
+        encoding.write(file, encoded)
+    finally:
+        for message in encoding.warnings:
+            job.warn_once(message)

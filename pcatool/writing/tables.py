@@ -2,31 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Collection
 from typing import IO
 
 from pcatool.data.store import Store
-from pcatool.errors import UsageError, listed
+from pcatool.errors import UsageError, listed, quoted
+from pcatool.options import either
 from pcatool.writing.files import is_stream, is_terminal, split_extensions
 from pcatool.writing.formats import FORMATS
 from pcatool.writing.options import Writing
 from pcatool.writing.sheet import Sheet, Style, write_sheet
 
 Writer = Callable[[IO[bytes]], object]
-_NOT_TABLES = (
-    ".xls",
-    ".ods",
-    ".npz",
-    ".mtx",
-    ".jsonl",
-    ".json",
-    ".zip",
-    ".html",
-    ".htm",
-    ".png",
-    ".svg",
-    ".pdf",
-)
+# Options that shape only some tables, and those tables' titles.
+_SHAPED_TABLES = {
+    "dtype": ("scores", "reconstruction"),
+    "vector_column": ("scores",),
+    "unit_length": ("scores",),
+}
+# Extensions that promise some format. One that names none, such as .out or .eigenvec, gets text.
+_KINDS_OF_FORMAT = {
+    "spreadsheets": "xls xlsm xlsb xltx ods fods numbers dbf dif slk",
+    "statistics": "rds rda rdata qs fst sav zsav por dta sas7bdat xpt jmp mat jld jld2 arff",
+    "arrays": "npz mtx mm svm libsvm svmlight h5 hdf hdf5 he5 h5ad h5mu loom zarr nc fits nii",
+    "vectors": "safetensors pt pth ckpt onnx gguf pb tfrecord fvecs bvecs ivecs faiss lance",
+    "objects": "pkl pickle joblib json jsonl ndjson geojson bson msgpack cbor xml yaml yml toml",
+    "databases": "db sqlite sqlite3 duckdb mdb accdb sql orc avro arrows",
+    "genetics": "bed pgen bgen vcf bcf biom qza gct",
+    "documents": "html htm pdf doc docx odt rtf pptx tex md",
+    "pictures": "png svg jpg jpeg gif tif tiff bmp webp eps",
+    "archives": "zip tar tgz 7z rar lz4 lzma br bgz sz snappy gz bz2 xz zst",
+}
+_FOREIGN = {f".{name}" for names in _KINDS_OF_FORMAT.values() for name in names.split()}
 
 
 def format_named_by(path: str) -> str | None:
@@ -35,38 +43,66 @@ def format_named_by(path: str) -> str | None:
 
 
 def format_of(path: str, options: Writing, is_main: bool, default: str) -> str:
-    """-f decides for the main result, and for other files whose extension does not."""
+    """-f decides for the main result, and for other files whose extension allows it."""
     by_name, asked = format_named_by(path), options.format
-    if asked and (is_main or not by_name or (asked, by_name) == ("csv2", "csv")):
+    if asked and (is_main or not by_name or split_extensions(path)[0] in FORMATS[asked].extensions):
         return asked
     return by_name or default
 
 
 def check_table_path(path: str, flag: str, options: Writing, is_main: bool) -> None:
     extension = split_extensions(path)[0]
-    if extension in _NOT_TABLES and not options.format:
+    if extension in _FOREIGN and not (options.format or format_named_by(path)):
+        ours = dict.fromkeys(form.extensions[0] for form in FORMATS.values())
         raise UsageError(
             f"{flag} {path}: pcatool does not write a table as {extension}.\n"
-            "Use .csv, .tsv, .txt, .parquet, .npy or .xlsx, or say the format with -f."
+            f"Use {', '.join(ours)}, or say the format with -f."
         )
-    if is_terminal(path) and not FORMATS[format_of(path, options, is_main, "tsv")].is_text:
+    form = format_of(path, options, is_main, "tsv")
+    if is_terminal(path) and not FORMATS[form].is_text:
         raise UsageError(f"-f {options.format} is binary; write it with -o or to a pipe")
+    if is_main or (flag == "--out-dir" and os.path.basename(path).startswith("scores.")):
+        options.check_vector_column(form)
+
+
+def check_options_apply(options: Writing, titles: Collection[str]) -> None:
+    """Refuse an option that shapes none of a run's tables, which have these `titles`."""
+    for declared in options.declared(*_SHAPED_TABLES):
+        shaped = _SHAPED_TABLES[declared.name]
+        if getattr(options, declared.name) and not set(shaped) & set(titles):
+            raise UsageError(f"{declared.flag} is for {either(shaped)}, and this call writes none")
 
 
 def can_stream(form: str) -> bool:
-    """An .npy file starts with its number of rows."""
-    return form != "npy"
+    return not FORMATS[form].is_matrix
 
 
 def style_of(sheet: Sheet, store: Store, path: str, form: str, options: Writing) -> Style:
     """Says what the format will lose."""
-    if form == "npy" and sheet.labels and not sheet.is_by_feature:
+    if FORMATS[form].is_matrix and sheet.labels and not sheet.is_by_feature:
         store.job.warn(
-            f".npy holds only numbers, so the {sheet.title} lack {listed(sheet.labels)}; "
+            f".{form} holds only numbers, so the {sheet.title} lack {listed(sheet.labels)}; "
             ".parquet keeps labels"
         )
-    header = options.output_header if sheet.title != "basis" else None
-    return Style(form, options.precision, header, is_stream(path), is_terminal(path))
+    shaping = {
+        name: value
+        for name, titles in _SHAPED_TABLES.items()
+        if sheet.title in titles and (value := getattr(options, name))
+    }
+    if name := shaping.get("vector_column"):
+        options.check_vector_column(form)
+        if name in sheet.labels:
+            raise UsageError(f"--vector-column {quoted(name)} is a label's name; choose another")
+    return Style(
+        form,
+        options.precision,
+        options.output_header if sheet.title != "basis" else None,
+        is_stream(path),
+        is_terminal(path),
+        is_aligned=is_terminal(path) and not (options.format or options.precision),
+        keep_formulas=options.keep_formulas,
+        **shaping,
+    )
 
 
 def table_writer(sheet: Sheet, store: Store, path: str, form: str, options: Writing) -> Writer:

@@ -14,7 +14,7 @@ from pcatool.writing.sheet import Encoding, Sheet, Style
 def encoding(sheet: Sheet, style: Style) -> Encoding:
     def write(file: IO[bytes], pieces: Iterator[Array]) -> None:
         shape = (sheet.rows, len(sheet.names))
-        header = {"descr": np.dtype(float).str, "fortran_order": False, "shape": shape}
+        header = {"descr": np.dtype(style.dtype).str, "fortran_order": False, "shape": shape}
         np.lib.format.write_array_header_1_0(file, header)
         for piece in pieces:
             file.write(piece.ravel().view(np.uint8).data)

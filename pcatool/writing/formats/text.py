@@ -14,9 +14,10 @@ from pcatool.data.block import Block
 from pcatool.data.labels import Labels, TextLabels
 from pcatool.data.values import Array, gather, moved_offsets
 from pcatool.errors import printable
+from pcatool.writing.formats import FORMATS
+from pcatool.writing.formulas import FORMULA_WARNING, without_formulas
 from pcatool.writing.sheet import Encoding, Sheet, Style
 
-_DELIMITERS = {"csv": b",", "tsv": b"\t", "csv2": b";"}
 _COMMA, _POINT, _SPACE, _LINE_END = b",. \n"
 _RISKY = b'"\n\r\t'
 
@@ -34,35 +35,51 @@ class Column(NamedTuple):
 
 
 def encoding(sheet: Sheet, style: Style) -> Encoding:
-    delimiter, runs = _DELIMITERS[style.format], sheet.runs()
+    delimiter, runs = FORMATS[style.format].delimiter, sheet.runs()
+    warnings: list[str] = []
+
+    def text_column(labels: Labels) -> Column:
+        cells = labels.as_text()
+        if style.is_terminal:
+            cells = TextLabels.of_texts(map(printable, cells.texts()))
+        if not style.keep_formulas and (disarmed := without_formulas(cells)) is not cells:
+            cells, warnings[:] = disarmed, [FORMULA_WARNING]
+        return _cells(cells, delimiter)
 
     def encode(block: Block) -> Array:
         columns = [
-            _cells(block.labels[run], delimiter, style.is_terminal)
+            text_column(block.labels[run])
             if isinstance(run, int)
-            else number_column(block.dense[:, run], delimiter)
+            else number_column(block.dense[:, run], delimiter, sheet.has_gaps)
             for run in runs
         ]
         return (_side_by_side(columns) if columns[1:] else columns[0]).lines()
 
     def write(file: IO[bytes], pieces: Iterator[Any]) -> None:
-        # Nothing is written until the first rows have proved sound.
-        first = next(pieces, b"")
-        if sheet.named:
-            names = _cells(TextLabels.of_texts(sheet.header()), delimiter, style.is_terminal)
-            file.write(names.text[:-1].tobytes() + b"\n")
-        for piece in chain([first], pieces):
-            file.write(piece)
-            if style.is_stream:
-                file.flush()
+        names = text_column(TextLabels.of_texts(sheet.header())) if sheet.named else None
+        write_lines(file, names.text[:-1].tobytes() + b"\n" if names else b"", pieces, style)
 
-    return Encoding(encode, write)
+    return Encoding(encode, write, warnings)
 
 
-def number_column(values: Array, delimiter: bytes) -> Column:
+def write_lines(file: IO[bytes], header: bytes, pieces: Iterator[Any], style: Style) -> None:
+    # Nothing is written until the first rows have proved sound.
+    for piece in chain([header, next(pieces, b"")], pieces):
+        file.write(piece)
+        if style.is_stream:
+            file.flush()
+
+
+def number_rows(values: Array) -> list[bytes]:
+    """Each row's shortest round-trip floats, between commas. NaN is null."""
+    listed = orjson.dumps(np.ascontiguousarray(values), option=orjson.OPT_SERIALIZE_NUMPY)
+    return listed[2:-2].split(b"],[")
+
+
+def number_column(values: Array, delimiter: bytes, has_gaps: bool = False) -> Column:
     """Shortest round-trip floats, from orjson's flat list."""
     listed = orjson.dumps(values.ravel(), option=orjson.OPT_SERIALIZE_NUMPY)
-    text = np.frombuffer(listed, np.uint8)[1:].copy()
+    text = np.frombuffer(listed.replace(b"null", b"") if has_gaps else listed, np.uint8)[1:].copy()
     text[-1] = _COMMA
     commas = bits.where(text == _COMMA)
     if delimiter != b",":
@@ -72,11 +89,9 @@ def number_column(values: Array, delimiter: bytes) -> Column:
     return Column(text, commas[values.shape[1] - 1 :: values.shape[1]])
 
 
-def _cells(labels: Labels, delimiter: bytes, is_terminal: bool) -> Column:
+def _cells(labels: TextLabels, delimiter: bytes) -> Column:
     """A label column's cells, in quotes where a reader would split or trim them."""
-    if is_terminal:
-        labels = TextLabels.of_texts(map(printable, labels.texts()))
-    column = labels.as_text().replace(b'"', b'""')
+    column = labels.replace(b'"', b'""')
     text, ends = column.spans()
     starts = np.append(0, ends[:-1] + 1)
     needs_quotes = (gather(text, starts) == _SPACE) | (gather(text, ends - 1) == _SPACE)

@@ -1,0 +1,47 @@
+"""A result as Arrow tables. Arrays are built from buffers, as `pyarrow.array` imports pandas."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pyarrow
+
+from pcatool.data.block import Block
+from pcatool.data.labels import TextLabels, arrow_array
+from pcatool.data.store.local import slabs
+from pcatool.data.values import Array
+from pcatool.writing.sheet import Sheet, Style
+
+
+def arrow_tables(sheet: Sheet, style: Style, pieces: Iterator[Block]) -> tuple[Any, Iterator[Any]]:
+    """The schema, and the rows in large tables."""
+    keys, kind = sheet.keys(), pyarrow.from_numpy_dtype(np.dtype(style.dtype))
+
+    def floats(cells: Array) -> Any:
+        present = ~np.isnan(cells) if sheet.has_gaps else None
+        return arrow_array(kind, len(cells), cells, present=present)
+
+    def table_of(block: Block) -> Any:
+        if style.vector_column:
+            width = block.dense.shape[1]
+            numbers = [pyarrow.FixedSizeListArray.from_arrays(floats(block.dense.ravel()), width)]
+        else:
+            numbers = list(map(floats, np.ascontiguousarray(block.dense.T)))
+        arrays = []
+        for run in sheet.runs():
+            arrays += numbers[run] if isinstance(run, slice) else [block.labels[run].as_arrow()]
+        return pyarrow.Table.from_arrays(arrays, keys)
+
+    blocks = slabs(pieces)
+    empty = Block(np.empty((0, len(sheet.names)), style.dtype), (TextLabels(),) * len(sheet.labels))
+    first = table_of(next(blocks, empty))
+    # Text comes in several kinds of string.
+    rest = (_cast(table_of(block), first.schema) for block in blocks)
+    return first.schema, chain([first], rest)
+
+
+def _cast(table: Any, schema: Any) -> Any:
+    return table if table.schema == schema else table.cast(schema)
