@@ -119,7 +119,7 @@ def test_a_gap_is_an_empty_cell_where_the_sheet_has_gaps():
 
 
 def test_no_name_stands_twice_in_a_typed_format():
-    assert Sheet(["a", "a_2"], ["a", "a"]).keys() == ["a", "a_3", "a_4", "a_2"]
+    assert Sheet(["a", "a_2"], ["a", "a"]).unique_header() == ["a", "a_3", "a_4", "a_2"]
 
 
 def test_a_terminal_gets_columns_that_line_up_piece_by_piece():

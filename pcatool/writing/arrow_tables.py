@@ -18,7 +18,7 @@ from pcatool.writing.sheet import Sheet, Style
 
 def arrow_tables(sheet: Sheet, style: Style, pieces: Iterator[Block]) -> tuple[Any, Iterator[Any]]:
     """The schema, and the rows in large tables."""
-    keys, kind = sheet.keys(), pyarrow.from_numpy_dtype(np.dtype(style.dtype))
+    keys, kind = sheet.unique_header(), pyarrow.from_numpy_dtype(np.dtype(style.dtype))
 
     def floats(cells: Array) -> Any:
         present = ~np.isnan(cells) if sheet.has_gaps else None

@@ -47,7 +47,7 @@ class Sheet(NamedTuple):
             n for r in runs for n in ([self.labels[r]] if isinstance(r, int) else self.names[r])
         ]
 
-    def keys(self) -> list[str]:
+    def unique_header(self) -> list[str]:
         """The header, for formats in which no name may stand twice."""
         header = self.header()
         taken, counts, keys = set(header), dict.fromkeys(header, 0), []

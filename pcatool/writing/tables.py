@@ -27,7 +27,7 @@ _KINDS_OF_FORMAT = {
     "statistics": "rds rda rdata qs fst sav zsav por dta sas7bdat xpt jmp mat jld jld2 arff",
     "arrays": "npz mtx mm svm libsvm svmlight h5 hdf hdf5 he5 h5ad h5mu loom zarr nc fits nii",
     "vectors": "safetensors pt pth ckpt onnx gguf pb tfrecord fvecs bvecs ivecs faiss lance",
-    "objects": "pkl pickle joblib json jsonl ndjson geojson bson msgpack cbor xml yaml yml toml",
+    "objects": "pkl pickle joblib json geojson bson msgpack cbor xml yaml yml toml",
     "databases": "db sqlite sqlite3 duckdb mdb accdb sql orc avro arrows",
     "genetics": "bed pgen bgen vcf bcf biom qza gct",
     "documents": "html htm pdf doc docx odt rtf pptx tex md",

@@ -13,8 +13,8 @@ from pcatool.writing.sheet import Encoding, Sheet, Style
 
 
 def encoding(sheet: Sheet, style: Style) -> Encoding:
-    names = set(sheet.labels)
-    labels = [key for key, name in zip(sheet.keys(), sheet.header(), strict=True) if name in names]
+    names = zip(sheet.unique_header(), sheet.header(), strict=True)
+    labels = [key for key, name in names if name in sheet.labels]
 
     def write(file: IO[bytes], pieces: Iterator[Block]) -> None:
         schema, tables = arrow_tables(sheet, style, pieces)
