@@ -3,6 +3,7 @@
 import csv
 import datetime
 import io
+import json
 import os
 import re
 from decimal import Decimal
@@ -104,6 +105,24 @@ def test_typed_numbers_are_numbers_in_a_workbook_unless_digits_would_go():
     assert first[:6] == (str(2**62), 1, 0.1, True, 1.5, "2020-01-02")
     assert second == (None, 2, *[None] * 9, 1)
     assert third[:4] == (-3, None, 2, False)
+
+
+def test_json_lines_keep_types_and_can_hold_a_vector():
+    sheet, block = Sheet(['a"%s', "b"], list(TYPED), has_gaps=True), block_of(*TYPED.values())
+    blocks = [block.with_values(np.array([[0.1, np.nan]] * 3))]
+    first, second, third = map(json.loads, written("jsonl", sheet, blocks))
+    assert list(first.values())[:6] == [2**62, 1, 0.1, True, 1.5, "2020-01-02"]
+    assert second == dict.fromkeys([*TYPED, "b"]) | {"small": 2, 'a"%s': 0.1}
+    assert (third["text"], third["kind"], third["tags"]) == ('a"é', "y", [])
+    lines = written("jsonl", sheet, blocks, vector_column="v", dtype="float32")
+    assert json.loads(lines.readline())["v"] == [0.1, None]
+
+
+def test_json_lines_hold_the_same_floats(run, small_blocks):
+    table = write_table("t.csv", TABLE, labels="ab" * 25)
+    rows = [json.loads(line) for line in run("reduce", table, "-f", "jsonl").out.splitlines()]
+    assert [row.pop("name") for row in rows] == list("ab" * 25)
+    assert [list(row.values()) for row in rows] == run("reduce", table).numbers(labels=1).tolist()
 
 
 def test_a_gap_is_an_empty_cell_where_the_sheet_has_gaps():

@@ -19,6 +19,7 @@ FORMATS = {
     "csv": Format("text", (".csv",), is_text=True, delimiter=b","),
     "tsv": Format("text", (".tsv", ".txt", ".tab"), is_text=True, delimiter=b"\t"),
     "csv2": Format("text", (".csv", ".csv2"), is_text=True, delimiter=b";"),
+    "jsonl": Format("jsonl", (".jsonl", ".ndjson"), is_text=True, is_typed=True, has_lists=True),
     "parquet": Format("parquet", (".parquet", ".pq"), is_typed=True, has_lists=True),
     "arrow": Format("arrow", (".arrow", ".feather", ".ipc"), is_typed=True, has_lists=True),
     "npy": Format("npy", (".npy",), is_matrix=True),
