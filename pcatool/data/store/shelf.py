@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-import mmap
+import os
 import pickle
+import threading
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
-from typing import IO, Any
+from io import BufferedRandom
+from typing import IO, Any, cast
 
 import numpy as np
 
 from pcatool.data.block import Block
 from pcatool.data.values import Array, arrays_of, is_sparse, sparse_rows
+from pcatool.errors import PcaError
 from pcatool.system.temporary import temporary_file, temporary_folder_errors
 
 Ticket = Callable[[], Block]
-_ALIGNMENT = 64
 
 
 class Shelf:
@@ -24,7 +26,7 @@ class Shelf:
         self.budget = budget
         self.held = 0
         self.spilled = 0
-        self._file: IO[bytes] | None = None
+        self._file: _SpillFile | None = None
 
     def put(self, block: Block) -> Ticket:
         """Store `block`. Calling the ticket returns it; dropping the ticket frees its memory."""
@@ -38,37 +40,54 @@ class Shelf:
         # Only this process ever reads the file, so what it unpickles is its own.
         rest = np.frombuffer(pickle.dumps(block[1:]), np.uint8)
         with temporary_folder_errors():
-            if self._file is None:
-                self._file = temporary_file()
-                weakref.finalize(self, _close_quietly, self._file)
-            parts = [self._append(self._file, array) for array in arrays_of(block.values)]
-            rest_part = self._append(self._file, rest)
-            self._file.flush()
-        file, sparse_shape = self._file, block.values.shape if is_sparse(block.values) else None
+            file = self._file = self._file or _SpillFile()
+            *parts, rest_part = map(file.append, (*arrays_of(block.values), rest))
+        self.spilled = file.size
+        sparse_shape = block.values.shape if is_sparse(block.values) else None
 
         def fetch() -> Block:
-            arrays = tuple(mapped_array(self._file or file, *part) for part in parts)
+            arrays = tuple(file.read(*part) for part in parts)
             values = sparse_rows(arrays, sparse_shape) if sparse_shape else arrays[0]
-            return Block(values, *pickle.loads(mapped_array(file, *rest_part).data))
+            return Block(values, *pickle.loads(file.read(*rest_part).data))
 
         return fetch
 
-    def _append(self, file: IO[bytes], array: Array) -> tuple[int, Any, tuple[int, ...]]:
-        offset = self.spilled
-        self.spilled += file.write(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
-        self.spilled += file.write(bytes(-self.spilled % _ALIGNMENT))
+
+class _SpillFile:
+    """Arrays are read back and not mapped, as each mapping would hold a descriptor of its own."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self._file, self._position = temporary_file(), threading.Lock()
+        weakref.finalize(self, _close_quietly, self._file)
+
+    def append(self, array: Array) -> tuple[int, Any, tuple[int, ...]]:
+        """Returns what `read` takes."""
+        with self._position:
+            offset = self._file.seek(self.size)
+            self.size += self._file.write(_bytes_of(np.ascontiguousarray(array)))
+            self._file.flush()
         return offset, array.dtype, array.shape
 
+    def read(self, offset: int, dtype: Any, shape: tuple[int, ...]) -> Array:
+        array = np.empty(shape, dtype)
+        room = _bytes_of(array)
+        while room:
+            if not (count := self._read_into(room, offset)):
+                raise PcaError("a file in the temporary folder was cut short.\nTry another TMPDIR.")
+            room, offset = room[count:], offset + count
+        return array
 
-def mapped_array(file: IO[bytes], offset: int, dtype: Any, shape: tuple[int, ...]) -> Array:
-    """A window on `file`, which leaves memory again with the array. Safe from any thread."""
-    count = int(np.prod(shape))
-    if not count:
-        return np.empty(shape, dtype)
-    slack = offset % mmap.ALLOCATIONGRANULARITY
-    size = slack + count * np.dtype(dtype).itemsize
-    window = mmap.mmap(file.fileno(), size, access=mmap.ACCESS_COPY, offset=offset - slack)
-    return np.frombuffer(window, dtype, count, slack).reshape(shape)
+    def _read_into(self, room: memoryview, offset: int) -> int:
+        if hasattr(os, "preadv"):  # threads need not take turns
+            return os.preadv(self._file.fileno(), [room], offset)
+        with self._position:
+            self._file.seek(offset)
+            return cast(BufferedRandom, self._file).readinto(room)
+
+
+def _bytes_of(array: Array) -> memoryview:
+    return array.reshape(-1).view(np.uint8).data
 
 
 def _close_quietly(file: IO[bytes]) -> None:
