@@ -16,10 +16,13 @@ from conftest import COMMAND, spawn
 from helpers import Read, correlated, lapack, write, write_table
 
 import pcatool
+from pcatool.data.block import Block
+from pcatool.data.store.shelf import Shelf
 from pcatool.errors import PcaError
 from pcatool.reading.options import Reading
 from pcatool.reading.streams import Stream
-from pcatool.system import threads
+from pcatool.system import limits, threads
+from pcatool.system.job import Job
 from pcatool.system.resources import Resources
 
 TABLE = correlated(3000, 6)
@@ -154,6 +157,52 @@ def test_the_default_threads_follow_the_affinity():
         assert threads.usable_cpus() == 1
     finally:
         os.sched_setaffinity(0, allowed)
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "megabytes", "count"),
+    [
+        ("0::/", {"memory.max": "max", "cpu.max": "max 100000"}, 2048, 64),
+        ("0::/", {"memory.max": 1 << 30, "cpu.max": "250000 100000"}, 412, 3),
+        ("0::/a/b", {"a/memory.high": 1 << 29, "a/b/memory.max": 1 << 30}, 156, 4),
+        ("0::/a/b", {"a/cpu.max": "100000 50000", "a/b/cpu.max": "max 100000"}, 2048, 2),
+        ("4:memory:/docker/1f", {"memory/memory.limit_in_bytes": 1 << 27}, 16, 1),
+        ("4:memory:/", {"memory/memory.limit_in_bytes": 2**63 - 4096}, 2048, 64),
+        ("2:cpu,cpuacct:/job", {"cpu/job/cpu.cfs_quota_us": 5, "cpu/job/cpu.cfs_period_us": 2,
+                                "cpu/cpu.cfs_quota_us": -1, "cpu/cpu.cfs_period_us": 2}, 2048, 3),
+    ],
+)  # fmt: skip
+def test_the_defaults_follow_a_container(monkeypatch, membership, files, megabytes, count):
+    for name, content in files.items():
+        Path("groups", name).parent.mkdir(parents=True, exist_ok=True)
+        write(f"groups/{name}", f"{content}\n")
+    monkeypatch.setattr(limits, "HIERARCHY", "groups")
+    monkeypatch.setattr(limits, "MEMBERSHIP", write("mine", f"9:name=systemd:/\n{membership}\n"))
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    with Job(Resources()) as job, Job(Resources(1 << 32, 9)) as told:
+        assert (job.memory >> 20, job.threads) == (megabytes, count)
+        assert (told.memory, told.threads) == (1 << 32, 9)
+
+
+@pytest.mark.parametrize("has_preadv", [True, False])
+def test_spilled_blocks_in_use_hold_no_descriptors(monkeypatch, has_preadv):
+    if not has_preadv:
+        monkeypatch.delattr(os, "preadv", raising=False)
+    shelf, before = Shelf(0), len(os.listdir("/dev/fd"))
+    blocks = [shelf.put(Block(TABLE[row : row + 2]))() for row in range(300)]
+    assert len(os.listdir("/dev/fd")) <= before + 1
+    np.testing.assert_array_equal([block.values[0] for block in blocks], TABLE[:300])
+
+
+def test_a_spilled_matrix_market_file_needs_few_descriptors(run, small_blocks):
+    scipy.io.mmwrite("t.mtx", scipy.sparse.coo_array(TABLE))
+    allowed = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (len(os.listdir("/dev/fd")) + 30, allowed[1]))
+    try:
+        outcome = run("explain-variance", "t.mtx", "--memory", "20K")
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, allowed)
+    np.testing.assert_allclose(outcome.numbers(labels=1)[:, 0], lapack(TABLE)[0])
 
 
 def test_blas_is_serial_inside_a_parallel_map_and_only_there():

@@ -9,6 +9,7 @@ from typing import Any
 from weakref import WeakSet
 
 from pcatool.errors import PcaError
+from pcatool.system.limits import default_memory, threads_that_fit
 from pcatool.system.resources import Resources
 from pcatool.system.threads import Item, Result, blas, ordered_map, usable_cpus
 
@@ -21,9 +22,9 @@ class Job(ExitStack):
 
     def __init__(self, resources: Resources) -> None:
         super().__init__()
-        self.memory = resources.memory
-        self.workspace = max(resources.memory, _LEAST_WORKSPACE)
-        self.threads = resources.threads or usable_cpus()
+        self.memory = resources.memory or default_memory()
+        self.workspace = max(self.memory, _LEAST_WORKSPACE)
+        self.threads = resources.threads or int(min(usable_cpus(), threads_that_fit()))
         self.cluster = resources.cluster
         self.warnings: list[str] = []
         if self.threads < (os.cpu_count() or 1):

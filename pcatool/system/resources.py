@@ -17,12 +17,11 @@ def parse_size(text: str) -> int:
 
 @dataclass(frozen=True)
 class Resources(Options):
-    memory: int = option(
+    memory: int | None = option(
         "--memory",
         "SIZE",
-        "Rows beyond this go to the temporary folder. Default: 2G.",
-        2 << 30,
-        parse_size,
+        "Rows beyond this go to the temporary folder. Default: 2G, or less in a small container.",
+        parse=parse_size,
     )
     threads: int | None = option(
         "--threads", "N", "Default: the CPUs that the process may use.", parse=whole_number
@@ -31,5 +30,8 @@ class Resources(Options):
 
     def check(self) -> None:
         demand(not isinstance(self.memory, str), "memory is a number of bytes")
-        demand(self.memory >= 1024, "--memory is a size with its unit, such as 256M or 2G")
+        demand(
+            self.memory is None or self.memory >= 1024,
+            "--memory is a size with its unit, such as 256M or 2G",
+        )
         demand(self.threads is None or 1 <= self.threads <= 1024, "--threads is 1 to 1024")

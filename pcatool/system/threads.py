@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import math
 import os
 import queue
 import sys
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
 from itertools import islice
 from typing import Any, TypeAlias, TypeVar
+
+from pcatool.system.limits import cpu_quota
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -22,10 +23,7 @@ _END: Any = object()
 def usable_cpus() -> int:
     """The CPUs that this process may use, by its affinity and its container's quota."""
     count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    with suppress(OSError, ValueError), open("/sys/fs/cgroup/cpu.max") as limit:
-        quota, period = map(int, limit.read().split())
-        return min(count or 1, math.ceil(quota / period))
-    return count or 1
+    return int(min(count or 1, cpu_quota()))
 
 
 @cache
