@@ -5,16 +5,19 @@ from __future__ import annotations
 import errno
 import os
 import stat
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import IO
 
 from pcatool.errors import PcaError, UsageError
 from pcatool.system.job import Job
+from pcatool.writing.access import replace_keeping_access
 
 STANDARD_OUTPUT = "-"
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bzip2", ".xz": "xz", ".zst": "zstd", ".zstd": "zstd"}
 _DESCRIPTORS = {STANDARD_OUTPUT: 1, "/dev/stdout": 1, "/dev/fd/1": 1, "/dev/stderr": 2}
+_PART = ".part"
 
 
 def split_extensions(path: str) -> tuple[str, str | None]:
@@ -41,7 +44,7 @@ def _identity(path: str, descriptor: int | None) -> object:
     try:
         status = os.stat(path if descriptor is None else descriptor)
     except OSError:
-        return os.path.realpath(path)
+        return os.path.normcase(os.path.realpath(path))
     is_file = stat.S_ISREG(status.st_mode) or (descriptor is None and stat.S_ISFIFO(status.st_mode))
     return (status.st_dev, status.st_ino) if is_file else object()
 
@@ -53,6 +56,8 @@ def write_errors(path: str) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
+        if sys.platform == "win32" and error.errno == errno.EINVAL and is_stream(path):
+            raise BrokenPipeError from None  # as Windows says it
         name = "standard output" if path == STANDARD_OUTPUT else path
         is_full = error.errno in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
         remedy = (
@@ -88,17 +93,25 @@ class Files:
         """Refuse an output that would harm an input or another output, or cannot be written."""
         identity = _identity(path, _DESCRIPTORS.get(path))
         self._spare_inputs(path, option)
+        if not is_stream(path):
+            with write_errors(path):
+                ignores_case = self._try_writing(path)
+            if ignores_case and isinstance(identity, str):
+                identity = identity.lower()
         if identity in self._claimed and path not in _DESCRIPTORS:
             raise UsageError(f"{self._claimed[identity]} and {option} are both {path}")
         self._claimed[identity] = option
-        if is_stream(path):
-            return
-        with write_errors(path):
-            if os.path.isdir(path) or not os.path.basename(path):
-                raise OSError(errno.EISDIR, "it is a folder")
-            if os.path.exists(path) and not os.access(path, os.W_OK):
-                raise OSError(errno.EACCES, "it is read-only")
-            os.unlink(_create_beside(os.path.realpath(path)))
+
+    def _try_writing(self, path: str) -> bool:
+        """Also learns whether the folder takes A and a for the same name."""
+        if os.path.isdir(path) or not os.path.basename(path):
+            raise OSError(errno.EISDIR, "it is a folder")
+        if os.path.exists(path) and not os.access(path, os.W_OK):
+            raise OSError(errno.EACCES, "it is read-only")
+        trial = self._create_beside(os.path.realpath(path))
+        ignores_case = os.path.exists(trial.removesuffix(_PART) + _PART.upper())
+        os.unlink(trial)
+        return ignores_case
 
     def _spare_inputs(self, path: str, writer: str) -> None:
         if _identity(path, _DESCRIPTORS.get(path)) in self._inputs:
@@ -119,7 +132,9 @@ class Files:
         compression = split_extensions(path)[1]
         with write_errors(path):
             if is_stream(path):
-                with open_output(_DESCRIPTORS.get(path, path), compression, "ab") as file:
+                # No mode empties an open descriptor, and Windows' console refuses to append.
+                mode = "wb" if path in _DESCRIPTORS or sys.platform == "win32" else "ab"
+                with open_output(_DESCRIPTORS.get(path, path), compression, mode) as file:
                     yield file
             else:
                 with open_output(self.stage(path), compression) as file:
@@ -129,31 +144,28 @@ class Files:
         """A hidden file that becomes `path` at `commit`, and is removed otherwise."""
         self._spare_inputs(path, "a result")  # a cluster's parts cannot be claimed beforehand
         final = os.path.realpath(path)
-        staged = self._staged[final] = _create_beside(final)
+        staged = self._staged[final] = self._create_beside(final)
+        return staged
+
+    def _create_beside(self, final: str) -> str:
+        folder, name = os.path.split(final)
+        staged = os.path.join(folder, f".{name[:40]}.{os.urandom(6).hex()}{_PART}")
+        # The removal is arranged first, as a signal may come at any moment.
         self._job.callback(_quietly, os.unlink, staged)
+        # A replacement is private until it is given the old file's rules.
+        mode = 0o600 if os.path.exists(final) else 0o666
+        os.close(os.open(staged, os.O_CREAT | os.O_EXCL | os.O_WRONLY, mode))
         return staged
 
     def commit(self) -> None:
         for final, staged in self._staged.items():
             with write_errors(final):
-                os.replace(staged, final)
+                replace_keeping_access(staged, final)
         self._staged = {}
 
 
 def _members(path: str) -> list[str]:
     return [entry.path for entry in os.scandir(path)] if os.path.isdir(path) else [path]
-
-
-def _create_beside(final: str) -> str:
-    folder, name = os.path.split(final)
-    staged = os.path.join(folder, f".{name[:40]}.{os.urandom(6).hex()}.part")
-    # A private file stays private while it is being replaced.
-    exists = os.path.exists(final)
-    mode = stat.S_IMODE(os.stat(final).st_mode) if exists else 0o666
-    os.close(os.open(staged, os.O_CREAT | os.O_EXCL | os.O_WRONLY, mode))
-    if exists:
-        _quietly(os.chmod, staged, mode)
-    return staged
 
 
 def _quietly(action: Callable[..., None], *arguments: object) -> None:

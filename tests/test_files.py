@@ -1,0 +1,102 @@
+"""Who may read a replaced file, and what a run leaves behind."""
+
+import errno
+import os
+import stat
+import struct
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import correlated, write, write_table
+
+from pcatool.writing import files
+
+ACCESS, DEFAULT = "system.posix_acl_access", "system.posix_acl_default"
+as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root gives files away")
+
+
+def give_list(path, kind, reader):
+    """The owner may read and write, user `reader` may read, and the group may do nothing."""
+    nobody = 2**32 - 1
+    entries = [(1, 6, nobody), (2, 4, reader), (4, 0, nobody), (16, 4, nobody), (32, 0, nobody)]
+    try:
+        os.setxattr(path, kind, b"\2\0\0\0" + b"".join(struct.pack("<HHI", *e) for e in entries))
+    except (AttributeError, OSError):
+        pytest.skip("needs access lists")
+
+
+@pytest.fixture
+def replace(run):
+    def replaced():
+        assert run("reduce", write_table("t.csv", correlated(9, 2)), "-o", "s.csv").code == 0
+        assert Path("s.csv").read_text().startswith("PC1")
+        status = os.stat("s.csv")
+        return stat.S_IMODE(status.st_mode), status.st_uid, status.st_gid
+
+    write("s.csv", "old")
+    return replaced
+
+
+@as_root
+def test_a_replaced_file_keeps_its_owner_and_group(replace):
+    os.chown("s.csv", 1234, 4321)
+    os.chmod("s.csv", 0o640)
+    assert replace() == (0o640, 1234, 4321)
+
+
+def test_a_replaced_file_keeps_its_access_list(replace):
+    give_list("s.csv", ACCESS, 1234)
+    before = os.getxattr("s.csv", ACCESS)
+    assert replace()[0] == 0o640
+    assert os.getxattr("s.csv", ACCESS) == before
+
+
+def test_a_replaced_file_inherits_no_reader_from_its_folder(replace):
+    os.chmod("s.csv", 0o640)
+    give_list(".", DEFAULT, 1234)
+    assert replace()[0] == 0o640
+    assert ACCESS not in os.listxattr("s.csv")
+
+
+@as_root
+@pytest.mark.parametrize(("old", "new"), [(0o660, 0o600), (0o664, 0o644), (0o604, 0o600)])
+def test_a_group_that_cannot_be_kept_passes_its_rights_to_no_other(replace, monkeypatch, old, new):
+    def refuse(*_):
+        raise PermissionError
+
+    os.chown("s.csv", -1, 4321)
+    os.chmod("s.csv", old)
+    monkeypatch.setattr(os, "fchown", refuse)
+    assert replace()[0] == new
+
+
+def test_names_that_differ_in_case_are_one_file_only_where_the_folder_says_so(run, monkeypatch):
+    call = ["reduce", write_table("t.csv", correlated(9, 2)), "-o", "a.csv", "--basis", "A.csv"]
+    exists = os.path.exists
+    with monkeypatch.context() as patch:
+        patch.setattr(os.path, "exists", lambda path: exists(path.replace(".PART", ".part")))
+        run(*call).fails(2, "both")
+    assert run(*call).code == (2 if exists("T.CSV") else 0)
+
+
+@pytest.mark.parametrize(
+    ("system", "kind"), [("win32", BrokenPipeError), ("linux", files.PcaError)]
+)
+def test_windows_has_its_own_error_for_a_closed_pipe(monkeypatch, system, kind):
+    monkeypatch.setattr(sys, "platform", system)
+    with pytest.raises(kind), files.write_errors("-"):
+        raise OSError(errno.EINVAL, "Invalid argument")
+
+
+def test_standard_output_is_not_opened_to_append(run, monkeypatch):
+    """Windows' console refuses that."""
+    modes = []
+
+    def recording(target, mode, **options):
+        modes.append(mode)
+        return open(target, mode, **options)
+
+    monkeypatch.setattr(files, "open", recording, raising=False)
+    assert len(run("reduce", write_table("t.csv", correlated(9, 2))).rows) == 10
+    assert modes == ["wb"]
