@@ -156,6 +156,17 @@ def test_a_terminal_gets_columns_that_line_up_piece_by_piece():
     ]
 
 
+@given(st.lists(st.tuples(*[st.text('a,"\n é', max_size=40)] * 2), min_size=1))
+def test_any_labels_read_back_from_between_the_numbers(rows):
+    numbers = np.random.default_rng(0).normal(size=(len(rows), 2))
+    labels = tuple(map(TextLabels.of_texts, zip(*rows, strict=True)))
+    keep = np.arange(len(rows)) != 1
+    sheet, block = Sheet(["a", "b"], ["m", "n"], [0, 1]), Block(numbers, labels).where(keep)
+    found = list(csv.reader(io.TextIOWrapper(written("csv", sheet, [block]), "utf-8", newline="")))
+    expected = [[m, str(a), n, str(b)] for (m, n), (a, b) in zip(rows, numbers, strict=True)]
+    assert found == [["m", "a", "n", "b"], *expected[:1], *expected[2:]]
+
+
 @given(st.lists(st.text("=+-@(|!a5 é", max_size=4), min_size=1))
 def test_only_formulas_get_an_apostrophe(texts):
     expected = ["'" + text if re.match(r"=|[-+@].*[(|!]", text) else text for text in texts]

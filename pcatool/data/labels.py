@@ -5,12 +5,15 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from itertools import compress, pairwise
+from functools import reduce
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from pcatool.data.values import Array, gather, moved_offsets
+from pcatool.data import bits
+from pcatool.data.spans import copy_spans, starts_of
+from pcatool.data.values import Array
 
 _END = b"\xff"  # a byte that UTF-8 never holds
 
@@ -70,10 +73,10 @@ class TextLabels(Labels):
         """The cells `data[starts[i]:ends[i]]`."""
         if not len(starts) or not len(data):
             return TextLabels(_END * len(starts))
-        sizes = ends - starts + 1
-        lasts = np.cumsum(sizes) - 1
-        column = gather(data, moved_offsets(sizes, ends - lasts))
-        column[lasts] = _END[0]
+        sizes = ends - starts
+        lasts = np.cumsum(sizes + 1) - 1
+        column = np.full(lasts[-1] + 1, _END[0], np.uint8)
+        copy_spans(data, starts, sizes, column, lasts - sizes)
         return TextLabels(column.tobytes())
 
     @property
@@ -93,7 +96,14 @@ class TextLabels(Labels):
     def spans(self) -> tuple[Array, Array]:
         """The bytes, with a spare one after each cell, and the offsets of those spare ones."""
         data = np.frombuffer(self._bytes, np.uint8)
-        return data, np.flatnonzero(data == _END[0])
+        return data, bits.where(data == _END[0])
+
+    def cells_holding(self, marks: bytes, ends: Array) -> Array:
+        """For each cell, whether it holds any of these bytes. `ends` are those of `spans`."""
+        data = np.frombuffer(self._bytes, np.uint8)
+        if found := [data == mark for mark in marks if mark in self._bytes]:
+            return np.logical_or.reduceat(reduce(np.logical_or, found), starts_of(ends))
+        return np.zeros(len(ends), bool)
 
     def cells(self) -> list[bytes]:
         cells = self._bytes.split(_END)
@@ -106,12 +116,13 @@ class TextLabels(Labels):
     def as_arrow(self) -> Any:
         import pyarrow
 
-        ends = self.spans()[1]
+        data, ends = self.spans()
         offsets = np.append(0, ends - np.arange(len(ends))).astype(np.int32)
-        return arrow_array(pyarrow.string(), len(ends), offsets, self._bytes.replace(_END, b""))
+        return arrow_array(pyarrow.string(), len(ends), offsets, data[data != _END[0]])
 
     def where(self, keep: Array) -> Labels:
-        return TextLabels.of_cells(compress(self.cells(), keep.tolist()))
+        data, ends = self.spans()
+        return TextLabels.of_spans(data, starts_of(ends)[keep], ends[keep])
 
     def cut(self, cuts: Sequence[int]) -> list[Labels]:
         offsets = np.append(0, self.spans()[1] + 1)[list(cuts)]
@@ -258,5 +269,5 @@ def are_present(array: Any) -> Array:
         return np.ones(len(array), bool)
     if array.null_count == len(array):  # the null type has no buffer
         return np.zeros(len(array), bool)
-    bits = np.unpackbits(np.frombuffer(array.buffers()[0], np.uint8), bitorder="little")
-    return bits[array.offset : array.offset + len(array)].view(bool)
+    flags = np.unpackbits(np.frombuffer(array.buffers()[0], np.uint8), bitorder="little")
+    return flags[array.offset : array.offset + len(array)].view(bool)

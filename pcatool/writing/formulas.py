@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from pcatool.data.labels import TextLabels
+from pcatool.data.spans import starts_of
 
 FORMULA_WARNING = (
     "labels or names that a spreadsheet would run as formulas got a leading apostrophe; "
@@ -14,14 +15,13 @@ FORMULA_WARNING = (
 
 def without_formulas(cells: TextLabels) -> TextLabels:
     """With ' before each formula; `cells` itself if there is none. -5, +/+ and @name are none."""
-    calls = [mark for mark in (b"(", b"|", b"!") if cells.holds(mark)]
-    if not calls and not cells.holds(b"="):
+    if not any(map(cells.holds, (b"=", b"(", b"|", b"!"))):
         return cells
     text, ends = cells.spans()
-    starts = np.append(0, ends[:-1] + 1)
+    starts = starts_of(ends)
     is_formula, is_signed = text[starts] == ord("="), np.isin(text[starts], list(b"+-@"))
-    for mark in calls if is_signed.any() else ():
-        is_formula |= is_signed & np.logical_or.reduceat(text == ord(mark), starts)
+    if is_signed.any():
+        is_formula |= is_signed & cells.cells_holding(b"(|!", ends)
     if not is_formula.any():
         return cells
     return TextLabels(np.insert(text, starts[is_formula], ord("'")).tobytes())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import reduce
 from itertools import chain
 from typing import IO, Any, NamedTuple
 
@@ -12,13 +13,14 @@ import orjson
 from pcatool.data import bits
 from pcatool.data.block import Block
 from pcatool.data.labels import Labels, TextLabels
-from pcatool.data.values import Array, gather, moved_offsets
+from pcatool.data.spans import copy_spans, starts_of
+from pcatool.data.values import Array, gather
 from pcatool.errors import printable
 from pcatool.writing.formats import FORMATS
 from pcatool.writing.formulas import FORMULA_WARNING, without_formulas
 from pcatool.writing.sheet import Encoding, Sheet, Style
 
-_COMMA, _POINT, _SPACE, _LINE_END = b",. \n"
+_COMMA, _POINT, _SPACE, _QUOTE, _LINE_END = b',. "\n'
 _RISKY = b'"\n\r\t'
 
 
@@ -26,12 +28,8 @@ class Column(NamedTuple):
     """A piece of each row, laid end to end."""
 
     text: Array
-    ends: Array  # of the delimiter that follows each piece
-
-    def lines(self) -> Array:
-        """The text, overwritten with a line end after each piece."""
-        self.text[self.ends] = _LINE_END
-        return self.text
+    ends: Array  # of the spare byte that follows each piece
+    quotes: Array | int = 0  # 1 for a piece that must stand in quotes
 
 
 def encoding(sheet: Sheet, style: Style) -> Encoding:
@@ -53,11 +51,16 @@ def encoding(sheet: Sheet, style: Style) -> Encoding:
             else number_column(block.dense[:, run], delimiter, sheet.has_gaps)
             for run in runs
         ]
-        return (_side_by_side(columns) if columns[1:] else columns[0]).lines()
+        rows = _side_by_side(columns, delimiter) if sheet.labels else columns[0]
+        rows.text[rows.ends] = _LINE_END
+        return rows.text
+
+    def header() -> bytes:
+        names = text_column(TextLabels.of_texts(sheet.header()))
+        return _side_by_side([names], delimiter).text[:-1].tobytes() + b"\n"
 
     def write(file: IO[bytes], pieces: Iterator[Any]) -> None:
-        names = text_column(TextLabels.of_texts(sheet.header())) if sheet.named else None
-        write_lines(file, names.text[:-1].tobytes() + b"\n" if names else b"", pieces, style)
+        write_lines(file, header() if sheet.named else b"", pieces, style)
 
     return Encoding(encode, write, warnings)
 
@@ -76,7 +79,7 @@ def number_rows(values: Array) -> list[bytes]:
     return listed[2:-2].split(b"],[")
 
 
-def number_column(values: Array, delimiter: bytes, has_gaps: bool = False) -> Column:
+def number_column(values: Array, delimiter: bytes, has_gaps: bool) -> Column:
     """Shortest round-trip floats, from orjson's flat list."""
     listed = orjson.dumps(values.ravel(), option=orjson.OPT_SERIALIZE_NUMPY)
     text = np.frombuffer(listed.replace(b"null", b"") if has_gaps else listed, np.uint8)[1:].copy()
@@ -85,35 +88,30 @@ def number_column(values: Array, delimiter: bytes, has_gaps: bool = False) -> Co
     if delimiter != b",":
         text[commas] = delimiter[0]
     if delimiter == b";":
-        text[text == _POINT] = _COMMA
+        text[bits.where(text == _POINT)] = _COMMA
     return Column(text, commas[values.shape[1] - 1 :: values.shape[1]])
 
 
 def _cells(labels: TextLabels, delimiter: bytes) -> Column:
-    """A label column's cells, in quotes where a reader would split or trim them."""
-    column = labels.replace(b'"', b'""')
-    text, ends = column.spans()
-    starts = np.append(0, ends[:-1] + 1)
-    needs_quotes = (gather(text, starts) == _SPACE) | (gather(text, ends - 1) == _SPACE)
-    for byte in delimiter + _RISKY:
-        if column.holds(bytes([byte])):
-            needs_quotes |= np.logical_or.reduceat(text == byte, starts)
-    edges = np.column_stack([starts, ends]).compress(needs_quotes, axis=0).ravel()
-    text = np.insert(text, edges, ord('"')) if len(edges) else text.copy()
-    ends += 2 * np.cumsum(needs_quotes)
-    text[ends] = delimiter[0]
-    return Column(text, ends)
+    """A label column's cells. Those that a reader would split or trim need quotes."""
+    labels = labels.replace(b'"', b'""')
+    text, ends = labels.spans()
+    needs_quotes = labels.cells_holding(delimiter + _RISKY, ends)
+    if labels.holds(b" "):
+        needs_quotes |= (text[starts_of(ends)] == _SPACE) | (gather(text, ends - 1) == _SPACE)
+    return Column(text, ends, needs_quotes.astype(np.intp) if needs_quotes.any() else 0)
 
 
-def _side_by_side(columns: list[Column]) -> Column:
-    """Whole rows. The narrow columns are placed byte by byte, and the widest fills what is left."""
-    sizes = np.column_stack([np.diff(column.ends, prepend=-1) for column in columns])
-    ends = (np.cumsum(sizes) - 1).reshape(sizes.shape)
-    text = np.empty(ends[-1, -1] + 1, np.uint8)
-    is_free = np.ones(len(text), bool)
-    *narrow, widest = np.argsort([len(column.text) for column in columns]).tolist()
-    for index in narrow:
-        offsets = moved_offsets(sizes[:, index], ends[:, index] - columns[index].ends)
-        text[offsets], is_free[offsets] = columns[index].text, False
-    text[is_free] = columns[widest].text
-    return Column(text, ends[:, -1])
+def _side_by_side(columns: list[Column], delimiter: bytes) -> Column:
+    """Whole rows, each piece with its quotes and its delimiter."""
+    starts = [starts_of(column.ends) for column in columns]
+    sizes = [column.ends - start for column, start in zip(columns, starts, strict=True)]
+    widths = [size + (2 * c.quotes + 1) for c, size in zip(columns, sizes, strict=True)]
+    row_ends = np.cumsum(reduce(np.add, widths)) - 1
+    # The quotes are what the pieces leave uncovered.
+    text, places = np.full(row_ends[-1] + 1, _QUOTE, np.uint8), starts_of(row_ends)
+    for column, start, size, width in zip(columns, starts, sizes, widths, strict=True):
+        copy_spans(column.text, start, size, text, places + column.quotes)
+        places += width
+        text[places - 1] = delimiter[0]
+    return Column(text, row_ends)
