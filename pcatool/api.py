@@ -4,32 +4,32 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from pcatool.data.block import Block
 from pcatool.data.store import Store
-from pcatool.data.values import Array, Values, to_dense
+from pcatool.data.values import Array
 from pcatool.errors import PcaWarning
-from pcatool.methods.fit import Fit
 from pcatool.methods.options import Fitting
-from pcatool.methods.pca import fit_pca
+from pcatool.methods.principal import PRINCIPAL_OPTIONS, fit_principal
 from pcatool.model.file import load_model, save_model
-from pcatool.model.linear import Model, shares
-from pcatool.model.new_rows import load_new_rows, load_scores
-from pcatool.preparing.options import Preparing
-from pcatool.preparing.prepare import prepare
+from pcatool.model.linear import LinearModel, shares
+from pcatool.options import Given
+from pcatool.pipeline import Pipeline
+from pcatool.preparing.fitting import PREPARING_OPTIONS
 from pcatool.reading.columns import Columns
-from pcatool.reading.load import Inputs, load_table
 from pcatool.reading.options import Reading
-from pcatool.results.report import report_record
+from pcatool.results.record import report_record
 from pcatool.system.job import Job
 from pcatool.system.resources import Resources
 from pcatool.writing.files import Files
 
 PathLike = str | os.PathLike[str]
+FIT_OPTIONS = (*PRINCIPAL_OPTIONS, *PREPARING_OPTIONS, *Columns.declared())
 
 
 class _WarningJob(Job):
@@ -42,7 +42,7 @@ class _WarningJob(Job):
 class Reduction:
     """A fitted model. `data` is an array, a sparse matrix, a data frame, or one or more paths."""
 
-    model: Model
+    model: LinearModel
     report: dict[str, Any] | None = None  # as the JSON report; a loaded model has none
     resources: Resources = Resources()  # noqa: RUF009
 
@@ -54,7 +54,8 @@ class Reduction:
 
     @property
     def features(self) -> list[str]:
-        return list(self.model.heading.features)
+        """Those of the basis: after any step that picks or makes columns."""
+        return list(self.model.recipe.heading_out.features)
 
     @property
     def basis(self) -> Array:
@@ -71,29 +72,28 @@ class Reduction:
 
     @property
     def mean(self) -> Array:
-        return self.model.preparation.center
+        return self.model.recipe.scaling.center
 
     def loadings(self, form: str = "loading") -> Array:
-        """Features x components: loading, basis, correlation, contribution (in %) or cos2."""
+        """Features x components, in one of the forms of `loadings --as`."""
         return self.model.loadings(form)
 
-    def transform(self, data: Any, reading: Reading | None = None) -> Array:
-        """Rows x components."""
-        model = self.model
+    def transform(
+        self, data: Any, reading: Reading | None = None, missing: str | None = None
+    ) -> Array:
+        """Rows x components. `missing` treats gaps another way than the fit did."""
+        model, data = self.model, _as_rows(data, len(self.model.recipe.heading_in.features))
         with _WarningJob(self.resources) as job:
-            inputs = _inputs(_as_rows(data, len(self.features)), reading, Columns())
-            table = load_new_rows(model, inputs, job, streamed=False)
-            return _gather(table.store, model.transform, len(self.variances))
+            table = _pipeline(job, data, reading, {"missing": missing}).new_rows(model)
+            return _gather(table.store, lambda b: model.scores(b.values), len(self.variances))
 
     def reconstruct(self, scores: Any) -> Array:
-        """Rows x features, in the original units."""
-        model = self.model
+        """Rows x features, in the original units as far as the steps can be undone."""
+        model, undo = self.model, self.model.recipe.undoing(has_input=False)
         with _WarningJob(self.resources) as job:
-            inputs = _inputs(_as_rows(scores, len(self.variances)), None, Columns())
-            table = load_scores(model, inputs, job, streamed=False)
-            return _gather(
-                table.store, lambda values: model.reconstruct(to_dense(values)), len(self.features)
-            )
+            table = _pipeline(job, _as_rows(scores, len(self.variances)), None, {}).scores(model)
+            width = len(undo.heading.features)
+            return _gather(table.store, lambda block: undo(model.rebuilt(block)).dense, width)
 
     def save(self, path: PathLike) -> None:
         with Job(self.resources) as job:
@@ -108,36 +108,20 @@ def fit(
     data: Any,
     k: int | None = None,
     *,
-    variance: float | str | None = None,
-    choose: str | None = None,
-    backend: str = "auto",
-    whiten: bool = False,
-    seed: int = 0,
-    missing: str = "error",
-    normalize_rows: float | None = None,
-    log1p: bool = False,
-    center: bool = True,
-    scale: bool = False,
-    ddof: int = 1,
-    columns: str | Sequence[str] = (),
-    label: str | Sequence[str] = (),
-    exclude: str | Sequence[str] = (),
     reading: Reading | None = None,
     resources: Resources | None = None,
+    **options: Any,
 ) -> Reduction:
-    """Principal components of `data`. Each keyword means what the option of that name does."""
-    share = (
-        Fitting.declared("variance")[0].read(variance) if isinstance(variance, str) else variance
-    )
-    fitting = Fitting(k, share, choose, backend, whiten, seed)
-    preparing = Preparing(missing, normalize_rows, log1p, center, scale, ddof)
-    lists = ([x] if isinstance(x, str) else list(map(str, x)) for x in (columns, label, exclude))
-    inputs, resources = _inputs(data, reading, Columns(*lists)), resources or Resources()  # type: ignore[arg-type]
+    """Principal components of `data`.
+
+    The keywords are the options of `reduce` that choose columns, prepare and fit, such as
+    `scale=True`, `variance=0.95` or `normalize_rows="clr"`. Each means what its option does.
+    """
+    resources = resources or Resources()
     with _WarningJob(resources) as job:
-        fitted: Fit = fit_pca(
-            prepare(load_table(inputs, job), preparing, job), fitting
-        ).with_limits()
-        assert fitted.model
+        pipeline = _pipeline(job, data, reading, {"components": k, **options})
+        fitting = pipeline.given.gather(Fitting)
+        fitted = fit_principal(pipeline.prepare(pipeline.read()), fitting).with_limits()
         return Reduction(fitted.model, report_record(fitted), resources)
 
 
@@ -147,11 +131,10 @@ def load(path: PathLike) -> Reduction:
         return Reduction(load_model(os.fspath(path), job))
 
 
-def _inputs(data: Any, reading: Reading | None, columns: Columns) -> Inputs:
+def _pipeline(job: Job, data: Any, reading: Reading | None, options: Mapping[str, Any]) -> Pipeline:
     items = data if isinstance(data, list | tuple) and data and _is_path(data[0]) else [data]
-    return Inputs(
-        [os.fspath(i) if _is_path(i) else i for i in items], reading or Reading(), columns
-    )
+    given = Given((*FIT_OPTIONS, *Reading.declared()), {**vars(reading or Reading()), **options})
+    return Pipeline(job, [os.fspath(item) if _is_path(item) else item for item in items], given)
 
 
 def _is_path(item: Any) -> bool:
@@ -164,9 +147,9 @@ def _as_rows(data: Any, width: int) -> Any:
     return [data] if is_flat and isinstance(data[0], int | float | np.number) else data
 
 
-def _gather(store: Store, function: Callable[[Values], Array], width: int) -> Array:
+def _gather(store: Store, function: Callable[[Block], Array], width: int) -> Array:
     whole, done = np.empty((store.rows, width)), 0
-    for rows in store.unlabelled().map(lambda block: function(block.values)):
+    for rows in store.unlabelled().map(function):
         whole[done : done + len(rows)] = rows
         done += len(rows)
     return whole[:done]

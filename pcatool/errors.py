@@ -53,6 +53,20 @@ class PlacedError(PcaError):
         return PlacedError(self.place.within(file, lines_before), self.problem)
 
 
+class RowFault(PcaError):
+    """A fault in a row that is known by its position. Whoever read the table knows its line."""
+
+    def __init__(self, position: int, column: str, problem: str) -> None:
+        super().__init__(position, column, problem)
+        self.position, self.column, self.problem = int(position), column, problem
+
+    def __str__(self) -> str:
+        return str(self.at(Place(self.position + 1, unit="row")))
+
+    def at(self, row: Place) -> PlacedError:
+        return PlacedError(row._replace(column=self.column and quoted(self.column)), self.problem)
+
+
 def quoted(text: str, limit: int = 60) -> str:
     """Users' text as a message shows it: short, and with control codes spelled out."""
     return repr(text if len(text) <= limit else text[:limit] + "...")

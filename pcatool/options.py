@@ -5,9 +5,11 @@ The options themselves stand beside the code that they steer.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+import copy
+import math
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import field, fields
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from pcatool.errors import UsageError, quoted
 
@@ -37,6 +39,14 @@ class Option(NamedTuple):
             raise UsageError(f"{self.flag} is {wanted}, not {quoted(text)}") from None
         self.check(value)
         return value
+
+    def accept(self, value: Any) -> Any:
+        """A value from Python, held to the same rules as one that was typed."""
+        if value is None or not self.metavar:
+            return value
+        items = [value] if isinstance(value, str) or not isinstance(value, Iterable) else value
+        texts = list(map(str, items))
+        return texts if self.repeats else self.read(",".join(texts))
 
     def check(self, value: object) -> None:
         if self.choices and value is not None and value not in self.choices:
@@ -68,6 +78,42 @@ class Options:
         """Refuse values that make no sense."""
 
 
+Group = TypeVar("Group", bound=Options)
+
+
+class Given:
+    """The options of one call. Those that it does not accept have their defaults."""
+
+    def __init__(
+        self, accepted: Iterable[Option], values: Mapping[str, Any], command: str | None = None
+    ) -> None:
+        self.accepted = {declared.name: declared for declared in accepted}
+        self.command = command  # as it was typed
+        if unknown := sorted(values.keys() - self.accepted.keys()):
+            raise TypeError(f"unexpected keyword {unknown[0]!r}")
+        self._values = {
+            name: self.accepted[name].accept(value)
+            for name, value in values.items()
+            if value is not None
+        }
+
+    def __getitem__(self, declared: Option) -> Any:
+        return self._values.get(declared.name, self.accepted.get(declared.name, declared).default)
+
+    def __contains__(self, declared: Option) -> bool:
+        """Whether the option was given another value than its default."""
+        return self[declared] not in (declared.default, [])
+
+    def gather(self, group: type[Group]) -> Group:
+        return group(**{declared.name: self[declared] for declared in group.declared()})
+
+    def with_defaults(self, defaults: Mapping[str, Any]) -> Given:
+        """With other values for options that were not given."""
+        other = copy.copy(self)
+        other._values = {**defaults, **self._values}
+        return other
+
+
 def demand(condition: object, message: str) -> None:
     if not condition:
         raise UsageError(message)
@@ -83,6 +129,18 @@ def whole_number(text: str) -> int:
         return int(text)
     except ValueError:
         raise ValueError("a whole number") from None
+
+
+def positive_number(text: str) -> float:
+    if not 0 < number(text) < math.inf:
+        raise ValueError("a number above 0")
+    return float(text)
+
+
+def counting_number(text: str) -> int:
+    if whole_number(text) < 1:
+        raise ValueError("1 or more")
+    return int(text)
 
 
 def number(text: str) -> float:

@@ -64,14 +64,14 @@ def cluster(tmp_path_factory):
 
 
 def after_first_pass(monkeypatch, action):
-    each_shard, pending = ClusterStore.each_shard, [action]
+    each_part, pending = ClusterStore.each_part, [action]
 
     def interrupted(store, function):
-        yield from each_shard(store, function)
+        yield from each_part(store, function)
         if pending:
             pending.pop()()
 
-    monkeypatch.setattr(ClusterStore, "each_shard", interrupted)
+    monkeypatch.setattr(ClusterStore, "each_part", interrupted)
 
 
 def assert_same(remote, local, labels=1):

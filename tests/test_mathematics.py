@@ -121,7 +121,6 @@ def test_a_rule_that_keeps_nothing_keeps_one_and_warns():
     ("column", "options", "mention"),
     [
         (lambda x: x * 1e3, [], "--scale"),
-        (lambda x: np.arange(1, 41), ["--scale"], "row counter"),
         (lambda x: np.where(np.arange(40) < 30, np.nan, x), ["--missing", "drop-rows"], "30 of 40"),
     ],
 )

@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 
 import numpy as np
@@ -140,8 +139,7 @@ def test_a_version_1_model_still_opens_whole(run):
 def test_a_cut_foreign_damaged_or_newer_model_is_refused(run, model):
     with np.load("m.npz", allow_pickle=False) as file:
         arrays = dict(file)
-    assert json.loads(arrays["description"].item())["limits"]["T2"] > 0
-    np.savez("newer.npz", **{**arrays, "format_version": 2})
+    np.savez("newer.npz", **{**arrays, "format_version": 3})
     np.savez("damaged.npz", **{**arrays, "center": np.zeros(9)})
     np.savez("foreign.npz", x=1)
     write("cut.npz", Path("m.npz").read_bytes()[:900])

@@ -1,4 +1,4 @@
-"""The command line. A command is a module in commands/, and a line below."""
+"""The command line. Its commands are in commands/."""
 
 from __future__ import annotations
 
@@ -9,19 +9,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
-COMMANDS = (
-    "reduce",
-    "explain-variance",
-    "inspect",
-    "loadings",
-    "outliers",
-    "plot",
-    "transform",
-    "reconstruct",
-    "factor",
-    "ica",
-    "isomap",
-)
+from pcatool.cli.commands import COMMANDS
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -31,7 +19,7 @@ def run(arguments: Sequence[str]) -> int:
     # Only the command that is called is imported and built.
     called = [name for name in COMMANDS if [name] == list(arguments[:1])]
     try:
-        build_app(called or COMMANDS)(list(arguments), prog_name="pcatool")
+        build_app(called or COMMANDS, arguments)(list(arguments), prog_name="pcatool")
     except SystemExit as stop:
         return stop.code if isinstance(stop.code, int) else 1
     return 0

@@ -4,30 +4,25 @@ from __future__ import annotations
 
 import inspect
 import os
+import shlex
 import textwrap
 import warnings
 from collections.abc import Callable, Sequence
 from importlib import import_module
-from itertools import chain
+from itertools import starmap
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
 from pcatool import __version__
+from pcatool.cli.accepted import SECTIONS
 from pcatool.cli.console import Console, say
-from pcatool.cli.flags import parameters
-from pcatool.cli.steps import Call
 from pcatool.errors import PcaError
-from pcatool.methods.options import Fitting
-from pcatool.preparing.options import Preparing
-from pcatool.reading.columns import Columns
-from pcatool.reading.options import Reading
-from pcatool.results.options import SideFiles
+from pcatool.options import Given, Option, either
 from pcatool.system.resources import Resources
 from pcatool.writing.options import Writing
 
-_GROUPS = (Reading, Columns, Preparing, Fitting, Writing, SideFiles, Resources)
 _HELP = """Principal component analysis and its relatives, for tables in files and pipes.
 
 \b
@@ -59,7 +54,7 @@ def _show_version(is_asked: bool) -> None:
         raise typer.Exit
 
 
-def build_app(names: Sequence[str]) -> typer.Typer:
+def build_app(names: Sequence[str], arguments: Sequence[str]) -> typer.Typer:
     app = typer.Typer(
         help=_HELP,
         no_args_is_help=True,
@@ -84,32 +79,52 @@ def build_app(names: Sequence[str]) -> typer.Typer:
         module = import_module(f"{__package__}.commands.{name.replace('-', '_')}")
         examples = textwrap.indent(textwrap.dedent(module.EXAMPLES).strip(), "  ")
         text = f"{inspect.getdoc(module.command)}\n\n\b\nExamples:\n{examples}"
-        command = _with_flags(module.command, getattr(module, "WITHOUT", ()))
+        command = _with_flags(module.command, module.OPTIONS, shlex.join(["pcatool", *arguments]))
         app.command(name, cls=_GroupedHelp, help=text)(command)
     return app
 
 
-def _with_flags(command: Callable[..., None], without: Sequence[object]) -> Callable[..., None]:
-    """Spread the groups of options into flags, and gather them into a Call for `command`."""
-    _, *own = inspect.signature(command, eval_str=True).parameters.values()
+def _with_flags(
+    command: Callable[..., None], options: Sequence[Option], line: str
+) -> Callable[..., None]:
+    """Spread `options` into flags for Typer, and gather them again for `command`."""
+    _, _, *arguments = inspect.signature(command, eval_str=True).parameters.values()
 
-    def from_flags(**given: Any) -> None:
-        def gathered(record: Any) -> Any:
-            typed = [(o, given[o.name]) for o in record.declared() if given.get(o.name) is not None]
-            return record(**{o.name: o.read(v) if isinstance(v, str) else v for o, v in typed})
-
+    def from_flags(**typed: Any) -> None:
         def work() -> None:
-            *records, resources = map(gathered, _GROUPS)
-            with Console(resources, bool(given["quiet"])) as job:
-                command(Call(job, *records), **{p.name: given[p.name] for p in own})
+            given = Given(options, {o.name: typed[f"{o.name}_flag"] for o in options}, line)
+            with Console(given.gather(Resources), given.gather(Writing).quiet) as job:
+                command(job, given, **{a.name: typed[a.name] for a in arguments})
 
         raise typer.Exit(_exit_code_of(work))
 
-    flags = {record: list(parameters(record, without)) for record in _GROUPS}
-    spread = [p.replace(kind=p.KEYWORD_ONLY) for p in chain(own, *flags.values())]
+    own = [
+        (declared, None)
+        for declared in options
+        if not any(declared in s for s in SECTIONS.values())
+    ]
+    shared = [(o, title) for title, section in SECTIONS.items() for o in section if o in options]
+    spread = [p.replace(kind=p.KEYWORD_ONLY) for p in arguments] + list(
+        starmap(_flag, [*own, *shared])
+    )
     from_flags.__signature__ = inspect.Signature(spread)  # type: ignore[attr-defined]
     from_flags.__annotations__ = {p.name: p.annotation for p in spread}
     return from_flags
+
+
+def _flag(declared: Option, section: str | None) -> inspect.Parameter:
+    """Its value is text, or None if it was not given: the option itself reads and checks it."""
+    flag = typer.Option(
+        None,
+        *declared.spellings.split(),
+        metavar=declared.metavar or None,
+        help=declared.help.format(choices=declared.choices and either(declared.choices)),
+        rich_help_panel=section,
+        autocompletion=(lambda: list(declared.choices)) if declared.choices else None,
+    )
+    kind: Any = list[str] if declared.repeats else str if declared.metavar else bool
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    return inspect.Parameter(f"{declared.name}_flag", keyword, default=flag, annotation=kind | None)
 
 
 def _exit_code_of(work: Callable[[], None]) -> int:

@@ -17,12 +17,14 @@ from pcatool.system.job import Job
 
 
 class ClusterStore(Store):
-    is_remote = True
-
     def __init__(self, job: Job, cluster: Cluster) -> None:
         super().__init__(job)
         self.cluster = cluster
         self.shards: list[tuple[Any, int]] = []  # a future, and the rows before it
+
+    @property
+    def remote_parts(self) -> int:
+        return len(self.shards)
 
     def append(self, shard: Any, account: Account) -> None:
         if account.rows:
@@ -31,27 +33,25 @@ class ClusterStore(Store):
             self.cells += account.cells
             self.sparse |= account.sparse
 
-    def map(self, function: Callable[[Block], Result], heavy: bool = False) -> Iterator[Result]:
-        for results in self.each_shard(lambda store, _: list(store.map(function))):
+    def map(self, function: Callable[[Block], Result]) -> Iterator[Result]:
+        for results in self.each_part(lambda store, _: list(store.map(function))):
             yield from results
 
     def fold(
         self,
         function: Callable[[Block], Result],
         merge: Callable[[Result, Result], Result],
-        heavy: bool = False,
     ) -> Result:
         # Results arrive in buffers that may be read-only, and `merge` may write to its first.
-        results = self.each_shard(lambda store, _: store.fold(function, merge))
+        results = self.each_part(lambda store, _: store.fold(function, merge))
         return reduce(merge, results, copy.deepcopy(next(results)))
 
-    def each_shard(self, function: Callable[[Store, int], Result]) -> Iterator[Result]:
-        """`function` of each shard's local store and its position, in order."""
-        steps = self.steps
+    def each_part(self, function: Callable[[Store, int], Result]) -> Iterator[Result]:
+        changes = self.changes
 
         def run(shard: Shard, index: int, start: int) -> Result:
             store = shard.store().view(lambda block: block._replace(start=block.start + start))
-            store.steps += steps
+            store.changes += changes
             return function(store, index)
 
         shipped = self.cluster.ship(run)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcatool.data.labels import Labels, stack_labels
-from pcatool.data.values import Array, Values, arrays_of, stack_values, to_dense
+from pcatool.data.values import DENSE_PIECE_CELLS, Array, Values, arrays_of, stack_values, to_dense
 
 WEIGHT, POSITION = "weight", "position"
 
@@ -53,12 +53,19 @@ class Block(NamedTuple):
     def where(self, keep: Array) -> Block:
         """The rows for which `keep` is true."""
         per_row = {**self.per_row, POSITION: self.positions}
+        if keep.all():
+            return self._replace(per_row=per_row)
         return Block(
             self.values[keep],
             tuple(column.where(keep) for column in self.labels),
             self.start,
             {name: numbers[keep] for name, numbers in per_row.items()},
         )
+
+    def pieces(self, least_rows: int = 1) -> list[Block]:
+        """Runs of the rows that are small even when dense."""
+        most_rows = max(2 * least_rows, DENSE_PIECE_CELLS // max(self.values.shape[1], 1))
+        return self.cut(most_rows) if self.rows else []
 
     def cut(self, most_rows: int) -> list[Block]:
         """Even runs of the rows, which share their memory when they are dense."""
@@ -84,8 +91,6 @@ def stack_blocks(blocks: Sequence[Block], values: Values | None = None) -> Block
         if len(blocks) == 1:
             return blocks[0]
         values = stack_values([block.values for block in blocks])
-    if any(POSITION in block.per_row for block in blocks):
-        blocks = [block.with_per_row(POSITION, block.positions) for block in blocks]
     labels = map(stack_labels, zip(*(block.labels for block in blocks), strict=True))
     per_row = {n: np.concatenate([b.per_row[n] for b in blocks]) for n in blocks[0].per_row}
     return Block(values, tuple(labels), blocks[0].start, per_row)

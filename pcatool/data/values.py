@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 Array: TypeAlias = NDArray[Any]
 EPSILON = float(np.finfo(np.float64).eps)
-_DENSE_PIECE_CELLS = 1 << 18
+DENSE_PIECE_CELLS = 1 << 18
 
 
 class Sparse(Protocol):
@@ -68,7 +68,7 @@ def stored_cells(values: Values) -> Array:
     return values.data if is_sparse(values) else values
 
 
-def with_cells(values: Values, cells: Array) -> Values:
+def with_cells(values: Kind, cells: Array) -> Kind:
     """`values` with other numbers in its stored cells."""
     if cells is stored_cells(values):
         return values
@@ -135,7 +135,7 @@ def to_dense(values: Values) -> Array:
 
 def row_pieces(values: Values, least_rows: int = 1) -> Iterator[Values]:
     """Runs of rows that are small even when dense."""
-    step = max(least_rows, _DENSE_PIECE_CELLS // values.shape[1])
+    step = max(least_rows, DENSE_PIECE_CELLS // values.shape[1])
     for start in range(0, values.shape[0], step):
         yield values[start : start + step]
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -12,13 +13,29 @@ import numpy as np
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, counted, listed
 from pcatool.methods.distributions import chi_square_tail
-from pcatool.methods.fit import Fit, linear_fit, signs
+from pcatool.methods.fit import LinearFit, Method, Section, linear_model
 from pcatool.methods.options import Fitting
 from pcatool.methods.pca import fit_pca
 from pcatool.methods.rotation import promax, varimax
-from pcatool.preparing.prepare import Prepared
-from pcatool.solvers.matrix import Matrix
+from pcatool.options import Option
+from pcatool.preparing.recipe import PreparedTable
+from pcatool.solvers.decompose import matrix_of, signs
 
+FACTOR = Method("factor", "Factors", "F", ("loadings", "scores", "biplot", "circle", "scree"))
+ROTATION = Option(
+    "--rotation",
+    "NAME",
+    "{choices}. Default: varimax.",
+    "varimax",
+    choices=("varimax", "promax", "none"),
+)
+SCORES = Option(
+    "--scores",
+    "NAME",
+    "{choices}. Default: regression.",
+    "regression",
+    choices=("regression", "bartlett"),
+)
 FLOOR = 0.005
 _LOG_FLOOR = math.log(FLOOR)
 _SINGULAR = 1e-10
@@ -38,14 +55,36 @@ class _Point(NamedTuple):
     common: int  # how many of them are factors
 
 
-def fit_factors(prepared: Prepared, fitting: Fitting, rotation: str, scores: str) -> Fit:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FactorFit(LinearFit):
+    def sections(self) -> Iterator[Section]:
+        details, features = self.details, self.prepared.table.heading.features
+        shares = (details[key].values() for key in ("communalities", "uniquenesses"))
+        lines = zip(features, self.model.basis.tolist(), *shares, strict=True)
+        rows = [[name, *loadings, *rest] for name, loadings, *rest in lines]
+        test = (
+            f"chi-square {details['chi_square']:.2f} on {details['dof']} degrees of freedom, "
+            f"p = {details['p_value']:.3g} (a small p says that more factors are needed)"
+            if details["dof"]
+            else "no degrees of freedom are left to test the fit"
+        )
+        remarks = [test, f"KMO {details['kmo']:.2f} (from 0 to 1; factors need 0.5 or more)"]
+        header = ["feature", *self.names, "communality", "uniqueness"]
+        yield Section("Loadings", header, rows, remarks=remarks)
+        if details["rotation"] == "promax":
+            between = zip(self.names, details["factor_correlations"], strict=True)
+            rows = [[name, *row] for name, row in between]
+            yield Section("Factor correlations", ["correlation", *self.names], rows)
+
+
+def fit_factors(prepared: PreparedTable, fitting: Fitting, rotation: str, scores: str) -> FactorFit:
     """`prepared` is centred and scaled."""
-    matrix, features = Matrix(prepared), prepared.table.heading.features
+    matrix, features = matrix_of(prepared), prepared.table.heading.features
     job, size = matrix.job, matrix.size
     names = [features[column] for column in matrix.active.tolist()]
     job.require(80 * size**2, f"factor analysis of {size:,} features", "Pick fewer with -c")
     if size < matrix.width:
-        constant = np.flatnonzero(~prepared.preparation.varies).tolist()
+        constant = np.flatnonzero(~prepared.scaling.varies).tolist()
         job.warn(f"{listed([features[i] for i in constant])}: constant, so given no loadings")
     count = _factor_count(prepared, fitting, size)
     job.progress("fitting")
@@ -77,29 +116,35 @@ def fit_factors(prepared: Prepared, fitting: Fitting, rotation: str, scores: str
     all_uniquenesses = np.ones(matrix.width)
     all_uniquenesses[matrix.active] = uniquenesses
     keys = _distinct(features)
-    return linear_fit(
-        "factor", "ml", prepared, matrix.widened(loadings), matrix.widened(weights),
-        _explained(loadings, between), rotation=rotation, scores=scores, iterations=steps,
-        uniquenesses=dict(zip(keys, all_uniquenesses.tolist(), strict=True)),
-        communalities=dict(zip(keys, communalities.tolist(), strict=True)),
-        factor_correlations=between.tolist(), chi_square=chi_square, dof=dof,
-        p_value=chi_square_tail(chi_square, dof) if dof else math.nan,
-        kmo=_kaiser_meyer_olkin(correlations, inverse),
-    )  # fmt: skip
+    details = {
+        "rotation": rotation,
+        "scores": scores,
+        "iterations": steps,
+        "uniquenesses": dict(zip(keys, all_uniquenesses.tolist(), strict=True)),
+        "communalities": dict(zip(keys, communalities.tolist(), strict=True)),
+        "factor_correlations": between.tolist(),
+        "chi_square": chi_square,
+        "dof": dof,
+        "p_value": chi_square_tail(chi_square, dof) if dof else math.nan,
+        "kmo": _kaiser_meyer_olkin(correlations, inverse),
+    }
+    basis, unmixing = matrix.widened(loadings), matrix.widened(weights)
+    model = linear_model(FACTOR, prepared, basis, unmixing, _explained(loadings, between))
+    return FactorFit(method=FACTOR, backend="ml", prepared=prepared, details=details, model=model)
 
 
 def _degrees_of_freedom(size: int, count: int) -> int:
     return ((size - count) ** 2 - size - count) // 2
 
 
-def _factor_count(prepared: Prepared, fitting: Fitting, size: int) -> int:
+def _factor_count(prepared: PreparedTable, fitting: Fitting, size: int) -> int:
     most = max((k for k in range(size) if _degrees_of_freedom(size, k) >= 0), default=0)
     if not most:
         raise PcaError("factor analysis needs three or more features that vary.\nTry `reduce`.")
     if fitting.components is None:
         chosen = len(fit_pca(prepared, fitting).variances)
         if chosen > most:
-            prepared.stepped.job.warn(
+            prepared.job.warn(
                 f"{size} features identify only {most} of the {chosen} factors chosen"
             )
         return min(chosen, most)

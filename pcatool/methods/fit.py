@@ -1,44 +1,74 @@
-"""What every method returns, and the steps that they share in getting there."""
+"""What a method gives: scores and variances, and the tables, sections and charts that it offers."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from pcatool.data.block import Block
 from pcatool.data.values import Array
-from pcatool.methods.outliers import DEFAULT_ALPHA, Limits, limits_of, with_residuals
-from pcatool.model.linear import Model, component_names, shares
-from pcatool.preparing.prepare import Prepared
+from pcatool.methods.tables import NamedTable, reconstruction, row_table, small_table
+from pcatool.model.linear import LinearModel, component_names, shares
+from pcatool.preparing.recipe import PreparedTable
+from pcatool.system.job import Job
 
-_TIE = 1e-6
+
+class Method(NamedTuple):
+    name: str
+    title: str
+    prefix: str  # of its components' names
+    charts: Sequence[str]  # the kinds of picture that suit it, the most useful first
 
 
-class Fit(NamedTuple):
-    method: str
+class Section(NamedTuple):
+    """A small table of a report. A terminal, a page and a workbook each lay it out their way."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str | float]]
+    styles: Sequence[str] = (".3f",)  # for the columns after the first; the last one repeats
+    remarks: Sequence[str] = ()
+
+    def texts(self, most: int | None = None) -> list[list[str]]:
+        """The header and the first rows, spelt for reading."""
+        styles = ["", *self.styles, *[self.styles[-1]] * len(self.header)]
+
+        def spelt(cell: str | float, style: str) -> str:
+            return cell if isinstance(cell, str) else format(cell, style)
+
+        return [list(self.header), *(list(map(spelt, row, styles)) for row in self.rows[:most])]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Fit:
+    method: Method
     backend: str
-    prepared: Prepared
-    variances: Array
-    total_variance: float
-    score: Callable[[Block], Array]  # of a block of `prepared.table`
-    model: Model | None = None
-    details: Mapping[str, Any] = {}  # what the method adds to the report
-    spectrum: Array | None = None  # every variance that was found, kept or not
-    is_whole_spectrum: bool = False
-    limits: Limits | None = None
+    prepared: PreparedTable
+    details: Mapping[str, Any] = field(default_factory=dict)  # what the method adds to the report
 
-    def with_limits(self, alpha: float = DEFAULT_ALPHA) -> Fit:
-        """With the outlier limits of a PCA, which take one more pass over the rows."""
-        if self.method != "pca" or not self.model or self.limits:
-            return self
-        model = with_residuals(self.model, self.prepared.stepped)
-        return self._replace(model=model, limits=limits_of(model, alpha, is_new=False))
+    @property
+    def variances(self) -> Array:
+        raise NotImplementedError
+
+    @property
+    def total_variance(self) -> float:
+        raise NotImplementedError
+
+    def scorer(self) -> Callable[[Block], Array]:
+        """Of a block of `prepared.table`. It may be sent to a cluster, so it holds no fit."""
+        raise NotImplementedError
+
+    @property
+    def job(self) -> Job:
+        return self.prepared.job
 
     @property
     def names(self) -> list[str]:
-        return component_names(self.method, len(self.variances))
+        return component_names(self.method.prefix, len(self.variances))
 
     @property
     def ratios(self) -> Array:
@@ -48,47 +78,109 @@ class Fit(NamedTuple):
     def cumulative(self) -> Array:
         return np.asarray(np.minimum(np.cumsum(self.ratios), 1.0))
 
+    def with_limits(self) -> Self:
+        """With the limits for outliers, if the method has them. They take a pass over the rows."""
+        return self
 
-def linear_fit(
-    method: str,
-    backend: str,
-    prepared: Prepared,
+    def tables(self) -> dict[str, Callable[[], NamedTable]]:
+        """By title. None is made until it is called for."""
+        prepared = self.prepared
+        offered: dict[str, Callable[[], NamedTable]] = {
+            title: partial(NamedTable, title, table.heading, table.store, prepared.rows)
+            for title, table in prepared.tables.items()
+        }
+        return offered | {"scores": self.scores_table, "variance": self.variance_table}
+
+    def scores_table(self) -> NamedTable:
+        return row_table(
+            "scores", self.prepared.table, self.names, self.scorer(), self.prepared.rows
+        )
+
+    def variance_table(self) -> NamedTable:
+        values = np.column_stack([self.variances, self.ratios, self.cumulative])
+        names = ["variance", "ratio", "cumulative"]
+        table = small_table("variance", {"component": self.names}, names, values, self.job)
+        return table._replace(format="tsv")
+
+    def variance_section(self) -> Section:
+        numbers = (self.variances.tolist(), self.ratios.tolist(), self.cumulative.tolist())
+        rows = list(zip(self.names, *numbers, strict=True))
+        header = ["component", "variance", "ratio", "cumulative"]
+        return Section("Variance explained", header, rows, (".6g", ".2%"))
+
+    def sections(self) -> Iterator[Section]:
+        """Those of a report, after the variances."""
+        yield from ()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Embedding(Fit):
+    """Coordinates for the fitted rows alone: there is no model for new ones."""
+
+    coordinates: Array
+    total: float
+
+    @property
+    def variances(self) -> Array:
+        squares = np.square(self.coordinates).sum(axis=0)
+        return np.asarray(squares / (len(self.coordinates) - self.prepared.recipe.ddof))
+
+    @property
+    def total_variance(self) -> float:
+        return self.total
+
+    def scorer(self) -> Callable[[Block], Array]:
+        positions = np.concatenate(list(self.prepared.fitted.map(lambda block: block.positions)))
+        coordinates = self.coordinates
+        return lambda block: coordinates[np.searchsorted(positions, block.positions)]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LinearFit(Fit):
+    model: LinearModel
+
+    @property
+    def variances(self) -> Array:
+        return self.model.variances
+
+    @property
+    def total_variance(self) -> float:
+        return self.model.total_variance
+
+    def scorer(self) -> Callable[[Block], Array]:
+        model = self.model
+        return lambda block: model.scores(block.values)
+
+    def tables(self) -> dict[str, Callable[[], NamedTable]]:
+        return super().tables() | {
+            "basis": lambda: self.by_feature("basis", self.model.basis),
+            "loadings": lambda: self.by_feature("loadings", self.model.loadings()),
+            "reconstruction": lambda: reconstruction(self.scores_table(), self.model, True),
+        }
+
+    def by_feature(self, title: str, values: Array) -> NamedTable:
+        features = {"feature": self.prepared.table.heading.features}
+        return small_table(title, features, self.names, values, self.job)
+
+
+def linear_model(
+    method: Method,
+    prepared: PreparedTable,
     basis: Array,
     unmixing: Array,
     variances: Array,
     score_scale: Array | None = None,
-    **details: Any,
-) -> Fit:
-    preparation = prepared.preparation
-    total = float(np.square(preparation.prepared_spread).sum())
-    model = Model(
-        method,
-        prepared.table.heading,
-        prepared.options,
-        preparation,
-        prepared.means,
-        prepared.rows,
-        basis,
-        unmixing,
-        np.ones(len(variances)) if score_scale is None else score_scale,
-        variances,
-        total,
+) -> LinearModel:
+    """Where the basis is also the unmixing, it is orthonormal."""
+    return LinearModel(
+        method=method.name,
+        prefix=method.prefix,
+        rows=prepared.moments.rows,
+        total_variance=prepared.scaling.total_variance,
+        basis=basis,
+        unmixing=unmixing,
+        score_scale=np.ones(len(variances)) if score_scale is None else score_scale,
+        variances=variances,
+        has_unit_basis=unmixing is basis,
+        recipe=prepared.recipe,
     )
-    details = {key: value for key, value in details.items() if value is not None}
-    return Fit(
-        method,
-        backend,
-        prepared,
-        variances,
-        total,
-        lambda b: model.transform(b.values),
-        model,
-        details,
-    )
-
-
-def signs(vectors: Array) -> Array:
-    """For each column, the sign that makes its largest entry positive. Of near ties, the first."""
-    reach = np.maximum(vectors.max(axis=0), -vectors.min(axis=0)) * (1 - _TIE)
-    leading = ((vectors >= reach) | (vectors <= -reach)).argmax(axis=0)
-    return np.where(vectors[leading, np.arange(vectors.shape[1])] < 0, -1.0, 1.0)

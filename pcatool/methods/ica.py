@@ -15,12 +15,14 @@ from pcatool.data.store.draw import sample_rows
 from pcatool.data.store.local import LocalStore
 from pcatool.data.values import Array, row_pieces
 from pcatool.errors import PcaError, counted, listed
-from pcatool.methods.fit import Fit, linear_fit, signs
+from pcatool.methods.fit import LinearFit, Method, linear_model
 from pcatool.methods.options import Fitting
 from pcatool.methods.pca import fit_pca
 from pcatool.model.linear import component_names
-from pcatool.preparing.prepare import Prepared
+from pcatool.preparing.recipe import PreparedTable
+from pcatool.solvers.decompose import signs
 
+ICA = Method("ica", "Independent components", "IC", ("series", "scores", "loadings", "scree"))
 _STARTS = 3
 _MOST_STARTS = 10
 _SAMPLE_ROWS_PER_SOURCE = 400
@@ -39,14 +41,13 @@ class _Run(NamedTuple):
     has_converged: bool
 
 
-def fit_ica(prepared: Prepared, fitting: Fitting) -> Fit:
-    job, rows = prepared.stepped.job, prepared.rows
+def fit_ica(prepared: PreparedTable, fitting: Fitting) -> LinearFit:
+    job, rows = prepared.job, prepared.rows
     principal = fit_pca(prepared, replace(fitting, whiten=False))
-    assert principal.model
     deviations = np.sqrt(principal.variances[principal.variances > 0])
     basis, count = principal.model.basis[:, : len(deviations)], len(deviations)
     job.progress("separating sources")
-    white = prepared.stepped.with_values(prepared.preparation.projector(basis, deviations)).kept()
+    white = prepared.fitted.with_values(prepared.scaling.projector(basis, deviations)).kept()
     run = _search(white, rows, count, fitting.seed)
     mixing, unmixing = (basis * deviations) @ run.rotation, (basis / deviations) @ run.rotation
     explained = np.square(mixing).sum(axis=0)
@@ -55,7 +56,9 @@ def fit_ica(prepared: Prepared, fitting: Fitting) -> Fit:
     is_gaussian = _are_gaussian(run.evidence)[order]
     if is_gaussian.sum() > 1:
         names = [
-            n for n, flag in zip(component_names("ica", count), is_gaussian, strict=True) if flag
+            n
+            for n, flag in zip(component_names(ICA.prefix, count), is_gaussian, strict=True)
+            if flag
         ]
         job.warn(
             f"{listed(names)} are too Gaussian to separate, so any mixture of them fits as well; "
@@ -65,8 +68,10 @@ def fit_ica(prepared: Prepared, fitting: Fitting) -> Fit:
     padding = ((0, 0), (0, len(principal.variances) - count))
     mixing, unmixing = (np.pad(side[:, order] * flips, padding) for side in (mixing, unmixing))
     variances = np.pad(explained[order], padding[1])
-    return linear_fit(
-        "ica", principal.backend, prepared, mixing, unmixing, variances, iterations=run.steps
+    model = linear_model(ICA, prepared, mixing, unmixing, variances)
+    details = {"iterations": run.steps}
+    return LinearFit(
+        method=ICA, backend=principal.backend, prepared=prepared, details=details, model=model
     )
 
 

@@ -8,22 +8,22 @@ import numpy as np
 from scipy.sparse import csgraph
 from scipy.sparse.linalg import eigsh
 
-from pcatool.data.block import Block
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, counted
-from pcatool.methods.fit import Fit, signs
+from pcatool.methods.fit import Embedding, Method
 from pcatool.methods.geodesics import all_paths, neighbour_graph, paths_from
-from pcatool.preparing.prepare import Prepared
-from pcatool.solvers.matrix import Matrix
+from pcatool.preparing.recipe import PreparedTable
+from pcatool.solvers.decompose import matrix_of, signs
 from pcatool.system.job import Job
 
+ISOMAP = Method("isomap", "Isomap", "D", ("scores", "scree"))
 EXACT_ROWS = 6000
 LANDMARKS = 400
 _NULL = 1e-10
 
 
-def fit_isomap(prepared: Prepared, dimensions: int, neighbours: int, seed: int) -> Fit:
-    matrix, rows, job = Matrix(prepared), prepared.rows, prepared.stepped.job
+def fit_isomap(prepared: PreparedTable, dimensions: int, neighbours: int, seed: int) -> Embedding:
+    matrix, rows, job = matrix_of(prepared), prepared.rows, prepared.job
     sources = rows if rows <= EXACT_ROWS else min(rows, max(LANDMARKS, 4 * dimensions))
     for option, value in (("-k", dimensions), ("--neighbors", neighbours)):
         if value >= rows:
@@ -33,13 +33,8 @@ def fit_isomap(prepared: Prepared, dimensions: int, neighbours: int, seed: int) 
             )
     size = 8 * rows * (2 * matrix.width + sources + 8 * neighbours + 100)
     job.require(size, f"isomap of {rows:,} rows", "Reduce the table first with `reduce`")
-    preparation, unit = prepared.preparation, matrix.unit
-
-    def prepared_rows(block: Block) -> tuple[int, Array]:
-        return block.start, preparation.dense(preparation.steps.apply(block.values)) / unit
-
-    starts, blocks = zip(*prepared.table.store.unlabelled().map(prepared_rows), strict=True)
-    offsets = dict(zip(starts, np.cumsum([0, *map(len, blocks)]).tolist(), strict=False))
+    scaling, unit = prepared.scaling, matrix.unit
+    blocks = list(prepared.fitted.map(lambda block: scaling.dense(block.values) / unit))
     job.progress("finding neighbours")
     graph = neighbour_graph(np.concatenate(blocks), neighbours, job)
     del blocks
@@ -52,19 +47,22 @@ def fit_isomap(prepared: Prepared, dimensions: int, neighbours: int, seed: int) 
         coordinates, total = _by_landmarks(graph, dimensions, sources, seed, job)
     coordinates *= signs(coordinates) * unit
     coordinates += 0.0  # no negative zeros
-    divisor = rows - prepared.options.ddof
+    divisor = rows - prepared.recipe.ddof
     variances = np.square(coordinates).sum(axis=0) / divisor
     if nulls := int((variances == 0).sum()):
         job.warn(f"{nulls} of the dimensions that -k asks for are null, and all zeros")
     # Distances along a graph are not quite Euclidean, so the kept variances can pass their total.
     total = max(total * unit**2 * rows / divisor, float(variances.sum()))
     details = {"neighbors": neighbours, "landmarks": None if sources == rows else sources}
-
-    def score(block: Block) -> Array:
-        return coordinates[offsets[block.start] :][: block.rows]
-
     backend = "exact" if sources == rows else "landmarks"
-    return Fit("isomap", backend, prepared, variances, total, score, details=details)
+    return Embedding(
+        method=ISOMAP,
+        backend=backend,
+        prepared=prepared,
+        details=details,
+        coordinates=coordinates,
+        total=total,
+    )
 
 
 def _check_connected(graph: Any, neighbours: int) -> None:

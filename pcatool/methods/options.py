@@ -26,7 +26,10 @@ class Fitting(Options):
         parse=parse_share,
     )
     choose: str | None = option(
-        "--choose", "RULE", "Choose k by {choices}.", choices=("parallel", "kaiser", "broken-stick")
+        "--choose",
+        "RULE",
+        "Choose k by {choices}.",
+        choices=("parallel", "kaiser", "broken-stick", "cv"),
     )
     backend: str = option(
         "--backend",

@@ -4,55 +4,53 @@ from __future__ import annotations
 
 import io
 import json
-from dataclasses import asdict
 from typing import IO, Any
 
 import numpy as np
 
 from pcatool import __version__
 from pcatool.data.table import Heading
-from pcatool.errors import PcaError
-from pcatool.methods.outliers import DEFAULT_ALPHA, limits_of
-from pcatool.model.linear import PREFIXES, Model, Residuals
-from pcatool.preparing.options import Preparing
-from pcatool.preparing.scaling import Preparation, RowSteps
+from pcatool.errors import PcaError, quoted
+from pcatool.model.linear import LinearModel
+from pcatool.model.migration import from_version_1
+from pcatool.model.monitor import Monitor
+from pcatool.model.records import Archive
+from pcatool.preparing.recipe import Recipe
+from pcatool.preparing.scaling import Scaling
+from pcatool.preparing.steps import STEPS
 from pcatool.reading.formats.npz import read_arrays
 from pcatool.reading.streams import Stream
 from pcatool.system.job import Job
 
-FORMAT_VERSION = 1
-_PER_FEATURE = ("center", "center_rest", "spread", "size")
+FORMAT_VERSION = 2
 
 
-def save_model(model: Model, file: IO[bytes]) -> None:
+def save_model(model: LinearModel, file: IO[bytes]) -> None:
+    archive, recipe = Archive(), model.recipe
     description = {
         "program": f"pcatool {__version__}",
-        "method": model.method,
-        "rows": model.rows,
-        "total_variance": model.total_variance,
-        "columns": model.heading._asdict(),
-        "preparing": asdict(model.options),
-        "residuals": model.residuals and model.residuals._asdict(),
-        "limits": model.residuals and limits_of(model, DEFAULT_ALPHA, is_new=True).record(),
+        **archive.put_fields(model, without=("recipe", "monitor")),
+        **archive.put_fields(recipe.scaling),
+        **archive.put_fields(recipe, without=("heading_in", "steps", "scaling")),
+        "columns": archive.put_fields(recipe.heading_in),
+        "steps": [
+            {"step": step.name, **archive.put_fields(step, f"{step.name}.")}
+            for step in recipe.steps
+        ],
+        "monitor": model.monitor and archive.put_fields(model.monitor, "monitor."),
     }
     arrays: dict[str, Any] = {
         "format_version": np.array(FORMAT_VERSION),
         "description": np.array(json.dumps(description, default=list).encode()),
-        "means": model.means,
-        **{name: getattr(model.preparation, name) for name in _PER_FEATURE},
-        "basis": model.basis,
-        "score_scale": model.score_scale,
-        "variances": model.variances,
+        **archive.arrays,
     }
-    if model.unmixing is not model.basis:
-        arrays["unmixing"] = model.unmixing
     # zipfile seeks back, which goes wrong in a compressed file or one that is appended to.
     content = io.BytesIO()
     np.savez(content, **arrays)
     file.write(content.getbuffer())
 
 
-def load_model(path: str, job: Job) -> Model:
+def load_model(path: str, job: Job) -> LinearModel:
     stream = Stream(path, job)
     foreign = PcaError(f"{stream.name} is not a pcatool model.\nMake one with --save-model.")
     if not stream.peek(2).startswith(b"PK"):
@@ -62,45 +60,61 @@ def load_model(path: str, job: Job) -> Model:
     if version is None or version.shape or version.dtype.kind not in "iu" or version < 1:
         raise foreign
     if version > FORMAT_VERSION:
-        raise PcaError(
-            f"{stream.name} is a model of the newer format version {version}; this pcatool reads "
-            f"up to {FORMAT_VERSION}.\nUpgrade pcatool."
-        )
+        raise _newer(stream.name, f"format version {version}")
     try:
-        return _from_arrays(arrays)
-    except (KeyError, TypeError, ValueError, AttributeError, PcaError) as error:
+        description = json.loads(arrays["description"].item())
+        if version == 1:
+            description = from_version_1(description, arrays)
+        model = _model_from(description, Archive(arrays), stream.name)
+        _check_shapes(model)
+    except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
         raise PcaError(
-            f"{stream.name} is a damaged model ({error}).\nMake it again with --save-model."
+            f"{stream.name} is a damaged model ({str(error)[:100]}).\n"
+            "Make it again with --save-model."
         ) from None
+    return model
 
 
-def _from_arrays(arrays: dict[str, Any]) -> Model:
-    description = json.loads(arrays["description"].item())
-    heading, options = Heading(**description["columns"]), Preparing(**description["preparing"])
-    arrays.setdefault("unmixing", arrays["basis"])
-    features, components = len(heading.features), len(arrays["variances"])
-    shapes: dict[str, tuple[int, ...]] = {
-        **dict.fromkeys(("means", *_PER_FEATURE), (features,)),
-        **dict.fromkeys(("basis", "unmixing"), (features, components)),
-        **dict.fromkeys(("score_scale", "variances"), (components,)),
-    }
-    for name, shape in shapes.items():
-        if arrays[name].shape != shape or not np.isfinite(arrays[name]).all():
-            raise ValueError(f"{name} does not fit the rest")
-    if description["method"] not in PREFIXES:
-        raise ValueError("its method is unknown")
-    steps = RowSteps.of(options, arrays["means"])
-    return Model(
-        description["method"],
-        heading,
-        options,
-        Preparation(steps, **{name: arrays[name] for name in _PER_FEATURE}, scaled=options.scale),
-        arrays["means"],
-        int(description["rows"]),
-        arrays["basis"],
-        arrays["unmixing"],
-        arrays["score_scale"],
-        arrays["variances"],
-        float(description["total_variance"]),
-        description["residuals"] and Residuals(**description["residuals"]),
+def _newer(name: str, novelty: str) -> PcaError:
+    return PcaError(f"{name} was made by a newer pcatool: it has {novelty}.\nUpgrade pcatool.")
+
+
+def _model_from(description: dict[str, Any], archive: Archive, name: str) -> LinearModel:
+    kinds = {kind.name: kind for kind in STEPS}
+    for step in description["steps"]:
+        if step["step"] not in kinds:
+            raise _newer(name, f"the step {quoted(step['step'])}")
+    recipe = archive.get_fields(
+        Recipe,
+        description,
+        heading_in=archive.get_fields(Heading, description["columns"]),
+        steps=tuple(archive.get_fields(kinds[s["step"]], s) for s in description["steps"]),
+        scaling=archive.get_fields(Scaling, description),
     )
+    monitor = description["monitor"] and archive.get_fields(Monitor, description["monitor"])
+    model: LinearModel = archive.get_fields(
+        LinearModel, description, recipe=recipe, monitor=monitor or None
+    )
+    return model
+
+
+def _check_shapes(model: LinearModel) -> None:
+    recipe, heading = model.recipe, model.recipe.heading_in
+    places = [*heading.feature_positions, *heading.label_positions]
+    is_sound = recipe.means.shape == (len(heading.features),) and recipe.ddof in (0, 1)
+    is_sound &= len(places) == len(heading.features) + len(heading.labels)
+    is_sound &= all(0 <= place < heading.width for place in heading.feature_positions)
+    for step in recipe.steps:
+        if not step.fits(heading):
+            raise ValueError(f"the step {step.name} does not fit the rest")
+        heading = step.heading_out(heading)
+    features, components = len(heading.features), len(model.variances)
+    shapes = [
+        *((array, (features,)) for array in vars(recipe.scaling).values()),
+        *((array, (features, components)) for array in (model.basis, model.unmixing)),
+        *((array, (components,)) for array in (model.score_scale, model.variances)),
+    ]
+    is_sound &= all(array.shape == shape for array, shape in shapes)
+    is_sound &= model.rows > 0 and model.total_variance > 0 and components > 0
+    if not is_sound or (model.monitor and not model.monitor.fits(features)):
+        raise ValueError("its parts do not fit each other")

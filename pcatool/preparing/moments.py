@@ -13,8 +13,8 @@ from pcatool.data.values import (
     Sparse,
     Values,
     by_column,
+    by_row,
     is_sparse,
-    rows_with,
     stored_cells,
     with_cells,
 )
@@ -28,10 +28,12 @@ class Moments(NamedTuple):
 
     rows: int
     rows_with_gaps: int
+    weight: float  # of all the rows; their number, where they have no weights
     present: Array  # cells that are not missing
+    mass: Array  # their weight
     origin: Array
     offset: Array
-    root: Array  # of the sum of squared deviations
+    root: Array  # of the weighted sum of squared deviations
 
     @property
     def mean(self) -> Array:
@@ -46,12 +48,25 @@ class Moments(NamedTuple):
     def missing(self) -> Array:
         return np.asarray(self.rows - self.present)
 
+    @property
+    def size(self) -> Array:
+        """Each column's root mean square."""
+        return np.asarray(np.hypot(self.mean, self.root / np.sqrt(self.weight)))
+
+    def divisor(self, ddof: int) -> float:
+        """What turns a sum of squares into a variance: n - ddof, for weights of mean 1."""
+        return (self.rows - ddof) * (self.weight / self.rows)
+
     def of_columns(self, kept: Array) -> Moments:
-        return Moments(self.rows, self.rows_with_gaps, *(field[kept] for field in self[2:]))
+        return Moments(*self[:3], *(field[kept] for field in self[3:]))
+
+    def filled_with_means(self) -> Moments:
+        whole = np.ones(len(self.root), np.intp)
+        return self._replace(rows_with_gaps=0, present=whole * self.rows, mass=whole * self.weight)
 
 
 def measure(store: Store) -> Moments:
-    return store.unlabelled().fold(_measure_block, _merge)
+    return store.unlabelled().fold(measure_block, merge_moments)
 
 
 def power_of_two_units(sizes: Array) -> Array:
@@ -63,21 +78,24 @@ def _are_extreme(sizes: Array) -> Array:
     return (sizes > MODERATE) | ((sizes < 1 / MODERATE) & (sizes > 0))
 
 
-def _measure_block(block: Block) -> Moments:
-    values = block.values
+def measure_block(block: Block) -> Moments:
+    values, weights = block.values, block.weights
     if not block.rows:
-        return Moments(0, 0, *np.zeros((4, values.shape[1])))
+        return Moments(0, 0, 0, *np.zeros((5, values.shape[1])))
     with np.errstate(all="ignore"):
-        found = _measure(values)
+        found = _measure(values, weights)
         units = _units(values, found)
         if units is None:
             return found
-        found = _measure(with_cells(values, stored_cells(values) / by_column(values, units)))
-        return Moments(*found[:3], *(field * units for field in found[3:]))
+        in_units = with_cells(values, stored_cells(values) / by_column(values, units))
+        found = _measure(in_units, weights)
+        return Moments(*found[:5], *(field * units for field in found[5:]))
 
 
-def _measure(values: Values) -> Moments:
-    return _measure_sparse(values) if is_sparse(values) else _measure_dense(values)
+def _measure(values: Values, weights: Array | None) -> Moments:
+    if is_sparse(values):
+        return _measure_sparse(values, weights)
+    return _measure_dense(values, weights)
 
 
 def _units(values: Values, found: Moments) -> Array | None:
@@ -95,58 +113,69 @@ def _units(values: Values, found: Moments) -> Array | None:
     return units if (units != 1).any() else None
 
 
-def _measure_dense(values: Array) -> Moments:
-    rows = len(values)
-    origin = values[0].astype(np.float64)
+def _measure_dense(values: Array, weights: Array | None) -> Moments:
+    rows, width = values.shape
+    each = np.ones(rows) if weights is None else weights
+    origin = values[each.argmax()].astype(np.float64)
     if (unknown := np.isnan(origin)).any():
         origin[unknown] = np.nan_to_num(np.fmax.reduce(values[:, unknown]))
     deviations = values - origin
-    sums, count, gapped = np.ones(rows) @ deviations, np.full(len(origin), rows), 0
+    sums, gaps = each @ deviations, np.empty(0, np.intp)
     if np.isnan(sums).any():
         gaps = np.flatnonzero(np.isnan(values))
         deviations.put(gaps, 0)
-        count -= np.bincount(gaps % len(origin), minlength=len(origin))
-        gapped = int(np.count_nonzero(np.diff(gaps // len(origin), prepend=-1)))
-        sums = np.ones(rows) @ deviations
-    return _moments(rows, gapped, count, origin, sums, np.einsum("ij,ij->j", *[deviations] * 2))
+        sums = each @ deviations
+    weighted = deviations if weights is None else deviations * weights[:, None]
+    squares = np.einsum("ij,ij->j", weighted, deviations)
+    return _moments(each, *np.divmod(gaps, max(width, 1)), origin, sums, squares)
 
 
-def _measure_sparse(values: Sparse) -> Moments:
+def _measure_sparse(values: Sparse, weights: Array | None) -> Moments:
     rows, width = values.shape
     cells, columns = values.data, values.indices.astype(np.intp)
-    count, gapped = np.full(width, rows), 0
-    if (gaps := np.isnan(cells)).any():
-        count -= np.bincount(columns[gaps], minlength=width)
-        gapped = int(rows_with(values, gaps).sum())
-        cells, columns = cells[~gaps], columns[~gaps]
-    zeros = count - np.bincount(columns, minlength=width)
+    gaps = np.flatnonzero(np.isnan(cells))
     # A column with a zero among its cells loses little by being measured from zero.
-    origin = np.zeros(width)
-    if ((zeros == 0) & (count > 0)).any():
-        origin[columns] = cells
-        origin[zeros > 0] = 0
+    origin, is_full = np.zeros(width), np.bincount(columns, minlength=width) == rows
+    if is_full.any():
+        origin[np.delete(columns, gaps)] = np.delete(cells, gaps)
+        origin[~is_full] = 0
         cells = cells - origin[columns]
-    sums = np.bincount(columns, cells, width)
-    squares = np.bincount(columns, np.square(cells, dtype=np.float64), width)
-    return _moments(rows, gapped, count, origin, sums, squares)
+    cells = cells.astype(np.float64, copy=len(gaps) > 0)
+    cells[gaps] = 0
+    weighted = cells if weights is None else cells * by_row(values, weights)
+    sums, squares = (np.bincount(columns, terms, width) for terms in (weighted, weighted * cells))
+    gap_rows = np.searchsorted(values.indptr, gaps, "right") - 1
+    each = np.ones(rows) if weights is None else weights
+    return _moments(each, gap_rows, columns[gaps], origin, sums, squares)
 
 
 def _moments(
-    rows: int, gapped: int, count: Array, origin: Array, sums: Array, squares: Array
+    weights: Array, gap_rows: Array, gap_columns: Array, origin: Array, sums: Array, squares: Array
 ) -> Moments:
-    offset = sums / np.maximum(count, 1)
-    return Moments(
-        rows, gapped, count, origin, offset, np.sqrt(np.maximum(squares - sums * offset, 0))
-    )
+    rows, weight, width = len(weights), float(weights.sum()), len(origin)
+    present = rows - np.bincount(gap_columns, minlength=width)
+    mass = (weight - np.bincount(gap_columns, weights[gap_rows], width)) * (present > 0)
+    offset = sums / np.where(mass > 0, mass, 1)
+    root = np.sqrt(np.maximum(squares - sums * offset, 0))
+    gapped = int(np.count_nonzero(np.diff(gap_rows, prepend=-1)))
+    return Moments(rows, gapped, weight, present, mass, origin, offset, root)
 
 
-def _merge(first: Moments, second: Moments) -> Moments:
-    count = first.present + second.present
-    share = second.present / np.maximum(count, 1)
-    origin = np.where(first.present > 0, first.origin, second.origin)
+def merge_moments(first: Moments, second: Moments) -> Moments:
+    mass = first.mass + second.mass
+    share = second.mass / np.where(mass > 0, mass, 1)
+    origin = np.where(first.mass > 0, first.origin, second.origin)
     with np.errstate(all="ignore"):
         step = (second.origin - origin) + (second.offset - first.offset)
-        root = np.hypot(np.hypot(first.root, second.root), step * np.sqrt(first.present * share))
+        root = np.hypot(np.hypot(first.root, second.root), step * np.sqrt(first.mass * share))
         offset = first.offset + step * share
-    gapped = first.rows_with_gaps + second.rows_with_gaps
-    return Moments(first.rows + second.rows, gapped, count, origin, offset, root)
+    return Moments(
+        first.rows + second.rows,
+        first.rows_with_gaps + second.rows_with_gaps,
+        first.weight + second.weight,
+        first.present + second.present,
+        mass,
+        origin,
+        offset,
+        root,
+    )

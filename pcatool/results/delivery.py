@@ -4,75 +4,75 @@ from __future__ import annotations
 
 import os
 import shutil
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
-from pcatool.methods.fit import Fit
-from pcatool.results import tables as results
-from pcatool.results.destinations import PAGES, Destinations, extension_of, picture_format
-from pcatool.results.report import as_json, report_record, summary_line
-from pcatool.results.tables import Result
+import numpy as np
+
+from pcatool.methods.fit import Fit, LinearFit
+from pcatool.methods.tables import NamedTable
+from pcatool.results.destinations import Destinations, picture_format
+from pcatool.results.figures.options import Drawing
+from pcatool.results.folder import names_from
+from pcatool.results.reports import REPORTS
 from pcatool.system.job import Job
 from pcatool.system.temporary import temporary_file, temporary_folder_errors
 from pcatool.writing.files import is_stream, is_terminal, split_extensions
-from pcatool.writing.sheet import Style, write_sheet
-from pcatool.writing.tables import Writer, format_named_by, style_of
+from pcatool.writing.parts import write_parts
+from pcatool.writing.sheet import Sheet
+from pcatool.writing.tables import Writer, style_of, table_writer
+
+# Bytes are written as they are. A function makes them once the other results have had their say.
+Main = NamedTable | bytes | Callable[[], bytes]
 
 
 class Delivery:
-    def __init__(self, job: Job, to: Destinations) -> None:
-        self.job, self.to, self.files = job, to, to.files
+    def __init__(self, job: Job, to: Destinations, drawing: Drawing) -> None:
+        self.job, self.to, self.files, self.drawing = job, to, to.files, drawing
 
-    def deliver_fit(self, fit: Fit, main: Result | bytes) -> None:
-        """Write the side files and then `main`."""
-        side = self.to.side
-        reports, models = [side.report], [side.save_model]
-        if side.out_dir:
-            reports.append(os.path.join(side.out_dir, "report.json"))
-            models.append(os.path.join(side.out_dir, "model.npz") if fit.model else None)
-        if any(models) or split_extensions(side.report or "")[0] in PAGES:
+    def deliver_fit(self, fit: Fit, main: Main, more: Sequence[NamedTable] = ()) -> None:
+        """Write what was asked for of the fit's tables and `more`, the side files, then `main`."""
+        kinds = {path: REPORTS.get(split_extensions(path)[0]) for path in self.to.reports}
+        if self.to.models or any(kind and kind.shows_outliers for kind in kinds.values()):
             fit = fit.with_limits()
         self.job.progress("writing")
-        tables = {"scores": results.fitted_scores(fit)}
-        if model := fit.model:
-            for name, path in (("basis", side.basis), ("loadings", side.loadings)):
-                if path or (side.out_dir and name == "basis"):
-                    tables[name] = results.by_feature(name, fit, model.basis)
-                if path:
-                    self._side_table(tables[name], path)
-            tables["reconstruction"] = results.fitted_reconstruction(fit, model)
-            if side.reconstruction:
-                self._side_table(tables["reconstruction"], side.reconstruction)
-            for path in filter(None, models):
+        own = {table.title: table for table in (*more, main) if isinstance(table, NamedTable)}
+        offered = fit.tables()
+        for title in dict.fromkeys([*self.to.in_folder, *self.to.tables]):
+            self._table_files(own.get(title) or offered[title]())
+        if isinstance(fit, LinearFit):
+            for path in self.to.models:
                 from pcatool.model.file import save_model
 
-                self._side_file(path, lambda file: save_model(model, file))
-        if side.out_dir:
-            if isinstance(main, Result):
-                tables[main.name] = main
-            for result in tables.values():
-                self._into_folder(result, side.out_dir)
-        if side.plot:
+                self._side_file(path, partial(save_model, fit.model))
+        if path := self.to.side.plot or "":
             from pcatool.results.figures.picture import draw
 
-            picture = draw(fit, None, (), side.color, picture_format(side.plot))
-            self._side_file(side.plot, lambda file: file.write(picture))
-        # Choosing a table's format may warn, and the reports list every warning.
-        write = self._main_writer(main)
-        for path in filter(None, reports):
-            self._report(fit, path)
-        self._finish(write, hold=False)
+            self._side_file(path, _writing(draw(fit, self.drawing, picture_format(path))))
+        # Writing a table may warn, and the reports list every warning.
+        write_main = self._main_writer(main)
+        if write_main and self.to.main and not is_stream(self.to.main):
+            self._side_file(self.to.main, write_main)
+            write_main = None
+        for path, kind in kinds.items():
+            if kind:
+                files = names_from(os.path.dirname(path), self.to.written())
+                self._side_file(path, _writing(kind.content(fit, self.drawing, files)))
+            else:
+                self._side_file(path, self._table_writer(fit.variance_table(), path))
+        self._finish(write_main, hold=False)
 
-    def deliver(self, main: Result | bytes, hold: bool = False) -> None:
+    def deliver(self, main: Main, hold: bool = False) -> None:
         """With `hold`, a stream gets nothing until the whole result has proved sound."""
         self._finish(self._main_writer(main), hold)
 
-    def _main_writer(self, main: Result | bytes) -> Writer | None:
+    def _main_writer(self, main: Main) -> Writer | None:
         if self.to.main is None:
             return None
-        if isinstance(main, Result):
+        if isinstance(main, NamedTable):
             return self._table_writer(main, self.to.main)
-        return lambda file: file.write(main)
+        return _writing(main if isinstance(main, bytes) else main())
 
     def _finish(self, write: Writer | None, hold: bool) -> None:
         path = self.to.main
@@ -98,42 +98,39 @@ class Delivery:
         with suppress(BrokenPipeError), self.files.open(path) as file:
             write(file)
 
-    def _side_table(self, result: Result, path: str) -> None:
-        self._side_file(path, self._table_writer(result, path))
+    def _table_writer(self, table: NamedTable, path: str) -> Writer:
+        form = self.to.format_of(path, table.format)
+        return table_writer(_sheet_of(table), table.store, path, form, self.to.writing)
 
-    def _style(self, result: Result, path: str) -> Style:
-        form = self.to.format_of(path, result.default_format)
-        return style_of(
-            result.sheet._replace(title=result.name), result.store, path, form, self.to.writing
-        )
-
-    def _table_writer(self, result: Result, path: str) -> Writer:
-        style = self._style(result, path)
-        return lambda file: write_sheet(result.sheet, result.store, style, file)
-
-    def _into_folder(self, result: Result, folder: str) -> None:
-        form = self.to.writing.format or result.default_format
-        stem, extension = os.path.join(folder, result.name), extension_of(form)
-        if result.store.is_remote:
-            from pcatool.cluster.parts import write_parts
-
-            write_parts(result, self._style(result, stem + extension), stem, extension, self.files)
-        else:
-            self._side_table(result, stem + extension)
-
-    def _report(self, fit: Fit, path: str) -> None:
-        extension = split_extensions(path)[0]
-        if extension in PAGES:
-            from pcatool.results.figures.page import page
-
-            content = page(fit, self.to.side.color)
-        elif extension == ".txt":
-            from pcatool.results.views import variance_view
-
-            content = f"{summary_line(fit)}\n\n{variance_view(fit)}".encode()
-        elif format_named_by(path):
-            self._side_table(results.variance_table(fit), path)
+    def _table_files(self, table: NamedTable) -> None:
+        """To the file that an option names, and into --out-dir."""
+        if path := self.to.tables.get(table.title):
+            self._side_file(path, self._table_writer(table, path))
+        if table.title not in self.to.in_folder:
             return
+        paths, sheet = self.to.folder_paths(table.title), _sheet_of(table)
+        if table.store.remote_parts:
+            form = self.to.folder_format(table.title)
+            style = style_of(sheet, table.store, paths[0], form, self.to.writing)
+            write_parts(sheet, table.store, style, paths, self.files)
         else:
-            content = as_json(report_record(fit))
-        self._side_file(path, lambda file: file.write(content))
+            self._side_file(paths[0], self._table_writer(table, paths[0]))
+
+
+def _writing(content: bytes) -> Writer:
+    return lambda file: file.write(content)
+
+
+def _sheet_of(table: NamedTable) -> Sheet:
+    heading = table.heading
+    return Sheet(
+        heading.features,
+        heading.labels,
+        np.searchsorted(heading.feature_positions, heading.label_positions).tolist(),
+        heading.named,
+        table.rows,
+        table.expand,
+        table.title,
+        table.is_by_feature,
+        table.has_gaps,
+    )

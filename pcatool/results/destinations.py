@@ -5,67 +5,120 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
+from pcatool.data.table import Table
 from pcatool.errors import UsageError
-from pcatool.results.options import SideFiles
+from pcatool.options import Given, either
+from pcatool.results import folder
+from pcatool.results.options import SideFiles, SideTables
+from pcatool.results.reports import REPORTS
 from pcatool.system.job import Job
 from pcatool.writing.files import STANDARD_OUTPUT, Files, is_stream, is_terminal, split_extensions
 from pcatool.writing.formats import FORMATS
 from pcatool.writing.options import Writing
-from pcatool.writing.tables import check_table_path, format_named_by, format_of
+from pcatool.writing.tables import check_options_apply, check_table_path, format_named_by, format_of
 
-PAGES = (".html", ".htm")
 _PICTURES = (".png", ".svg", ".pdf")
-_IN_FOLDER = ("scores", "basis", "reconstruction")
+# These have a row for each of the input's, so a cluster's workers write them in parts.
+_BY_ROW = ("scores", "reconstruction", "outliers")
 
 
 class Destinations:
     """Made before the work starts, so that a bad destination is refused at once."""
 
-    def __init__(
-        self, job: Job, inputs: Sequence[str], writing: Writing, side: SideFiles, table: str | None
-    ) -> None:
-        """`table` names the main result, if that is a table."""
-        self.writing, self.side = writing, side
+    def __init__(self, job: Job, inputs: Sequence[str], given: Given, table: str | None) -> None:
+        """`table` is the title of the main result, if that is a table."""
+        self.writing, self.side = writing, side = given.gather(Writing), given.gather(SideFiles)
         self.files = Files(job, inputs)
         self.main = writing.output or (None if side.out_dir else STANDARD_OUTPUT)
+        self.tables = {
+            t: path for t, path in vars(given.gather(SideTables)).items() if path is not None
+        }
+        self.default_format = "tsv"
+        self._parts: int | None = None
+        self._named: list[str] = []
+        # A folder gets those of the usual results that the command can give.
+        usual = [title for title in ("basis", "reconstruction") if title in given.accepted]
+        self.in_folder = (
+            list(dict.fromkeys(["scores", *usual, table or "scores"])) if side.out_dir else []
+        )
+        self.reports = [side.report] if side.report is not None else []
+        self.models = [side.save_model] if side.save_model is not None else []
+        check_options_apply(writing, [table or "", *self.tables, *self.in_folder])
         if side.out_dir:
-            self._claim_folder(side.out_dir, table)
+            self._claim_folder(side.out_dir, "save_model" in given.accepted)
         if self.main:
-            self.files.claim(self.main, "-o" if writing.output else "standard output")
-            if table:
-                check_table_path(self.main, "-o", writing, True)
-        for name, path in vars(side).items():
-            if path is not None and name not in ("color", "out_dir"):
-                self.files.claim(path, "--" + name.replace("_", "-"))
-                if name in ("basis", "reconstruction", "loadings"):
-                    check_table_path(path, f"--{name}", writing, False)
-        if split_extensions(side.report or "")[0] not in (
-            "",
-            ".json",
-            *PAGES,
-        ) and not format_named_by(side.report or ""):
-            raise UsageError("--report is a .json, .html or .txt file, or a table such as .csv")
+            self._claim(self.main, "-o" if writing.output else "standard output", bool(table))
+        for declared in (
+            *SideTables.declared(),
+            *SideFiles.declared("report", "save_model", "plot"),
+        ):
+            if given[declared] is not None:
+                self._claim(given[declared], declared.flag, declared.name in self.tables)
+        report = side.report or ""
+        if split_extensions(report)[0] not in REPORTS and not format_named_by(report):
+            kinds = either([extension for extension in REPORTS if extension])
+            raise UsageError(f"--report is a {kinds} file, or a table such as .csv")
         if side.plot:
             picture_format(side.plot)
+        if side.out_dir:
+            either_way = [path for form in self._folder_formats for path in self.written(form)]
+            folder.refuse_leftovers(side.out_dir, either_way, parts_may_follow=bool(job.cluster))
 
-    def _claim_folder(self, folder: str, table: str | None) -> None:
-        self.files.make_folder(folder)
-        forms = [self.writing.format] if self.writing.format else ["csv", "tsv"]
-        tables = dict.fromkeys([*_IN_FOLDER, table or "scores"])
-        names = [name + extension_of(form) for name in tables for form in forms]
-        for name in (*names, "report.json", "model.npz"):
-            self.files.claim(os.path.join(folder, name), "--out-dir")
+    def _claim(self, path: str, flag: str, is_table: bool) -> None:
+        self.files.claim(path, flag)
+        if is_table:
+            check_table_path(path, flag, self.writing, path == self.main)
+        if not is_stream(path):
+            self._named.append(path)
 
-    def format_of(self, path: str, default: str) -> str:
-        return format_of(path, self.writing, path == self.main, default)
+    @property
+    def _folder_formats(self) -> list[str]:
+        """Until the input is read, it may be either."""
+        return [self.writing.format] if self.writing.format else ["csv", "tsv"]
+
+    def _claim_folder(self, out_dir: str, has_model: bool) -> None:
+        self.files.make_folder(out_dir)
+        for title in self.in_folder:
+            for form in self._folder_formats:
+                path = os.path.join(out_dir, title + FORMATS[form].extensions[0])
+                self.files.claim(path, "--out-dir")
+                check_table_path(path, "--out-dir", self.writing, False)
+        self.reports.append(os.path.join(out_dir, folder.REPORT))
+        self._claim(self.reports[-1], "--out-dir", False)
+        if has_model:
+            self.models.append(os.path.join(out_dir, folder.MODEL))
+            self._claim(self.models[-1], "--out-dir", False)
+
+    def follow(self, table: Table) -> None:
+        """Settle what depends on the input: the default format, and a cluster's parts."""
+        self.default_format = "csv" if table.layout.get("delimiter") in (",", ";") else "tsv"
+        self._parts = table.store.remote_parts
+        if self.side.out_dir:
+            folder.refuse_leftovers(self.side.out_dir, self.written())
+
+    def folder_format(self, title: str, default: str | None = None) -> str:
+        by_input = "tsv" if title == "variance" else default or self.default_format
+        return self.writing.format or by_input
+
+    def folder_paths(self, title: str, default: str | None = None) -> list[str]:
+        """A table's file in --out-dir, or its parts."""
+        extension = FORMATS[self.folder_format(title, default)].extensions[0]
+        names = [title + extension]
+        if self._parts and title in _BY_ROW:
+            names = [folder.part_name(title, index, extension) for index in range(self._parts)]
+        return [os.path.join(self.side.out_dir or "", name) for name in names]
+
+    def written(self, default: str | None = None) -> list[str]:
+        """Every file of the run."""
+        tables = [path for title in self.in_folder for path in self.folder_paths(title, default)]
+        return [*tables, *self._named]
+
+    def format_of(self, path: str, default: str | None = None) -> str:
+        return format_of(path, self.writing, path == self.main, default or self.default_format)
 
     @property
     def shows_on_terminal(self) -> bool:
         return self.main == STANDARD_OUTPUT and is_terminal(self.main) and not self.writing.format
-
-
-def extension_of(form: str) -> str:
-    return FORMATS[form].extensions[0]
 
 
 def picture_format(path: str) -> str:

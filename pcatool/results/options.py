@@ -8,22 +8,30 @@ from pcatool.options import Options, option
 
 
 @dataclass(frozen=True)
-class SideFiles(Options):
+class SideTables(Options):
+    """Each gives a path for the table of its name, which a fit or a command offers."""
+
     basis: str | None = option(
         "--basis", "FILE", "The basis, or the factors' or sources' weights: a row a feature."
     )
-    loadings: str | None = option("--loadings", "FILE", "The factors' loadings.")
+    loadings: str | None = option("--loadings", "FILE", "The loadings: a row a feature.")
     reconstruction: str | None = option(
         "--reconstruction", "FILE", "The rows as the components rebuild them."
     )
-    report: str | None = option("--report", "FILE", "A report: .json, .html, .txt or a table.")
+    contributions: str | None = option(
+        "--contributions", "FILE", "Each feature's signed share of each row's residual."
+    )
+
+
+@dataclass(frozen=True)
+class SideFiles(Options):
+    report: str | None = option(
+        "--report", "FILE", "A report: .json, .html, .txt, .xlsx or a table."
+    )
     save_model: str | None = option(
         "--save-model", "FILE", "The model (.npz), for transform and reconstruct."
     )
     plot: str | None = option("--plot", "FILE", "A picture: .png, .svg or .pdf.")
-    color: str | None = option(
-        "--color", "COLUMN", "Colour the points of figures by this label or feature."
-    )
     out_dir: str | None = option(
         "--out-dir", "DIR", "Write every result into DIR, not to standard output."
     )

@@ -10,13 +10,13 @@ import numpy as np
 
 from pcatool.data.values import Array
 from pcatool.errors import printable
-from pcatool.methods import choosing
-from pcatool.methods.fit import Fit
+from pcatool.methods.fit import Fit, LinearFit, Section
 from pcatool.reading.options import DELIMITERS
+from pcatool.results.figures.options import Drawing
+from pcatool.results.summary import summary_line
 
 BAR_CHARACTERS = "▏▎▍▌▋▊▉█"
 _BAR_WIDTH = 28
-_SHARES = (0.8, 0.9, 0.95, 0.99)
 _NAME_WIDTH = 40
 _LISTED_FEATURES = 10
 
@@ -46,52 +46,34 @@ def _aligned(rows: Sequence[Sequence[str]], sides: str) -> str:
     return "".join("  ".join(map(padded, row, widths, sides)).rstrip() + "\n" for row in rows)
 
 
-def variance_rows(fit: Fit, most: int | None = None) -> list[list[str]]:
-    columns = zip(fit.names[:most], fit.variances, fit.ratios, fit.cumulative, strict=False)
-    rows = [[name, f"{v:.6g}", f"{r:.2%}", f"{c:.2%}"] for name, v, r, c in columns]
-    return [["component", "variance", "ratio", "cumulative"], *rows]
+def sections_view(fit: Fit) -> str:
+    def view(section: Section) -> str:
+        rows = [[shortened(name), *rest] for name, *rest in section.texts()]
+        table = _aligned(rows, "<" + ">" * len(section.header))
+        return table + ("\n" + "\n".join(section.remarks) + "\n" if section.remarks else "")
 
-
-def suggestions(fit: Fit) -> dict[str, str]:
-    """The k that each rule gives, where it can be told from the variances that were found."""
-    if fit.spectrum is None:
-        return {}
-    ratios, limit = fit.spectrum / fit.total_variance, fit.prepared.rank_limit
-    found = len(ratios)
-
-    def text(count: int, is_known: bool) -> str:
-        return str(min(max(count, 1), found)) if is_known or fit.is_whole_spectrum else f"{count}+"
-
-    counts = {
-        f"{share:.0%} of the variance": choosing.for_share(ratios, share) for share in _SHARES
-    }
-    rules = {
-        "kaiser": choosing.kaiser(ratios, limit),
-        "broken-stick": choosing.broken_stick(ratios, limit),
-    }
-    return {name: text(k, k <= found) for name, k in counts.items()} | {
-        name: text(k, k < found) for name, k in rules.items()
-    }
+    return "\n".join(map(view, fit.sections()))
 
 
 def variance_view(fit: Fit, most: int | None = None) -> str:
     bars = ["", *map(_bar, fit.ratios[:most] / fit.ratios.max())]
-    rows = [[*row, bar] for row, bar in zip(variance_rows(fit, most), bars, strict=True)]
+    rows = [[*row, bar] for row, bar in zip(fit.variance_section().texts(most), bars, strict=True)]
     text = _aligned(rows, "<>>><")
     if hidden := len(fit.names) - len(rows) + 1:
         text += f"… and {hidden:,} more; a pipe or -o gets them all\n"
-    if rules := suggestions(fit):
-        text += "\n" + _aligned([["rule", "k"], *rules.items()], "<>")
-    return text + ("\n" + factor_view(fit) if fit.method == "factor" else "")
+    return "\n".join(filter(None, [text, sections_view(fit)]))
+
+
+def report(fit: Fit, drawing: Drawing, files: Sequence[str]) -> bytes:
+    return f"{summary_line(fit)}\n\n{variance_view(fit)}".encode()
 
 
 def strongest(values: Array, count: int) -> list[int]:
     return list(np.argsort(-abs(values), kind="stable")[:count].tolist())
 
 
-def loadings_view(fit: Fit, form: str, components: int) -> str:
-    assert fit.model
-    values, names = fit.model.loadings(form), fit.model.heading.features
+def loadings_view(fit: LinearFit, form: str, components: int) -> str:
+    values, names = fit.model.loadings(form), fit.prepared.table.heading.features
     sections = []
     for index, component in enumerate(fit.names[:components]):
         column, directions = values[:, index], fit.model.basis[:, index]
@@ -112,35 +94,6 @@ def loadings_view(fit: Fit, form: str, components: int) -> str:
             f"… and {len(fit.names) - len(sections):,} more; a pipe or -o gets them all\n"
         )
     return "\n".join(sections)
-
-
-def factor_rows(fit: Fit) -> list[list[str]]:
-    assert fit.model
-    shares = (fit.details[key].values() for key in ("communalities", "uniquenesses"))
-    lines = zip(fit.model.heading.features, fit.model.basis, *shares, strict=True)
-    rows = [[shortened(n), *(f"{x:.3f}" for x in (*row, *rest))] for n, row, *rest in lines]
-    return [["feature", *fit.names, "communality", "uniqueness"], *rows]
-
-
-def factor_tests(fit: Fit) -> str:
-    details = fit.details
-    test = (
-        f"chi-square {details['chi_square']:.2f} on {details['dof']} degrees of freedom, "
-        f"p = {details['p_value']:.3g} (a small p says that more factors are needed)"
-        if details["dof"]
-        else "no degrees of freedom are left to test the fit"
-    )
-    return f"{test}\nKMO {details['kmo']:.2f} (from 0 to 1; factors need 0.5 or more)\n"
-
-
-def factor_view(fit: Fit) -> str:
-    numbers = ">" * (len(fit.names) + 2)
-    text = _aligned(factor_rows(fit), "<" + numbers)
-    if fit.details["rotation"] == "promax":
-        between = zip(fit.names, fit.details["factor_correlations"], strict=True)
-        rows = [[name, *(f"{x:.3f}" for x in row)] for name, row in between]
-        text += "\n" + _aligned([["correlation", *fit.names], *rows], "<" + numbers)
-    return f"{text}\n{factor_tests(fit)}"
 
 
 def layout_rows(layout: dict[str, Any]) -> list[list[str]]:

@@ -1,6 +1,6 @@
 """The solvers. Each takes a Matrix and a count, and gives a Spectrum.
 
-Order, signs, null components, the choice of k and warnings are settled once, in methods/pca.py.
+Signs, null components and the choice among them are settled once, in decompose.py.
 """
 
 from __future__ import annotations

@@ -19,15 +19,15 @@ _FEW_STEPS = 5
 def _eig_cost(matrix: Matrix, count: int) -> float:
     side = eig.order(matrix)
     square = matrix.rows * matrix.width * side / 2
-    if matrix.store.sparse and not matrix.is_wide:
-        square = min(square, _SPARSE_SQUARE * matrix.store.cells**2 / matrix.rows)
+    if matrix.is_sparse and not matrix.is_wide:
+        square = min(square, _SPARSE_SQUARE * matrix.cells**2 / matrix.rows)
     return square + side**2 * (_EIGH * side if not eig.is_partial(matrix, count) else 60 * count)
 
 
 def _product_cost(matrix: Matrix, count: int) -> float:
     """Of one vector in the iteration, its orthogonalisation included."""
-    per_cell = _SPARSE_PRODUCT if matrix.store.sparse else _DENSE_PRODUCT
-    return per_cell * matrix.store.cells + 20 * matrix.size * (count + 50)
+    per_cell = _SPARSE_PRODUCT if matrix.is_sparse else _DENSE_PRODUCT
+    return per_cell * matrix.cells + 20 * matrix.size * (count + 50)
 
 
 def choose(matrix: Matrix, count: int) -> str:
@@ -39,7 +39,7 @@ def choose(matrix: Matrix, count: int) -> str:
     cost = _eig_cost(matrix, count)
     if cost < _INSTANT or sparse_svd.memory(matrix, count) > workspace:
         return "eig"
-    if matrix.store.sparse:
+    if matrix.is_sparse:
         products = 8 * count + 150
     else:
         products = _FEW_STEPS * sparse_svd.block_width(matrix, count) + 3 * count
@@ -51,5 +51,5 @@ def iterate_or_eig(matrix: Matrix, count: int) -> Spectrum:
     if eig.memory(matrix, count) > matrix.job.workspace:
         return sparse_svd.solve(matrix, count)
     budget = _eig_cost(matrix, count) / _product_cost(matrix, count)
-    found = sparse_svd.attempt(matrix, count, 20 * budget if matrix.store.sparse else budget)
+    found = sparse_svd.attempt(matrix, count, 20 * budget if matrix.is_sparse else budget)
     return found or eig.solve(matrix, count)

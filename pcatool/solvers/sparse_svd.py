@@ -16,9 +16,9 @@ _WIDEST_SQUARED, _ROWS_PER_COLUMN = 200, 100
 
 def block_width(matrix: Matrix, count: int) -> int:
     """Narrow blocks need fewer products in all, and wide ones fewer passes over the table."""
-    if matrix.store.sparse and matrix.store.in_memory:
+    if matrix.is_sparse and matrix.in_memory:
         return max(_SPARSE_WIDTH, count // 16)
-    if matrix.store.in_memory:
+    if matrix.in_memory:
         return max(16, count // 32 * 8)
     return min(max(16, -(-count // 8) * 8), max(48, count // 8))
 
@@ -28,7 +28,7 @@ def memory(matrix: Matrix, count: int) -> float:
 
 
 def attempt(matrix: Matrix, count: int, budget: float) -> Spectrum | None:
-    widest = 0 if matrix.store.sparse else min(_WIDEST_SQUARED, matrix.rows // _ROWS_PER_COLUMN)
+    widest = 0 if matrix.is_sparse else min(_WIDEST_SQUARED, matrix.rows // _ROWS_PER_COLUMN)
     apply, width = matrix.multiplier(widest), block_width(matrix, count)
     return leading_eigenpairs(apply, matrix.size, count, width, matrix, budget)
 

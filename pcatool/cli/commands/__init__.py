@@ -1,1 +1,15 @@
-"""One module a command: `command`, its `EXAMPLES`, and the options that it goes `WITHOUT`."""
+"""A command is a module here with `command`, its `EXAMPLES` and its `OPTIONS`, and a line below."""
+
+COMMANDS = (
+    "reduce",
+    "explain-variance",
+    "inspect",
+    "loadings",
+    "outliers",
+    "plot",
+    "transform",
+    "reconstruct",
+    "factor",
+    "ica",
+    "isomap",
+)

@@ -1,13 +1,15 @@
+from pcatool.cli.accepted import JSON, PCA_FIT, InputPaths
+from pcatool.cli.call import Call
 from pcatool.cli.console import for_terminal
-from pcatool.cli.flags import InputPaths, Json
-from pcatool.cli.steps import NOT_FOR_PCA, Call, Run
-from pcatool.methods.pca import fit_pca
-from pcatool.results import tables as results
+from pcatool.methods.principal import fit_principal
+from pcatool.options import Given
 from pcatool.results import views
-from pcatool.results.report import as_json, report_record
+from pcatool.results.record import as_json, report_record
+from pcatool.system.job import Job
 from pcatool.writing.files import split_extensions
+from pcatool.writing.options import Writing
 
-WITHOUT = NOT_FOR_PCA
+OPTIONS = [JSON, *PCA_FIT]
 EXAMPLES = """
     pcatool explain-variance table.csv --scale
     cat table.csv | pcatool explain-variance --json
@@ -15,16 +17,15 @@ EXAMPLES = """
 _SCREENFUL = 30
 
 
-def command(call: Call, files: InputPaths = None, json: Json = False) -> None:
+def command(job: Job, given: Given, files: InputPaths = None) -> None:
     """Show how much of the variance each component holds."""
-    json = json or split_extensions(call.writing.output or "")[0] == ".json"
-    run = Run(call, files, table=None if json else "variance")
-    fit = fit_pca(run.prepared(), call.fitting)
-    if json:
-        run.finish(fit, as_json(report_record(fit)))
-    elif run.destinations.shows_on_terminal:
-        run.finish(
-            fit, for_terminal(views.variance_view(fit, call.fitting.components or _SCREENFUL))
-        )
+    is_json = given[JSON] or split_extensions(given.gather(Writing).output or "")[0] == ".json"
+    call = Call(job, given, files, table=None if is_json else "variance")
+    fit = fit_principal(call.prepared(), call.fitting)
+    if is_json:
+        call.finish(fit, lambda: as_json(report_record(fit, call.destinations.written())))
+    elif call.destinations.shows_on_terminal:
+        view = views.variance_view(fit, call.fitting.components or _SCREENFUL)
+        call.finish(fit, for_terminal(view))
     else:
-        run.finish(fit, results.variance_table(fit))
+        call.finish(fit, fit.variance_table())

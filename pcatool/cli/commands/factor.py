@@ -1,41 +1,32 @@
 import os
-from typing import Annotated, Literal
 
-import typer
-
-from pcatool.cli.flags import InputPaths
-from pcatool.cli.steps import Call, Run
+from pcatool.cli.accepted import LINEAR_FIT, InputPaths, without
+from pcatool.cli.call import Call
 from pcatool.errors import UsageError
-from pcatool.methods.factor import fit_factors
-from pcatool.results import tables as results
+from pcatool.methods.factor import ROTATION, SCORES, fit_factors
+from pcatool.methods.options import Fitting
+from pcatool.options import Given
 from pcatool.results import views
+from pcatool.system.job import Job
 
-WITHOUT = ("center", "variance", "backend", "whiten")
+OPTIONS = [
+    ROTATION,
+    SCORES,
+    *without(LINEAR_FIT, "center"),
+    *Fitting.declared("components", "choose", "seed"),
+]
 EXAMPLES = """
     pcatool factor survey.csv -k 3 --loadings loadings.csv -o scores.csv
     pcatool factor survey.csv --choose parallel --rotation promax --report factors.txt
 """
-Rotation = Annotated[
-    Literal["varimax", "promax", "none"],
-    typer.Option("--rotation", metavar="NAME", help="varimax, promax or none."),
-]
-Scores = Annotated[
-    Literal["regression", "bartlett"],
-    typer.Option("--scores", metavar="NAME", help="regression or bartlett."),
-]
 
 
-def command(
-    call: Call,
-    files: InputPaths = None,
-    rotation: Rotation = "varimax",
-    scores: Scores = "regression",
-) -> None:
-    """Find the common factors behind correlated features."""
-    if call.fitting.keeps_all:
+def command(job: Job, given: Given, files: InputPaths = None) -> None:
+    """Find the common factors behind correlated features, which are always scaled."""
+    if given.gather(Fitting).keeps_all:
         raise UsageError("factor needs the number of factors: give -k N or --choose parallel")
-    run = Run(call, files)
-    fit = fit_factors(run.prepared(scale=True), call.fitting, rotation, scores)
-    run.finish(fit, results.fitted_scores(fit))
+    call = Call(job, given.with_defaults({"scale": True}), files)
+    fit = fit_factors(call.prepared(), call.fitting, given[ROTATION], given[SCORES])
+    call.finish(fit, fit.scores_table())
     if os.isatty(2):
-        call.job.note("\n" + views.factor_view(fit).rstrip())
+        job.note("\n" + views.sections_view(fit).rstrip())

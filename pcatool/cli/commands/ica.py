@@ -1,17 +1,22 @@
-from pcatool.cli.flags import InputPaths
-from pcatool.cli.steps import NOT_FOR_PCA, Call, Run
+from pcatool.cli.accepted import LINEAR_FIT, InputPaths, without
+from pcatool.cli.call import Call
 from pcatool.methods.ica import fit_ica
-from pcatool.results import tables as results
+from pcatool.methods.options import Fitting
+from pcatool.options import Given
+from pcatool.system.job import Job
 
-WITHOUT = (*NOT_FOR_PCA, "center", "whiten")
+OPTIONS = [
+    *without(LINEAR_FIT, "center"),
+    *Fitting.declared("components", "variance", "choose", "backend", "seed"),
+]
 EXAMPLES = """
     pcatool ica signals.csv -o sources.csv --basis mixing.csv
     pcatool ica recording.npy -k 20 --seed 1 --save-model ica.npz -o sources.npy
 """
 
 
-def command(call: Call, files: InputPaths = None) -> None:
+def command(job: Job, given: Given, files: InputPaths = None) -> None:
     """Separate mixed signals into independent sources."""
-    run = Run(call, files)
-    fit = fit_ica(run.prepared(), call.fitting)
-    run.finish(fit, results.fitted_scores(fit))
+    call = Call(job, given, files)
+    fit = fit_ica(call.prepared(), call.fitting)
+    call.finish(fit, fit.scores_table())

@@ -1,40 +1,27 @@
-from typing import Annotated
-
-import typer
-
-from pcatool.cli.flags import InputPaths
-from pcatool.cli.steps import NOT_FOR_PCA, Call, Run
+from pcatool.cli.accepted import ANY_FIT, InputPaths
+from pcatool.cli.call import Call
 from pcatool.errors import UsageError
-from pcatool.results import tables as results
+from pcatool.methods.options import Fitting
+from pcatool.options import Given, Option, counting_number
+from pcatool.system.job import Job
 
-WITHOUT = (
-    *NOT_FOR_PCA,
-    "variance",
-    "choose",
-    "backend",
-    "whiten",
-    "basis",
-    "reconstruction",
-    "save_model",
+NEIGHBORS = Option(
+    "--neighbors", "N", "How many nearest rows each is joined to. Default: 10.", 10, counting_number
 )
+OPTIONS = [NEIGHBORS, *ANY_FIT, *Fitting.declared("components", "seed")]
 EXAMPLES = """
     pcatool isomap roll.csv -k 2 -o flat.csv --plot flat.png
     pcatool reduce images.npy -k 30 | pcatool isomap -k 2 --neighbors 15
 """
-Neighbors = Annotated[
-    int,
-    typer.Option(
-        "--neighbors", metavar="N", min=1, help="How many nearest rows each is joined to."
-    ),
-]
 
 
-def command(call: Call, files: InputPaths = None, neighbors: Neighbors = 10) -> None:
+def command(job: Job, given: Given, files: InputPaths = None) -> None:
     """Unroll a curved surface, keeping the distances along it."""
-    if call.fitting.components is None:
+    fitting = given.gather(Fitting)
+    if fitting.components is None:
         raise UsageError("isomap needs the number of dimensions: give -k N")
-    run = Run(call, files)
+    call = Call(job, given, files)
     from pcatool.methods.isomap import fit_isomap
 
-    fit = fit_isomap(run.prepared(), call.fitting.components, neighbors, call.fitting.seed)
-    run.finish(fit, results.fitted_scores(fit))
+    fit = fit_isomap(call.prepared(), fitting.components, given[NEIGHBORS], fitting.seed)
+    call.finish(fit, fit.scores_table())

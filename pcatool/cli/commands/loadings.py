@@ -1,33 +1,24 @@
-from typing import Annotated
-
-import typer
-
+from pcatool.cli.accepted import PCA_FIT, InputPaths
+from pcatool.cli.call import Call
 from pcatool.cli.console import for_terminal
-from pcatool.cli.flags import InputPaths
-from pcatool.cli.steps import NOT_FOR_PCA, Call, Run
-from pcatool.methods.pca import fit_pca
-from pcatool.results import tables as results
+from pcatool.methods.principal import fit_principal
+from pcatool.model.linear import LOADING_FORM
+from pcatool.options import Given
 from pcatool.results import views
+from pcatool.system.job import Job
 
-WITHOUT = NOT_FOR_PCA
+OPTIONS = [LOADING_FORM, *PCA_FIT]
 EXAMPLES = """
     pcatool loadings table.csv --scale -k 3
     pcatool loadings table.csv --scale --as contribution -o contributions.csv
 """
-Form = Annotated[
-    str,
-    typer.Option(
-        "--as", metavar="FORM", help="loading, basis, correlation, contribution (in %) or cos2."
-    ),
-]
 
 
-def command(call: Call, files: InputPaths = None, form: Form = "loading") -> None:
+def command(job: Job, given: Given, files: InputPaths = None) -> None:
     """Show which features drive each component."""
-    run = Run(call, files, table="loadings")
-    fit = fit_pca(run.prepared(), call.fitting)
-    assert fit.model
-    if run.destinations.shows_on_terminal:
-        run.finish(fit, for_terminal(views.loadings_view(fit, form, call.fitting.components or 6)))
+    call, form = Call(job, given, files, table="loadings"), given[LOADING_FORM]
+    fit = fit_principal(call.prepared(), call.fitting)
+    if call.destinations.shows_on_terminal:
+        call.finish(fit, for_terminal(views.loadings_view(fit, form, call.fitting.components or 6)))
     else:
-        run.finish(fit, results.by_feature("loadings", fit, fit.model.loadings(form)))
+        call.finish(fit, fit.by_feature("loadings", fit.model.loadings(form)))

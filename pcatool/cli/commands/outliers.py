@@ -1,70 +1,47 @@
-from dataclasses import replace
-from typing import Annotated
-
-import typer
-
-from pcatool.cli.flags import InputPaths
-from pcatool.cli.steps import NOT_FOR_PCA, Call, Run
+from pcatool.cli.accepted import NEW_ROWS, PCA_FIT, InputPaths
+from pcatool.cli.call import Call
 from pcatool.errors import PcaError, UsageError
-from pcatool.methods.options import Fitting
-from pcatool.methods.outliers import DEFAULT_ALPHA, limits_of, with_default_share
-from pcatool.methods.pca import fit_pca
+from pcatool.methods.outliers import (
+    DEFAULT_ALPHA,
+    Judge,
+    limits_of,
+    outlier_table,
+    with_default_share,
+)
+from pcatool.methods.principal import fit_principal
 from pcatool.model.file import load_model
-from pcatool.model.new_rows import load_new_rows, with_policy
-from pcatool.preparing.options import Preparing
-from pcatool.results import tables as results
-from pcatool.results.options import SideFiles
+from pcatool.options import Given, Option, number
+from pcatool.system.job import Job
 
-WITHOUT = NOT_FOR_PCA
+ALPHA = Option(
+    "--alpha", "SHARE", "The share of normal rows to flag. Default: 0.01.", DEFAULT_ALPHA, number
+)
+MODEL = Option("--model", "MODEL", "Judge the rows as new, by this model.")
+OPTIONS = [ALPHA, MODEL, *PCA_FIT]
 EXAMPLES = """
     pcatool outliers table.csv --scale --save-model normal.npz
     pcatool outliers today.csv --model normal.npz --alpha 0.001
 """
-Alpha = Annotated[
-    float, typer.Option("--alpha", metavar="SHARE", help="The share of normal rows to flag.")
-]
-Saved = Annotated[
-    str | None,
-    typer.Option("--model", metavar="MODEL", help="Judge the rows as new, by this model."),
-]
-# Past this ratio of components to rows, new rows' Q runs well above the fitted rows'.
-_OVERFITTED = 0.1
 
 
-def command(
-    call: Call, files: InputPaths = None, alpha: Alpha = DEFAULT_ALPHA, model: Saved = None
-) -> None:
+def command(job: Job, given: Given, files: InputPaths = None) -> None:
     """Flag odd rows, and name the feature most to blame."""
+    alpha, path = given[ALPHA], given[MODEL]
     if not 0 < alpha < 1:
         raise UsageError("--alpha is a share between 0 and 1, such as 0.01")
-    fitted_only = (
-        replace(call.preparing, missing=None),
-        call.fitting,
-        call.side,
-        call.columns.columns,
-    )
-    if model and fitted_only != (Preparing(), Fitting(), SideFiles(), ()):
-        raise UsageError("with --model nothing is fitted, so leave out the options of a fit")
-    run = Run(call, files, model, table="outliers")
-    if model:
-        _judge_new_rows(run, model, alpha)
+    if path and (unfit := [o.flag for o in PCA_FIT if o in given and o not in NEW_ROWS]):
+        raise UsageError(f"with --model nothing is fitted, so leave out {', '.join(unfit)}")
+    call = Call(job, given, files, "outliers", path)
+    if path:
+        model = load_model(path, job)
+        if not model.monitor:
+            raise PcaError(f"{path} is a model of {model.method}; outliers needs one from reduce.")
+        table, limits = call.new_rows(model), limits_of(model, model.monitor, alpha, is_new=True)
+        judge = Judge(model, model.monitor, limits)
+        call.finish_stream(table, outlier_table(table, judge), limits.summary())
         return
-    prepared = run.prepared()
-    fit = fit_pca(prepared, with_default_share(call.fitting)).with_limits(alpha)
-    assert fit.model and fit.limits
-    run.finish(fit, results.outliers(prepared.table, fit.model, fit.limits, prepared.rows))
-    call.job.note(fit.limits.summary())
-
-
-def _judge_new_rows(run: Run, path: str, alpha: float) -> None:
-    model = with_policy(load_model(path, run.job), run.call.preparing.missing)
-    if not model.residuals:
-        raise PcaError(f"{path} is a model of {model.method}; outliers needs one from reduce.")
-    if model.residuals.mean and len(model.variances) > _OVERFITTED * model.rows:
-        run.job.warn(
-            f"the model has {len(model.variances)} components from only {model.rows} rows, so Q "
-            "flags new rows too readily; fit more rows, or a smaller -k"
-        )
-    table = load_new_rows(model, run.inputs, run.job, run.can_stream)
-    limits = limits_of(model, alpha, is_new=True)
-    run.finish_stream(table, results.outliers(table, model, limits), limits.summary())
+    prepared = call.prepared()
+    fit = fit_principal(prepared, with_default_share(call.fitting)).with_limits(alpha)
+    if fit.judge:
+        call.finish(fit, outlier_table(prepared.table, fit.judge, prepared.rows))
+        job.note(fit.judge.limits.summary())

@@ -1,54 +1,45 @@
 from dataclasses import replace
-from typing import Annotated, Literal
 
-import typer
-
-from pcatool.cli.flags import InputPaths
-from pcatool.cli.steps import NOT_FOR_PCA, Call, Run
+from pcatool.cli.accepted import PCA_FIT, InputPaths, without
+from pcatool.cli.call import Call
 from pcatool.errors import UsageError
 from pcatool.methods.options import Fitting
 from pcatool.methods.outliers import with_default_share
-from pcatool.methods.pca import fit_pca
-from pcatool.preparing.prepare import Prepared
+from pcatool.methods.principal import fit_principal
+from pcatool.options import Given, Option, demand
+from pcatool.preparing.recipe import PreparedTable
 from pcatool.results.destinations import picture_format
+from pcatool.results.figures.options import Drawing
+from pcatool.system.job import Job
 
-WITHOUT = (*NOT_FOR_PCA, "output", "plot")
+KIND = Option(
+    "--kind",
+    "KIND",
+    "{choices}. Default: the most useful.",
+    choices=("scores", "scree", "biplot", "loadings", "reconstruction", "outliers"),
+)
+AXES = Option("--axes", "1,2[,3]", "The components to draw.")
+PICTURE = Option("-o --output", "PICTURE", "A .png, .svg or .pdf file.")
+OPTIONS = [PICTURE, KIND, AXES, *without(PCA_FIT, "output", "plot")]
 EXAMPLES = """
     pcatool plot table.csv --scale -o picture.png
     pcatool plot table.csv --kind scores --color species --axes 1,2,3 -o scores.pdf
 """
-Picture = Annotated[
-    str, typer.Option("-o", "--output", metavar="PICTURE", help="A .png, .svg or .pdf file.")
-]
-Kind = Annotated[
-    Literal["scores", "scree", "biplot", "loadings", "reconstruction", "outliers"] | None,
-    typer.Option(
-        "--kind",
-        metavar="KIND",
-        help="scores, scree, biplot, loadings, reconstruction or outliers. "
-        "Default: the most useful.",
-    ),
-]
-Axes = Annotated[
-    str | None, typer.Option("--axes", metavar="1,2[,3]", help="The components to draw.")
-]
 _WHOLE_SCREE, _SHORT_SCREE = 1000, 50
 
 
-def command(
-    call: Call, picture: Picture, files: InputPaths = None, kind: Kind = None, axes: Axes = None
-) -> None:
+def command(job: Job, given: Given, files: InputPaths = None) -> None:
     """Draw the scores, variances, loadings or outliers."""
-    numbers = _parse_axes(axes)
-    picture_format(picture)
-    run = Run(call._replace(writing=replace(call.writing, output=picture)), files, table=None)
-    prepared = run.prepared()
-    fit = fit_pca(prepared, _enough_for(kind, numbers, prepared, call.fitting))
+    demand(given[PICTURE], "plot needs a file for the picture: give -o, such as -o scores.png")
+    kind, axes, form = given[KIND], _parse_axes(given[AXES]), picture_format(given[PICTURE])
+    call = Call(job, given, files, table=None)
+    prepared = call.prepared()
+    fit = fit_principal(prepared, _enough_for(kind, axes, prepared, call.fitting))
     if kind == "outliers":
         fit = fit.with_limits()
     from pcatool.results.figures.picture import draw
 
-    run.finish(fit, draw(fit, kind, numbers, call.side.color, picture_format(picture)))
+    call.finish(fit, draw(fit, given.gather(Drawing), form, kind, axes))
 
 
 def _parse_axes(text: str | None) -> list[int]:
@@ -62,7 +53,9 @@ def _parse_axes(text: str | None) -> list[int]:
     return list(map(int, items))
 
 
-def _enough_for(kind: str | None, axes: list[int], prepared: Prepared, fitting: Fitting) -> Fitting:
+def _enough_for(
+    kind: str | None, axes: list[int], prepared: PreparedTable, fitting: Fitting
+) -> Fitting:
     """With no k option, only the components that the picture shows are computed."""
     most = prepared.rank_limit
     if not fitting.keeps_all or (kind == "scree" and most <= _WHOLE_SCREE):

@@ -2,13 +2,14 @@ from typing import Annotated
 
 import typer
 
-from pcatool.cli.flags import ModelPath
-from pcatool.cli.steps import FIXED_BY_MODEL, Call, Run
+from pcatool.cli.accepted import NEW_ROWS, ModelPath, without
+from pcatool.cli.call import Call
+from pcatool.methods.tables import NamedTable, reconstruction
 from pcatool.model.file import load_model
-from pcatool.model.new_rows import load_scores
-from pcatool.results import tables as results
+from pcatool.options import Given
+from pcatool.system.job import Job
 
-WITHOUT = (*FIXED_BY_MODEL, "missing", "transpose", "metadata")
+OPTIONS = without(NEW_ROWS, "missing", "transpose", "metadata", "on")
 EXAMPLES = """
     pcatool reconstruct model.npz scores.csv
     pcatool transform model.npz noisy.csv | pcatool reconstruct model.npz -o smooth.csv
@@ -21,14 +22,10 @@ Scores = Annotated[
 ]
 
 
-def command(call: Call, path: ModelPath, files: Scores = None) -> None:
+def command(job: Job, given: Given, path: ModelPath, files: Scores = None) -> None:
     """Map scores back to the original columns and units."""
-    run = Run(call, files, model=path)
-    model = load_model(path, call.job)
-    if total := model.options.normalize_rows:
-        call.job.note(
-            f"scores do not hold a row's own total, so the rows stay normalised to {total:g}"
-        )
-    table = load_scores(model, run.inputs, call.job, run.can_stream)
-    result = results.reconstruction(table, model)
-    run.finish_stream(table, result, f"mapped back to {len(model.heading.features):,} columns")
+    call = Call(job, given, files, "reconstruction", path)
+    model = load_model(path, job)
+    table = call.scores(model)
+    rows = reconstruction(NamedTable("scores", table.heading, table.store), model, has_input=False)
+    call.finish_stream(table, rows, f"mapped back to {len(rows.heading.features):,} columns")

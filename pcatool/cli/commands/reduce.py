@@ -1,9 +1,10 @@
-from pcatool.cli.flags import InputPaths
-from pcatool.cli.steps import NOT_FOR_PCA, Call, Run
-from pcatool.methods.pca import fit_pca
-from pcatool.results import tables as results
+from pcatool.cli.accepted import PCA_FIT, InputPaths
+from pcatool.cli.call import Call
+from pcatool.methods.principal import fit_principal
+from pcatool.options import Given
+from pcatool.system.job import Job
 
-WITHOUT = NOT_FOR_PCA
+OPTIONS = PCA_FIT
 EXAMPLES = """
     pcatool reduce points.txt -k 1
     pcatool reduce table.csv --scale --variance 95% -o scores.csv --basis basis.csv
@@ -11,8 +12,8 @@ EXAMPLES = """
 """
 
 
-def command(call: Call, files: InputPaths = None) -> None:
+def command(job: Job, given: Given, files: InputPaths = None) -> None:
     """Write each row's scores on the principal components."""
-    run = Run(call, files)
-    fit = fit_pca(run.prepared(), call.fitting)
-    run.finish(fit, results.fitted_scores(fit))
+    call = Call(job, given, files)
+    fit = fit_principal(call.prepared(), call.fitting)
+    call.finish(fit, fit.scores_table())

@@ -1,10 +1,11 @@
-from pcatool.cli.flags import InputPaths, ModelPath
-from pcatool.cli.steps import FIXED_BY_MODEL, Call, Run
+from pcatool.cli.accepted import NEW_ROWS, InputPaths, ModelPath
+from pcatool.cli.call import Call
+from pcatool.methods.tables import row_table
 from pcatool.model.file import load_model
-from pcatool.model.new_rows import load_new_rows, with_policy
-from pcatool.results import tables as results
+from pcatool.options import Given
+from pcatool.system.job import Job
 
-WITHOUT = FIXED_BY_MODEL
+OPTIONS = NEW_ROWS
 EXAMPLES = """
     pcatool reduce table.csv -k 2 --save-model model.npz -o scores.csv
     pcatool transform model.npz tomorrow.csv
@@ -12,10 +13,10 @@ EXAMPLES = """
 """
 
 
-def command(call: Call, path: ModelPath, files: InputPaths = None) -> None:
+def command(job: Job, given: Given, path: ModelPath, files: InputPaths = None) -> None:
     """Write the scores of new rows under a saved model."""
-    run = Run(call, files, model=path)
-    model = with_policy(load_model(path, call.job), call.preparing.missing)
-    table = load_new_rows(model, run.inputs, call.job, run.can_stream)
-    scores = results.scores(table, model.names, lambda block: model.transform(block.values))
-    run.finish_stream(table, scores, f"k = {len(model.names)}")
+    call = Call(job, given, files, model=path)
+    model = load_model(path, job)
+    table = call.new_rows(model)
+    scores = row_table("scores", table, model.names, lambda block: model.scores(block.values), None)
+    call.finish_stream(table, scores, f"k = {len(model.names)}")

@@ -13,11 +13,11 @@ from pcatool.data.values import Values
 from pcatool.system.job import Job
 
 Result = TypeVar("Result")
-Step = Callable[[Block], Block]
+Change = Callable[[Block], Block]
 
 
 class LabelStep(partial[Block]):
-    """A step that changes only labels."""
+    """A change that only adds labels."""
 
 
 class Store:
@@ -27,8 +27,9 @@ class Store:
     sparse = False
     has_bytes = False  # some cells are whole numbers that are stored in a byte
     in_memory = False
-    is_remote = False
-    steps: tuple[Step, ...] = ()
+    is_serial = False
+    changes: tuple[Change, ...] = ()
+    _reads_labels = False
 
     def __init__(self, job: Job) -> None:
         self.job = job
@@ -36,61 +37,73 @@ class Store:
 
     @property
     def rows(self) -> int:
-        """As read, before any step drops some."""
+        """As stored, before any change drops some."""
         return self._rows[0]
+
+    @property
+    def remote_parts(self) -> int:
+        """How many parts the rows are in on other machines; 0 if they are here."""
+        return 0
+
+    def each_part(self, function: Callable[[Store, int], Result]) -> Iterator[Result]:
+        """`function` of each part's own store and its position, where the part is, in order."""
+        yield function(self, 0)
 
     def _count(self, rows: int) -> None:
         self._rows[0] += rows
 
-    def map(self, function: Callable[[Block], Result], heavy: bool = False) -> Iterator[Result]:
-        """`function` of each block, in order.
-
-        A `heavy` function has large results and is mostly BLAS, so it runs on one block at a time.
-        """
+    def map(self, function: Callable[[Block], Result]) -> Iterator[Result]:
+        """`function` of each block, in order."""
         raise NotImplementedError
 
     def fold(
-        self,
-        function: Callable[[Block], Result],
-        merge: Callable[[Result, Result], Result],
-        heavy: bool = False,
+        self, function: Callable[[Block], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
         """The results of `map`, merged in block order so that they are repeatable."""
-        return reduce(merge, self.map(function, heavy))
+        return reduce(merge, self.map(function))
 
-    def view(self, step: Step) -> Self:
-        """The same store, with `step` applied to each block as it is replayed."""
+    def view(self, change: Change, reads_labels: bool = False) -> Self:
+        """The same store, with `change` made to each block as it is replayed."""
         viewed = copy.copy(self)
-        viewed.steps = (*self.steps, step)
+        viewed.changes = (*self.changes, change)
+        viewed._reads_labels |= reads_labels
         return viewed
 
     def with_values(self, function: Callable[[Values], Values]) -> Self:
-        return self.view(lambda block: block._replace(values=function(block.values)))
+        return self.view(lambda block: block.with_values(function(block.values)))
 
     def unlabelled(self) -> Self:
-        """A view for passes that need no labels. Steps that only add labels are left out."""
+        """A view for passes that need no labels. Changes that only add labels are left out."""
+        if self._reads_labels:
+            return self.view(_drop_labels)
         bare = copy.copy(self)
-        bare.steps = (_drop_labels, *(s for s in self.steps if not isinstance(s, LabelStep)))
+        bare.changes = (_drop_labels, *(c for c in self.changes if not isinstance(c, LabelStep)))
         return bare
 
+    def serial(self) -> Self:
+        """A view that works on a block at a time, for large results that BLAS shares out."""
+        viewed = copy.copy(self)
+        viewed.is_serial = True
+        return viewed
+
     def kept(self) -> Store:
-        """This view with its steps' results stored, where that spares later passes the work."""
+        """This view with its changes stored, where that spares later passes the work."""
         return self
 
-    def after_steps(self, function: Callable[[Block], Result]) -> Callable[[Block], Result]:
-        return partial(_run_steps, self.steps, function)
+    def after_changes(self, function: Callable[[Block], Result]) -> Callable[[Block], Result]:
+        return partial(_changed, self.changes, function)
 
 
 def _drop_labels(block: Block) -> Block:
     return block._replace(labels=())
 
 
-def _run_steps(
-    steps: tuple[Step, ...], function: Callable[[Block], Result], block: Block
+def _changed(
+    changes: tuple[Change, ...], function: Callable[[Block], Result], block: Block
 ) -> Result:
     block = unpacked_block(block)
-    for step in steps:
-        block = step(block)
+    for change in changes:
+        block = change(block)
     return function(block)
 
 
@@ -101,8 +114,8 @@ class StreamStore(Store):
         super().__init__(job)
         self._blocks = blocks
 
-    def map(self, function: Callable[[Block], Result], heavy: bool = False) -> Iterator[Result]:
-        return self.job.map(self.after_steps(function), self._numbered())
+    def map(self, function: Callable[[Block], Result]) -> Iterator[Result]:
+        return self.job.map(self.after_changes(function), self._numbered())
 
     def _numbered(self) -> Iterator[Block]:
         for block in self._blocks:

@@ -43,17 +43,16 @@ class LocalStore(Store):
             self._count(slab.rows)
         self.in_memory = not self.shelf.spilled
 
-    def map(self, function: Callable[[Block], Result], heavy: bool = False) -> Iterator[Result]:
-        work = self.after_steps(function)
-        results = (map if heavy else self.job.map)(lambda ticket: work(ticket()), self._tickets)
+    def map(self, function: Callable[[Block], Result]) -> Iterator[Result]:
+        work, tickets = self.after_changes(function), self._tickets
+        results = (map if self.is_serial else self.job.map)(lambda t: work(t()), tickets)
         for done, result in enumerate(results, 1):
-            self.job.progress("", done, len(self._tickets))
+            self.job.progress("", done, len(tickets))
             yield result
 
     def kept(self) -> Store:
-        return LocalStore(
-            self.job, self.map(lambda block: block), self.shelf.budget - self.shelf.held
-        )
+        blocks = self.map(lambda block: block)
+        return LocalStore(self.job, blocks, self.shelf.budget - self.shelf.held)
 
 
 def _block_rows(slab: Block) -> int:
@@ -62,7 +61,7 @@ def _block_rows(slab: Block) -> int:
         # A block's scores are dense, however few cells it stores.
         blocks = max(blocks, slab.rows // max(_SPARSE_BLOCK_ROWS, slab.values.shape[1]))
         return -(-slab.rows // blocks)
-    columns = max(slab.values.shape[1], 1)
+    columns = max(slab.values.shape[1], len(slab.labels), 1)
     return max(1, BLOCK_CELLS // columns, min(_WIDE_BLOCK_ROWS, _WIDE_BLOCK_CELLS // columns))
 
 

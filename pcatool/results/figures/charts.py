@@ -10,7 +10,8 @@ import numpy as np
 
 from pcatool.data.values import Array
 from pcatool.errors import UsageError, counted
-from pcatool.methods.fit import Fit
+from pcatool.methods.fit import Fit, LinearFit
+from pcatool.methods.pca_fit import PcaFit
 from pcatool.results.figures.points import Points, gather_points
 from pcatool.results.views import shortened, strongest
 
@@ -58,6 +59,8 @@ class Charts:
         if axes and max(axes) > count:
             raise UsageError(f"--axes {max(axes)}: the fit has {counted(count, 'component')}")
         self.fit, self.color = fit, color
+        self.model = fit.model if isinstance(fit, LinearFit) else None
+        self.limits = fit.judge.limits if isinstance(fit, PcaFit) and fit.judge else None
         self.axes = [axis - 1 for axis in axes] or list(range(min(2, count)))
         self.features = fit.prepared.table.heading.features
 
@@ -66,10 +69,10 @@ class Charts:
         return gather_points(self.fit, self.axes, self.color)
 
     def most_useful(self) -> Chart:
-        if self.fit.model and len(self.features) == 2 and not self.points.colouring:
+        if self.model and len(self.features) == 2 and not self.points.colouring:
             return self.reconstruction()
         is_legible = len(self.features) <= _ARROWS and len(self.axes) == 2
-        return self.biplot() if self.fit.model and is_legible else self.scores()
+        return self.biplot() if self.model and is_legible else self.scores()
 
     def _axis_titles(self, count: int) -> list[str]:
         return [f"{self.fit.names[a]} ({self.fit.ratios[a]:.1%})" for a in self.axes[:count]]
@@ -111,8 +114,8 @@ class Charts:
     def biplot(self) -> Chart:
         if len(self.axes) < 2:
             raise UsageError("a biplot needs two components; give -k 2 or more")
-        assert self.fit.model
-        loadings = self.fit.model.loadings()[:, self.axes[:2]]
+        assert self.model
+        loadings = self.model.loadings()[:, self.axes[:2]]
         shown = strongest(np.linalg.norm(loadings, axis=1), _ARROWS)
         reach = np.percentile(abs(self.points.scores[:, :2]), 99.5, axis=0)
         # One factor for both axes keeps the arrows' directions true.
@@ -131,7 +134,7 @@ class Charts:
         fit = self.fit
         known = (
             fit.spectrum
-            if fit.spectrum is not None and len(fit.spectrum) > len(fit.names)
+            if isinstance(fit, PcaFit) and len(fit.spectrum) > len(fit.names)
             else fit.variances
         )
         shares = 100 * known[:_SCREE_BARS] / fit.total_variance
@@ -149,8 +152,8 @@ class Charts:
         )
 
     def loadings(self) -> Chart:
-        assert self.fit.model
-        loadings = self.fit.model.loadings()[:, self.axes]
+        assert self.model
+        loadings = self.model.loadings()[:, self.axes]
         # Each component gets its turn, so that a strong one does not crowd out the others.
         turns = zip(*(strongest(column, _BARS) for column in loadings.T), strict=True)
         shown = list(dict.fromkeys(feature for turn in turns for feature in turn))[:_BARS]
@@ -173,11 +176,13 @@ class Charts:
 
     def reconstruction(self) -> Chart:
         """The rows in the first two features, and where the first axis alone puts them."""
-        model, facts = self.fit.model, self.points.facts
+        model, facts = self.model, self.points.facts
         assert model
         if len(self.features) < 2:
             raise UsageError("a picture of the reconstruction needs two features")
-        rebuilt = model.reconstruct_along(self.axes[0], self.points.scores[:, 0], facts["row_sum"])
+        scaling, along = model.recipe.scaling, self.axes[0]
+        direction = model.basis[:2, along] * model.score_scale[along] * scaling.scale[:2]
+        rebuilt = np.outer(self.points.scores[:, 0], direction) + scaling.center[:2]
         original = [facts["x"], facts["y"]]
         some = slice(None, None, len(rebuilt) // 200 + 1)
         links = [
@@ -194,10 +199,10 @@ class Charts:
         chart = self._with_points(
             f"Original points and their reconstruction on {axis}", titles, marks
         )
-        return chart._replace(is_square=not self.fit.prepared.options.scale)
+        return chart._replace(is_square=bool((scaling.scale == 1).all()))
 
     def outliers(self) -> Chart:
-        facts, limits = self.points.facts, self.fit.limits
+        facts, limits = self.points.facts, self.limits
         assert limits
         kept = f"{counted(len(self.fit.names), 'component')} ({self.fit.cumulative[-1]:.1%})"
         has_q = facts["q"].any()

@@ -11,25 +11,20 @@ from string import Template
 import orjson
 
 from pcatool.errors import printable
-from pcatool.methods.fit import Fit
+from pcatool.methods.fit import Fit, LinearFit
 from pcatool.results import views
 from pcatool.results.figures.charts import Chart, Charts
+from pcatool.results.figures.options import Drawing
 from pcatool.results.figures.plotly_spec import plain, plotly_spec
 from pcatool.results.figures.points import ODDEST_ROWS
-from pcatool.results.report import summary_line
+from pcatool.results.summary import summary_line
 
-_TITLES = {
-    "pca": "Principal components",
-    "factor": "Factors",
-    "ica": "Independent components",
-    "isomap": "Isomap",
-}
 _TABLE_ROWS = 50
 _COMPONENTS, _FEATURES = 6, 8
 
 
-def page(fit: Fit, color: str | None) -> bytes:
-    charts = Charts(fit, range(1, min(3, len(fit.names)) + 1), color)
+def report(fit: Fit, drawing: Drawing, written: Sequence[str]) -> bytes:
+    charts = Charts(fit, range(1, min(3, len(fit.names)) + 1), drawing.color)
     points, heading = charts.points, fit.prepared.table.heading
     hovers = [plain(views.shortened(name, 80)) for name in points.names]
     for title, cells in zip(heading.labels, points.labels, strict=True):
@@ -51,7 +46,7 @@ def page(fit: Fit, color: str | None) -> bytes:
             body.append(item)
     # Inside a script, "<" could close it.
     data = orjson.dumps(figures, option=orjson.OPT_SERIALIZE_NUMPY).replace(b"<", b"\\u003c")
-    title = f"{_TITLES[fit.method]} of {_file_name(fit)}"
+    title = f"{fit.method.title} of {_file_name(fit)}"
     text = Template((files(__package__) / "page.html").read_text("utf-8")).substitute(
         title=escape(printable(title)),
         body="\n".join(body),
@@ -82,48 +77,48 @@ def _sections(fit: Fit, charts: Charts) -> Iterator[str | Chart]:
     prepared = fit.prepared
     heading = prepared.table.heading
     yield _paragraph(summary_line(fit))
-    yield from (_paragraph(warning, "warning") for warning in prepared.stepped.job.warnings)
+    yield from (_paragraph(warning, "warning") for warning in fit.job.warnings)
     yield "<h2>Scores</h2>"
     yield charts.scores(2)
     if len(charts.axes) == 3:
         yield charts.scores(3)._replace(title="Scores in three dimensions (drag to turn)")
-    if fit.model and len(heading.features) == 2:
+    if charts.model and len(heading.features) == 2:
         yield charts.reconstruction()
     yield "<h2>Variance</h2>"
     yield charts.scree()
-    yield _table(views.variance_rows(fit, _TABLE_ROWS))
-    if rules := views.suggestions(fit):
-        yield _table([["rule", "k"], *rules.items()])
-    if fit.model:
+    yield _table(fit.variance_section().texts(_TABLE_ROWS))
+    for section in fit.sections():
+        yield _table(section.texts())
+        yield from map(_paragraph, section.remarks)
+    if isinstance(fit, LinearFit):
         yield "<h2>Strongest loadings</h2>"
         yield charts.loadings()
         if len(charts.axes) > 1:
             yield charts.biplot()
         yield from _loading_tables(fit)
-    if fit.limits:
+    if charts.limits:
         yield "<h2>Outliers</h2>"
         yield charts.outliers()
         yield from _outlier_table(fit, charts)
     yield "<h2>How the file was read</h2>"
     facts = {
-        **prepared.table.layout,
+        **{
+            k: v
+            for k, v in prepared.table.layout.items()
+            if k not in ("inputs", "passed_over", "defaults")
+        },
         "file": _file_name(fit),
         "features": list(map(views.shortened, heading.features[:6]))
         + [f"{len(heading.features):,} in all"][: len(heading.features) > 6],
         "labels": list(heading.labels),
         "missing cells": prepared.missing_cells,
-        **vars(prepared.options),
+        "steps": [step.description for step in prepared.recipe.steps],
     }
     yield _table(views.layout_rows(facts), has_header=False, kind="")
 
 
-def _loading_tables(fit: Fit) -> Iterator[str]:
-    assert fit.model
-    if fit.method == "factor":
-        yield _table(views.factor_rows(fit))
-        yield from map(_paragraph, views.factor_tests(fit).splitlines())
-        return
-    features = fit.model.heading.features
+def _loading_tables(fit: LinearFit) -> Iterator[str]:
+    features = fit.prepared.table.heading.features
     for name, column in zip(fit.names[:_COMPONENTS], fit.model.loadings().T, strict=False):
         rows = [
             [views.shortened(features[i]), f"{column[i]:+.3g}"]
@@ -133,11 +128,13 @@ def _loading_tables(fit: Fit) -> Iterator[str]:
 
 
 def _outlier_table(fit: Fit, charts: Charts) -> Iterator[str]:
-    assert fit.limits
+    assert charts.limits
     points, facts = charts.points, charts.points.facts
     yield _paragraph(
-        f"{points.flagged:,} of {fit.prepared.rows:,} rows pass a limit (T² {fit.limits.t2:.4g}, "
-        f"Q {fit.limits.q:.4g}). About {fit.limits.alpha:.0%} of Gaussian rows would by chance."
+        f"{points.flagged:,} of {fit.prepared.rows:,} rows pass a limit "
+        f"(T² {charts.limits.t2:.4g}, "
+        f"Q {charts.limits.q:.4g}). "
+        f"About {charts.limits.alpha:.0%} of Gaussian rows would by chance."
     )
     rows = [
         [

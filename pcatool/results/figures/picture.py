@@ -16,6 +16,7 @@ from matplotlib.ticker import MaxNLocator
 from pcatool.methods.fit import Fit
 from pcatool.results.figures.charts import MANY_POINTS, Chart, Charts, Mark
 from pcatool.results.figures.fonts import families_for
+from pcatool.results.figures.options import Drawing
 from pcatool.results.views import display_width
 
 _MARKERS = "o^sDvP<X>*ph"
@@ -37,12 +38,14 @@ _SETTINGS = {
 _METADATA: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
-def draw(fit: Fit, kind: str | None, axes: Sequence[int], color: str | None, form: str) -> bytes:
+def draw(
+    fit: Fit, drawing: Drawing, form: str, kind: str | None = None, axes: Sequence[int] = ()
+) -> bytes:
     logging.getLogger("matplotlib").setLevel(logging.ERROR)
-    chart: Chart = getattr(Charts(fit, axes, color), kind or "most_useful")()
+    chart: Chart = getattr(Charts(fit, axes, drawing.color), kind or "most_useful")()
     texts = [chart.title, chart.color_title, *chart.axes, *(chart.categories or ())]
     texts += [text for mark in chart.marks for text in (mark.name, *mark.texts)]
-    families = families_for("".join(texts), fit.prepared.stepped.job)
+    families = families_for("".join(texts), fit.job)
     settings: Any = {**_SETTINGS, "font.family": families}
     with matplotlib.rc_context(settings), warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # of missing glyphs, which were reported

@@ -11,13 +11,14 @@ from pcatool.data.block import Block, stack_blocks
 from pcatool.data.store.draw import drawn_rows
 from pcatool.data.values import Array, to_dense
 from pcatool.methods.fit import Fit
-from pcatool.methods.outliers import Judge, measurer
+from pcatool.methods.outliers import measurer
+from pcatool.methods.pca_fit import PcaFit
 from pcatool.results.figures.colouring import Colouring, by_label, by_numbers, color_column
 
 SAMPLE_ROWS = 20_000
 # Many more would show as a false ring around the sample.
 ODDEST_ROWS = 20
-_FACTS = ("number", "is_drawn", "oddness", "t2", "q", "worst", "shade", "x", "y", "row_sum")
+_FACTS = ("number", "is_drawn", "oddness", "t2", "q", "worst", "shade", "x", "y")
 
 
 class Points(NamedTuple):
@@ -65,15 +66,16 @@ def _picker(
     fit: Fit, axes: list[int], share: float, feature: int | None
 ) -> Callable[[Block], tuple[Block, int]]:
     """Gives a block's candidates, each as _FACTS and then scores, and its count of outliers."""
-    steps, score, limits = fit.prepared.preparation.steps, fit.score, fit.limits
+    score, judge = fit.scorer(), fit.judge if isinstance(fit, PcaFit) else None
     deviations = np.sqrt(np.where(fit.variances > 0, fit.variances, np.inf))[axes]
-    judges = (measurer(fit.model), Judge(fit.model, limits)) if fit.model and limits else None
+    measure = judge and measurer(judge.model)
 
     def pick(block: Block) -> tuple[Block, int]:
         facts: dict[str, Array] = dict.fromkeys(_FACTS, np.zeros(block.rows))
         scores = score(block)[:, axes]
-        if judges and limits:
-            facts["t2"], facts["q"] = judges[0](steps.apply(block.values))
+        if judge and measure:
+            limits = judge.limits
+            facts["t2"], facts["q"] = measure(block.values)
             facts["oddness"] = np.maximum(facts["t2"] / limits.t2, facts["q"] / limits.q)
         else:
             facts["oddness"] = np.square(scores / deviations).sum(axis=1)
@@ -82,15 +84,13 @@ def _picker(
         keep = facts["is_drawn"].copy()
         oddest = _largest(facts["oddness"], ODDEST_ROWS)
         keep[oddest] = True
-        if judges:
+        if judge:
             facts["worst"] = np.zeros(block.rows)
-            facts["worst"][oddest] = judges[1](block.values[oddest]).worst
+            facts["worst"][oddest] = judge(block.values[oddest]).worst
         if feature is not None:
             facts["shade"] = to_dense(block.values[:, [feature]])[:, 0]
         if block.values.shape[1] > 1:
             facts["x"], facts["y"] = to_dense(block.values[:, :2]).T
-        if steps.row_total:
-            facts["row_sum"] = steps.row_sums(block.values)
         values = np.column_stack([*(facts[name][keep] for name in _FACTS), scores[keep]])
         labels = Block(keep, block.labels).where(keep).labels
         return Block(values, labels), int((facts["oddness"] > 1).sum())

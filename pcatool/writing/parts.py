@@ -3,25 +3,24 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from functools import partial
 from itertools import chain
 
-from pcatool.cluster.store import ClusterStore
 from pcatool.data.store import Store
 from pcatool.errors import PcaError
-from pcatool.results.tables import Result
 from pcatool.writing.files import Files, write_errors
 from pcatool.writing.formats import FORMATS
 from pcatool.writing.label_types import shared_types, with_types
-from pcatool.writing.sheet import Style, write_sheet
+from pcatool.writing.sheet import Sheet, Style, write_sheet
 
 
-def write_parts(result: Result, style: Style, stem: str, extension: str, files: Files) -> None:
-    assert isinstance(result.store, ClusterStore)
-    paths = [f"{stem}-{index:06}{extension}" for index in range(len(result.store.shards))]
-    with write_errors(stem):
+def write_parts(
+    sheet: Sheet, whole: Store, style: Style, paths: Sequence[str], files: Files
+) -> None:
+    with write_errors(paths[0]):
         staged = [files.stage(path) for path in paths]
-    sheet, whole = result.sheet._replace(rows=None), result.store
+    sheet = sheet._replace(rows=None)
     if FORMATS[style.format].is_typed and sheet.labels:
         # The parts are read as one table, so all must give a label the same type.
         whole = whole.view(partial(with_types, shared_types(whole.map)))
@@ -37,5 +36,5 @@ def write_parts(result: Result, style: Style, stem: str, extension: str, files: 
             write_sheet(sheet, store, style, file)
         return store.job.warnings
 
-    for message in chain.from_iterable(whole.each_shard(write)):
+    for message in chain.from_iterable(whole.each_part(write)):
         whole.job.warn_once(message)

@@ -1,0 +1,60 @@
+"""The arguments and the sets of options that commands have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from pcatool.methods.principal import PRINCIPAL_OPTIONS
+from pcatool.options import Option
+from pcatool.preparing.fitting import PREPARING_OPTIONS
+from pcatool.preparing.steps.missing import MISSING
+from pcatool.reading.columns import Columns
+from pcatool.reading.options import Reading
+from pcatool.results.figures.options import Drawing
+from pcatool.results.options import SideFiles, SideTables
+from pcatool.system.resources import Resources
+from pcatool.writing.options import Writing
+
+InputPaths = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="FILE", help="Tables to stack; none, or -, is standard input."),
+]
+ModelPath = Annotated[str, typer.Argument(metavar="MODEL", help="A file from --save-model.")]
+JSON = Option("--json", "", "Give JSON.", False)
+
+# The headings of -h. An option that is under none of them is the command's own.
+SECTIONS = {
+    "Reading": Reading.declared(),
+    "Columns": Columns.declared(),
+    "Preparing": list(PREPARING_OPTIONS),
+    "Fitting": list(PRINCIPAL_OPTIONS),
+    "Writing": Writing.declared(),
+    "More results": [*SideTables.declared(), *SideFiles.declared()],
+    "Figures": Drawing.declared(),
+    "Resources": Resources.declared(),
+}
+
+
+def without(options: Sequence[Option], *names: str) -> list[Option]:
+    return [declared for declared in options if declared.name not in names]
+
+
+ANY_INPUT = [*Reading.declared(), *Columns.declared(), *Resources.declared()]
+# A model has fixed the features and every step.
+NEW_ROWS = [*without(ANY_INPUT, "columns"), MISSING, *Writing.declared()]
+ANY_FIT = [
+    *ANY_INPUT,
+    *PREPARING_OPTIONS,
+    *Writing.declared(),
+    *SideFiles.declared("report", "plot", "out_dir"),
+    *Drawing.declared(),
+]
+LINEAR_FIT = [
+    *ANY_FIT,
+    *SideTables.declared("basis", "loadings", "reconstruction"),
+    *SideFiles.declared("save_model"),
+]
+PCA_FIT = [*LINEAR_FIT, *PRINCIPAL_OPTIONS]

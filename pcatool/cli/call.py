@@ -1,0 +1,74 @@
+"""One call of a command: its options, its way in, and its way out."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from pcatool.data.table import Table
+from pcatool.errors import UsageError
+from pcatool.methods.fit import Fit
+from pcatool.methods.options import Fitting
+from pcatool.methods.tables import NamedTable
+from pcatool.model.linear import LinearModel
+from pcatool.options import Given
+from pcatool.pipeline import Pipeline
+from pcatool.preparing.recipe import PreparedTable
+from pcatool.reading.columns import Columns
+from pcatool.reading.streams import STANDARD_INPUT
+from pcatool.results.delivery import Delivery, Main
+from pcatool.results.destinations import Destinations
+from pcatool.results.figures.options import Drawing
+from pcatool.results.summary import summary_line, table_summary
+from pcatool.system.job import Job
+from pcatool.writing.tables import can_stream
+
+
+class Call:
+    """The destinations are checked on making it, before any work."""
+
+    def __init__(
+        self,
+        job: Job,
+        given: Given,
+        files: Sequence[str] | None,
+        table: str | None = "scores",
+        model: str | None = None,
+    ) -> None:
+        """`table` is the title of the main result, if that is a table."""
+        self.job, self.given, self.fitting = job, given, given.gather(Fitting)
+        self.files = list(files or [STANDARD_INPUT])
+        self.pipeline = Pipeline(job, self.files, given)
+        if not files and os.isatty(0):
+            raise UsageError("name a FILE or pipe a table in; - reads one as it is typed")
+        read = [*self.files, *filter(None, (given.gather(Columns).metadata, model))]
+        self.destinations = Destinations(job, read, given, table)
+        self.delivery = Delivery(job, self.destinations, given.gather(Drawing))
+
+    def prepared(self) -> PreparedTable:
+        return self.pipeline.prepare(self._followed(self.pipeline.read()))
+
+    def new_rows(self, model: LinearModel, streamed: bool = True) -> Table:
+        return self._followed(self.pipeline.new_rows(model, streamed and self._can_stream))
+
+    def scores(self, model: LinearModel) -> Table:
+        return self._followed(self.pipeline.scores(model, self._can_stream))
+
+    def finish(self, fit: Fit, main: Main, more: Sequence[NamedTable] = ()) -> None:
+        self.delivery.deliver_fit(fit, main, more)
+        self.job.progress_over()
+        self.job.note(summary_line(fit))
+
+    def finish_stream(self, table: Table, main: NamedTable, what: str) -> None:
+        # Rows from a pipe come out as they go in; a file's can wait until all have proved sound.
+        self.delivery.deliver(main, hold=all(map(os.path.isfile, self.files)))
+        self.job.progress_over()
+        self.job.note(f"{table_summary(table, table.store.rows)}; {what}")
+
+    @property
+    def _can_stream(self) -> bool:
+        return can_stream(self.destinations.format_of(self.destinations.main or ""))
+
+    def _followed(self, table: Table) -> Table:
+        self.destinations.follow(table)
+        return table

@@ -1,0 +1,76 @@
+"""The tables that a fit or a model offers: their columns, and the store that yields their rows."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from pcatool.data.block import Block
+from pcatool.data.labels import TextLabels
+from pcatool.data.store import Change, Store
+from pcatool.data.store.local import LocalStore
+from pcatool.data.table import Heading, Table
+from pcatool.data.values import Array
+from pcatool.model.linear import LinearModel
+from pcatool.system.job import Job
+
+
+class NamedTable(NamedTuple):
+    title: str  # also its file's name in --out-dir
+    heading: Heading  # its positions give the order of the columns
+    store: Store
+    rows: int | None = None
+    expand: Change | None = None  # made to a piece at a time, where whole blocks would be large
+    is_by_feature: bool = False  # a row is a feature or a component, not one of the input's rows
+    has_gaps: bool = False  # NaN is an empty cell
+    format: str | None = None  # where none is asked for; else the input's
+
+
+def result_heading(
+    names: Sequence[str], before: Sequence[str], after: Sequence[str] = (), named: bool = True
+) -> Heading:
+    """Columns of numbers, with labels `before` and `after` them."""
+    heading = Heading(names, range(len(names)), width=len(names), named=named)
+    return heading.with_labels(before, -1).with_labels(after, len(names))
+
+
+def row_table(
+    title: str,
+    table: Table,
+    names: Sequence[str],
+    numbers: Callable[[Block], Array],
+    rows: int | None,
+) -> NamedTable:
+    """Each row's labels, then its `numbers`."""
+    heading = result_heading(names, table.heading.labels, named=table.heading.named)
+    return NamedTable(title, heading, table.store.view(lambda b: b.with_values(numbers(b))), rows)
+
+
+def small_table(
+    title: str, labels: Mapping[str, Sequence[str]], names: Sequence[str], values: Array, job: Job
+) -> NamedTable:
+    """A table that is at hand, with a row for each feature, component or the like."""
+    block = Block(values, tuple(map(TextLabels.of_texts, labels.values())))
+    store = LocalStore(job, [block], budget=sys.maxsize)
+    heading = result_heading(names, list(labels))
+    return NamedTable(title, heading, store, len(values), is_by_feature=True)
+
+
+def reconstruction(scores: NamedTable, model: LinearModel, has_input: bool) -> NamedTable:
+    """The rows that `scores` stand for. Their labels go back to where the fit's input had them."""
+    undo = model.recipe.undoing(has_input)
+    if undo.obstacle:
+        scores.store.job.note(
+            f"the reconstruction stops at what it cannot undo: {undo.obstacle.description}"
+        )
+    fitted, labels = undo.heading, list(scores.heading.labels)
+    carried = model.recipe.heading_out.labels
+    if not scores.heading.named and len(labels) == len(carried):
+        labels = list(carried)
+    labels += fitted.labels[len(carried) :]  # those that a step gives back
+    places = dict(zip(fitted.labels, fitted.label_positions, strict=True))
+    heading = fitted._replace(labels=labels, label_positions=[places.get(n, -1) for n in labels])
+    return NamedTable(
+        "reconstruction", heading, scores.store, scores.rows, lambda b: undo(model.rebuilt(b))
+    )

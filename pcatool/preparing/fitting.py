@@ -1,0 +1,79 @@
+"""Fitting a recipe to a table: each step that was asked for, then the scaling."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from pcatool.data.table import Table
+from pcatool.errors import PcaError, quoted
+from pcatool.options import Given
+from pcatool.preparing.cautions import warn_of_dominance
+from pcatool.preparing.moments import measure
+from pcatool.preparing.recipe import PreparedTable, Recipe
+from pcatool.preparing.scaling_rules import CENTER, DDOF, SCALING_OPTIONS, fit_scaling
+from pcatool.preparing.step import Draft, Step
+from pcatool.preparing.steps import STEPS
+
+PREPARING_OPTIONS = (
+    *{declared.name: declared for step in STEPS for declared in step.options}.values(),
+    *SCALING_OPTIONS,
+)
+_SMALLEST_SPREAD, _LARGEST_SPREAD = np.sqrt([np.finfo(float).tiny, np.finfo(float).max])
+
+
+def check_steps(given: Given) -> None:
+    for step in STEPS:
+        step.check(given)
+
+
+def labels_wanted(given: Given) -> list[str]:
+    return [text for step in STEPS if step.is_asked(given) for text in step.labels_wanted(given)]
+
+
+def fit_recipe(table: Table, given: Given, learn_gaps: Callable[[Draft], Step]) -> PreparedTable:
+    table.store.job.progress("measuring columns")
+    draft = Draft(table, given, table.heading, learn_gaps)
+    for step in STEPS:
+        if step.is_asked(given):
+            draft = step.fit(draft)
+    store = draft.table.store
+    # Sparse tables are passed over many times.
+    if store.changes and (store.sparse or any(step.is_costly for step in draft.steps)):
+        store = store.kept()
+    moments = draft.known_moments or measure(store)
+    scaling = fit_scaling(moments, given, draft.scale)
+    prepared = PreparedTable(
+        draft.table._replace(store=store),
+        moments.rows,
+        Recipe(draft.heading_in, draft.steps, scaling, draft.means, given[CENTER], given[DDOF]),
+        store.unlabelled(),
+        moments,
+        given,
+        draft.scale,
+        draft.missing_cells,
+        table.store.rows - moments.rows,
+        draft.tables,
+    )
+    _check_spreads(prepared)
+    warn_of_dominance(prepared)
+    return prepared
+
+
+def _check_spreads(prepared: PreparedTable) -> None:
+    spread, names = prepared.scaling.prepared_spread, prepared.table.heading.features
+    varying = np.flatnonzero(spread)
+    if not len(varying):
+        raise PcaError(
+            "the table has no variance: every feature is constant.\n"
+            "Check the features with `pcatool inspect`, or pick others with -c."
+        )
+    largest, smallest = int(spread.argmax()), int(varying[spread[varying].argmin()])
+    is_too_large = spread[largest] >= _LARGEST_SPREAD / np.linalg.norm(spread / spread[largest])
+    if is_too_large or spread[smallest] < _SMALLEST_SPREAD:
+        raise PcaError(
+            f"the variance of {quoted(names[largest if is_too_large else smallest])} is too "
+            f"{'large' if is_too_large else 'small'} for a float to hold.\n"
+            "--scale works at any magnitude."
+        )

@@ -1,0 +1,95 @@
+"""The fitted preparation: a heading in, the steps in order, and the scaling."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
+from typing import NamedTuple
+
+from pcatool.data.block import Block
+from pcatool.data.store import Store
+from pcatool.data.table import Heading, Table
+from pcatool.data.values import Array
+from pcatool.options import Given
+from pcatool.preparing.moments import Moments, measure
+from pcatool.preparing.scaling import Scaling
+from pcatool.preparing.scaling_rules import fit_scaling
+from pcatool.preparing.step import Step
+from pcatool.system.job import Job
+
+
+class Undoing(NamedTuple):
+    """The way back from prepared rows, as far as it goes."""
+
+    scaling: Scaling
+    steps: tuple[Step, ...]  # the last one first
+    heading: Heading
+    obstacle: Step | None
+
+    def __call__(self, prepared: Block) -> Block:
+        block = prepared.with_values(self.scaling.undo(prepared.dense))
+        return reduce(lambda block, step: step.undo(block), self.steps, block)
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    heading_in: Heading
+    steps: tuple[Step, ...]
+    scaling: Scaling
+    means: Array  # of the columns before any step, to fill new rows with
+    is_centred: bool
+    ddof: int
+
+    @cached_property
+    def heading_out(self) -> Heading:
+        return reduce(lambda heading, step: step.heading_out(heading), self.steps, self.heading_in)
+
+    def over(self, table: Table) -> Table:
+        """New rows after the steps. Scaling is left to whoever multiplies them."""
+        return reduce(lambda table, step: step.over(table), self.steps, table)
+
+    def undoing(self, has_input: bool) -> Undoing:
+        undone, heading = list[Step](), self.heading_out
+        for step in reversed(self.steps):
+            if not step.can_undo(has_input):
+                return Undoing(self.scaling, tuple(undone), heading, step)
+            undone.append(step)
+            heading = step.heading_back(heading)
+        return Undoing(self.scaling, tuple(undone), heading, None)
+
+
+@dataclass(frozen=True, eq=False)
+class PreparedTable:
+    """A table after its recipe's steps. Results are for all its rows, the fit for `fitted`."""
+
+    table: Table
+    rows: int
+    recipe: Recipe
+    fitted: Store
+    moments: Moments  # of the fitted rows
+    given: Given
+    fixed_scale: Array | None = None
+    missing_cells: int = 0
+    dropped_rows: int = 0
+    tables: Mapping[str, Table] = field(default_factory=dict)  # that the steps offer
+
+    @property
+    def job(self) -> Job:
+        return self.table.store.job
+
+    @property
+    def scaling(self) -> Scaling:
+        return self.recipe.scaling
+
+    @property
+    def rank_limit(self) -> int:
+        """The most components that can be other than null."""
+        return min(self.moments.rows - self.recipe.is_centred, int(self.scaling.varies.sum()))
+
+    def fitted_to(self, rows: Store, moments: Moments | None = None) -> PreparedTable:
+        """Centred and scaled by only some of the rows, which are then the ones to fit."""
+        moments = moments or measure(rows)
+        scaling = fit_scaling(moments, self.given, self.fixed_scale)
+        recipe = replace(self.recipe, scaling=scaling)
+        return replace(self, recipe=recipe, fitted=rows, moments=moments)

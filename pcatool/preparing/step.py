@@ -1,0 +1,120 @@
+"""What a step of the preparation is, and the draft that it is fitted to."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from pcatool.data.block import Block
+from pcatool.data.table import Heading, Table
+from pcatool.data.values import Array, first_cell, stored_cells
+from pcatool.errors import RowFault
+from pcatool.options import Given, Option
+from pcatool.preparing.moments import Moments, measure
+from pcatool.system.job import Job
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """A fitted step. Its fields are what a model saves of it: arrays, numbers, texts and lists."""
+
+    name: ClassVar[str]  # in the model file
+    options: ClassVar[Sequence[Option]] = ()
+    is_costly: ClassVar[bool] = False  # its results are worth storing for the later passes
+    can_stream: ClassVar[bool] = True
+
+    @classmethod
+    def is_asked(cls, given: Given) -> bool:
+        return cls.options[0] in given
+
+    @classmethod
+    def check(cls, given: Given) -> None:
+        """Refuse, before the work, options that make no sense together."""
+
+    @classmethod
+    def labels_wanted(cls, given: Given) -> Sequence[str]:
+        """Column lists that the step needs read as labels."""
+        return ()
+
+    @classmethod
+    def fit(cls, draft: Draft) -> Draft:
+        return draft.then(cls())
+
+    @property
+    def description(self) -> str:
+        """In a few words, for reports."""
+        raise NotImplementedError
+
+    def over(self, table: Table) -> Table:
+        """The table after the step."""
+        features = table.heading.features
+        store = table.store.view(lambda block: self.apply(block, features))
+        return table._replace(store=store, heading=self.heading_out(table.heading))
+
+    def apply(self, block: Block, features: Sequence[str]) -> Block:
+        """`features` are for naming the column of a fault."""
+        return block
+
+    def heading_out(self, heading: Heading) -> Heading:
+        return heading
+
+    def can_undo(self, has_input: bool) -> bool:
+        """`has_input`: the blocks still have what `apply` noted for each row."""
+        return True
+
+    def undo(self, block: Block) -> Block:
+        """Of a dense block, which may be overwritten."""
+        return block
+
+    def heading_back(self, heading: Heading) -> Heading:
+        return heading
+
+    def fits(self, heading: Heading) -> bool:
+        """Whether the saved state is for a table with this heading."""
+        state = (getattr(self, declared.name) for declared in fields(self))
+        return all(len(x) == len(heading.features) for x in state if isinstance(x, np.ndarray))
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """A table part-way through its preparation, and the steps that brought it there."""
+
+    table: Table
+    given: Given
+    heading_in: Heading
+    # Learns to fill gaps from components, which takes the solvers.
+    learn_gaps: Callable[[Draft], Step]
+    steps: tuple[Step, ...] = ()
+    known_moments: Moments | None = None
+    scale: Array | None = None  # where a step has fixed what the columns are divided by
+    means: Array = field(default_factory=lambda: np.empty(0))  # to fill new rows with
+    missing_cells: int = 0
+    tables: Mapping[str, Table] = field(default_factory=dict)  # results from along the way
+
+    @property
+    def job(self) -> Job:
+        return self.table.store.job
+
+    @cached_property
+    def moments(self) -> Moments:
+        return self.known_moments or measure(self.table.store)
+
+    def then(self, step: Step, moments: Moments | None = None, table: Table | None = None) -> Draft:
+        """With one more step. Give the `moments` or the `table` after it if they are known."""
+        table = table or step.over(self.table)
+        return replace(self, table=table, steps=(*self.steps, step), known_moments=moments)
+
+
+def refuse_cells(
+    block: Block, faulty: Array, features: Sequence[str], need: str, remedy: str
+) -> None:
+    """`faulty` flags stored cells. The first of them is named by its line and column."""
+    if faulty.any():
+        row, column = first_cell(block.values, faulty)
+        value = stored_cells(block.values)[faulty][0]
+        problem = f"{need}, but this is {value:g}.\n{remedy}"
+        raise RowFault(block.positions[row], features[column], problem)

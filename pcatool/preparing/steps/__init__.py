@@ -1,0 +1,14 @@
+"""The steps, in the order in which they are taken. Each is a module here, and a line below."""
+
+from __future__ import annotations
+
+from importlib import import_module
+
+from pcatool.preparing.step import Step
+
+_MODULES = (
+    "missing",
+    "normalize_rows",
+    "log1p",
+)
+STEPS: list[type[Step]] = [import_module(f"{__name__}.{name}").STEP for name in _MODULES]

@@ -1,0 +1,79 @@
+"""The report as a record, and as JSON."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import orjson
+
+from pcatool import __version__
+from pcatool.methods.fit import Fit
+from pcatool.options import Given
+from pcatool.results.figures.options import Drawing
+from pcatool.results.options import SideFiles, SideTables
+from pcatool.system.resources import Resources
+
+_RENAMED = {"components": "k", "center": "centered", "scale": "scaled", "whiten": "whitened"}
+_NOT_OF_THE_RESULT = {"output", "quiet", "json", "backend"} | {
+    declared.name
+    for group in (SideFiles, SideTables, Drawing, Resources)
+    for declared in group.declared()
+}
+
+
+def options_record(given: Given) -> dict[str, Any]:
+    """Every option that changes the result."""
+    return {
+        _RENAMED.get(name, name): given[declared]
+        for name, declared in given.accepted.items()
+        if name not in _NOT_OF_THE_RESULT
+    }
+
+
+def report_record(fit: Fit, files: Sequence[str] = ()) -> dict[str, Any]:
+    prepared = fit.prepared
+    recipe, heading, layout = prepared.recipe, prepared.table.heading, prepared.table.layout
+    options = options_record(prepared.given)
+    columns = (fit.names, fit.variances.tolist(), fit.ratios.tolist(), fit.cumulative.tolist())
+    keys = ("name", "variance", "ratio", "cumulative")
+    return {
+        "command": prepared.given.command,
+        "version": __version__,
+        "inputs": layout["inputs"],
+        "files": list(files),
+        "method": fit.method.name,
+        "backend": fit.backend,
+        "rows": prepared.rows,
+        "features": len(heading.features),
+        "label_columns": list(heading.labels),
+        "passed_over": layout["passed_over"],
+        "missing_cells": prepared.missing_cells,
+        "dropped_rows": prepared.dropped_rows,
+        **options,
+        "missing": options.get("missing") or "error",
+        "centered": recipe.is_centred,
+        "scaled": bool(options.get("scaled") or (recipe.scaling.scale != 1).any()),
+        "steps": [step.description for step in recipe.steps],
+        "total_variance": fit.total_variance,
+        "retained": float(fit.cumulative[-1]),
+        **fit.details,
+        "warnings": list(fit.job.warnings),
+        "components": [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)],
+    }
+
+
+def as_json(record: dict[str, Any]) -> bytes:
+    options = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
+    try:
+        text = orjson.dumps(record, option=options)
+    except orjson.JSONEncodeError:  # a file's name need not be UTF-8
+        text = json.dumps(record, indent=2, default=list).encode() + b"\n"
+    # JSON lets the second range of control codes through, and terminals act on it.
+    return re.sub(rb"\xc2([\x80-\x9f])", lambda match: b"\\u00%02x" % match[1][0], text)
+
+
+def report(fit: Fit, drawing: Drawing, files: Sequence[str]) -> bytes:
+    return as_json(report_record(fit, files))
