@@ -79,10 +79,10 @@ def test_parquet_columns_keep_their_roles():
     }  # fmt: skip
     pyarrow.parquet.write_table(pyarrow.table(columns), "t.parquet", row_group_size=2)
     found = Read("t.parquet")
-    np.testing.assert_array_equal(found.values, [[1.5, 1], [np.nan, 2], [3, 4]])
+    np.testing.assert_array_equal(found.values, [[1.5, 1, 1], [np.nan, 2, 0], [3, 4, 1]])
     assert found.labels == {
         "id": ["7", "8", "9"], "name": ["é", "", "z"],
-        "day": ["2024-01-01", "2024-01-02", "2024-01-03"], "flag": ["true", "false", "true"],
+        "day": ["2024-01-01", "2024-01-02", "2024-01-03"],
     }  # fmt: skip
 
 
@@ -113,7 +113,7 @@ def test_json_lines_in_any_key_order_with_gaps(run):
     found = Read(write("t.jsonl", lines))
     np.testing.assert_array_equal(found.values, [[1, 2], [3, np.nan], [6, 5]])
     run("reduce", "t.jsonl").fails(1, "line 3")
-    run("reduce", write("t.jsonl", lines + '{"a": true, "b": 1}\n')).fails(1, "line 5", "'true'")
+    run("reduce", write("t.jsonl", lines + '{"a": "x", "b": 1}\n')).fails(1, "line 5", "'x'")
     run("reduce", write("t.jsonl", lines + '{"a": \n')).fails(1, "line 5", "not JSON")
 
 
@@ -152,7 +152,7 @@ SPARSE = scipy.sparse.random_array((90, 90), density=0.2, rng=0).tocsc()
     ],
 )
 def test_matrix_market_as_scipy_writes_it(matrix, options, small_blocks, monkeypatch):
-    monkeypatch.setattr("pcatool.reading.formats.mtx.SPARSE_BLOCK_CELLS", 200)
+    monkeypatch.setattr("pcatool.reading.formats.sparse.SPARSE_BLOCK_CELLS", 200)
     scipy.io.mmwrite("t.mtx", matrix, **options)
     found, dense = Read("t.mtx"), scipy.sparse.csr_array(matrix).toarray()
     np.testing.assert_array_equal(found.values, dense)
@@ -205,6 +205,50 @@ def test_a_10x_folder_has_its_cells_as_named_rows():
     found = Read("cells")
     assert found.values.tolist() == [[0, 0, 5], [7, 1, 0]]
     assert (found.features, found.labels) == (["ACTB", "E2", "E3"], {"barcode": ["AC", "GT"]})
+
+
+def write_10x(folder, prefix=""):
+    os.makedirs(folder, exist_ok=True)
+    scipy.io.mmwrite(
+        f"{folder}/{prefix}matrix.mtx", scipy.sparse.coo_array([[1, 2], [3, 0], [9, 8]])
+    )
+    features = "E1\tA\tGene Expression\nE2\tB\tGene Expression\nC\tC\tAntibody Capture\n"
+    write(f"{folder}/{prefix}features.tsv", features)
+    write(f"{folder}/{prefix}barcodes.tsv", f"{prefix}AC\n{prefix}GT\n")
+
+
+def test_of_10x_features_only_genes_are_read_unless_others_are_named():
+    write_10x("cells")
+    write("cells/._matrix.mtx", b"\0\5\x16\7")
+    found = Read("cells")
+    assert (found.features, found.values.tolist()) == (["A", "B"], [[1, 3], [2, 0]])
+    assert "1 of 'Antibody Capture'" in found.notes[0]
+    assert Read("cells", columns=["C"]).values.tolist() == [[9], [8]]
+
+
+def test_10x_samples_that_share_a_folder_are_told_by_their_prefixes(run):
+    write_10x("geo", "GSM1_")
+    assert Read("geo").labels == {"barcode": ["GSM1_AC", "GSM1_GT"]}
+    write_10x("geo", "GSM2_")
+    run("reduce", "geo").fails(1, "more than one sample", "--input-format 10x")
+    both = Read("geo/GSM1_matrix.mtx", "geo/GSM2_matrix.mtx", input_format="10x")
+    assert both.labels["barcode"] == ["GSM1_AC", "GSM1_GT", "GSM2_AC", "GSM2_GT"]
+    assert "its rows are the genes" in Read("geo/GSM1_matrix.mtx").warnings[0]
+    os.remove("geo/GSM2_barcodes.tsv")
+    run("reduce", "geo/GSM2_matrix.mtx", "--input-format", "10x").fails(1, "GSM2_barcodes.tsv")
+
+
+def test_matrix_market_of_unsigned_integers():
+    text = "%%MatrixMarket matrix coordinate unsigned-integer general\n2 2 2\n1 1 4\n2 2 7\n"
+    assert Read(write("t.mtx", text)).values.tolist() == [[4, 0], [0, 7]]
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", ">f4", "f8"])
+@pytest.mark.parametrize("mark", ["-999.9", "-inf", "0.1"])
+def test_a_mark_for_missing_matches_as_the_type_stores_it(dtype, mark):
+    np.save("t.npy", np.array([[float(mark), 0], [1, 2]], dtype))
+    found = Read("t.npy", na=[mark, "1e-300", "1e300"])
+    np.testing.assert_array_equal(found.values, [[np.nan, 0], [1, 2]])
 
 
 def test_svmlight(run):
@@ -262,6 +306,9 @@ OVERSIZED = {
     "columns": lambda: write("t", BANNER + "5 4000000000 1\n1 1 1\n"),
     "entries": lambda: write("t", BANNER + "5 5 9000000000\n1 1 1\n"),
     "index": lambda: write("t", "1 1:1 99999999999:1\n"),
+    "unused indices": lambda: write("t", "1 1:1 9999999:2\n0 2:1\n1 1:3\n"),
+    "unused shape": lambda: write("t", BANNER + "100000000 9000000 2\n1 1 1\n2 2 3\n"),
+    "keys": lambda: write("t", "".join(f'{{"k{i}": 1}}\n' for i in range(20_000))),
     "npy": lambda: npy_declaring((10**9, 10**3)),
     "npz": lambda: npz_declaring((10**9, 10**3)),
     "sheet": far_cell,

@@ -7,13 +7,10 @@ from dataclasses import dataclass
 
 from pcatool.errors import UsageError
 from pcatool.options import Options, demand, option, whole_number
+from pcatool.reading.known_formats import NAMES
 
 WHITESPACE = " "
 DELIMITERS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "whitespace": WHITESPACE}
-_FORMATS = (
-    "text", "csv", "tsv", "parquet", "jsonl", "npy", "npz", "xlsx", "xls", "ods", "mtx", "10x",
-    "svmlight",
-)  # fmt: skip
 
 
 def parse_delimiter(text: str) -> str:
@@ -47,8 +44,9 @@ class Reading(Options):
         "--na", "TOKEN", "One more mark of a missing cell; repeatable.", (), repeats=True
     )
     sheet: str | None = option("--sheet", "SHEET", "A workbook's sheet, by name or position.")
+    layer: str | None = option("--layer", "NAME", "The layer of an .h5ad file. Default: X.")
     input_format: str | None = option(
-        "--input-format", "FORMAT", "{choices}. Default: from the content.", choices=_FORMATS
+        "--input-format", "FORMAT", "{choices}. Default: from the content.", choices=NAMES
     )
     transpose: bool = option("-T --transpose", "", "The columns are the observations.", False)
 

@@ -1,99 +1,131 @@
-"""Typed records (Parquet, JSON Lines), in which a list of numbers is a run of columns."""
+"""Typed records (Parquet, JSON Lines, frames), in which a list of numbers is a run of columns."""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pcatool.data.block import Block
 from pcatool.data.labels import Labels
-from pcatool.data.values import EPSILON, Array, pick_columns
+from pcatool.data.table import position_names
+from pcatool.data.values import EPSILON, Array, Values, is_sparse, pick_columns, sparse_rows
 from pcatool.reading import limits
-from pcatool.reading.source import (
-    FEATURE,
-    LABEL,
-    Request,
-    Schema,
-    Selection,
-    identifies_rows,
-    may_identify,
-)
+from pcatool.reading.source import FEATURE, LABEL, Schema, Selection
 from pcatool.reading.typed import column_epsilon, number_labels
+from pcatool.system.job import Job
+
+# Whole numbers in a short list are tags sooner than a vector with a fault.
+_LONGEST_TAGS = 8
 
 
 class Field(NamedTuple):
     name: str
-    is_numeric: bool
+    key: Any  # by which its format finds it
+    is_numeric: bool  # text and an index are not
     size: int = 0  # of a list; 0 for a single value
-    sample: Array | None = None  # first values, where they decide whether it is an id
     rounding: float = EPSILON
+    is_sparse: bool = False
+    is_mixed: bool = False  # text that spells numbers
 
 
-class Records:
-    def __init__(self, fields: Sequence[Field], request: Request, format_name: str) -> None:
-        self.fields = fields
+Numbers = Callable[[Sequence[Field]], Values]  # of the fields, side by side
+
+
+def records_schema(
+    fields: Sequence[Field], name: str, format_name: str, first_rows: Numbers, job: Job
+) -> Schema:
+    """Where a field is a list of numbers, the other fields describe it and are labels."""
+    sizes = [field.size or 1 for field in fields]
+    limits.check_columns(name, sum(sizes), job)
+    names: list[str] = []
+    groups, numeric, mixed = {}, [], []
+    for field in fields:
+        if field.size:
+            groups[field.name] = range(len(names), len(names) + field.size)
+            names += [f"{field.name}_{item}" for item in range(1, field.size + 1)]
+            continue
+        if field.is_numeric:
+            numeric.append(len(names))
+        elif field.is_mixed:
+            mixed.append(len(names))
+        names.append(field.name)
+    roles = np.repeat([FEATURE if field.size else LABEL for field in fields], sizes)
+    epsilon = column_epsilon([field.rounding for field in fields], sizes)
+    schema = Schema(names, roles, True, {"format": format_name}, groups, epsilon=epsilon)
+    if groups:
+        return schema._replace(numeric_labels=numeric)
+    roles[numeric] = FEATURE
+    numbers = first_rows([fields[column] for column in numeric]) if numeric else np.empty((0, 0))
+    head = np.full((numbers.shape[0], len(names)), np.nan)
+    head[:, numeric] = numbers
+    head[np.isinf(head)] = np.nan
+    return schema._replace(first_rows=head, mixed=mixed)
+
+
+def without_names(schema: Schema) -> Schema:
+    return schema._replace(names=position_names(len(schema.names)), named=False, groups={})
+
+
+class Picked:
+    """A selection of columns, as the fields that hold them."""
+
+    def __init__(self, fields: Sequence[Field], selection: Selection) -> None:
+        self.selection = selection
         sizes = np.array([field.size or 1 for field in fields], np.intp)
-        limits.check_columns(request.stream.name, int(sizes.sum()), request.job)
-        self._starts = np.cumsum(sizes) - sizes
-        self._owner = np.repeat(np.arange(len(fields)), sizes)
-        has_lists = any(field.size for field in fields)
-        names, roles, groups = [], [], {}
-        for field, start in zip(fields, self._starts.tolist(), strict=True):
-            if field.size:
-                names += [f"{field.name}_{item}" for item in range(1, field.size + 1)]
-                groups[field.name] = range(start, start + field.size)
-            else:
-                names.append(field.name)
-            is_feature = field.size or (field.is_numeric and not has_lists and not _is_id(field))
-            roles.append(FEATURE if is_feature else LABEL)
-        epsilon = column_epsilon([field.rounding for field in fields], sizes)
-        layout = {"format": format_name}
-        self.schema = Schema(names, np.repeat(roles, sizes), True, layout, groups, epsilon=epsilon)
+        owners = np.repeat(np.arange(len(fields)), sizes)
+        items = np.arange(len(owners)) - (np.cumsum(sizes) - sizes)[owners]
+        needed = np.bincount(owners[selection.features], minlength=len(fields)) > 0
+        self.features = [fields[owner] for owner in np.flatnonzero(needed).tolist()]
+        self._positions = np.searchsorted(np.flatnonzero(needed[owners]), selection.features)
+        self._labels = [(fields[owners[column]], items[column]) for column in selection.labels]
+        self.labels = [field for field, _ in self._labels]
+        needed[owners[list(selection.labels)]] = True
+        self.fields = [fields[owner] for owner in np.flatnonzero(needed).tolist()]
 
-    def fields_in(self, selection: Selection) -> list[Field]:
-        owners = self._owner[[*selection.features.tolist(), *selection.labels]]
-        return [self.fields[index] for index in sorted(set(owners.tolist()))]
-
-    def assemble(
-        self,
-        selection: Selection,
-        rows: int,
-        numbers: Callable[[Field], Array],
-        labels: Callable[[Field], Labels],
-    ) -> Block:
-        """The selected columns, from functions that read one field."""
-        owners = sorted(set(self._owner[selection.features].tolist()))
-        fields = [self.fields[owner] for owner in owners]
-        if len(fields) == 1:
-            values = numbers(fields[0]).reshape(rows, -1)
-        else:
-            # Stored by columns, so that each field is copied as one run of memory.
-            values, done = np.empty((rows, sum(f.size or 1 for f in fields)), order="F"), 0
-            for field in fields:
-                values[:, done : done + (field.size or 1)] = numbers(field).reshape(rows, -1)
-                done += field.size or 1
-        present = np.flatnonzero(np.isin(self._owner, owners))
-        values = pick_columns(values, np.searchsorted(present, selection.features))
-
-        def label(column: int) -> Labels:
-            field = self.fields[owner := self._owner[column]]
-            if not field.size:
-                return labels(field)
-            return number_labels(numbers(field)[:, column - self._starts[owner]])
-
-        return Block(values, tuple(map(label, selection.labels)))
+    def block(self, rows: int, numbers: Numbers, labels: Callable[[Field], Labels]) -> Block:
+        values = numbers(self.features) if self.features else np.empty((rows, 0))
+        columns = (
+            number_labels(numbers([field])[:, [item]]) if field.size else labels(field)
+            for field, item in self._labels
+        )
+        return Block(pick_columns(values, self._positions), tuple(columns))
 
 
-def _is_id(field: Field) -> bool:
-    if field.sample is None or not may_identify(field.name):
-        return not field.name
-    return identifies_rows(field.name, field.sample.astype(np.float64))
+def side_by_side(columns: Sequence[Values]) -> Values:
+    """Runs of columns, each with two dimensions, as one matrix."""
+    if len(columns) == 1:
+        return columns[0]
+    dense: list[Array] = [run for run in columns if not is_sparse(run)]
+    if len(dense) < len(columns):
+        import scipy.sparse
+
+        return sparse_rows(scipy.sparse.hstack(list(map(sparse_rows, columns)), "csr"))
+    # Stored by columns, so that each is copied as one run of memory.
+    return np.concatenate([run.T for run in dense]).T
+
+
+def vector_size(sizes: Sequence[int], are_whole: bool) -> int:
+    """The length of a column's vectors, by its first lists; 0 if they are ragged by nature."""
+    counts = Counter(filter(None, sizes))
+    size, count = max(counts.items(), key=lambda pair: pair[::-1], default=(0, 0))
+    if not are_whole:
+        return size if 2 * count >= counts.total() else 0
+    least_share = 0.9 if size > _LONGEST_TAGS else 1
+    return size if count >= least_share * counts.total() else 0
 
 
 def ragged_list(size: int, field: Field) -> str:
     return (
         f"the list has {size:,} numbers where others have {field.size:,}.\n"
         "Give them all one length, or drop the column with -x."
+    )
+
+
+def not_a_number(cell: str) -> str:
+    return (
+        f"{cell} is not a finite number.\n"
+        "Correct it, mark it as missing with --na, or carry the column as a label with -l."
     )

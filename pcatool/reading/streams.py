@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import codecs
 import os
+import re
 import stat
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from typing import IO, Any
+from contextlib import AbstractContextManager, ExitStack, suppress
+from typing import IO, Any, TypeVar
 
 from pcatool.errors import PcaError
 from pcatool.system.job import Job
@@ -18,6 +19,13 @@ STANDARD_INPUT = "-"
 _COPY_BYTES = 1 << 20
 _IDLE_SECONDS = 0.05
 _MAGIC_BYTES = 10
+_COMPRESSIONS = {
+    "gzip": rb"\x1f\x8b",
+    "bzip2": rb"BZh.(1AY&SY|\x17rE8P\x90)",
+    "xz": rb"\xfd7zXZ\0",
+    "zstd": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",  # or a frame to skip, as pzstd writes
+}
+Held = TypeVar("Held")
 
 # Undecodable input becomes a byte that is not UTF-8, which the line-aware check then reports.
 codecs.register_error("pcatool.mark", lambda error: ("\udcff", getattr(error, "end", 0)))
@@ -33,7 +41,8 @@ class Stream:
         self.name = "standard input" if path == STANDARD_INPUT else path
         self.compression: str | None = None
         self._job = job
-        self._file = _open(path, job)
+        self._held = job.enter_context(ExitStack())
+        self._file = self.hold(_open(path))
         status = os.fstat(self._file.fileno())
         is_regular = stat.S_ISREG(status.st_mode)
         self.size = status.st_size if is_regular else None
@@ -50,6 +59,20 @@ class Stream:
         if stat.S_ISFIFO(status.st_mode):
             _widen_pipe(self._file)
         self._decompress()
+
+    def hold(self, resource: AbstractContextManager[Held]) -> Held:
+        """Keep `resource` open until this input is finished: a process has few descriptors."""
+        return self._held.enter_context(resource)
+
+    def beside(self, suffix: str) -> str:
+        """The path of the file that has this input's name, with `suffix` for its extension."""
+        path = os.path.splitext(self.name)[0] + suffix
+        if self.size is None or not os.path.isfile(path):
+            raise PcaError(
+                f"{self.name} needs its {suffix} file beside it, under the same name.\n"
+                "Keep the files together, and give the input by its path."
+            )
+        return path
 
     def peek(self, size: int) -> bytes:
         """The next `size` bytes, or more if they are at hand. An eager stream may give fewer."""
@@ -121,12 +144,19 @@ class Stream:
         """Yield `pieces`, none of them empty, in place of the input's own bytes."""
         self._detach()
         self._read, self.eager = lambda _: next(pieces, b""), False
+        self._copy = None
+
+    def unpack(self, container: str, read: Callable[[int], bytes]) -> None:
+        """Yield a member of the archive that this input is, which may be compressed again."""
+        self.replace_with(iter(()))
+        self._read, self.compression = read, container
+        self._decompress()
 
     def as_file(self) -> IO[bytes]:
         """All the bytes as a seekable file, for formats that are not read front to back."""
         if not self.is_plain and self._copy is None:
             with temporary_folder_errors():
-                self._copy = self._job.enter_context(temporary_file())
+                self._copy = self.hold(temporary_file())
                 while data := self.read(_COPY_BYTES):
                     self._copy.write(data)
                 self._copy.flush()
@@ -134,10 +164,16 @@ class Stream:
         file.seek(0)
         return file
 
+    def own_path(self) -> str | None:
+        """Where a library can open these very bytes. It reads a path faster than a Python file."""
+        return self.name if self.is_plain and isinstance(self._file.name, str) else None
+
     def finish(self) -> None:
         """Close the input, and refuse it if it was written to meanwhile."""
+        if self._file.closed:
+            return
         status = os.fstat(self._file.fileno())
-        self._file.close()
+        self._held.close()
         if self._signature not in (None, (status.st_size, status.st_mtime_ns)):
             raise changed_input(self.name)
 
@@ -147,6 +183,11 @@ class Stream:
         except (PcaError, MemoryError):
             raise
         except Exception as error:  # each decompressor and codec has types of its own
+            if "too much memory" in str(error):
+                raise PcaError(
+                    f"{self.name} was compressed with a window that is larger than --memory.\n"
+                    "Raise --memory, or unpack it with zstd -d --long=31."
+                ) from None
             if self.compression:
                 raise PcaError(
                     f"{self.name}: the {self.compression} archive is cut short or damaged "
@@ -173,29 +214,30 @@ class Stream:
         return lambda size: ahead.pop() if ahead else read(size)
 
     def _decompress(self) -> None:
-        self.compression = _compression_of(self.peek(_MAGIC_BYTES))
-        if self.compression:
+        head = self.peek(_MAGIC_BYTES)
+        if name := next((n for n, mark in _COMPRESSIONS.items() if re.match(mark, head)), None):
             from pcatool.system.compression import decompressing
 
-            self.eager = False
-            self._read = decompressing(self.compression, self._detach()).read
+            self.compression, self.eager = name, False
+            self._read = decompressing(name, self._detach(), self._job.workspace).read
 
 
 def changed_input(name: str) -> PcaError:
     return PcaError(f"{name} changed while it was being read.\nRun again once it is complete.")
 
 
-def _compression_of(head: bytes) -> str | None:
-    if head.startswith(b"BZh") and head[4:10] in (b"1AY&SY", b"\x17rE8P\x90"):
-        return "bzip2"
-    marks = {b"\x1f\x8b": "gzip", b"\xfd7zXZ\0": "xz", b"\x28\xb5\x2f\xfd": "zstd"}
-    return next((name for mark, name in marks.items() if head.startswith(mark)), None)
+def folder_members(folder: str) -> list[str]:
+    """The names in `folder`, less the `._` files in which macOS keeps attributes."""
+    try:
+        return sorted(name for name in os.listdir(folder) if not name.startswith("._"))
+    except OSError as error:
+        raise PcaError(f"cannot read {folder}: {error.strerror}.") from None
 
 
-def _open(path: str, job: Job) -> IO[bytes]:
+def _open(path: str) -> IO[bytes]:
     try:
         target: Any = 0 if path == STANDARD_INPUT else path
-        return job.enter_context(open(target, "rb", buffering=0, closefd=target != 0))
+        return open(target, "rb", buffering=0, closefd=target != 0)
     except OSError as error:
         raise PcaError(f"cannot read {path}: {error.strerror}.") from None
 

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from pcatool.data.block import Block
-from pcatool.data.labels import Labels, TextLabels
+from pcatool.data.labels import ArrowLabels, Labels, TextLabels, arrow_array
 from pcatool.data.values import (
     EPSILON,
     Array,
     Values,
+    by_column,
     first_cell,
     pick_columns,
     stored_cells,
@@ -21,7 +24,7 @@ from pcatool.data.values import (
 )
 from pcatool.errors import Place, PlacedError
 from pcatool.reading.options import Reading
-from pcatool.reading.scan.numbers import mark_missing
+from pcatool.reading.scan.numbers import TEXT, parse_number
 from pcatool.reading.source import Part, Schema, Selection, column_title
 
 
@@ -49,12 +52,33 @@ def number_labels(column: Values) -> Labels:
     return TextLabels.of_texts("" if math.isnan(x) else repr(x).removesuffix(".0") for x in numbers)
 
 
+def typed_labels(cells: Array | TextLabels, are_null: Array) -> Labels:
+    """Numbers, truth values or texts with their nulls. `pyarrow.array` would import pandas."""
+    if isinstance(cells, TextLabels) and not are_null.any():
+        return cells
+    import pyarrow
+
+    if isinstance(cells, TextLabels):
+        array = cells.as_arrow()
+    else:
+        cells = np.ascontiguousarray(cells, cells.dtype.newbyteorder("="))
+        stored = np.packbits(cells, bitorder="little") if cells.dtype == bool else cells
+        array = arrow_array(pyarrow.from_numpy_dtype(cells.dtype), len(cells), stored)
+    buffers = [pyarrow.py_buffer(np.packbits(~are_null, bitorder="little")), *array.buffers()[1:]]
+    return ArrowLabels(pyarrow.Array.from_buffers(array.type, len(array), buffers))
+
+
 def typed_part(block: Block, selection: Selection, schema: Schema, options: Reading) -> Part:
     """A part from a format that stores numbers as numbers, checked for what is not finite."""
     cells = stored_cells(block.values)
     if cells.dtype.kind not in "iuf" or cells.dtype.char in "eg" or not cells.dtype.isnative:
-        cells = cells.astype(np.float64)
-    cells = mark_missing(cells, options.na)
+        cells = cells.astype(np.float32 if cells.dtype.char in "?ef" else np.float64)
+    for mark in _marks(options.na):
+        marks: Any = np.float64(mark)
+        if schema.epsilon is not None:
+            marks = by_column(block.values, _as_stored(mark, schema.epsilon[selection.features]))
+        if (are_marked := cells == marks).any():
+            cells = np.where(are_marked, np.nan, cells)
     block = block._replace(values=with_cells(block.values, cells))
     if cells.dtype.kind != "f" or np.isfinite(cells).all():
         return Part(block, block.rows)
@@ -65,6 +89,28 @@ def typed_part(block: Block, selection: Selection, schema: Schema, options: Read
 
     if (infinite := np.isinf(cells)).any():
         raise PlacedError(
-            place_of(infinite), "the value is infinite.\nCorrect it, or drop the column with -x."
+            place_of(infinite),
+            "the value is infinite.\nCorrect it, mark it as missing with "
+            f"--na={cells[infinite][0]}, or drop the column with -x.",
         )
     return Part(block, block.rows, place_of(np.isnan(cells)))
+
+
+def _marks(na: Sequence[str]) -> Iterator[float]:
+    """The values of those marks for missing that are numbers or infinities."""
+    for token in na:
+        value, kind = parse_number(token.strip(), ".")
+        with suppress(ValueError):
+            yield float(token) if kind == TEXT else value
+
+
+def _as_stored(value: float, epsilon: Array) -> Array:
+    """`value` as each column would hold it: float32 has no -999.9."""
+    stored = np.full(len(epsilon), value)
+    for dtype in map(np.dtype, (np.float32, np.float16)):
+        with np.errstate(over="ignore"):
+            rounded = float(dtype.type(value))
+        # A number that the type cannot hold is not the zero or the infinity that it would become.
+        if math.isclose(rounded, value, rel_tol=rounding_of(dtype)):
+            stored[epsilon == rounding_of(dtype)] = rounded
+    return stored

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import io
+import sys
 from collections.abc import Callable
+from importlib import import_module
 from typing import IO, Any, Literal
 
 _READ_BYTES = 1 << 18
+_USUAL_WINDOW_LOG = 27
 
 
 class _Readable(io.RawIOBase):
@@ -22,8 +25,14 @@ class _Readable(io.RawIOBase):
         return len(data)
 
 
-def decompressing(name: str, read: Callable[[int], bytes]) -> Any:
-    return codec_file(name, io.BufferedReader(_Readable(read), _READ_BYTES), "rb")
+def decompressing(name: str, read: Callable[[int], bytes], memory: int) -> Any:
+    file = io.BufferedReader(_Readable(read), _READ_BYTES)
+    if name != "zstd":
+        return codec_file(name, file, "rb")
+    # By default, zstd refuses the larger windows of its own --long.
+    window = _zstd().DecompressionParameter.window_log_max
+    most = min(max(memory.bit_length() - 1, _USUAL_WINDOW_LOG), window.bounds()[1])
+    return _zstd().ZstdFile(file, options={window: most})
 
 
 def codec_file(name: str, file: IO[bytes], mode: Literal["rb", "wb"]) -> Any:
@@ -40,7 +49,8 @@ def codec_file(name: str, file: IO[bytes], mode: Literal["rb", "wb"]) -> Any:
         import lzma
 
         return lzma.open(file, mode, preset=1 if mode == "wb" else None)
-    import pyarrow
+    return _zstd().ZstdFile(file, mode, level=1 if mode == "wb" else None)
 
-    stream = pyarrow.CompressedInputStream if mode == "rb" else pyarrow.CompressedOutputStream
-    return stream(file, "zstd")
+
+def _zstd() -> Any:
+    return import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")

@@ -1,33 +1,31 @@
-"""Telling an input's format from its first bytes. Each format is a module with `open_source`."""
+"""Opening an input with the module of its format, which is told from its content."""
 
 from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
 from importlib import import_module
+from typing import Protocol, cast
 
 from pcatool.data.table import Heading
-from pcatool.errors import PcaError
+from pcatool.errors import PcaError, listed
+from pcatool.reading.formats.foreign import refuse_foreign
+from pcatool.reading.known_formats import FOLDER, FORMATS, HDF5, ZIP, Format
 from pcatool.reading.options import Reading
 from pcatool.reading.source import Request, Source
-from pcatool.reading.streams import Stream
+from pcatool.reading.streams import Stream, folder_members
 from pcatool.system.job import Job
 
 _SNIFF_BYTES = 4096
-_BINARY = {
-    b"PAR1": "parquet",
-    b"\x93NUMPY": "npy",
-    b"\xd0\xcf\x11\xe0": "workbook",
-    b"PK\x03\x04": "zip",
-}
-_TEXT = {
-    rb"(?i)\s*%%MatrixMarket": "mtx",
-    rb'\s*((\[\s*)?\{\s*"|\[\s*-?[\d{][^\n]*\]\s*(\n|$))': "jsonl",
-    # Comments and bare targets, then a row of entries that is more than a time of day.
-    rb"(?>[ \t]*#.*\n|[-+\d.,eE]*[ \t\r]*\n)*+[-+\d.,eE]*+[ \t]++(qid:\d+[ \t]+)?"
-    rb"(?![012]?\d:[0-5]\d\s*\n)(?>\d+:[-+\d.eE]+[ \t]*)++(\d*:?$|[\r\n#])": "svmlight",
-}
-_MODULES = {"csv": "text", "tsv": "text", "xlsx": "workbook", "xls": "workbook", "ods": "workbook"}
+
+
+class _Module(Protocol):
+    def open_source(self, request: Request) -> Source: ...
+
+    def open_folder(
+        self, folder: str, options: Reading, job: Job, expected: Heading | None
+    ) -> Source: ...
 
 
 def open_input(
@@ -39,45 +37,85 @@ def open_input(
     eager: bool = False,
     labels_only: bool = False,
 ) -> Source:
-    if os.path.isdir(path) or options.input_format == "10x":
-        from pcatool.reading.formats.tenx import open_folder
-
-        return open_folder(path, options, job)
+    if os.path.isdir(path):
+        known = _folder_format(path, options)
+        return _module(known, path, options, job).open_folder(path, options, job, expected)
     stream = Stream(path, job, eager)
-    name = _MODULES.get(options.input_format or "", options.input_format)
-    name = name or next((n for mark, n in _BINARY.items() if stream.peek(8).startswith(mark)), None)
-    if name == "zip":
-        name = _zip_format(stream)
-    if name in (None, "text", *_TEXT.values()):
-        stream.decode_from(options.encoding)
-    if name is None:
-        head = stream.peek(_SNIFF_BYTES)[:_SNIFF_BYTES]
-        is_told_text = options.delimiter is not None or options.header is not None
-        matching = (
-            n for pattern, n in _TEXT.items() if not is_told_text and re.match(pattern, head)
-        )
-        name = next(matching, "text")
-    if options.sheet is not None and name != "workbook":
-        job.warn(f"--sheet has no effect: {stream.name} is not a workbook")
-    module = import_module(f"{__name__}.{name}")
+    known = _format_of(stream, options)
     request = Request(stream, options, job, expected, labels_only)
-    source: Source = module.open_source(request)
+    source = _module(known, stream.name, options, job).open_source(request)
     source.schema.layout.setdefault("header", source.schema.named)
     source.schema.layout["compression"] = stream.compression
     return source._replace(request=request)
 
 
-def _zip_format(stream: Stream) -> str:
-    import zipfile
+def _module(known: Format, name: str, options: Reading, job: Job) -> _Module:
+    for option in sorted({other.option for other in FORMATS} - {known.option, ""}):
+        if getattr(options, option) is not None:
+            job.warn(f"--{option} has no effect: {name} has no {option}s")
+    return cast(_Module, import_module(f"{__name__}.{known.module}"))
 
-    try:
-        names = zipfile.ZipFile(stream.as_file()).namelist()
-    except (zipfile.BadZipFile, ValueError, NotImplementedError, OSError):
+
+def _candidates(options: Reading) -> list[Format]:
+    told = options.input_format
+    return [known for known in FORMATS if told is None or told in known.names.split()]
+
+
+def _binary_format(head: bytes, members: Sequence[str], options: Reading) -> Format | None:
+    binary = (known for known in _candidates(options) if not known.is_text)
+    return next((known for known in binary if known.signs.fit(head, members)), None)
+
+
+def _format_of(stream: Stream, options: Reading, may_unzip: bool = True) -> Format:
+    head = stream.peek(_SNIFF_BYTES)[:_SNIFF_BYTES]
+    members = _members(stream, head)
+    if options.input_format is None:
+        refuse_foreign(stream.name, head, members)
+    if known := _binary_format(head, members, options):
+        return known
+    if may_unzip and re.match(ZIP, head):
+        from pcatool.reading.formats.archive import unzip_table
+
+        unzip_table(stream)
+        return _format_of(stream, options, may_unzip=False)
+    if re.match(ZIP, head):
+        raise PcaError(f"{stream.name} holds another zip archive.\nUnpack the table first.")
+    if re.match(HDF5, head):
         raise PcaError(
-            f"{stream.name}: the zip archive is cut short or damaged.\nFetch or write it again."
-        ) from None
-    if all(name.endswith(".npy") for name in names):
-        return "npz"
-    if "[Content_Types].xml" in names or "content.xml" in names:
-        return "workbook"
-    raise PcaError(f"{stream.name} is a zip archive of other files.\nUnpack the table first.")
+            f"{stream.name} is an HDF5 file, but neither AnnData nor a 10x matrix; it holds "
+            f"{listed(members) or 'nothing'}.\nSave the table as Parquet or .npy."
+        )
+    candidates = _candidates(options)
+    if not candidates[-1].is_text:
+        # The format that the user named says what is wrong with the file.
+        return candidates[-1]
+    stream.decode_from(options.encoding)
+    head = stream.peek(_SNIFF_BYTES)[:_SNIFF_BYTES] if options.delimiter is None else b""
+    fitting = (known for known in candidates if known.is_text and known.signs.fit(head, ()))
+    return next(fitting, candidates[-1])
+
+
+def _members(stream: Stream, head: bytes) -> list[str]:
+    """The names of what a container holds."""
+    if re.match(ZIP, head):
+        from pcatool.reading.formats.archive import open_zip
+
+        return open_zip(stream).namelist()
+    if re.match(HDF5, head):
+        from pcatool.reading.formats.hdf5 import top_names
+
+        return top_names(stream)
+    return []
+
+
+def _folder_format(folder: str, options: Reading) -> Format:
+    members = folder_members(folder)
+    refuse_foreign(folder, FOLDER, members)
+    of_folders = [known for known in _candidates(options) if known.signs.start == FOLDER]
+    fitting = (k for k in of_folders if options.input_format or k.signs.fit(FOLDER, members))
+    if known := next(fitting, None):
+        return known
+    raise PcaError(
+        f"{folder} is a folder, but not one of Parquet parts or a 10x folder.\n"
+        "To read the tables in a folder, name them: folder/*.csv"
+    )

@@ -1,141 +1,137 @@
-"""JSON Lines: one object, or one list of numbers, a line."""
+"""JSON Lines: one object, or one array of cells, a line. The first lines give the columns."""
 
 from __future__ import annotations
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from functools import cache
+from itertools import chain, islice
 from typing import Any
 
-import numpy as np
-import orjson
-
-from pcatool.data.labels import Labels, TextLabels
-from pcatool.data.values import Array
-from pcatool.errors import PcaError, Place, PlacedError, quoted
-from pcatool.reading.records import Field, Records, ragged_list
-from pcatool.reading.scan.lines import Chunk, check_text, chunks, first_lines, narrow_to_lines
-from pcatool.reading.scan.numbers import MISSING, NUMBER, NumberStyle, read_cell
+from pcatool.errors import PcaError, Place, PlacedError, listed, quoted
+from pcatool.reading.formats.json_rows import NUMBER_TYPES, JsonRows, fits, is_missing
+from pcatool.reading.records import Field, Picked, records_schema, vector_size, without_names
+from pcatool.reading.roles import FIRST_ROWS
+from pcatool.reading.scan.lines import Chunk, chunks, first_lines, narrow_to_lines, skip_lines
+from pcatool.reading.scan.numbers import NUMBER, NumberStyle, read_cell
 from pcatool.reading.source import Part, Request, Selection, Source
 from pcatool.reading.typed import typed_part
 
 _SAMPLE_BYTES = 1 << 20
-_BARE_LIST = "x"
-_ONE_A_LINE = "JSON Lines has one whole object on each line; jq -c '.[]' turns an array into that."
-_NUMBER_TYPES = {int, float, type(None)}
-
-
-class _Objects:
-    """The objects of a chunk, each with its line."""
-
-    def __init__(self, raw: bytes, style: NumberStyle) -> None:
-        check_text(raw)
-        self.style = style
-        texts = raw.splitlines()
-        self.line_count = len(texts)
-        self.lines = [line for line, text in enumerate(texts, 1) if text.strip()]
-        self.objects = [_parse(texts[line - 1], line) for line in self.lines]
-
-    def names(self) -> list[str]:
-        return list(dict.fromkeys(chain.from_iterable(self.objects)))
-
-    def field(self, name: str) -> Field:
-        cells = [c for item in self.objects if not self._is_missing(c := item.get(name))][:100]
-        lists = [c for c in cells if type(c) is list and c and set(map(type, c)) <= _NUMBER_TYPES]
-        if 2 * len(lists) > len(cells):
-            return Field(name, True, len(lists[0]))
-        numbers = [cell for cell in cells if type(cell) in _NUMBER_TYPES]
-        spelt = [c for c in cells if type(c) is str and read_cell(c, self.style)[1] == NUMBER]
-        is_numeric = bool(numbers) and 2 * (len(numbers) + len(spelt)) > len(cells)
-        return Field(name, is_numeric or not cells, 0, np.array(numbers, float))
-
-    def numbers(self, field: Field) -> Array:
-        cells = [item.get(field.name) for item in self.objects]
-        if field.size:
-            lists = [self._as_list(cell, row, field) for row, cell in enumerate(cells)]
-            cells = list(chain.from_iterable(lists))
-        if not set(map(type, cells)) <= _NUMBER_TYPES:
-            size = field.size or 1
-            cells = [self._as_number(cell, at // size, field) for at, cell in enumerate(cells)]
-        values = np.array(cells, np.float64)
-        return values.reshape(-1, field.size) if field.size else values
-
-    def labels(self, field: Field) -> Labels:
-        return TextLabels.of_texts(_as_text(item.get(field.name)) for item in self.objects)
-
-    def _is_missing(self, cell: Any) -> bool:
-        return cell is None or (type(cell) is str and read_cell(cell, self.style)[1] == MISSING)
-
-    def _as_list(self, cell: Any, row: int, field: Field) -> Sequence[Any]:
-        if type(cell) is list and len(cell) == field.size:
-            return cell
-        if cell == [] or self._is_missing(cell):
-            return [None] * field.size
-        size = len(cell) if type(cell) is list else 1
-        raise PlacedError(Place(self.lines[row], quoted(field.name)), ragged_list(size, field))
-
-    def _as_number(self, cell: Any, row: int, field: Field) -> float:
-        value, kind = read_cell(_as_text(cell), self.style)
-        if kind not in (NUMBER, MISSING):
-            raise PlacedError(
-                Place(self.lines[row], quoted(field.name)),
-                f"{quoted(_as_text(cell))} is not a finite number.\n"
-                "Correct it, mark it as missing with --na, or carry the column as a label with -l.",
-            )
-        return value
+# Rows that each have keys of their own would make a table that is all gaps, and of any size.
+_CELLS_ANYHOW, _CELLS_PER_VALUE = 1 << 22, 100
+# Leading zeros, or more digits than a measurement has.
+_CODE = re.compile(r"\s*(0\d+|\d{16,})\s*")
 
 
 def open_source(request: Request) -> Source:
-    stream, style = request.stream, NumberStyle(".", request.options.na)
+    stream, job, style = request.stream, request.job, NumberStyle(".", request.options.na)
     try:
-        sample = _Objects(first_lines(stream, _SAMPLE_BYTES), style)
+        sample = JsonRows(first_lines(stream, _SAMPLE_BYTES), style)
+        first: Any = next(iter(sample.rows), {})
+        sample.check_like(first)
+        header_lines = sample.lines[0] if _has_header(sample, request.options.header) else 0
+        if header_lines:
+            del sample.rows[0], sample.lines[0]
+        fields = _fields(sample, first if header_lines else None)
+        if not fields:
+            raise PcaError(f"{stream.name} is empty: it has no rows to read.")
+        _check_filling(sample, fields)
+        schema = records_schema(fields, stream.name, "jsonl", sample.first_numbers, job)
     except PlacedError as error:
         raise error.within(stream.name, 0) from None
-    known = sample.names()
-    if not known:
-        raise PcaError(f"{stream.name} is empty: it has no rows to read.")
-    records = Records([sample.field(name) for name in known], request, "jsonl")
-    extent = stream.extent()
+    if type(first) is list and not header_lines:
+        schema = without_names(schema)
+    skip_lines(stream, header_lines)
+    known, extent = {field.key for field in fields}, stream.extent()
+
+    @cache
+    def label_type(key: Any) -> type:
+        cells = [cell for cell in sample.label_cells(key) if cell is not None]
+        return next((kind for kind in (bool, int, float) if cells and fits(cells, kind)), str)
+
+    def convert(chunk: Chunk, picked: Picked) -> Part:
+        found = JsonRows(chunk.raw, style)
+        if not found.rows:
+            return Part(None, found.line_count)
+        found.check_like(first)
+        _check_filling(found, picked.fields)
+        block = picked.block(
+            len(found.rows), found.numbers, lambda f: found.labels(f.key, label_type(f.key))
+        )
+
+        def at_line(place: Place) -> Place:
+            return Place(found.lines[place.line - 1], place.column)
+
+        try:
+            part = typed_part(block, picked.selection, schema, request.options)
+        except PlacedError as error:
+            raise PlacedError(at_line(error.place), error.problem) from None
+        keys = dict.fromkeys(chain.from_iterable(found.rows)) if type(first) is dict else ()
+        late = (f"the key {quoted(key)}" for key in keys if key not in known)
+        gap = part.gap and at_line(part.gap)
+        return Part(part.block, found.line_count, gap, unread=list(islice(late, 5)))
 
     def parts(selection: Selection, span: range | None) -> Iterator[Part]:
-        def convert(chunk: Chunk) -> Part:
-            found = _Objects(chunk.raw, style)
-            if not found.objects:
-                return Part(None, found.line_count)
-            block = records.assemble(selection, len(found.objects), found.numbers, found.labels)
-            part = typed_part(block, selection, records.schema, request.options)
-            gap = part.gap and Place(found.lines[part.gap.line - 1], part.gap.column)
-            late = [f"the key {quoted(key)}" for key in found.names() if key not in known]
-            return Part(part.block, found.line_count, gap, unread=late)
-
+        picked = Picked(fields, selection)
+        if span is None or not extent or span.start == extent.start:
+            yield Part(None, header_lines)
         if span is not None and extent:
             narrow_to_lines(stream, span, extent)
-        return request.job.map(convert, chunks(stream, None))
+        yield from job.map(lambda chunk: convert(chunk, picked), chunks(stream, None))
 
-    return Source(stream.name, records.schema, parts, extent)
-
-
-def _parse(text: bytes, line: int) -> dict[str, Any]:
-    try:
-        item = orjson.loads(text)
-    except orjson.JSONDecodeError:
-        import json
-
-        # Python writes a missing value as a bare NaN, which is not strictly JSON.
-        try:
-            item = json.loads(text, parse_constant=str)
-        except (ValueError, RecursionError) as error:
-            raise PlacedError(
-                Place(line, str(getattr(error, "colno", ""))),
-                f"this is not JSON.\n{_ONE_A_LINE}",
-            ) from None
-    if type(item) is dict:
-        return item
-    if type(item) is list and not any(type(cell) in (dict, list) for cell in item[:1]):
-        return {_BARE_LIST: item}
-    raise PlacedError(Place(line), f"this is not one row.\n{_ONE_A_LINE}")
+    return Source(stream.name, schema, parts, extent)
 
 
-def _as_text(cell: Any) -> str:
-    if cell is None or type(cell) in (str, int):
-        return "" if cell is None else str(cell)
-    return orjson.dumps(cell).decode()
+def _has_header(sample: JsonRows, told: bool | None) -> bool:
+    """A first array of texts, of which one stands over a number."""
+    if not sample.rows or type(sample.rows[0]) is not list or told is not None:
+        return bool(told and sample.rows and type(sample.rows[0]) is list)
+    names, *rows = sample.rows[:FIRST_ROWS]
+    are_texts = all(type(name) is str for name in names)
+    return are_texts and any(type(cell) in (int, float, list) for row in rows for cell in row)
+
+
+def _fields(sample: JsonRows, names: Sequence[Any] | None) -> list[Field]:
+    columns: dict[Any, list[Any]] = defaultdict(list)
+    for row in sample.rows:
+        for key, cell in row.items() if type(row) is dict else enumerate(row):
+            if len(cells := columns[key]) < FIRST_ROWS and not is_missing(cell, sample.style):
+                cells.append(cell)
+    has_bare = any(type(cell) in (int, float, list) for c in columns.values() for cell in c)
+    fields = []
+    for key, cells in columns.items():
+        name = key if type(key) is str else str(names[key]) if names else f"x{key + 1}"
+        fields.append(_field(Field(name, key, True), cells, has_bare, sample.style))
+    return fields
+
+
+def _field(field: Field, cells: list[Any], has_bare: bool, style: NumberStyle) -> Field:
+    """`has_bare`: some number in the file has no quotes, so that quotes are meant as text."""
+    lists = [c for c in cells if type(c) is list and set(map(type, c)) <= NUMBER_TYPES - {bool}]
+    if 2 * len(lists) > len(cells):
+        are_whole = float not in map(type, chain.from_iterable(lists))
+        size = vector_size(list(map(len, lists)), are_whole)
+        return field._replace(is_numeric=size > 0, size=size)
+    bare = sum(type(cell) in NUMBER_TYPES for cell in cells)
+    spelt = [c for c in cells if type(c) is str and read_cell(c, style)[1] == NUMBER]
+    if 2 * (bare + len(spelt)) <= len(cells):
+        return field._replace(is_numeric=not cells)
+    if bare:
+        return field
+    is_measured = not any(map(_CODE.fullmatch, spelt))
+    is_measured &= not has_bare or any("." in cell for cell in spelt)
+    are_all = len(spelt) == len(cells)
+    return field._replace(is_numeric=is_measured and are_all, is_mixed=is_measured and not are_all)
+
+
+def _check_filling(found: JsonRows, fields: Sequence[Field]) -> None:
+    cells = len(found.rows) * len(fields)
+    if cells > _CELLS_ANYHOW and cells > _CELLS_PER_VALUE * sum(map(len, found.rows)):
+        raise PlacedError(
+            Place(found.lines[0]),
+            f"the rows from here on have under one in {_CELLS_PER_VALUE} of their "
+            f"{len(fields):,} keys each ({listed([f.name for f in fields], 3)}).\n"
+            "Give every row the same keys, or save a sparse table as svmlight or MatrixMarket.",
+        )

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pcatool.data.block import Block
-from pcatool.data.store.local import SPARSE_BLOCK_CELLS
 from pcatool.data.store.shelf import Shelf, Ticket
 from pcatool.data.values import Array, Values, narrowed, sparse_rows
 from pcatool.errors import PcaError, Place, PlacedError, quoted
 from pcatool.reading import limits
+from pcatool.reading.formats.sparse import bucket_rows
 from pcatool.reading.options import WHITESPACE, Reading
 from pcatool.reading.scan.cells import Spans, find_cells, fit_rows
 from pcatool.reading.scan.lines import Chunk, check_text, chunks, first_lines, skip_lines
@@ -23,7 +24,6 @@ from pcatool.reading.typed import matrix_part
 from pcatool.system.job import Job
 
 _MIRROR_SIGNS = {"general": 0, "symmetric": 1, "hermitian": 1, "skew-symmetric": -1}
-_MANY_BUCKETS = 64
 
 
 class MatrixFile:
@@ -45,6 +45,7 @@ class MatrixFile:
     def _read_header(self) -> None:
         banner = self._next_line().lower().split()
         self.is_dense, self.field = banner[2:3] == ["array"], "".join(banner[3:4])
+        self.field = self.field.removeprefix("unsigned-")
         if (
             len(banner) != 5
             or banner[:3] not in (["%%matrixmarket", "matrix", f] for f in ("coordinate", "array"))
@@ -78,9 +79,7 @@ class MatrixFile:
     def matrices(self) -> Iterator[Values]:
         """The matrix as runs of rows."""
         rows, columns = self.shape
-        # Few buckets sort fastest, but each must fit in memory beside its neighbours.
-        most = max(_MANY_BUCKETS, self.entries * 256 // self.job.workspace)
-        step = -(-rows // min(most, self.entries // SPARSE_BLOCK_CELLS + 1))
+        step = bucket_rows(rows, self.entries, self.job)
         buckets = self._fill_buckets(step)
 
         def assemble(index: int) -> Values:
@@ -194,9 +193,25 @@ class _Entries(NamedTuple):
     lines: int
 
 
+def _hint_at_barcodes(request: Request) -> None:
+    name = request.stream.name
+    prefix, is_matrix, _ = name.rpartition("matrix.mtx")
+    has_barcodes = any(os.path.isfile(f"{prefix}barcodes.tsv{end}") for end in ("", ".gz"))
+    if (
+        is_matrix
+        and has_barcodes
+        and not (request.options.input_format or request.options.transpose)
+    ):
+        request.job.warn(
+            f"{name} lies beside its barcodes, but is read by itself, so its rows are the genes; "
+            "for cells as rows, give its folder or --input-format 10x"
+        )
+
+
 def open_source(request: Request) -> Source:
     file = MatrixFile(request.stream, request.options, request.job)
     schema = unnamed_schema(file.shape[1], format="mtx")
+    _hint_at_barcodes(request)
 
     def parts(selection: Selection, span: range | None) -> Iterator[Part]:
         return (matrix_part(rows, selection, schema, request.options) for rows in file.matrices())

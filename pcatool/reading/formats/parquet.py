@@ -1,162 +1,189 @@
-"""Parquet. Arrow's buffers are read directly, as its `to_numpy` imports pandas."""
+"""Parquet: one file, or the parts of a folder, as one run of row groups."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from itertools import chain
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from itertools import accumulate, chain
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow
 import pyarrow.parquet
-from pyarrow import types
 
-from pcatool.data.labels import ArrowLabels, are_present
-from pcatool.data.store.local import SLAB_BYTES
 from pcatool.data.values import Array
-from pcatool.errors import PcaError, Place, PlacedError, quoted
-from pcatool.reading.records import Field, Records, ragged_list
-from pcatool.reading.source import Part, Request, Selection, Source, may_identify
-from pcatool.reading.typed import rounding_of, typed_part
+from pcatool.errors import PcaError, PlacedError, listed
+from pcatool.reading.formats import arrow_values, pandas_notes
+from pcatool.reading.formats.arrow_table import (
+    ArrowTable,
+    Batch,
+    arrow_errors,
+    cut_batches,
+    index_fields,
+    row_bytes,
+)
+from pcatool.reading.options import Reading
+from pcatool.reading.records import Field, Picked
+from pcatool.reading.source import Part, Request, Schema, Source
+from pcatool.system.job import Job
 
-_SAMPLE_ROWS = 256
 _BUFFER_BYTES = 1 << 16
-_BATCH_BYTES = SLAB_BYTES // 2
+# Arrow holds a page and a dictionary of each column that is open.
+_PAGES_BYTES, _OPEN_BYTES = 2 << 20, 32 << 20
+_CALL_CELLS = 1 << 18
+
+
+class File:
+    """A file's footer. It holds no descriptor between readings."""
+
+    def __init__(self, name: str, handle: Callable[[], AbstractContextManager[Any]]) -> None:
+        self.name, self._handle = name, handle
+        self.metadata: Any = None
+        self.constants: dict[Any, Any] = {}  # by key, the one cell of columns that it lacks
+        with self.reader() as reader:
+            self.metadata, self.schema = reader.metadata, reader.schema_arrow
+        if len(set(names := self.schema.names)) < len(names):
+            twice = sorted({name for name in names if self.schema.get_field_index(name) < 0})
+            raise PcaError(f"{name} has more than one column {listed(twice)}.\nRename them.")
+
+    @contextmanager
+    def reader(self) -> Iterator[Any]:
+        with arrow_errors(self.name, "Parquet"), self._handle() as handle:
+            yield pyarrow.parquet.ParquetFile(
+                handle,
+                metadata=self.metadata,
+                buffer_size=_BUFFER_BYTES,
+                pre_buffer=False,
+                page_checksum_verification=True,
+            )
+
+
+class _Group(NamedTuple):
+    file: File
+    number: int
+    start: int
+    rows: int
+
+    def stored(self, fields: Sequence[Field]) -> list[str]:
+        keys = (field.key for field in fields if field.key not in self.file.constants)
+        return [key for key in keys if isinstance(key, str)]
+
+    def with_constants(self, batch: Batch) -> Batch:
+        def column(field: Field) -> Any:
+            cell = self.file.constants.get(field.key)
+            return batch.column(field) if cell is None else pyarrow.repeat(cell[0], batch.rows)
+
+        return batch._replace(column=column)
+
+
+class ParquetTable(ArrowTable):
+    def __init__(self, files: Sequence[File], name: str, options: Reading, job: Job) -> None:
+        super().__init__(name, options, job)
+        self.groups: list[_Group] = []
+        for file in files:
+            sizes = [
+                file.metadata.row_group(n).num_rows for n in range(file.metadata.num_row_groups)
+            ]
+            starts = accumulate(sizes, initial=0)
+            groups = (_Group(file, n, next(starts), rows) for n, rows in enumerate(sizes))
+            self.groups += [group for group in groups if group.rows]
+        self.extent = range(len(self.groups))
+        most_rows = max((group.rows for group in self.groups), default=1)
+        self.open_columns = _OPEN_BYTES // min(_PAGES_BYTES, 8 * most_rows + 4096)
+
+    def batches(self, fields: Sequence[Field], rows: int, span: range | None) -> Iterator[Batch]:
+        for number in span or self.extent:
+            yield from self._batches(self.groups[number], fields, rows)
+
+    def _batches(
+        self, group: _Group, fields: Sequence[Field], rows: int, threads: bool = False
+    ) -> Iterator[Batch]:
+        with group.file.reader() as reader:
+            runs = reader.iter_batches(rows, [group.number], group.stored(fields), threads)
+            yield from map(group.with_constants, cut_batches(runs, rows, group.start))
+
+    def parts(self, picked: Picked, schema: Schema, span: range | None) -> Iterator[Part]:
+        job, rows = self.job, self.batch_rows(picked)
+        groups = [self.groups[number] for number in span or self.extent]
+        size = row_bytes(picked.fields) * max((group.rows for group in groups), default=0)
+        is_flat = not any(field.size for field in picked.fields)
+
+        def convert(batch: Batch) -> Part:
+            return self.part(self.block(batch, picked), picked, schema)
+
+        def read_alone(group: _Group) -> list[Part]:
+            if is_flat:
+                return [convert(self._whole(group, picked, 1))]
+            parts: list[Part] = []
+            try:
+                for batch in self._batches(group, picked.fields, rows):
+                    parts.append(convert(batch))
+            except PlacedError as error:
+                raise error.within("", sum(part.lines for part in parts)) from None
+            return parts
+
+        if len(groups) > 1 and size * 8 * job.threads < job.memory:
+            yield from chain.from_iterable(job.map(read_alone, groups))
+        elif is_flat and size * 4 < job.memory:
+            for group in groups:
+                blocks = self.block(self._whole(group, picked, job.threads), picked).cut(rows)
+                yield from job.map(lambda block: self.part(block, picked, schema), blocks)
+        else:
+            runs = (self._batches(g, picked.fields, rows, job.threads > 1) for g in groups)
+            yield from job.map(convert, chain.from_iterable(runs))
+
+    def _whole(self, group: _Group, picked: Picked, threads: int) -> Batch:
+        """A row group of single values, whose numbers go straight to their place in one matrix."""
+
+        def columns(fields: Sequence[Field]) -> Iterator[Batch]:
+            """For each field, a batch that holds it. Short columns are read many at a call."""
+            step = max(1, _CALL_CELLS // group.rows)
+            with group.file.reader() as reader:
+                for at in range(0, len(fields), step):
+                    some = fields[at : at + step]
+                    table = reader.read_row_group(group.number, group.stored(some), False)
+                    batch = next(cut_batches([table], group.rows, group.start))
+                    yield from [group.with_constants(batch)] * len(some)
+
+        def numbers(fields: Sequence[Field]) -> Array:
+            values = np.empty((group.rows, len(fields)), _float_type(group, fields), "F")
+
+            def fill(places: range) -> None:
+                for place, batch in zip(
+                    places, columns(fields[places.start : places.stop]), strict=True
+                ):
+                    cells = arrow_values.numbers(
+                        batch.column(fields[place]), fields[place], self.style
+                    )
+                    values[:, place : place + 1] = cells
+
+            step = -(-len(fields) // threads)
+            shares = [range(len(fields))[at : at + step] for at in range(0, len(fields), step)]
+            list(self.job.map(fill, shares))
+            return values
+
+        read = zip(picked.labels, columns(picked.labels), strict=True)
+        labels = {field.key: batch.column(field) for field, batch in read}
+        return Batch(group.rows, lambda field: labels[field.key], numbers)
+
+
+def _float_type(group: _Group, fields: Sequence[Field]) -> np.dtype:
+    """float32 if that holds every column as it is stored."""
+    kinds = {group.file.schema.field(key).type.id: key for key in group.stored(fields)}
+    stored = (arrow_values.numpy_type(group.file.schema.field(key).type) for key in kinds.values())
+    is_all_stored = len(group.stored(fields)) == len(fields)
+    return np.result_type(np.float32 if is_all_stored else np.float64, *stored)
 
 
 def open_source(request: Request) -> Source:
-    name, job = request.stream.name, request.job
-    file = request.stream.as_file()
-
-    def open_table(metadata: Any) -> Any:
-        return pyarrow.parquet.ParquetFile(
-            handle, metadata=metadata, buffer_size=_BUFFER_BYTES, pre_buffer=False
-        )
-
-    with _arrow_errors(name):
-        # Arrow reads a path by itself, and a Python file only while it holds the GIL.
-        is_path = request.stream.is_plain and isinstance(file.name, str)
-        handle = pyarrow.OSFile(file.name) if is_path else pyarrow.PythonFile(file, "r")
-        job.callback(handle.close)
-        table = open_table(None)
-        records = Records(_fields(table), request, "parquet")
-    schema = records.schema
-
-    def parts(selection: Selection, span: range | None) -> Iterator[Part]:
-        used = records.fields_in(selection)
-        names = [field.name for field in used]
-        row_bytes = 8 * sum(field.size or 1 for field in used)
-        rows = max(1, _BATCH_BYTES // row_bytes)
-
-        def convert(count: int, column: Callable[[str], Any]) -> Part:
-            block = records.assemble(
-                selection,
-                count,
-                lambda field: _numbers(column(field.name), field),
-                lambda field: ArrowLabels(column(field.name)).as_text(),
-            )
-            return typed_part(block, selection, schema, request.options)
-
-        def convert_batch(batch: Any) -> Part:
-            return convert(batch.num_rows, batch.column)
-
-        def read_group(group: int) -> list[Part]:
-            own, count = open_table(table.metadata), table.metadata.row_group(group).num_rows
-            if not count or any(field.size for field in used):
-                batches = own.iter_batches(rows, [group], names, use_threads=False)
-                return list(map(convert_batch, batches))
-
-            # A column at a time, because Arrow holds a page or two of each that is open.
-            def column(name: str) -> Any:
-                return own.read_row_group(group, [name], False)[name].combine_chunks()
-
-            return [convert(count, column)]
-
-        groups = list(span or range(table.num_row_groups))
-        most_rows = max((table.metadata.row_group(group).num_rows for group in groups), default=0)
-        with _arrow_errors(name):
-            # Arrow's own threads share out columns, which leaves an embedding to one of them.
-            if len(groups) > 1 and most_rows * row_bytes * 4 * job.threads < job.memory:
-                yield from chain.from_iterable(job.map(read_group, groups))
-            else:
-                batches = table.iter_batches(rows, groups, names, use_threads=job.threads > 1)
-                yield from job.map(convert_batch, batches)
-
-    return Source(name, schema, parts, range(table.num_row_groups))
-
-
-@contextmanager
-def _arrow_errors(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (pyarrow.ArrowException, OSError, UnicodeError, KeyError) as error:
-        raise PcaError(
-            f"{name} cannot be read as Parquet: {str(error).strip()[:200]}\n"
-            "If it was cut short, fetch or write it again."
-        ) from None
-
-
-def _is_number(kind: Any) -> bool:
-    return bool(types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind))
-
-
-def _is_number_list(kind: Any) -> bool:
-    is_list = types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind)
-    return is_list and _is_number(kind.value_type)
-
-
-def _fields(table: Any) -> list[Field]:
-    def head(name: str) -> Iterator[Any]:
-        return (batch.column(0) for batch in table.iter_batches(_SAMPLE_ROWS, columns=[name]))
-
-    fields = []
-    index = (table.schema_arrow.pandas_metadata or {}).get("index_columns", [])
-    for column in table.schema_arrow:
-        field = Field(column.name, _is_number(column.type) and column.name not in index)
-        if _is_number_list(column.type):
-            sizes = (set(a.value_lengths().to_pylist()) - {None, 0} for a in head(column.name))
-            found = next(filter(None, sizes), set())
-            field = field._replace(is_numeric=bool(found), size=max(found, default=0))
-        elif field.is_numeric and may_identify(column.name):
-            first = next(head(column.name), None)
-            field = field._replace(sample=None if first is None else _numbers(first, field))
-        item = column.type.value_type if field.size else column.type
-        if types.is_floating(item):
-            field = field._replace(rounding=rounding_of(np.dtype(f"f{item.byte_width}")))
-        fields.append(field)
-    return fields
-
-
-def _numbers(array: Any, field: Field) -> Array:
-    if field.size:
-        return _lists(array, field)
-    if not _is_number(array.type):
-        raise PcaError(
-            f"the column {quoted(field.name)} holds {array.type}, not numbers.\n"
-            "Carry it as a label with -l."
-        )
-    if types.is_decimal(array.type):
-        # By way of text, because the direct cast is not correctly rounded.
-        array = array.cast("string").cast("float64")
-    kind = "f" if types.is_floating(array.type) else "iu"[types.is_unsigned_integer(array.type)]
-    dtype = np.dtype(f"{kind}{array.type.byte_width}")
-    if not len(array):
-        return np.empty(0, dtype)
-    values = np.frombuffer(array.buffers()[1], dtype, len(array), array.offset * dtype.itemsize)
-    return np.where(are_present(array), values, np.nan) if array.null_count else values
-
-
-def _lists(array: Any, field: Field) -> Array:
-    item = Field(field.name, True)
-    sizes = np.nan_to_num(_numbers(array.value_lengths(), item))
-    if (odd := (sizes != field.size) & (sizes > 0)).any():
-        row = int(odd.argmax())
-        place = Place(row + 1, quoted(field.name), unit="row")
-        raise PlacedError(place, ragged_list(int(sizes[row]), field))
-    items = _numbers(array.flatten(), item).reshape(-1, field.size)
-    if len(items) == len(array):
-        return items
-    values = np.full((len(array), field.size), np.nan)
-    values[sizes > 0] = items
-    return values
+    stream = request.stream
+    with arrow_errors(stream.name, "Parquet"):
+        path = stream.own_path()
+        handle = pyarrow.OSFile(path) if path else pyarrow.PythonFile(stream.as_file(), "r")
+    if path:
+        stream.hold(handle)
+    file = File(stream.name, lambda: nullcontext(handle))
+    table = ParquetTable([file], stream.name, request.options, request.job)
+    index = pandas_notes.range_index(file.schema, lambda: file.metadata.num_rows, request.expected)
+    fields = table.fields(file.schema, file.schema.names) + index_fields(index)
+    return table.source(fields, "parquet", table.extent)

@@ -37,14 +37,18 @@ def open_source(request: Request) -> Source:
         first_index, count = expected.first_index, expected.width - 1
     else:
         shelf, tickets = Shelf(job.memory // 4), []
-        lowest, highest = 1, -1
+        lowest, highest, entries = 1, -1, 0
         for block in found:
             indices = arrays_of(block.values)[1]
             lowest, highest = int(indices.min(initial=lowest)), int(indices.max(initial=highest))
+            entries += len(indices)
             tickets.append(shelf.put(block))
         if highest < 0:
             raise PcaError(f"{stream.name} is empty: it has no index:value entries.")
         first_index, count = lowest, highest - lowest + 1
+        limits.check_empty_columns(stream.name, count, entries)
+        # Files that are stacked are all read before any is used.
+        stream.finish()
         tickets.reverse()
         found = (tickets.pop()() for _ in range(len(tickets)))
     limits.check_columns(stream.name, count, job)

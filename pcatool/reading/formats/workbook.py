@@ -3,21 +3,32 @@
 from __future__ import annotations
 
 import datetime
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Any
 
 import orjson
-from python_calamine import CalamineError, CalamineWorkbook, CellError
+from python_calamine import (
+    CalamineError,
+    CalamineWorkbook,
+    CellError,
+    PasswordError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
-from pcatool.errors import PcaError, UsageError, listed, quoted
+from pcatool.errors import PcaError, UsageError, counted, listed, quoted
 from pcatool.reading import limits
 from pcatool.reading.formats import text
+from pcatool.reading.formats.formulas import cell_position, unworked_formulas
 from pcatool.reading.source import Request, Source
 
 _BATCH_CELLS = 50_000
+# A locked .xlsx is kept under this name in a file of the older kind.
+_ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 
 
 def open_source(request: Request) -> Source:
@@ -26,12 +37,23 @@ def open_source(request: Request) -> Source:
         workbook = CalamineWorkbook.from_filelike(stream.as_file())
         sheet = _pick_sheet(workbook, request)
     except (CalamineError, OSError) as error:
+        if isinstance(error, PasswordError) or _ENCRYPTED in stream.as_file().read(1 << 26):
+            raise PcaError(
+                f"{stream.name} is a workbook that is locked with a password.\n"
+                "Open it in a spreadsheet program, and save it without one or as CSV."
+            ) from None
         raise PcaError(
             f"{stream.name} cannot be read as a workbook ({error}).\n"
             "Delete any stray cells far from the table, and save it again or as CSV."
         ) from None
     limits.check_limit(stream.name, sheet.height, limits.SHEET_ROWS, "rows in its sheet")
-    stream.replace_with(_as_csv(sheet))
+    unworked = unworked_formulas(stream.as_file(), sheet.name)
+    if unworked:
+        request.job.warn(
+            f"{stream.name}: {counted(len(unworked), 'formula')} from {unworked[0]} on, never "
+            "calculated, read as missing; open the workbook in a spreadsheet program and save it"
+        )
+    stream.replace_with(_as_csv(sheet, unworked))
     options = replace(request.options, delimiter=",")
     if options.decimal == ",":
         raise UsageError("--decimal is for text files: a workbook stores its numbers as numbers")
@@ -45,9 +67,13 @@ def _pick_sheet(workbook: Any, request: Request) -> Any:
     names, wanted = workbook.sheet_names, request.options.sheet
     get = partial(workbook.get_sheet_by_name, load_merged_cells=False)
     if wanted is None:
-        sheets = map(get, names)
+        visible = [
+            about.name
+            for about in workbook.sheets_metadata
+            if (about.visible, about.typ) == (SheetVisibleEnum.Visible, SheetTypeEnum.WorkSheet)
+        ]
         # A cover sheet or an empty one is passed over.
-        sheet = next(filter(_has_numbers, sheets), None) or get(names[0])
+        sheet = next(filter(_has_numbers, map(get, visible)), None) or get((visible or names)[0])
         if len(names) > 1:
             request.job.note(f"reading the sheet {quoted(sheet.name)}; --sheet picks another")
         return sheet
@@ -67,10 +93,22 @@ def _has_numbers(sheet: Any) -> bool:
     return len(list(islice(with_numbers, 2))) == 2
 
 
-def _as_csv(sheet: Any) -> Iterator[bytes]:
-    rows = sheet.iter_rows(preserve_errors=True) if sheet.height else iter(())
+def _as_csv(sheet: Any, unworked: Sequence[str]) -> Iterator[bytes]:
+    rows = _rows(sheet, unworked) if sheet.height else iter(())
     while batch := list(islice(rows, _BATCH_CELLS // max(sheet.width, 1) + 1)):
         yield b"\n".join([*map(_as_line, batch), b""])
+
+
+def _rows(sheet: Any, unworked: Sequence[str]) -> Iterator[list[Any]]:
+    """From the sheet's first row, and from its first column that holds anything."""
+    blanks = defaultdict(list)
+    for row, column in map(cell_position, unworked):
+        blanks[row].append(column - sheet.start[1])
+    for number, cells in enumerate(sheet.iter_rows(preserve_errors=True)):
+        for column in blanks.get(number, ()):
+            if 0 <= column < len(cells):
+                cells[column] = ""
+        yield cells
 
 
 def _as_line(row: list[Any]) -> bytes:

@@ -1,0 +1,44 @@
+"""A zip archive of one table, which is read as if it were the table itself."""
+
+from __future__ import annotations
+
+import re
+import zipfile
+
+from pcatool.errors import PcaError, listed
+from pcatool.reading.streams import Stream
+
+# What macOS adds to an archive, and the notes that come with a download.
+_HIDDEN = re.compile(r"(.*/)?(__MACOSX/.*|\.[^/]*)")
+_NOTES = re.compile(r"(?i)(.*/)?((read_?me|licen[cs]e|citation)[^/]*|[^/]*\.(md|pdf|names))")
+_IS_ENCRYPTED = 1
+
+
+def open_zip(stream: Stream) -> zipfile.ZipFile:
+    try:
+        return zipfile.ZipFile(stream.as_file())
+    except (zipfile.BadZipFile, ValueError, NotImplementedError, OSError):
+        raise PcaError(
+            f"{stream.name}: the zip archive is cut short or damaged.\nFetch or write it again."
+        ) from None
+
+
+def unzip_table(stream: Stream) -> None:
+    archive = open_zip(stream)
+    files = [m for m in archive.infolist() if not m.is_dir() and not _HIDDEN.fullmatch(m.filename)]
+    tables = [member for member in files if not _NOTES.fullmatch(member.filename)] or files
+    if len(tables) != 1:
+        held = listed([member.filename for member in tables]) or "no files"
+        raise PcaError(
+            f"{stream.name} is a zip archive of {held}, not of one table.\n"
+            "Unpack it, and name the tables to read."
+        )
+    if tables[0].flag_bits & _IS_ENCRYPTED:
+        raise PcaError(f"{stream.name} is locked with a password.\nUnpack the table first.")
+    try:
+        member = stream.hold(archive.open(tables[0]))
+    except (zipfile.BadZipFile, ValueError, NotImplementedError, OSError) as error:
+        raise PcaError(
+            f"{stream.name} cannot be unzipped: {error}.\nUnpack the table first."
+        ) from None
+    stream.unpack("zip", member.read)

@@ -1,0 +1,114 @@
+"""SPSS and Stata files. Answers are read as their codes, and the codes for missing as missing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pyarrow
+
+from pcatool.data.labels import Labels, TextLabels
+from pcatool.errors import PcaError
+from pcatool.reading.formats.arrow_table import ArrowTable, Batch, cut_batches
+from pcatool.reading.formats.extras import import_extra
+from pcatool.reading.records import Field
+from pcatool.reading.roles import FIRST_ROWS
+from pcatool.reading.source import Request, Source
+from pcatool.reading.typed import rounding_of, typed_labels
+
+# pyreadstat gives each cell as a Python object.
+_CELL_BYTES = 64
+
+
+class _Survey(ArrowTable):
+    """Keys are the variables' names."""
+
+    def __init__(self, request: Request) -> None:
+        stream = self._stream = request.stream
+        super().__init__(stream.name, request.options, request.job)
+        told = request.options.input_format
+        self.format = told or ("sav" if stream.peek(3).startswith(b"$FL") else "dta")
+        self._what = "an SPSS file" if self.format == "sav" else "a Stata file"
+        self._library = import_extra("pyreadstat", "spss", f"{self.name} is {self._what}")
+        self._first, self.notes = self._read(0, FIRST_ROWS, None)
+        self._whole = {name for name, cells in self._first.items() if _are_whole(cells)}
+
+    def _read(self, start: int, rows: int, names: list[str] | None) -> tuple[Any, Any]:
+        library, encoding = self._library, self.options.encoding
+        try:
+            found: tuple[Any, Any] = getattr(library, f"read_{self.format}")(
+                self._stream.own_path() or self._stream.as_file(),
+                # These files name their own encoding, though old ones may not.
+                encoding=None if encoding == "utf-8" else encoding,
+                usecols=names,
+                row_offset=start,
+                row_limit=rows,
+                output_format="dict",
+            )
+        except (library.ReadstatError, library.PyreadstatError, ValueError, OverflowError) as error:
+            raise PcaError(
+                f"{self.name} cannot be read as {self._what}: {error}.\nIf it was cut short, fetch "
+                "or write it again. If its text is in another encoding, give --encoding."
+            ) from None
+        return found
+
+    def variables(self) -> list[Field]:
+        fields = []
+        for name, cells in self._first.items():
+            stored = self.notes.readstat_variable_types[name]
+            rounding = rounding_of(np.dtype(np.float32 if stored == "float" else np.float64))
+            fields.append(
+                Field(name, name, stored != "string" and _are_numbers(cells), 0, rounding)
+            )
+        return fields
+
+    def batches(self, fields: Sequence[Field], rows: int, span: range | None) -> Iterator[Batch]:
+        for columns in self._stored_runs([field.key for field in fields]):
+            arrays = [self._array(columns.pop(field.key), field) for field in fields]
+            table = pyarrow.Table.from_arrays(arrays, [field.key for field in fields])
+            yield from cut_batches([table], rows)
+
+    def _stored_runs(self, names: list[str]) -> Iterator[dict[str, list[Any]]]:
+        """Each run costs a pass over the rows before it, so runs are as long as memory allows."""
+        columns, start = {name: self._first[name] for name in names}, 0
+        asked = FIRST_ROWS
+        while True:
+            count = len(columns[names[0]])
+            yield columns
+            start += count
+            if count < asked:
+                return
+            asked = max(FIRST_ROWS, self.job.workspace // 8 // (_CELL_BYTES * len(names)))
+            columns = self._read(start, asked, names)[0]
+
+    def _array(self, cells: list[Any], field: Field) -> Any:
+        if self.notes.readstat_variable_types[field.key] == "string":
+            texts = TextLabels.of_texts(cell or "" for cell in cells)
+            return texts.as_arrow()
+        if not _are_numbers(cells):
+            return pyarrow.array(cells)
+        values = np.array(cells, np.float64)
+        return typed_labels(values, np.isnan(values)).as_arrow()
+
+    def labels(self, array: Any, field: Field) -> Labels:
+        """SPSS stores its ids and codes as floats, like every number."""
+        if pyarrow.types.is_floating(array.type) and field.key in self._whole:
+            with suppress(pyarrow.ArrowInvalid):
+                array = array.cast("int64")
+        return super().labels(array, field)
+
+
+def _are_numbers(cells: list[Any]) -> bool:
+    """As against dates and times."""
+    return isinstance(next((cell for cell in cells if cell is not None), 0), int | float)
+
+
+def _are_whole(cells: list[Any]) -> bool:
+    return _are_numbers(cells) and not (np.array(cells, np.float64) % 1 > 0).any()
+
+
+def open_source(request: Request) -> Source:
+    table = _Survey(request)
+    return table.source(table.variables(), table.format)

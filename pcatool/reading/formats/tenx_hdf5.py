@@ -1,0 +1,54 @@
+"""Cell Ranger's .h5. Its matrix is stored by cell, so each stored column is a row as it stands."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from pcatool.errors import PcaError, listed
+from pcatool.reading.formats.hdf5 import Hdf5File, text_labels, texts
+from pcatool.reading.formats.npy import table_shape
+from pcatool.reading.formats.sparse import Run
+from pcatool.reading.formats.tenx import cells_part, cells_schema
+from pcatool.reading.source import Part, Request, Selection, Source
+
+# Each feature's id, symbol and kind, since Cell Ranger 3 and before it.
+_FEATURES = ("features/id", "features/name", "features/feature_type")
+_OLD_FEATURES = ("genes", "gene_names")
+
+
+def open_source(request: Request) -> Source:
+    file, options, job = Hdf5File(request.stream), request.options, request.job
+    with file.errors():
+        group = _matrix_group(file)
+        genes, cells = map(int, file.get("shape", group)[:3])
+        shape = table_shape((cells, genes), file.get("data", group).dtype, file.name)
+        matrix = file.compressed(group, shape, True, job)
+        barcodes = file.get("barcodes", group)
+        is_old = file.find("features", group) is None
+        features = [file.get(path, group) for path in (_OLD_FEATURES if is_old else _FEATURES)]
+        if barcodes.shape != (cells,) or any(names.shape != (genes,) for names in features):
+            raise ValueError("its barcodes or features do not fit its matrix")
+        ids, symbols, *kinds = (texts(names[...]) for names in features)
+    schema = cells_schema(file.name, ids, symbols, kinds[0] if kinds else (), job)
+
+    def parts(selection: Selection, span: range | None) -> Iterator[Part]:
+        def convert(run: Run) -> Part:
+            names = text_labels(barcodes[run.rows.start : run.rows.stop])
+            return cells_part(run.read(), names, selection, schema, options)
+
+        with file.errors():
+            yield from job.map(convert, matrix.runs(span or range(cells)))
+
+    return Source(file.name, schema, parts, range(cells))
+
+
+def _matrix_group(file: Hdf5File) -> Any:
+    """Before Cell Ranger 3, each genome had a group of its own."""
+    names = [name for name in file.root if file.find(f"{name}/barcodes") is not None]
+    if len(names) != 1:
+        raise PcaError(
+            f"{file.name} has a matrix for each of {listed(names)}.\n"
+            "Give the 10x folder of one genome."
+        )
+    return file.get(names[0])
