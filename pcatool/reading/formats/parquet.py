@@ -77,6 +77,9 @@ class _Group(NamedTuple):
 
 
 class ParquetTable(ArrowTable):
+    # Readers of one Python file would move its position under each other.
+    has_one_reader = False
+
     def __init__(self, files: Sequence[File], name: str, options: Reading, job: Job) -> None:
         super().__init__(name, options, job)
         self.groups: list[_Group] = []
@@ -122,9 +125,10 @@ class ParquetTable(ArrowTable):
                 raise error.within("", sum(part.lines for part in parts)) from None
             return parts
 
-        if len(groups) > 1 and size * 8 * job.threads < job.memory:
+        room = 0 if self.has_one_reader else job.memory
+        if len(groups) > 1 and size * 8 * job.threads < room:
             yield from chain.from_iterable(job.map(read_alone, groups))
-        elif is_flat and size * 4 < job.memory:
+        elif is_flat and size * 4 < room:
             for group in groups:
                 blocks = self.block(self._whole(group, picked, job.threads), picked).cut(rows)
                 yield from job.map(lambda block: self.part(block, picked, schema), blocks)
@@ -184,6 +188,7 @@ def open_source(request: Request) -> Source:
         stream.hold(handle)
     file = File(stream.name, lambda: nullcontext(handle))
     table = ParquetTable([file], stream.name, request.options, request.job)
+    table.has_one_reader = not path
     index = pandas_notes.range_index(file.schema, lambda: file.metadata.num_rows, request.expected)
     fields = table.fields(file.schema, file.schema.names) + index_fields(index)
     return table.source(fields, "parquet", table.extent)
