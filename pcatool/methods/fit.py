@@ -11,6 +11,7 @@ import numpy as np
 
 from pcatool.data.block import Block
 from pcatool.data.values import Array
+from pcatool.methods.outliers import Judge
 from pcatool.methods.tables import NamedTable, reconstruction, row_table, small_table
 from pcatool.model.linear import LinearModel, component_names, shares
 from pcatool.preparing.recipe import PreparedTable
@@ -138,6 +139,7 @@ class Embedding(Fit):
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LinearFit(Fit):
     model: LinearModel
+    judge: Judge | None = None  # of outliers, once there are limits
 
     @property
     def variances(self) -> Array:

@@ -9,7 +9,7 @@ from typing import Self
 from pcatool.data.values import Array
 from pcatool.methods import choosing
 from pcatool.methods.fit import LinearFit, Method, Section
-from pcatool.methods.outliers import DEFAULT_ALPHA, Judge, fitted_judge
+from pcatool.methods.outliers import DEFAULT_ALPHA, fitted_judge
 
 PCA = Method(
     "pca",
@@ -23,7 +23,6 @@ PCA = Method(
 class PcaFit(LinearFit):
     spectrum: Array  # every variance that was found, kept or not
     is_whole_spectrum: bool
-    judge: Judge | None = None
 
     def with_limits(self, alpha: float = DEFAULT_ALPHA) -> Self:
         if self.judge:
