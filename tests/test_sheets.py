@@ -24,13 +24,10 @@ from pcatool.data.block import Block
 from pcatool.data.labels import ArrowLabels, TextLabels
 from pcatool.data.store import StreamStore
 from pcatool.data.store.local import LocalStore
-from pcatool.errors import UsageError
 from pcatool.system.job import Job
 from pcatool.system.resources import Resources
 from pcatool.writing.formulas import without_formulas
-from pcatool.writing.options import Writing
 from pcatool.writing.sheet import Sheet, Style, write_sheet
-from pcatool.writing.tables import check_options_apply
 
 TABLE = correlated(50, 4)
 READERS = {"parquet": pyarrow.parquet.read_table, "arrow": pyarrow.feather.read_table}
@@ -239,10 +236,10 @@ def test_a_vector_column_is_refused_before_the_work_where_it_has_no_place(run, t
     run("reduce", table, "--vector-column", "v", *to.split()).fails(2, "holds lists", "parquet")
 
 
-def test_an_option_that_shapes_none_of_the_tables_is_refused():
-    check_options_apply(Writing(dtype="float32"), ["loadings", "reconstruction"])
-    with pytest.raises(UsageError, match="--unit-length is for scores"):
-        check_options_apply(Writing(unit_length=True), ["loadings", "reconstruction"])
+def test_an_option_that_shapes_none_of_the_tables_is_refused(run):
+    call = ["loadings", write_table("t.csv", TABLE), "--reconstruction", "r.csv"]
+    assert run(*call, "--dtype", "float32").code == 0
+    run(*call, "--unit-length").fails(2, "--unit-length is for scores")
 
 
 def test_float16_vectors_cut_to_a_third_take_a_third_of_the_space(run):

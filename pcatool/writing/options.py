@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from pcatool.options import Options, demand, either, option, whole_number
+from pcatool.options import Options, demand, option, whole_number
 from pcatool.writing.formats import FORMATS
 
 
@@ -45,14 +45,3 @@ class Writing(Options):
     def check(self) -> None:
         demand(self.precision is None or self.precision >= 1, "--precision is 1 or more digits")
         demand(self.vector_column != "", "--vector-column needs a name")
-        if not self.output:
-            self.check_vector_column(self.format or "tsv")
-
-    def check_vector_column(self, form: str) -> None:
-        """`form` is the format that the scores get."""
-        able = [name for name, declared in FORMATS.items() if declared.has_lists]
-        demand(
-            self.vector_column is None or form in able,
-            f"--vector-column needs a format that holds lists: {either(able)}.\n"
-            "Name one with -f, or by the extension of -o.",
-        )

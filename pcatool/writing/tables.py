@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Collection
 from typing import IO
 
@@ -61,8 +60,13 @@ def check_table_path(path: str, flag: str, options: Writing, is_main: bool) -> N
     form = format_of(path, options, is_main, "tsv")
     if is_terminal(path) and not FORMATS[form].is_text:
         raise UsageError(f"-f {options.format} is binary; write it with -o or to a pipe")
-    if is_main or (flag == "--out-dir" and os.path.basename(path).startswith("scores.")):
-        options.check_vector_column(form)
+    # A folder of results always has the scores, in the format of its other tables.
+    if options.vector_column and (is_main or flag == "--out-dir") and not FORMATS[form].has_lists:
+        able = [name for name, declared in FORMATS.items() if declared.has_lists]
+        raise UsageError(
+            f"--vector-column needs a format that holds lists: {either(able)}.\n"
+            "Name one with -f, or by the extension of -o."
+        )
 
 
 def check_options_apply(options: Writing, titles: Collection[str]) -> None:
@@ -89,10 +93,8 @@ def style_of(sheet: Sheet, store: Store, path: str, form: str, options: Writing)
         for name, titles in _SHAPED_TABLES.items()
         if sheet.title in titles and (value := getattr(options, name))
     }
-    if name := shaping.get("vector_column"):
-        options.check_vector_column(form)
-        if name in sheet.labels:
-            raise UsageError(f"--vector-column {quoted(name)} is a label's name; choose another")
+    if (name := shaping.get("vector_column", "")) and name in sheet.labels:
+        raise UsageError(f"--vector-column {quoted(name)} is a label's name; choose another")
     return Style(
         form,
         options.precision,
