@@ -2,14 +2,19 @@
 
 import errno
 import os
+import resource
+import signal
 import stat
 import struct
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from conftest import COMMAND
 from helpers import correlated, write, write_table
 
+from pcatool import cli
 from pcatool.writing import files
 
 ACCESS, DEFAULT = "system.posix_acl_access", "system.posix_acl_default"
@@ -69,6 +74,31 @@ def test_a_group_that_cannot_be_kept_passes_its_rights_to_no_other(replace, monk
     os.chmod("s.csv", old)
     monkeypatch.setattr(os, "fchown", refuse)
     assert replace()[0] == new
+
+
+@pytest.mark.parametrize("name", ["SIGQUIT", "SIGXCPU", "SIGUSR1", "SIGALRM", "SIGABRT"])
+def test_an_ending_signal_leaves_no_partial_file(run, name):
+    table = write_table("t.csv", correlated(5000, 2), header=False)
+    run("reduce", table, "--save-model", "m.npz")
+    with subprocess.Popen(
+        [*COMMAND, "transform", "m.npz", "-o", write("s.csv", "old")],
+        stdin=subprocess.PIPE,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CORE, (0, 0)),
+    ) as process:
+        process.stdin.write(Path(table).read_bytes() * 20)
+        process.stdin.flush()
+        assert list(Path().glob(".*.part"))
+        process.send_signal(getattr(signal, name))
+        assert process.wait(30) == 128 + getattr(signal, name)
+    assert sorted(os.listdir()) == ["m.npz", "s.csv", "t.csv"]
+    assert Path("s.csv").read_text() == "old"
+
+
+def test_typer_is_left_to_read_the_arguments_so_that_it_expands_them_on_windows(monkeypatch):
+    calls = []
+    monkeypatch.setattr("typer.Typer.__call__", lambda _, args, **__: calls.append(args))
+    monkeypatch.setattr(sys, "argv", ["pcatool", "reduce", "*.csv"])
+    assert (cli.run(), calls) == (0, [None])
 
 
 def test_names_that_differ_in_case_are_one_file_only_where_the_folder_says_so(run, monkeypatch):

@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import gc
 import os
-import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
 from pcatool.cli.commands import COMMANDS
+from pcatool.system.signals import unwind_on_ending_signals
 
 
-def run(arguments: Sequence[str]) -> int:
-    """Run one call, and return its exit code."""
+def run(given: Sequence[str] | None = None) -> int:
+    """Run one call, by default the process's own, and return its exit code."""
     from pcatool.cli.app import build_app
 
+    arguments = sys.argv[1:] if given is None else list(given)
     # Only the command that is called is imported and built.
-    called = [name for name in COMMANDS if [name] == list(arguments[:1])]
+    called = [name for name in COMMANDS if [name] == arguments[:1]]
     try:
-        build_app(called or COMMANDS, arguments)(list(arguments), prog_name="pcatool")
+        # Windows' shells leave *.csv alone, and Typer expands it only when it is given None.
+        build_app(called or COMMANDS, arguments)(given, prog_name="pcatool")
     except SystemExit as stop:
         return stop.code if isinstance(stop.code, int) else 1
     return 0
@@ -28,7 +30,7 @@ def run(arguments: Sequence[str]) -> int:
 def main() -> None:
     _tune_process()
     try:
-        code = run(sys.argv[1:])
+        code = run()
     except KeyboardInterrupt:
         code = 130
     for stream in (sys.stdout, sys.stderr):
@@ -43,8 +45,4 @@ def _tune_process() -> None:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
     # Imports make many objects and no garbage, and arrays are freed by their reference counts.
     gc.set_threshold(100_000)
-    for name in ("SIGTERM", "SIGHUP"):
-        number = getattr(signal, name, None)
-        if number and signal.getsignal(number) == signal.SIG_DFL:
-            # Unwinding removes the half-written files.
-            signal.signal(number, lambda received, _: sys.exit(128 + received))
+    unwind_on_ending_signals()
