@@ -62,9 +62,9 @@ class Listener(Job):
 class Read:
     """What the reader makes of some inputs."""
 
-    def __init__(self, *paths, columns=(), label=(), exclude=(), metadata=None, **reading):
+    def __init__(self, *paths, columns=(), label=(), exclude=(), metadata=None, on=None, **reading):
         with Listener() as job:
-            chosen = Columns(columns, label, exclude, metadata)
+            chosen = Columns(columns, label, exclude, metadata, on)
             table = load_table(Inputs(list(map(str, paths)), Reading(**reading), chosen), job)
             whole = stack_blocks(list(table.store.map(lambda block: block)))
         self.values = to_dense(whole.values).astype(float)

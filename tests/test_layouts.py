@@ -64,11 +64,20 @@ SAME_AS_CLEAN = {
     "total, mean and spread": CLEAN + "Total,9.25,75,17\nMean,2.31,18.75,4.25\nSD,1.4,8.5,2.2\n",
     "mean": CLEAN + "\nAverage,2.3125,18.75,4.25",
     "unlabelled sums": CLEAN + ",9.25,75,17",
+    "total first": f"{HEADER}\nWorld,9.25,75,17\n{BODY}",
+    "total at both ends": f"{HEADER}\nAll,9.25,75,17\n{BODY}All,9.25,75,17\n",
+    "total in other words": CLEAN + "Yhteensä,9.25,75,17\n",
+    "total with a mark": CLEAN + "Total,9.25,75,–\n",
+    "statistics before a total": CLEAN + "Min,1,10,2\nMax,4.25,30,7\nTotal,9.25,75,17\n",
+    "rule and padded notes": CLEAN + "_______,,,\nSome office 2022,,,\nAs of July,,,\n",
+    "three rows of header": HEADER + "\nISO 8601,%,Lux,C\nName,Battery,Light,Heat\n" + BODY,
     "unended note": CLEAN + "\nPreliminary,,,",
     "padded comment": CLEAN.replace("z,", "# second batch,,,\n# new, sharp, steel, rule\nz,"),
     "padded settings": "Instrument,XR-200,,\nGain,2.5,,\nRate,10,,\n,,,\n" + CLEAN,
     "title above spaces": "My own test data\n" + CLEAN.replace(",", " ") + "Saved on 3 May 2020\n",
 }
+WITH_NUMBERS = {"padded title", "comments", "mean", "unlabelled sums", "padded settings"}
+WITH_NUMBERS |= {name for name in SAME_AS_CLEAN if "total" in name}
 
 
 @pytest.mark.parametrize("name", SAME_AS_CLEAN)
@@ -77,10 +86,11 @@ def test_layout_reads_like_the_clean_table(name):
     assert found.values.tolist() == VALUES
     assert found.features == ["a", "b", "c"]
     assert found.labels == {"name": ["x", "y", "z", "w"]}
-    assert found.warnings == []
+    # Leaving out a line that has numbers under the features is a warning.
+    assert ["passed over line" in w for w in found.warnings] == [True] * (name in WITH_NUMBERS)
 
 
-@pytest.mark.parametrize("name", ["title", "comments", "units", "notes", "total"])
+@pytest.mark.parametrize("name", ["title", "comments", "units", "notes"])
 def test_text_that_is_passed_over_is_reported(name):
     assert "passed over line" in read_text(SAME_AS_CLEAN[name]).notes[0]
 
@@ -106,7 +116,7 @@ def test_a_total_is_known_by_a_label_far_to_the_right():
     assert read_text(text, header=False).values.tolist() == table.tolist()
 
 
-@pytest.mark.parametrize("ending", ["SD,1,1,1\nTotal,10.25,76,18\n", ",9.25,75,16\n"])
+@pytest.mark.parametrize("ending", ["SD,1,1,1\nTotal,10.25,76,18\n", ",9.25,70,16\n"])
 def test_a_last_row_that_sums_up_nothing_is_data(ending):
     assert len(read_text(CLEAN + ending).values) == 5
 
@@ -186,14 +196,7 @@ def under(first, table):
         (under("time,400,500", NOISE[:, :3]), True),
         (under(",Year,Year\nplace,2019,2020", NOISE[:, :3]), True),
         (under("2019,2020,2021", (NOISE[:, :3] * 40).round()), True),
-        (under("1,2,3,4,5,6,7,8,9,10", np.tile(ANSWERS, 2)), True),
-        (
-            "gene,1042,1007,1311\n" + "".join(f"g,{a},{b},{c}\n" for a, b, c in ANSWERS[:, :3] * 2),
-            True,
-        ),
         (under(",0.18,0.13,0.2", NOISE[:, :4]), True),
-        ("gene,0,6,24\nA,5.1,4.2,6.3\nB,2.2,9.1,5.5\nC,4.7,5.1,3.9\n", True),
-        ("sample,181.07,132.1\nA,150000,82000\nB,98000,240000\nC,310000,120000\n", True),
         (under("1,2,3,4,5", ANSWERS), False),
         (under("48,49,50,51,52,53,54,55", NOISE.round().astype(int)), False),
         (under("900,20,3000", NOISE[:, :3]), False),
@@ -207,16 +210,34 @@ def test_a_first_row_of_numbers_is_a_header_only_if_plainly_so(text, has_header)
     assert read_text(text).named == has_header
 
 
-@pytest.mark.parametrize("first", ["gene,0,5,10", "gene,4,2,7", "probe,1042,1007,1311"])
-def test_a_first_row_that_may_be_names_gets_a_warning(first):
-    text = first + "\n" + "".join(f"g,{a},{b},{c}\n" for a, b, c in ANSWERS[:, :3] * 2)
-    assert "--header" in read_text(text).warnings[0]
-    assert read_text(text, header=False).warnings == []
+@pytest.mark.parametrize(
+    "text",
+    [
+        under("1,2,3,4,5,6,7,8,9,10", np.tile(ANSWERS, 2)),
+        under("0,1,2", ANSWERS[:, :3]),
+        *(
+            f"{corner},1042,1007,1311\n" + "".join(f"g,{a},{b},{c}\n" for a, b, c in ANSWERS[:, :3])
+            for corner in ("gene", "probe", "g")
+        ),
+        "gene,0,6,24\nA,5.1,4.2,6.3\nB,2.2,9.1,5.5\nC,4.7,5.1,3.9\n",
+    ],
+)
+def test_a_first_row_that_may_be_names_is_asked_about(text):
+    with pytest.raises(PcaError, match=r"(?s)line 1.*--header or --no-header"):
+        read_text(text)
+    rows = text.count("\n")
+    assert len(read_text(text, header=False).values) == rows
+    assert len(read_text(text, header=True).values) == rows - 1
+
+
+def test_a_header_of_numbers_is_announced():
+    assert "line 1" in read_text(under("2019,2020,2021", NOISE[:, :3])).notes[0]
 
 
 def test_pandas_indexes_of_several_levels():
     assert list(read_text(",,a\nu,1,1.5\nu,2,2.5\nv,1,4\n").labels) == ["", "x2"]
-    assert read_text(",a,a,b\n,mean,sd,mean\ng,,,\nA,1,2,3\nB,4,5,7\n").labels == {"": ["A", "B"]}
+    found = read_text(",a,a,b\n,mean,sd,mean\ng,,,\nA,1,2,3\nB,4,5,7\n")
+    assert (found.features, found.labels) == (["a mean", "a sd", "b mean"], {"g": ["A", "B"]})
 
 
 def test_one_column_of_decimal_commas_reads_back():
@@ -324,7 +345,8 @@ def test_amounts_with_a_unit_get_a_warning():
 
 
 def test_a_label_with_some_numbers_gets_a_warning():
-    assert "-l" in read_text("n,a\nx,1\n2,2\ny,3\n").warnings[0]
+    assert "-l" in read_text("n,a\nx,1\n2,2\ny,3\n4,1\nz,7\n").warnings[0]
+    assert read_text("n,a\nx,1\n500,2\ny,3\n").warnings == []
 
 
 def test_a_column_that_starts_empty_takes_its_role_from_its_first_cells():

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from pcatool.cluster.connection import Cluster
-from pcatool.cluster.shard import Shard, Span, read_shard, signature
+from pcatool.cluster.shard import Account, Shard, Span, read_shard, signature
 from pcatool.cluster.store import ClusterStore
-from pcatool.data.block import Block
 from pcatool.data.store.local import table_budget
-from pcatool.errors import PlacedError
+from pcatool.errors import PlacedError, UsageError
+from pcatool.reading.scan.lines import UnclosedQuoteError
 from pcatool.reading.source import Selection, Source
 from pcatool.reading.tally import Tally
 from pcatool.system.job import Job
@@ -21,6 +21,12 @@ from pcatool.system.job import Job
 # The lower bound keeps a file's footer within its last shard.
 _LEAST_SHARD_BYTES, _MOST_SHARD_BYTES = 64 << 10, 256 << 20
 _SHARDS_PER_THREAD = 2
+
+
+class _Started(NamedTuple):
+    span: Span
+    shard: Any  # these two are futures
+    account: Any
 
 
 def load_on_cluster(
@@ -39,30 +45,48 @@ def load_on_cluster(
     budget = table_budget(job) * workers // max(count, workers)
     account = cluster.ship(Shard.account)
 
-    def start(origin: Span | Block) -> tuple[Any, Any]:
-        shard = cluster.call(cluster.ship(partial(read_shard, origin, job.memory, budget)))
-        return shard, cluster.call(account, shard)
+    def start(span: Span) -> _Started:
+        shard = cluster.call(cluster.ship(partial(read_shard, span, job.memory, budget)))
+        return _Started(span, shard, cluster.call(account, shard))
+
+    def finished(shards: list[_Started], tally: Tally) -> Iterator[tuple[_Started, Account]]:
+        for index, shard in enumerate(shards):
+            try:
+                found = cluster.result(shard.account)
+            except PlacedError as error:
+                cut, last = shard.span.span, shards[-1].span.span
+                if not (
+                    isinstance(error, UnclosedQuoteError) and cut and last and shards[index + 1 :]
+                ):
+                    raise tally.placed(error) from None
+                # The cut fell inside a quoted field, so no later one can be trusted either.
+                rest = shard.span._replace(span=range(cut.start, last.stop))
+                del shards[index + 1 :]
+                yield from finished([start(rest)], tally)
+                return
+            tally.add(found.part, found.rows)
+            job.progress("", len(store.shards) + index + 1, count)
+            yield shard, found
 
     store = ClusterStore(job, cluster)
     started = [list(map(start, of_file)) for of_file in spans]
     for (name, _), shards in zip(files, started, strict=True):
         tally = account_for(name)
-        for shard, promised in shards:
-            try:
-                found = cluster.result(promised)
-            except PlacedError as error:
-                raise tally.placed(error) from None
-            tally.add(found.part)
-            tally.ending = found.ending
-            store.append(shard, found)
-            job.progress("", len(store.shards), count)
-        for shard, promised in map(start, tally.settle(job)):
-            store.append(shard, cluster.result(promised))
+        read = list(finished(shards, tally))
+        kept, before = tally.settle(job), 0
+        for shard, found in read:
+            own = range(kept.start - before, kept.stop - before)
+            before += found.rows
+            if own.start > 0 or own.stop < found.rows:
+                shard = start(shard.span._replace(kept=own))
+                found = cluster.result(shard.account)
+            store.append(shard.shard, found)
     return store
 
 
 def _whole_file(path: str, source: Source, selection: Selection) -> tuple[str, Span]:
-    assert source.request
+    if not source.request:
+        raise UsageError(f"--cluster cannot share out {source.name}.\nRun without it.")
     stream, reading, _, expected, _ = source.request
     stream.finish()
     path = os.path.abspath(path)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import threading
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -16,7 +17,7 @@ from pcatool.reading.matching import selected_parts
 from pcatool.reading.options import Reading
 from pcatool.reading.source import Part, Selection
 from pcatool.reading.streams import changed_input
-from pcatool.reading.tally import Tally
+from pcatool.reading.tally import Tally, rows_within
 from pcatool.system.job import Job
 from pcatool.system.resources import Resources
 
@@ -33,6 +34,7 @@ class Span(NamedTuple):
     expected: Heading | None
     selection: Selection
     span: range | None
+    kept: range = range(sys.maxsize)  # its rows, less any summaries
 
     def check(self) -> None:
         try:
@@ -53,13 +55,12 @@ class Account(NamedTuple):
     cells: int
     sparse: bool
     part: Part
-    ending: list[Part]
 
 
 class Shard:
     """Dask keeps it between passes. It travels as its recipe, and is read again on arrival."""
 
-    def __init__(self, origin: Span | Block, memory: int, budget: int) -> None:
+    def __init__(self, origin: Span, memory: int, budget: int) -> None:
         self._recipe = (origin, memory, budget)
         self._lock = threading.Lock()
         self._store: LocalStore | None = None
@@ -74,8 +75,7 @@ class Shard:
 
     def store(self) -> LocalStore:
         origin, memory, budget = self._recipe
-        if isinstance(origin, Span):
-            origin.check()
+        origin.check()
         with self._lock:
             if self._store is None:
                 # Dask runs a shard on each of a worker's threads, so each keeps to one.
@@ -85,21 +85,18 @@ class Shard:
 
     def account(self) -> Account:
         store = self.store()
-        return Account(
-            store.rows, store.cells, store.sparse, self._tally.as_part(), self._tally.ending
-        )
+        return Account(store.rows, store.cells, store.sparse, self._tally.as_part())
 
-    def _blocks(self, origin: Span | Block, job: Job) -> Iterator[Block]:
-        if isinstance(origin, Block):
-            yield origin
-            return
-        source = open_input(origin.path, origin.reading, job, origin.expected)
+    def _blocks(self, span: Span, job: Job) -> Iterator[Block]:
+        source = open_input(span.path, span.reading, job, span.expected)
         self._tally = Tally("")
-        yield from self._tally.blocks(selected_parts(source, origin.selection, origin.span))
-        origin.check()
+        for part in self._tally.added(selected_parts(source, span.selection, span.span)):
+            if block := part.block and rows_within(part.block, span.kept):
+                yield block
+        span.check()
 
 
-def read_shard(origin: Span | Block, memory: int, budget: int) -> Shard:
+def read_shard(origin: Span, memory: int, budget: int) -> Shard:
     shard = Shard(origin, memory, budget)
     shard.store()
     return shard

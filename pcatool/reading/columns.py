@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,11 +13,14 @@ import numpy as np
 from pcatool.data.table import Heading
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, UsageError, counted, listed, quoted
-from pcatool.options import Options, option
+from pcatool.options import Options, demand, option
 from pcatool.reading.source import EMPTY, FEATURE, LABEL, Schema, Selection, Source
+from pcatool.reading.words import says
 from pcatool.system.job import Job
 
 DROPPED = EMPTY + 1
+_NUMERIC_NAME = re.compile(r"(-?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)(?: ?(?:[^\W\d]{1,3}|cm-1))?")
+_PIPED_LISTS: dict[str, list[str]] = {}
 
 
 @dataclass(frozen=True)
@@ -26,7 +30,7 @@ class Columns(Options):
     columns: Sequence[str] = option(
         "-c --columns",
         "LIST",
-        "The features: names, positions, ranges (3-12) or patterns (gene*).",
+        "The features: names, positions, ranges (3-12), patterns (gene*) or @FILE.",
         (),
         repeats=True,
     )
@@ -35,12 +39,18 @@ class Columns(Options):
     )
     exclude: Sequence[str] = option("-x --exclude", "LIST", "Columns to drop.", (), repeats=True)
     metadata: str | None = option(
-        "--metadata", "FILE", "More labels, joined on its first column to the row names."
+        "--metadata", "FILE", "A table of more labels, joined to the rows."
     )
+    on: str | None = option(
+        "--on", "COLUMN", "The column that --metadata joins on. Default: one that both have."
+    )
+
+    def check(self) -> None:
+        demand(self.on is None or self.metadata, "--on names a column of --metadata; give both")
 
 
 class ColumnLists:
-    """Resolves names, 1-based positions, ranges and * patterns."""
+    """Resolves names, 1-based positions, ranges, * patterns and @FILE."""
 
     def __init__(self, names: Sequence[str], groups: Mapping[str, range] | None = None) -> None:
         self.names, self.groups = names, groups or {}
@@ -57,7 +67,7 @@ class ColumnLists:
     def positions(self, lists: Sequence[str], option: str) -> list[int]:
         found: list[int] = []
         for text in lists:
-            for item in [text] if self._named(text) else text.split(","):
+            for item in self._items(text, option):
                 positions = self._named(item) or self._span(item.strip())
                 if not positions:
                     raise UsageError(
@@ -66,6 +76,13 @@ class ColumnLists:
                     )
                 found += positions
         return found
+
+    def _items(self, text: str, option: str) -> Iterator[str]:
+        for item in [text] if self._named(text) else text.split(","):
+            if item.startswith("@") and not self._named(item):
+                yield from _listed_in(item[1:], option)
+            else:
+                yield item
 
     def _named(self, item: str) -> list[int]:
         exact, loose = self._by_name
@@ -80,6 +97,8 @@ class ColumnLists:
             return single
         for dash in re.finditer("-", item):
             first, last = item[: dash.start()].strip(), item[dash.end() :].strip()
+            if by_value := self._by_value(first, last):
+                return by_value
             start = self._single(first) if first else [0]
             stop = self._single(last) if last else [len(self.names) - 1]
             if start and stop and (first or last):
@@ -90,9 +109,49 @@ class ColumnLists:
                 return found
         return []
 
+    @cached_property
+    def _numbers(self) -> Array:
+        return np.array(list(map(_as_number, self.names)))
+
+    def _by_value(self, first: str, last: str) -> list[int]:
+        """Where most names are numbers, those in a range, unless its ends can only be positions."""
+        ends = np.array([_as_number(end) for end in (first, last) if end])
+        if not len(ends) or np.isnan(ends).any() or np.isnan(self._numbers).mean() > 0.5:
+            return []
+        numbers = self._numbers
+        are_positions = (ends % 1 == 0) & (ends >= 1) & (ends <= len(numbers))
+        are_outside = (ends < np.nanmin(numbers)) | (ends > np.nanmax(numbers))
+        has_units = not any(name.strip()[-1:].isdigit() for name in self.names[-2:])
+        if (are_positions & (are_outside | has_units)).all():
+            return []
+        low, high = ends.min() if first else -np.inf, ends.max() if last else np.inf
+        return list(np.flatnonzero((numbers >= low) & (numbers <= high)).tolist())
+
+
+def _as_number(name: str) -> float:
+    match = _NUMERIC_NAME.fullmatch(name.strip())
+    return float(match[1].replace(",", ".")) if match else np.nan
+
+
+def _listed_in(path: str, option: str) -> list[str]:
+    """A name a line. A pipe can be read only once, so its names are kept."""
+    if path in _PIPED_LISTS:
+        return _PIPED_LISTS[path]
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            names = [line.strip() for line in file if line.strip()]
+    except (OSError, UnicodeError) as error:
+        reason = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
+        raise UsageError(f"{option}: cannot read the list {quoted(path)}: {reason}.") from None
+    demand(names, f"{option}: the list {quoted(path)} is empty")
+    if not os.path.isfile(path):
+        _PIPED_LISTS[path] = names
+    return names
+
 
 def loosely(name: str) -> str:
-    return " ".join(name.casefold().split())
+    """Without letter case, spacing, or the apostrophe that keeps a spreadsheet from running it."""
+    return " ".join(name.removeprefix("'").casefold().split())
 
 
 def assign_roles(schema: Schema, columns: Columns) -> Array:
@@ -118,19 +177,21 @@ def select(
             f"{listed(schema.names)}.\nCheck the reading with `pcatool inspect`: "
             "--delimiter, --decimal, --skip or -c may help."
         )
-    declared = ColumnLists(schema.names, schema.groups).positions(columns.label, "-l")
-    if mixed := [schema.names[i] for i in schema.mixed if roles[i] == LABEL and i not in declared]:
+    declared = set(ColumnLists(schema.names, schema.groups).positions(columns.label, "-l"))
+    selection, heading = with_roles(schema, roles, declared=declared)
+    mixed = [schema.names[i] for i in schema.mixed if i in selection.undeclared]
+    if mixed := [name for name in mixed if name and not says(name, "key", "thing", "kind")]:
         job.warn(
             f"{listed(mixed)}: holds numbers among other text, so it is carried as a label; "
             "confirm that with -l, or mend its cells (or give --na) to make it a feature"
         )
-    return with_roles(schema, roles)
+    return selection, heading
 
 
 def with_roles(
-    schema: Schema, roles: Array, features: Array | None = None
+    schema: Schema, roles: Array, features: Array | None = None, declared: Container[int] = ()
 ) -> tuple[Selection, Heading]:
-    """`features` gives them in another order than the input's."""
+    """`features` gives them in another order than the input's. `declared` labels were asked for."""
     features = np.flatnonzero(roles == FEATURE) if features is None else features
     labels, dropped = (np.flatnonzero(roles == role).tolist() for role in (LABEL, DROPPED))
     positions, names = features.tolist(), schema.names
@@ -143,5 +204,9 @@ def with_roles(
         schema.named,
         [names[i] for i in dropped],
         first_index=schema.first_index,
+        decimal=schema.decimal or ("." if schema.assumes_points else None),
     )
-    return Selection(features, labels, schema.first_index), heading
+    if schema.percent is not None:
+        heading = heading._replace(percent=[names[i] for i in features[schema.percent[features]]])
+    undeclared = [column for column in labels if column not in declared]
+    return Selection(features, labels, schema.first_index, undeclared=undeclared), heading

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 
-from pcatool.data.packing import unpacked
 from pcatool.data.table import Heading, numbered
 from pcatool.data.values import Array, Values, is_sparse, sparse_rows
-from pcatool.errors import PcaError, Place, counted, listed, quoted
+from pcatool.errors import PcaError, Place, counted, listed
 from pcatool.reading.columns import DROPPED, ColumnLists, Columns, assign_roles, loosely, with_roles
 from pcatool.reading.source import EMPTY, FEATURE, LABEL, Part, Selection, Source
 from pcatool.system.job import Job
 
 
-def _find(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]:
+def find_names(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]:
     """Each name's position. Repeated names match in order; letter case matters only in a tie."""
     if list(wanted) == list(names):
         return list(range(len(names)))
@@ -31,8 +31,8 @@ def _find(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]:
     return found
 
 
-def select_alike(source: Source, first: Heading, job: Job, allow_absent: bool = False) -> Selection:
-    """The columns of a further file, to stack under the first."""
+def select_alike(source: Source, first: Heading, its: Selection, job: Job) -> Selection:
+    """The columns of a further file, to stack under the first, of which `its` were selected."""
     schema = source.schema
     if first.first_index is not None and schema.first_index is not None:
         return Selection(
@@ -44,10 +44,11 @@ def select_alike(source: Source, first: Heading, job: Job, allow_absent: bool = 
                 f"{source.name} has {counted(len(schema.names), 'column')} where the first file "
                 f"has {first.width:,}.\nFiles without a header are stacked by position."
             )
-        return Selection(np.array(first.feature_positions), first.label_positions)
+        positions = np.array(first.feature_positions, np.intp)
+        return Selection(positions, first.label_positions, percent=_percent(first))
     wanted = [*first.features, *first.labels, *first.excluded]
-    found = _find(wanted, schema.names)
-    count = len(first.features)
+    found = find_names(wanted, schema.names)
+    count, allow_absent = len(first.features), its.absent is not None
     features, absent = _present(found[:count], wanted, source, "the first file", allow_absent)
     labels = _present(found[count:][: len(first.labels)], first.labels, source, "the first file")[0]
     others = set(np.flatnonzero(schema.roles != EMPTY).tolist()) - set(found)
@@ -56,24 +57,29 @@ def select_alike(source: Source, first: Heading, job: Job, allow_absent: bool = 
             f"{source.name}: {listed([schema.names[i] for i in sorted(others)])} left out, "
             "as the first file has no such column"
         )
-    return Selection(np.array(features, np.intp), labels, absent=absent)
+    undeclared = [
+        ours for ours, theirs in zip(labels, its.labels, strict=True) if theirs in its.undeclared
+    ]
+    return Selection(
+        np.array(features, np.intp), labels, None, absent, _percent(first, absent), undeclared
+    )
 
 
-def check_same_notation(first: Source, its: Selection, other: Source, theirs: Selection) -> None:
+def _percent(heading: Heading, absent: Sequence[int] | None = None) -> Array | None:
+    """Which features had %, if that is known."""
+    if heading.percent is None:
+        return None
+    names = set(heading.percent)
+    return np.delete(np.array([name in names for name in heading.features], bool), absent or [])
+
+
+def check_same_notation(first: Source, other: Source) -> None:
     """Each file's numbers are read by its own content, which must not change what they mean."""
-    if {first.schema.decimal, other.schema.decimal} == {",", "?"}:
+    pair = first.schema, other.schema
+    if any(one.decimal == "," and two.assumes_points for one, two in (pair, pair[::-1])):
         raise PcaError(
             f"one of {first.name} and {other.name} has decimal commas, so a number such as 1.234 "
             "in the other is ambiguous.\nGive --decimal, or save both files the same way."
-        )
-    ones, others = first.schema.percent, other.schema.percent
-    if ones is None or others is None or not other.schema.has_rows or its.absent or theirs.absent:
-        return
-    if (differs := ones[its.features] != others[theirs.features]).any():
-        name = first.schema.names[its.features[differs.argmax()]]
-        raise PcaError(
-            f"{quoted(name)} has % in only one of {first.name} and {other.name}.\n"
-            "Write them all one way."
         )
 
 
@@ -93,7 +99,7 @@ def select_for_model(
         features, labels, excluded = list(model.feature_positions), model.label_positions, []
     elif model.named and schema.named:
         count = len(model.features)
-        found = _find([*model.features, *model.labels, *model.excluded], schema.names)
+        found = find_names([*model.features, *model.labels, *model.excluded], schema.names)
         features, absent = _present(
             found[:count], model.features, source, "the model", allow_absent
         )
@@ -109,12 +115,22 @@ def select_for_model(
     roles[[i for i in present if roles[i] != DROPPED]] = LABEL
     roles[[i for i in excluded if i is not None and i not in declared]] = DROPPED
     roles[[i for i in features if i < len(roles)]] = FEATURE
-    selection, heading = with_roles(schema, roles, np.array(features))
+    selection, heading = with_roles(
+        schema, roles, np.array(features, np.intp), {*declared, *present}
+    )
+    if model.percent and schema.percent is None:
+        job.warn(
+            f"{listed(model.percent)} had % in the model's fit, where 12% was 12; "
+            f"the numbers of {source.name} are taken to be on that scale"
+        )
+    if (percent := _percent(model)) is not None:
+        names = model.features if absent else heading.features
+        heading = heading._replace(percent=list(compress(names, percent.tolist())))
     if absent:
         positions = np.full(len(model.features), -1)
         positions[np.delete(np.arange(len(positions)), absent)] = features
         heading = heading._replace(features=model.features, feature_positions=positions.tolist())
-    return selection._replace(absent=absent), heading
+    return selection._replace(absent=absent, percent=_percent(model, absent)), heading
 
 
 def _by_position(
@@ -124,6 +140,8 @@ def _by_position(
         others = set(range(model.width)) - {*model.feature_positions, *model.label_positions}
         return list(model.feature_positions), model.label_positions, list(others)
     numeric = np.flatnonzero(roles == FEATURE).tolist()
+    if len(numeric) + len(source.schema.numeric_labels) == len(model.features):
+        numeric = sorted([*numeric, *source.schema.numeric_labels])
     if len(numeric) != len(model.features):
         raise PcaError(
             f"{source.name} has {counted(len(numeric), 'column')} of numbers, but the model needs "
@@ -156,16 +174,15 @@ def selected_parts(source: Source, selection: Selection, span: range | None) -> 
     """The parts of `source`, with missing cells for the features that it lacks."""
     for part in source.parts(selection, span):
         if selection.absent and part.block is not None:
-            block = part.block.with_values(_widened(part.block.values, selection.absent))
-            gap = Place(1, unit="row") if part.gap is None else part.gap
-            part = part._replace(block=block, gap=gap)
+            block = part.block.with_values(widened(part.block.values, selection.absent))
+            part = part._replace(block=block, gap=part.gap or Place(1, unit="row"))
         yield part
 
 
-def _widened(values: Values, absent: Sequence[int]) -> Values:
+def widened(values: Values, absent: Sequence[int]) -> Values:
     before = np.array(absent) - np.arange(len(absent))
     if not is_sparse(values):
-        return np.insert(unpacked(values).astype(np.float64), before, np.nan, axis=1)
+        return np.insert(values.astype(np.float64), before, np.nan, axis=1)
     import scipy.sparse
 
     rows, count = values.shape

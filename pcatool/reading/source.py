@@ -13,7 +13,8 @@ from pcatool.data.table import Heading, position_names
 from pcatool.data.values import (
     Array,
 )
-from pcatool.errors import Place, PlacedError, quoted
+from pcatool.errors import Place, quoted
+from pcatool.reading.findings import Findings
 from pcatool.reading.options import Reading
 from pcatool.reading.streams import Stream
 from pcatool.system.job import Job
@@ -42,9 +43,10 @@ class Schema(NamedTuple):
     mixed: Sequence[int] = ()  # labels that hold some numbers
     first_index: int | None = None
     has_rows: bool = True
-    # Of text: which columns have %, and the decimal mark, which is "?" if 1.234 is all there is.
+    # Of text: which columns have %, and the decimal mark if anything shows it.
     percent: Array | None = None
     decimal: str | None = None
+    assumes_points: bool = False  # 1.234 is all there is, and is taken for a decimal
     # The first rows as floats, a column a name and NaN for any cell that is no number. The rules
     # for roles look at it, so that they are the same in every format. None where names say nothing.
     first_rows: Array | None = None
@@ -63,6 +65,8 @@ class Selection(NamedTuple):
     first_index: int | None = None
     # Where the features that this input lacks belong among all of them. None: it must lack none.
     absent: Sequence[int] | None = None
+    percent: Array | None = None  # the features that must have %, if another input has said so
+    undeclared: Sequence[int] = ()  # the labels that neither the user nor a model has named
 
 
 class Part(NamedTuple):
@@ -71,19 +75,8 @@ class Part(NamedTuple):
     block: Block | None
     lines: int
     gap: Place | None = None  # the first missing cell
-    passed: Sequence[tuple[int, str]] = ()  # lines of text that were passed over
-    sums: Array | None = None  # each feature's sum and count, to know a row of totals or means by
-    summary: Summary | None = None
     unread: Sequence[str] = ()  # columns that appear too late to be in the schema
-
-
-class Summary(NamedTuple):
-    """Marks a part as one of the input's last rows, which may sum up the others."""
-
-    line: int
-    text: str
-    label: str  # such as Total, or none
-    fault: PlacedError | None  # what is wrong with it, should it turn out to be data
+    findings: Findings = Findings()
 
 
 class Source(NamedTuple):

@@ -1,126 +1,176 @@
-"""The running account of one input, which gives its parts their true line numbers."""
+"""The running account of one input: its true line numbers, its faults and its summary rows."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
 
 import numpy as np
 
 from pcatool.data.block import Block
-from pcatool.data.packing import unpacked
-from pcatool.data.values import Array
 from pcatool.errors import Place, PlacedError, counted, quoted
+from pcatool.reading.findings import EDGE_ROWS, Edge, Findings, Passed, Stray
 from pcatool.reading.source import Part
-from pcatool.reading.text import prose
+from pcatool.reading.strays import refusal
+from pcatool.reading.totals import kept_rows, may_be_total, summary_label
 from pcatool.system.job import Job
 
-# Totals are often of figures that were rounded afterwards.
-_TOTAL_TOLERANCE = 0.005
-_EXACT_TOLERANCE = 1e-6
-_MEAN_PLACES = 9
+# Rows wait to see whether the first is their total: up to this size in any case.
+_ALWAYS_HELD_BYTES = 2 << 20
+_PARTS_SEARCHED = 16  # for more strays, once there is one
 
 
 class Tally:
     def __init__(self, name: str) -> None:
         self.name = name
-        self.lines = 0
+        self.lines = self.rows = 0
+        self.passed = Passed()
+        self.word_rows: list[tuple[str, Sequence[str]]] = []
         self.gap: Place | None = None
-        self.passed: list[tuple[int, str]] = []
-        self.sums: Array | None = None
-        self.unread: dict[str, None] = {}
-        self.ending: list[Part] = []  # from the first row on that may be a summary
+        self._sums = Findings().sums
+        self._first: list[Edge] = []
+        self._last: deque[Edge] = deque(maxlen=EDGE_ROWS)
+        self._gaps: list[tuple[int, Place]] = []
+        self._strays: list[Stray] = []
+        self._warnings: dict[str, None] = {}
 
-    def blocks(self, parts: Iterator[Part]) -> Iterator[Block]:
-        """The rows of `parts`, except possible summaries, which `settle` judges."""
-        try:
-            for part in parts:
-                if part.summary or self.ending:
-                    self.ending.append(part)
-                    continue
-                self.add(part)
-                if part.block is not None:
-                    yield part.block
-        except PlacedError as error:
-            raise self.placed(error) from None
-
-    def placed(self, error: PlacedError) -> PlacedError:
-        # An error that names its file has its true line already.
-        return error if error.place.file else error.within(self.name, self.lines)
-
-    def add(self, part: Part) -> None:
-        if part.gap and not self.gap:
-            self.gap = part.gap.within(self.name, self.lines)
-        self.passed += [(self.lines + line, text) for line, text in part.passed]
-        if part.sums is not None:
+    def add(self, part: Part, rows: int) -> None:
+        found, before = part.findings, self.rows
+        self.passed = self.passed.joined(found.passed, self.lines)
+        if not self._gaps or self._gaps[-1][0] < EDGE_ROWS:
+            gaps = [(0, part.gap)] if part.gap else found.gaps
+            self._gaps += [(before + row, self._moved(place)) for row, place in gaps]
+        self._strays += [
+            stray._replace(row=before + stray.row, place=self._moved(stray.place))
+            for stray in found.strays
+        ]
+        if found.edges:
+            edges = [e._replace(row=before + e.row, line=self.lines + e.line) for e in found.edges]
+            self._first += edges[: EDGE_ROWS - len(self._first)]
+            self._last += edges
             with np.errstate(over="ignore", invalid="ignore"):
-                self.sums = part.sums + (0.0 if self.sums is None else self.sums)
-        self.unread.update(dict.fromkeys(part.unread))
+                self._sums = self._sums + found.sums
+        self.word_rows += found.word_rows
+        unread = (f"{name} is not in the first lines, so it is left out" for name in part.unread)
+        self._warnings.update(dict.fromkeys([*unread, *found.warnings]))
         self.lines += part.lines
+        self.rows += rows
 
     def as_part(self) -> Part:
         """All that was added, as one part without its rows."""
-        return Part(None, self.lines, self.gap, self.passed, self.sums, unread=list(self.unread))
+        edges = list({edge.row: edge for edge in (*self._first, *self._last)}.values())
+        found = Findings(self.passed, edges, self._sums, self._gaps, self._strays)
+        return Part(None, self.lines, findings=found._replace(warnings=list(self._warnings)))
 
-    def settle(self, job: Job) -> Iterator[Block]:
-        """End the input: judge its last rows, and tell the user what was passed over."""
-        is_past_data = False
-        for part in self.ending:
-            if not (summary := part.summary):
-                self.add(part)
+    def added(self, parts: Iterable[Part]) -> Iterator[Part]:
+        """`parts` as they come, each block with its `start`."""
+        try:
+            for part in parts:
+                block = part.block and part.block._replace(start=self.rows)
+                self.add(part, block.rows if block else 0)
+                yield part._replace(block=block)
+        except PlacedError as error:
+            raise self.placed(error) from None
+
+    def blocks(self, parts: Iterable[Part], job: Job) -> Iterator[Block]:
+        """The rows of data. Those that may turn out to be summaries are held back."""
+        held: deque[Block] = deque()
+        size = released = 0
+        added = self.added(parts)
+        for part in added:
+            if part.block is None:
                 continue
-            # Medians and deviations cannot be checked, but they follow a total or a mean.
-            is_past_data = is_past_data or self._sums_up(part, summary.label)
-            if is_past_data:
-                self.add(Part(None, part.lines, passed=[(summary.line, summary.text)]))
-                continue
-            if summary.fault:
-                raise self.placed(summary.fault)
-            if summary.label:
+            held.append(part.block)
+            size += part.block.nbytes
+            if not part.findings.edges:
+                safe = self.rows
+            elif part.findings.is_urgent:
+                safe = self.rows - bool(summary_label(self._last[-1]))
+            else:
+                is_first_open = not released and self._waits_for_first(size, job)
+                safe = 0 if is_first_open else self.rows - EDGE_ROWS
+            while held and (stop := held[0].start + held[0].rows) <= safe:
+                if self._strays and self._strays[0].row < stop and not part.findings.is_urgent:
+                    with suppress(PlacedError):
+                        deque(islice(added, _PARTS_SEARCHED), 0)
+                released = stop
+                self._check(range(released), range(self.rows))
+                yield held.popleft()
+        kept = self.settle(job, released)
+        yield from filter(None, (rows_within(block, kept) for block in held))
+
+    def placed(self, error: PlacedError) -> PlacedError:
+        """The error with its true line, unless a bad cell came before it."""
+        if strays := [
+            stray
+            for stray in self._strays
+            if stray.row >= EDGE_ROWS
+            or not self._first
+            or not summary_label(self._first[stray.row])
+        ]:
+            return refusal(strays)
+        # An error that names its file has its true line already.
+        return error if error.place.file else error.within(self.name, self.lines)
+
+    def settle(self, job: Job, released: int = 0) -> range:
+        """End the input: say which rows are data, and tell the user what was passed over."""
+        first, last = self._first, list(self._last)
+        found = kept_rows(first, last, self._sums, self.rows) if first else range(self.rows)
+        kept = range(0 if released else found.start, max(found.stop, released))
+        self._check(kept, kept)
+        edges = {edge.row: edge for edge in (*first, *last)}
+        labels = [summary_label(edge) for edge in edges.values()]
+        for edge, label in zip(edges.values(), labels, strict=True):
+            place, listed = Place(edge.line, file=self.name), [(edge.line, edge.text)]
+            if edge.row not in kept:
+                self.passed = self.passed.joined(Passed(listed, 1, edge.line, listed), 0)
+            elif edge.row not in found:
+                job.warn(f"{place}: the row sums up the others, but was passed on as data already")
+            elif label and labels.count(label) == 1 and edge.row in (kept.start, kept.stop - 1):
                 job.warn(
-                    f"{Place(self.lines + summary.line, file=self.name)}: the row is labelled "
-                    f"{quoted(summary.label)} but is not the sum or the mean of those above, "
-                    "so it is kept as data"
+                    f"{place}: the row is labelled {quoted(label)} but is not the sum or the mean "
+                    "of the others, so it is kept as data"
                 )
-            self.add(part)
-            if part.block:
-                yield part.block
-        if self.passed:
-            line, text = self.passed[0]
-            more = f" and {counted(len(self.passed) - 1, 'more line')}" if self.passed[1:] else ""
-            ending = f", to line {self.passed[-1][0]}" if more else ""
-            job.note(f"{self.name}: passed over line {line} ({quoted(text, 40)}){more}{ending}")
-        for column in self.unread:
-            job.warn(f"{self.name}: {column} is not in the first lines, so it is left out")
+        self._announce(job)
+        return kept
 
-    def _sums_up(self, part: Part, label: str) -> bool:
-        if (
-            self.sums is None
-            or part.block is None
-            or part.block.values.shape[1] != self.sums.shape[1]
-        ):
-            return False
-        row = unpacked(part.block.dense[0]).astype(np.float64)
-        given = ~np.isnan(row)
-        row, (sums, counts) = row[given], self.sums[:, given]
-        if not label:
-            is_telling = np.count_nonzero(row) > 1 and counts.min() > 2
-            return bool(is_telling and np.allclose(row, sums, _EXACT_TOLERANCE, 0))
-        if prose.names_a_mean(label):
-            return _is_mean(row, sums / np.maximum(counts, 1))
-        return _is_total(row, sums)
+    def _announce(self, job: Job) -> None:
+        listed, total, last_line, with_numbers = self.passed
+        if with_numbers:
+            lines = ", ".join(f"line {n} ({quoted(text, 30)})" for n, text in with_numbers[:3])
+            more = " and more lines" if with_numbers[3:] else ""
+            job.warn(f"{self.name}: passed over {lines}{more}, as a comment, setting or summary")
+        if others := [entry for entry in listed if entry not in with_numbers[:3]]:
+            line, text = others[0]
+            count = total - len(listed) + len(others) - 1
+            more = f" and {counted(count, 'more line')}, to line {last_line}" if count else ""
+            job.note(f"{self.name}: passed over line {line} ({quoted(text, 40)}){more}")
+        for warning in self._warnings:
+            job.warn(f"{self.name}: {warning}")
 
+    def _moved(self, place: Place) -> Place:
+        return place.within(self.name, self.lines)
 
-def _is_mean(row: Array, means: Array) -> bool:
-    """Any row is near the mean, so it must be that in every digit shown."""
-    steps = 10.0 ** -np.arange(_MEAN_PLACES)[:, None]
-    multiples = row / steps
-    is_shown = abs(multiples - multiples.round()) < _EXACT_TOLERANCE
-    slack = (steps * is_shown).max(axis=0) * 0.501 + _EXACT_TOLERANCE * abs(means)
-    return bool(len(row) and (abs(row - means) <= slack).all())
+    def _waits_for_first(self, size: int, job: Job) -> bool:
+        if size < _ALWAYS_HELD_BYTES:
+            return True
+        return size < job.memory // 4 and may_be_total(self._first[0], self._sums)
+
+    def _check(self, data: range, named: range) -> None:
+        """Refuse bad cells in the rows `data`, naming all those in the rows `named`."""
+        if any(stray.row in data for stray in self._strays):
+            raise refusal([stray for stray in self._strays if stray.row in named])
+        self.gap = self.gap or next((place for row, place in self._gaps if row in data), None)
 
 
-def _is_total(row: Array, sums: Array) -> bool:
-    # A spreadsheet's total row often averages its rates, or leaves a year as it is.
-    rounding = np.where(row % 1 == 0, 0.5, 0.05) * (abs(sums) > 5)
-    matches = abs(row - sums) <= _TOTAL_TOLERANCE * abs(sums) + rounding + 1e-9
-    return 2 * int(matches.sum()) > len(matches)
+def rows_within(block: Block, kept: range) -> Block | None:
+    """The rows of `block` whose places are `kept`."""
+    start, stop = max(kept.start - block.start, 0), min(kept.stop - block.start, block.rows)
+    if stop - start == block.rows:
+        return block
+    if start >= stop:
+        return None
+    labels = tuple(column.cut([start, stop])[0] for column in block.labels)
+    return Block(block.values[start:stop], labels)

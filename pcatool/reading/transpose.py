@@ -8,12 +8,13 @@ import numpy as np
 
 from pcatool.data.block import Block, stack_blocks
 from pcatool.data.labels import TextLabels, stack_labels
-from pcatool.data.packing import unpacked_block
 from pcatool.data.store.local import slabs
 from pcatool.data.table import Heading, Table, position_names
 from pcatool.data.values import Values, is_sparse, sparse_rows
-from pcatool.errors import listed
+from pcatool.errors import Place, listed
+from pcatool.reading.matching import widened
 from pcatool.reading.source import FEATURE, Schema, Selection, Source
+from pcatool.reading.stack import Stack
 from pcatool.system.job import Job, too_large
 
 ROW_NAMES = "name"
@@ -22,16 +23,16 @@ _SLAB_BYTES = 34 << 20
 
 
 def transposed(
-    blocks: Iterator[Block], heading: Heading, job: Job, input_size: int | None
+    stack: Stack, selected: Iterator[tuple[Source, Selection]], heading: Heading, job: Job
 ) -> tuple[Block, Heading]:
     """The header names the new rows, and the first label column the new features."""
     held: list[Block] = []
     size = 0
-    for slab in slabs(map(unpacked_block, blocks), _SLAB_BYTES):
+    for slab in slabs(stack.blocks(selected), _SLAB_BYTES):
         held.append(slab)
         size += slab.nbytes
         if size > job.memory:
-            needed = max(size, input_size or 0)
+            needed = max(size, stack.size())
             raise too_large(
                 needed,
                 job.memory,
@@ -56,10 +57,14 @@ def transposed(
             f"{listed(heading.labels[1:])} left out"
         )
     turned = Heading(names or position_names(count), range(count), width=count, named=bool(names))
-    if not heading.named:
-        return Block(values), turned
-    turned = turned._replace(named=True).with_labels([ROW_NAMES], -1)
-    return Block(values, (TextLabels.of_texts(heading.features),)), turned
+    turned = turned._replace(
+        named=turned.named or heading.named, na=heading.na, decimal=heading.decimal
+    )
+    labels = [(ROW_NAMES, tuple(heading.features))] if heading.named else []
+    rows = (row for tally in stack.tallies for row in tally.word_rows)
+    labels += dict.fromkeys((name or "label", tuple(cells)) for name, cells in rows)
+    columns = tuple(TextLabels.of_texts(cells) for _, cells in labels)
+    return Block(values, columns), turned.with_labels([name for name, _ in labels], -1)
 
 
 def _turned(blocks: list[Block]) -> Values:
@@ -85,5 +90,14 @@ def reselected(
     turned = table.heading
     roles = np.full(len(turned.features), FEATURE)
     schema = Schema(turned.features, roles, turned.named, table.layout)
-    selection, _ = selector(Source(name, schema, lambda *_: iter(())))
-    return table.with_features(selection.features)
+    selection, found = selector(Source(name, schema, lambda *_: iter(())))
+    table = table.with_features(selection.features)
+    if not (absent := selection.absent):
+        return table
+    store = table.store.with_values(lambda values: widened(values, absent))
+    heading = table.heading._replace(
+        features=found.features, feature_positions=found.feature_positions
+    )
+    return table._replace(
+        store=store, heading=heading, first_gap=lambda: Place(1, file=name), epsilon=None
+    )

@@ -57,13 +57,18 @@ _TABLE = {
     # With any of these, a name is that of an amount: visits_per_year, code_length.
     "amount": """per count counts total sum mean avg average median rate ratio percent pct share
         size length lines score since n num nb is has same pro anzahl par nombre por""",
-    "total": """total totals sum all overall summe gesamt insgesamt zusammen somme ensemble totale
+    "total": """total totals sum overall summe gesamt insgesamt zusammen somme ensemble totale
         suma 合计 总计 合計 总和 全国""",
     "mean": """mean means average averages avg mittelwert mittel durchschnitt moyenne media promedio
         平均 平均值 均值 平均数""",
     "statistic": """median sd std stdev stddev deviation dev se sem error var variance cv rsd
-        min max minimum maximum range count n standardabweichung mediane ecart mediana desviacion
+        min max minimum maximum range count n percent share
+        standardabweichung mediane ecart mediana desviacion
         标准差 中位数 方差 最大值 最小值""",
+    "remark": """note notes source sources footnote footnotes copyright eof quelle anmerkung hinweis
+        remarque fuente nota notas 注 备注 说明 来源 数据来源 资料来源""",
+    # They make a sentence of what might be a row of names.
+    "small": "by of the is are on for from with this my comment",
     "unit": "unit units einheit unite unites unidad unidades 单位",
 }
 WORDS = {meaning: frozenset(words.split()) for meaning, words in _TABLE.items()}
@@ -81,6 +86,16 @@ ANNOTATIONS = {
 _BRACKETED = re.compile(r"(?<=\S)\s*[(\[][^()\[\]]*[)\]]")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\da-zA-Z_]+")
 _LONGEST_NAME = 100
+_STRAY_MARK = re.compile(
+    r"[^\w%‰°$€£]*|_+|[<>≤≥]=? ?[\d.,]*\d|<.{0,6}|#[A-Z/0]+[!?]|\((na|[xdsz])\)"
+    r"|n[./ ]?[dare]\.?|k\.? ?a\.?|s[./]d\.?|nil|miss(ing)?|unk(nown)?|err(or)?|bdl|lo[dq]|trace",
+    re.IGNORECASE,
+)
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|.{0,6}[/%°^²³µμ$€£].{0,6}|-+"
+    r"|[kcmnu]?(m|g|s|l|v|a|w|pa|hz|mol)\d?|pp[mb]|deg ?[cf]?",
+    re.IGNORECASE,
+)
 
 
 def words_of(name: str) -> list[str]:
@@ -94,3 +109,12 @@ def says(text: str, *meanings: str) -> bool:
     """Whether a word of `text` has one of the `meanings`."""
     words = words_of(text)
     return any(not WORDS[meaning].isdisjoint(words) for meaning in meanings)
+
+
+def is_stray_mark(cell: str) -> bool:
+    """Such as -, ..., n.d., <0.1 or #DIV/0!, which stand where a measurement would."""
+    return _STRAY_MARK.fullmatch(cell) is not None
+
+
+def is_unit(cell: str) -> bool:
+    return _UNIT.fullmatch(cell) is not None or says(cell, "unit")

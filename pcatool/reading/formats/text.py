@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from pcatool.errors import PlacedError
+from pcatool.reading.findings import Findings
 from pcatool.reading.scan.lines import chunks, narrow_to_lines, skip_lines
 from pcatool.reading.source import Part, Request, Selection, Source
 from pcatool.reading.text.layout import decide_layout
@@ -30,29 +31,29 @@ def open_source(request: Request) -> Source:
             narrow_to_lines(stream, span, extent)
         if span is None or not extent or span.start == extent.start:
             yield Part(None, options.skip)
-            yield Part(None, layout.body_lines, passed=layout.passed)
-        reader = RowReader(layout, selection)
-        # What looks like a footer is one only if no data follows it.
-        held = b""
+            yield Part(None, layout.body_lines, findings=Findings(layout.passed))
+        reader = RowReader(layout, selection, options.transpose)
+        # What looks like notes under the table is that only if no data follows it.
+        held: list[bytes] = []
         results = job.map(reader.read, chunks(stream, layout.delimiter, layout.cell_bytes))
         while True:
             try:
-                part, footer = next(results)
+                part, rest = next(results)
             except StopIteration:
                 break
             except PlacedError:
-                yield reader.read_as_data(held)
+                yield from map(reader.read_as_data, held)
                 raise
             if part.lines:
-                if held:
-                    yield reader.read_as_data(held)
-                reader.first_gap_is_known |= part.gap is not None
-                yield part
-                held = b""
-            held += footer
-        if held and span is not None and extent and span.stop < extent.stop:
-            yield reader.read_as_data(held)
-        elif held:
-            yield from reader.read_footer(held)
+                yield from map(reader.read_as_data, held)
+                is_urgent = stream.eager and not stream.ended
+                yield part._replace(findings=part.findings._replace(is_urgent=is_urgent))
+                held = []
+            if rest:
+                held.append(rest)
+        if span is not None and extent and span.stop < extent.stop:
+            yield from map(reader.read_as_data, held)
+        else:
+            yield from reader.read_ending(held)
 
     return Source(stream.name, layout.schema, parts, extent)

@@ -110,6 +110,18 @@ class Cells(NamedTuple):
     def line(self, row: int) -> int:
         return self.chunk.line_at(self.offset(row))
 
+    def lines_of(self, rows: Array) -> list[int]:
+        if self.lines == self.rows:
+            return list((rows + 1).tolist())
+        return self.chunk.lines_at(self.spans.starts[self.bounds[rows]].tolist())
+
+    def from_row(self, row: int) -> Cells:
+        """The later rows, for a look at their cells. Their lines are not counted anew."""
+        first = self.bounds[row]
+        return self._replace(
+            spans=self.spans.at(slice(first, None)), bounds=self.bounds[row:] - first
+        )
+
     def text(self, row: int, limit: int = 500) -> str:
         """The start of a row that is not blank, as it stands in the file."""
         start, end = self.offset(row), self.spans.ends[self.bounds[row + 1] - 1]

@@ -23,6 +23,13 @@ _LINE_END = re.compile(rb"\r\n?|\n")
 _NO_QUOTES = np.empty(0, np.intp)
 
 
+class UnclosedQuoteError(PlacedError):
+    """In a span of a file, it may only mean that the span ends inside a quoted field."""
+
+    def within(self, file: str, lines_before: int) -> PlacedError:
+        return UnclosedQuoteError(self.place.within(file, lines_before), self.problem)
+
+
 class Chunk(NamedTuple):
     raw: bytes  # ends with a line end
     quotes: Array = _NO_QUOTES  # offsets of the quotes that open and close fields, in turn
@@ -156,7 +163,7 @@ def _after_last_line(raw: bytes, stop: int) -> int:
 
 
 def _unclosed_quote(raw: bytes, offset: int) -> PlacedError:
-    return PlacedError(
+    return UnclosedQuoteError(
         Place(line_at(raw, offset)),
         "a quote opens here and is never closed.\n"
         'Close it, or write a quote inside a quoted field as "".',

@@ -27,6 +27,8 @@ from pcatool.reading.scan.short_decimals import SHORT, any_decimals, fixed_decim
 NUMBER, PERCENT, DOUBTFUL, MISSING, TEXT = range(5)
 MISSING_MARKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "?")
 
+_TRUTHS = {"true": 1.0, "false": 0.0}
+
 _PROBE = 24
 _FEW = 48  # cells, which are read one by one sooner than by any stage
 _GROUPERS = " \xa0\u202f\u2009'’"
@@ -78,6 +80,8 @@ def read_cell(text: str, style: NumberStyle) -> tuple[float, int]:
     word = text.lower()
     if word in MISSING_MARKS or (style.na and word in _missing_words(tuple(style.na))):
         return math.nan, MISSING
+    if word in _TRUTHS:
+        return _TRUTHS[word], NUMBER
     value, kind = parse_number(text, style.decimal)
     if kind != TEXT:
         return (value, kind) if math.isfinite(value) else (math.nan, DOUBTFUL)
@@ -153,10 +157,22 @@ def _missing_marks(spans: Spans, style: NumberStyle) -> tuple[Array, Array]:
     return np.full(len(found), np.nan), found
 
 
+def _truths(spans: Spans, style: NumberStyle) -> tuple[Array, Array]:
+    values, found = np.zeros(len(spans.starts), np.uint8), np.zeros(len(spans.starts), bool)
+    for word in _TRUTHS.keys() - _missing_words(tuple(style.na)):
+        matching = np.flatnonzero(spans.ends - spans.starts == len(word))
+        for place, letter in enumerate(word.encode()):
+            matching = matching[gather(spans.data, spans.starts[matching] + place) | 32 == letter]
+        values[matching], found[matching] = _TRUTHS[word], True
+    return values, found
+
+
 def _words(spans: Spans, style: NumberStyle) -> tuple[Array, Array]:
-    """Cells that start with a letter that no missing mark, infinity or dollar sign goes with."""
+    """Cells that start with a letter that no missing mark or number may start with."""
     first, second, third = (gather(spans.data, spans.starts + place) for place in range(3))
-    taken = {word[:1] for word in (*MISSING_MARKS, "inf", *_missing_words(tuple(style.na)))}
+    taken = {
+        word[:1] for word in (*MISSING_MARKS, *_TRUTHS, "inf", *_missing_words(tuple(style.na)))
+    }
     is_free = np.zeros(256, bool)
     is_free[[ord(letter) for letter in ascii_letters if letter.lower() not in taken]] = True
     found = is_free[first] & (second != ord("$")) & (third != ord("$"))
@@ -181,6 +197,7 @@ def _likeliest(spans: Spans, style: NumberStyle) -> tuple[Array, Array]:
 _STAGES = (
     _Stage(_likeliest),
     _Stage(_missing_marks, MISSING, trims=True),
+    _Stage(_truths),
     _Stage(_likeliest),  # of what is left, now that it is trimmed
     _Stage(_words, TEXT),
     _Stage(lambda spans, style: long_decimals(spans, style.decimal or ".")),

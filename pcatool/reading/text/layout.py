@@ -1,9 +1,9 @@
-"""A text table's layout, decided once from its head into one plain record."""
+"""A text table's layout, decided once from its opening into one plain record."""
 
 from __future__ import annotations
 
+import re
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,40 +13,41 @@ from pcatool.data.table import position_names
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, PlacedError
 from pcatool.reading import limits
+from pcatool.reading.findings import Passed
 from pcatool.reading.options import WHITESPACE, parse_delimiter
-from pcatool.reading.scan import lines
 from pcatool.reading.scan.cells import find_cells
-from pcatool.reading.scan.numbers import DOUBTFUL, MISSING, NUMBER, PERCENT, NumberStyle
-from pcatool.reading.source import (
-    EMPTY,
-    FEATURE,
-    LABEL,
-    Request,
-    Schema,
-)
-from pcatool.reading.text.dialect import choose_decimal, choose_delimiter
-from pcatool.reading.text.header import Top, find_top
-from pcatool.reading.text.prose import are_numbers_in_text
-from pcatool.reading.text.sample import Sample
-from pcatool.reading.text.thousands import unsure_points
+from pcatool.reading.scan.lines import LF, check_text, line_ends, whole_rows
+from pcatool.reading.scan.numbers import DOUBTFUL, MISSING, NUMBER, PERCENT, TEXT, NumberStyle
+from pcatool.reading.source import EMPTY, FEATURE, LABEL, Request, Schema
+from pcatool.reading.text.classify import BLANK, COMMENT, ROW, Lines
+from pcatool.reading.text.decimal_mark import choose_decimal, unsure_points
+from pcatool.reading.text.delimiter import choose_delimiter
+from pcatool.reading.text.parsed import Parsed
+from pcatool.reading.text.top import Top, find_top
+from pcatool.reading.words import is_stray_mark
 
-_HEAD_BYTES = 128 << 10
-_HEAD_ROWS = 6
-_HEAD_LABELS = 100  # columns whose texts are looked at
-# The head grows up to this size while a column has shown no cell yet.
-_LONGEST_HEAD = 8 << 20
+_OPENING_BYTES, _OPENING_ROWS = 128 << 10, 6
+# The opening grows up to this size while a column has shown no cell yet.
+_LONGEST_OPENING = 8 << 20
+_LABELS_LOOKED_AT = 100
+_AMOUNT = re.compile(
+    r"[-+]?(?:\d*[.,]\d+ ?|\d+ )([^\W\d_]{1,5}(?:/\w{1,3})?|°[CF]?)"  # 1.5 kg
+    r"|\[+[-+.\de]+|[-+.\de]+\]+,?|=\"-?\d+\.\d+\""  # in brackets, or as a formula
+)
 
 
 class Layout(NamedTuple):
     schema: Schema
     delimiter: str
     style: NumberStyle
+    numeric: Array  # the columns that hold numbers, whatever their role
+    has_comments: bool  # as opposed to labels that all start with #
     body_offset: int  # bytes and lines above the data, after --skip
     body_lines: int
-    passed: Sequence[tuple[int, str]]
+    passed: Passed
     has_multiline_cells: bool
     cell_bytes: float
-    classes: frozenset[str]  # labels that several rows have, and so mark no summary
+    wordless: dict[int, str]  # columns that have shown nothing but a mark such as -
     unsure_points: dict[int, PlacedError]  # by column: raised if that is read as numbers
 
     @property
@@ -55,23 +56,22 @@ class Layout(NamedTuple):
 
 
 def decide_layout(request: Request) -> Layout:
-    stream, size = request.stream, _HEAD_BYTES
+    stream, size = request.stream, _OPENING_BYTES
     while True:
-        head = stream.peek(size)[:size]
-        is_whole = stream.ended and len(head) < size
-        is_waiting = len(head) < size and not is_whole
-        is_final = is_whole or size >= _LONGEST_HEAD
-        least_rows = 1 if is_waiting else 2 if size > _LONGEST_HEAD else _HEAD_ROWS
-        sample = _sample(head, request, is_whole, least_rows)
-        if sample:
-            expected = request.expected
-            names = expected.features if expected and expected.named else ()
-            top = find_top(sample, request.options.header, names)
-            body = sample.rows >= top.body
-            has_numbers = request.labels_only or sample.number_counts[top.body :].any()
-            shows_all = (sample.kinds[body] != MISSING).any(axis=0) | ~sample.filled.any(axis=0)
+        opening = stream.peek(size)[:size]
+        is_whole = stream.ended and len(opening) < size
+        is_waiting = len(opening) < size and not is_whole
+        is_final = is_whole or size >= _LONGEST_OPENING
+        least_rows = 1 if is_waiting else 2 if size > _LONGEST_OPENING else _OPENING_ROWS
+        if parsed := _parse(opening, request, is_whole, least_rows):
+            lines, has_comments = _classified(parsed, is_final)
+            rows = lines.types[parsed.rows] == ROW
+            has_numbers = (
+                request.labels_only or lines.has_numbers[parsed.rows[rows]].sum() > 1 - is_waiting
+            )
+            shows_all = (parsed.kinds[rows] != MISSING).any(axis=0) | ~parsed.filled.any(axis=0)
             if is_final or (has_numbers and (is_waiting or shows_all.all())):
-                return _layout(sample, top, request)
+                return _layout(lines, has_comments, find_top(lines, request), request)
         if is_whole:
             raise PcaError(f"{stream.name} is empty: it has no rows to read.")
         if is_waiting:
@@ -79,103 +79,123 @@ def decide_layout(request: Request) -> Layout:
         elif size > 4 * limits.LINE_BYTES:
             raise PcaError(f"{stream.name} has no table in its first {size >> 20} MiB.")
         else:
-            size *= 4 if sample or lines.LF not in head else 2
+            size *= 4 if parsed or LF not in opening else 2
 
 
-def _sample(head: bytes, request: Request, is_whole: bool, least_rows: int) -> Sample | None:
+def _parse(opening: bytes, request: Request, is_whole: bool, least_rows: int) -> Parsed | None:
     options = request.options
-    complete = lines.whole_rows(head, None, is_whole)[0].raw
-    lines.check_text(complete or head[:4096].decode(errors="ignore").encode())
-    if not is_whole and bits.count(lines.line_ends(complete)) < least_rows:
+    complete = whole_rows(opening, None, is_whole)[0].raw
+    check_text(complete or opening[:4096].decode(errors="ignore").encode())
+    if not is_whole and bits.count(line_ends(complete)) < least_rows:
         return None
     if options.delimiter:
         delimiter = parse_delimiter(options.delimiter)
     else:
-        delimiter = choose_delimiter(complete, options.decimal, request.labels_only)
-    cells = find_cells(lines.whole_rows(head, delimiter, is_whole)[0], delimiter)
+        delimiter = choose_delimiter(complete, options.decimal)
+    cells = find_cells(whole_rows(opening, delimiter, is_whole)[0], delimiter)
     if not cells.spans.are_filled().any():
         return None
     limits.check_columns(request.stream.name, int(np.diff(cells.bounds).max()), request.job)
-    style = NumberStyle(options.decimal or choose_decimal(cells.spans), options.na)
-    return Sample(cells, delimiter, style)
+    remembered = request.expected.decimal if request.expected else None
+    # Between commas, 2.345 is more likely a decimal, whatever a model remembers.
+    remembered = None if remembered == delimiter else remembered
+    decimal = options.decimal or choose_decimal(cells.spans) or remembered
+    return Parsed(cells, delimiter, NumberStyle(decimal, options.na))
 
 
-def _layout(sample: Sample, top: Top, request: Request) -> Layout:
-    cells = sample.cells
-    body = sample.rows >= top.body
-    if (with_numbers := body & (sample.number_counts[sample.rows] > 0)).any():
-        body = with_numbers
-    kinds = sample.kinds[body]
-    roles = _roles(sample, body, top.names)
-    names = top.names or position_names(sample.width)
-    if "" in names:
-        # Only the cell above the row names stays empty.
-        first = int(np.argmax(roles != EMPTY))
-        names = [name or ("" if i == first else f"x{i + 1}") for i, name in enumerate(names)]
-    mixed = (roles == LABEL) & (kinds <= DOUBTFUL).any(axis=0) & ~sample.numeric_columns(body)
-    first_rows = np.flatnonzero(body)[:_HEAD_ROWS]
-    for column in np.flatnonzero(roles == LABEL)[:_HEAD_LABELS].tolist():
-        mixed[column] |= are_numbers_in_text(sample.grid.at((first_rows, column)).texts())
-    above = np.flatnonzero(sample.filled_counts[: top.body]).tolist()
-    texts = [row for row in above if row != top.header]
-    text_lines = cells.chunk.lines_at([cells.offset(row) for row in texts])
-    passed = [(line, cells.text(row)) for line, row in zip(text_lines, texts, strict=True)]
-    head, rest = cells.cut(above[-1] + 1 if above else 0)
-    skip = request.options.skip
+def _classified(parsed: Parsed, is_final: bool) -> tuple[Lines, bool]:
+    voting, is_hashed = parsed.number_counts[parsed.rows] > 0, parsed.is_hashed[parsed.rows]
+    are_labels = is_hashed[voting].sum() > 0.9 * voting.sum() and (is_final or not is_hashed.all())
+    if not are_labels:
+        voting &= ~is_hashed
+    # The first row with numbers may be a header, which must not outvote a short table.
+    if voting.sum() > 1:
+        voting[voting.argmax()] = False
+    return Lines(parsed, parsed.numeric_columns(voting), not are_labels), not are_labels
+
+
+def _layout(lines: Lines, has_comments: bool, top: Top, request: Request) -> Layout:
+    parsed, cells = lines.parsed, lines.parsed.cells
+    body = (parsed.rows >= top.body) & (lines.types[parsed.rows] != COMMENT)
+    if (rows := body & (lines.types[parsed.rows] == ROW)).any():
+        body = rows
+    numeric = parsed.numeric_columns(body)
+    above = np.flatnonzero(lines.types[: top.body] != BLANK)
+    passed = np.setdiff1d(above, top.header)
+    header, rest = cells.cut(int(above[-1]) + 1 if len(above) else 0)
     record: dict[str, Any] = {
         "format": "text",
         "encoding": request.options.encoding,
-        "delimiter": "whitespace" if sample.delimiter == WHITESPACE else sample.delimiter,
-        "decimal": sample.style.decimal or ".",
-        "header": top.header is not None,
-        "header_line": None if top.header is None else skip + cells.line(top.header),
+        "delimiter": "whitespace" if parsed.delimiter == WHITESPACE else parsed.delimiter,
+        "decimal": parsed.style.decimal or ".",
+        "header": bool(top.header),
+        "header_line": request.options.skip + cells.line(top.header[0]) if top.header else None,
     }
-    plain = (kinds == NUMBER) & (sample.values[body] != 0)
-    has_fractions = bool((sample.values[body] % 1 > 0).any())
-    schema = Schema(
+    if (
+        top.header
+        and lines.has_numbers[top.header[0]]
+        and request.options.header is None
+        and not request.expected
+    ):
+        request.job.note(
+            f"{request.stream.name}: the numbers on line {record['header_line']} are taken as the "
+            "columns' names; --no-header makes them data"
+        )
+    schema = _schema(parsed, body, numeric, top, record)
+    labels = np.flatnonzero(schema.roles == LABEL)[:_LABELS_LOOKED_AT].tolist()
+    texts = {
+        i: set(parsed.grid.at((body & (parsed.kinds[:, i] == TEXT), i)).texts()) for i in labels
+    }
+    expects_commas = bool(request.expected and request.expected.decimal == ",")
+    return Layout(
+        schema._replace(
+            mixed=[i for i in labels if _holds_numbers(parsed.kinds[body, i], texts[i])],
+            has_rows=bool((lines.types[top.body :] > COMMENT).any()),
+        ),
+        parsed.delimiter,
+        parsed.style,
+        numeric | (schema.roles == FEATURE),
+        has_comments,
+        len(cells.chunk.raw) - len(rest),
+        header.lines,
+        Passed.of(cells, passed, lines.has_numbers & np.isin(lines.types, (ROW, COMMENT))),
+        cells.lines - cells.rows > header.lines - header.rows,
+        len(cells.chunk.raw) / len(cells.spans.starts),
+        {i: min(t) for i, t in texts.items() if t and all(map(is_stray_mark, t))},
+        unsure_points(parsed, body, expects_commas and not request.options.delimiter),
+    )
+
+
+def _schema(
+    parsed: Parsed, body: Array, numeric: Array, top: Top, record: dict[str, Any]
+) -> Schema:
+    kinds, values = parsed.kinds[body], parsed.values[body]
+    roles: Array = np.where(numeric | (kinds == MISSING).all(axis=0), FEATURE, LABEL)
+    names = top.names or [""] * parsed.width
+    unnamed = np.flatnonzero([not name for name in names])
+    roles[unnamed[~parsed.filled[body][:, unnamed].any(axis=0)]] = EMPTY
+    if len(unnamed):
+        # Only the cell above the row names stays empty.
+        first = int(np.argmax(roles != EMPTY)) if top.names else None
+        spare = position_names(parsed.width)
+        names = [name or ("" if i == first else spare[i]) for i, name in enumerate(names)]
+    return Schema(
         names,
         roles,
         top.names is not None,
         record,
-        mixed=np.flatnonzero(mixed).tolist(),
-        has_rows=bool(sample.filled_counts[top.body :].any()),
-        percent=(kinds == PERCENT).sum(axis=0) > plain.sum(axis=0),
-        decimal=sample.style.decimal or ("?" if has_fractions else None),
-        first_rows=sample.values[body],
-        unnamed=[i for i, name in enumerate(top.names or ()) if not name],
-    )
-    if top.is_doubtful and not request.expected:
-        request.job.warn(
-            f"{request.stream.name}: line {skip + cells.line(top.body)} is read as data, but looks "
-            "like names; say which with --header or --no-header"
-        )
-    return Layout(
-        schema,
-        sample.delimiter,
-        sample.style,
-        len(cells.chunk.raw) - len(rest),
-        head.lines,
-        passed,
-        cells.lines - cells.rows > head.lines - head.rows,
-        len(cells.chunk.raw) / len(cells.spans.starts),
-        _classes(sample, body, roles, request.stream.eager),
-        unsure_points(sample, body),
+        percent=(kinds == PERCENT).sum(axis=0) > ((kinds == NUMBER) & (values != 0)).sum(axis=0),
+        decimal=parsed.style.decimal,
+        assumes_points=not parsed.style.decimal and bool((values % 1 > 0).any()),
+        first_rows=values,
+        unnamed=unnamed.tolist() if top.names else (),
     )
 
 
-def _classes(sample: Sample, body: Array, roles: Array, is_eager: bool) -> frozenset[str]:
-    # Rows that come one by one must not wait to be judged for lack of a label.
-    found = {""} if is_eager else set()
-    for column in np.flatnonzero(roles == LABEL)[:_HEAD_LABELS].tolist():
-        counts = Counter(sample.grid.at((body, column)).texts())
-        found |= {text for text, n in counts.items() if n > 1 and "total" not in text.lower()}
-    return frozenset(found)
-
-
-def _roles(sample: Sample, body: Array, names: Sequence[str] | None) -> Array:
-    is_all_missing = (sample.kinds[body] == MISSING).all(axis=0)
-    roles: Array = np.where(sample.numeric_columns(body) | is_all_missing, FEATURE, LABEL)
-    for column in np.flatnonzero(~sample.filled[body].any(axis=0)).tolist():
-        if not (names and names[column]):
-            roles[column] = EMPTY
-    return roles
+def _holds_numbers(kinds: Array, texts: set[str]) -> bool:
+    """Whether a label may be a measurement with flaws. One name that is a number is no sign."""
+    numbers = (kinds <= DOUBTFUL).sum()
+    amounts = filter(None, map(_AMOUNT.fullmatch, sorted(texts)[:: len(texts) // 20 + 1]))
+    units = Counter(match[1] for match in amounts)
+    are_amounts = 2 * max(units.values(), default=0) > min(len(texts), 20)
+    return are_amounts or bool(numbers > 1 and 10 * numbers > (kinds != MISSING).sum())

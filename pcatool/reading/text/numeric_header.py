@@ -2,98 +2,71 @@
 
 from __future__ import annotations
 
-from enum import Enum
-
 import numpy as np
 
 from pcatool.data.values import Array
+from pcatool.reading.scan.numbers import DOUBTFUL, TEXT
+from pcatool.reading.text.classify import ROW, Lines
+from pcatool.reading.text.names import Aligned
 
-_LONG_RUN = 6
-_VERY_LONG_RUN = 16
-
-
-class Beside(Enum):
-    """What else the row has."""
-
-    NOTHING = 0
-    LABEL = 1  # text above a column of labels, as a row of data would have too
-    EMPTY_CORNER = 2
-    WORDS = 3  # text above a column of numbers
-    TITLE = 4  # a word such as "gene" above a column of labels
+_ROWS_COMPARED, _MANY_ROWS = 200, 10
+# So many cells are not evenly spaced by chance; not ordered; not even in a made-up example.
+_EVEN_RUN, _ORDERED_RUN, _CERTAIN_RUN = 6, 8, 16
 
 
-class FirstRow:
-    """A `run` of numbers, and the rows `below` it in the same columns."""
+def judge_numbers(lines: Lines, line: Aligned, is_under_names: bool) -> bool | None:
+    """Whether `line` is part of the header, or None if that is in doubt.
 
-    def __init__(self, run: Array, below: Array, beside: Beside) -> None:
-        self.beside, self.length, self.depth = beside, len(run), len(below)
-        is_whole = bool((run % 1 == 0).all())
-        low, high = np.fmin.reduce(below), np.fmax.reduce(below)
-        reach = (high - low) * (1 if len(below) > 10 else 3)
-        self.are_years = is_whole and bool(((run >= 1500) & (run <= 2200)).all())
-        self.is_far = len(below) > 1 and _most((run < low - reach) | (run > high + reach))
-        self.is_tiny = len(below) > 1 and _most((run > 0) & (100 * run < low))
-        self.is_rounder = is_whole and _most((below % 1 > 0).mean(axis=0) > 0.5)
-        self.overshoots = len(below) > 10 and run.max() > 1.5 * np.fmax.reduce(high) > 0
-        self.is_ordered = len(run) > 1 and bool(_are_ordered(run[None])[0])
-        self.is_even = len(run) > 2 and bool(_are_even(run[None])[0])
-        self.counts_from_zero = len(run) > 1 and bool((run == np.arange(len(run))).all())
-        self.is_ranking = bool((np.sort(below[0]) == np.sort(run)).all())
-        # Order says nothing where the rows below have it too.
-        self.rest_are_ordered = _most(_are_ordered(below))
-        self.rest_are_even = self.is_even and _most(_are_even(below))
+    There are three signs: it is unlike its columns, it is an axis where the other rows are not,
+    and its corner is marked. It takes two.
+    """
+    parsed, numeric = lines.parsed, lines.numeric
+    rows = np.flatnonzero((parsed.rows > line.row) & (lines.types[parsed.rows] == ROW))
+    columns = np.flatnonzero(numeric & (line.kinds < DOUBTFUL))
+    run, below = line.values[columns], parsed.values[rows[:_ROWS_COMPARED]][:, columns]
+    if not (below := below[~np.isnan(below).all(axis=1)]).size:
+        return False
+    count, is_deep, is_whole = len(run), len(below) > _MANY_ROWS, not (run % 1).any()
 
-    def is_years(self) -> bool:
-        if not self.are_years:
-            return False
-        if self.length == 1:
-            return self.beside is Beside.WORDS and self.is_far
-        if self.rest_are_even:
-            return self.is_far and self.depth > 2
-        return self.is_even or (self.is_far and (self.is_ordered or self.length > 2))
+    low, high = np.fmin.reduce(below), np.fmax.reduce(below)
+    reach = (high - low) * (1 if is_deep else 3)
+    is_far = len(below) > 1 and _most((run < low - reach) | (run > high + reach))
+    is_far |= is_deep and _most((run > 0) & (100 * run < low))
+    is_unlike = is_far or (is_whole and _most((below % 1 > 0).mean(axis=0) > 0.5))
 
-    def is_long_and_far(self) -> bool:
-        return (
-            self.is_ordered and self.length >= _LONG_RUN and self.is_far and not self.rest_are_even
-        )
+    are_years = is_whole and 1500 <= run.min() <= run.max() <= min(2200, run.min() + 25 * count)
+    if is_under_names:
+        return bool(are_years and is_far and count > 1)
+    is_ordered = count > 1 and _are_ordered(run[None])[0]
+    is_alone_ordered = is_ordered and not _most(_are_ordered(below))
+    is_even = count > 2 and _are_even(run[None])[0] and not _most(_are_even(below))
+    is_count = (run == np.arange(count)).all() and (is_even or (count == 2 and is_deep))
+    is_axis = (
+        is_count or (is_even and count >= _EVEN_RUN) or (is_alone_ordered and count >= _ORDERED_RUN)
+    )
+    is_ranking = (np.sort(below[0]) == np.sort(run)).all()
 
-    def is_header(self) -> bool:
-        has_corner = self.beside is Beside.EMPTY_CORNER
-        if self.is_years() or (has_corner and (self.is_far or self.is_tiny) and self.length > 1):
-            return True
-        if self.beside is Beside.TITLE and self._is_unlike_the_rows():
-            return True
-        if not self.is_ordered or self.rest_are_even:
-            return False
-        is_far = self.is_far and (self.is_even or not self.rest_are_ordered)
-        is_unlike = is_far or self.is_rounder
-        if has_corner or self.beside is Beside.WORDS:
-            return is_unlike or (has_corner and self.counts_from_zero)
-        if self.length >= _LONG_RUN and (is_unlike or (self.is_even and self.overshoots)):
-            return True
-        return self.is_even and (
-            (self.length >= _VERY_LONG_RUN and not self.is_ranking)
-            or (self.counts_from_zero and self.is_rounder)
-            or (is_far and self.beside in (Beside.LABEL, Beside.TITLE))
-        )
+    is_blank = not line.cells[0] and parsed.filled[rows, 0].all()
+    is_marked = is_blank or (line.kinds[numeric] == TEXT).any()
+    is_labelled = not numeric[0]
 
-    def _is_unlike_the_rows(self) -> bool:
-        is_run = self.is_ordered and self.length > 2 and not self.rest_are_even
-        is_sure = self.is_tiny or (self.is_far and self.depth > 10)
-        return (is_sure and self.length > 1) or (is_run and (self.is_far or self.is_rounder))
-
-    def is_doubtful(self) -> bool:
-        """Not plainly a header, but enough like one to ask."""
-        if self.depth < 3 or self.length < 2 or self.rest_are_even:
-            return False
-        if self.beside is Beside.TITLE:
-            return True
-        if self.counts_from_zero and (self.is_rounder or self.length > 3):
-            return True
-        is_run = self.is_even or (self.is_ordered and self.length > 4 and not self.rest_are_ordered)
-        return self.beside is Beside.LABEL and (
-            is_run or self.is_tiny or (self.is_far and self.depth > 10)
-        )
+    if (
+        (are_years and (is_even or (is_far and (count > 1 or is_marked or is_labelled))))
+        or (is_axis and (is_unlike or is_marked))
+        or (is_even and is_far and (is_deep or is_labelled))
+        or (is_even and count >= _CERTAIN_RUN and not is_ranking)
+        or (is_marked and is_unlike and is_ordered and (is_deep or count > 2))
+        or (is_blank and is_far and count > 1)
+    ):
+        return True
+    could_be_names = len(below) > 2 and len(np.unique(run)) == count > 2
+    is_doubtful = (
+        (is_axis and is_even and run[0] in (0, 1) and not is_ranking)
+        or (is_unlike and is_alone_ordered and (is_deep or is_labelled or count > 4))
+        or (is_labelled and is_deep and is_unlike)
+        or (is_labelled and is_blank and is_whole)
+    )
+    return None if could_be_names and is_doubtful else False
 
 
 def _most(flags: Array) -> bool:

@@ -2,213 +2,154 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from pcatool.data.block import Block
-from pcatool.data.packing import column_sums
-from pcatool.data.values import Array, gather, pick_columns
-from pcatool.errors import Place, PlacedError, counted, quoted
-from pcatool.reading.options import WHITESPACE
+from pcatool.data.packing import column_sums, unpacked
+from pcatool.data.values import Array, pick_columns
+from pcatool.reading.findings import EDGE_ROWS, Edge, Findings, Passed
 from pcatool.reading.scan.cells import Cells, Spans, find_cells, fit_rows
-from pcatool.reading.scan.lines import SPACE, Chunk, check_text, whole_rows
-from pcatool.reading.scan.numbers import (
-    DOUBTFUL,
-    MISSING,
-    NUMBER,
-    PERCENT,
-    TEXT,
-    read_numbers,
-)
-from pcatool.reading.source import EMPTY, FEATURE, Part, Selection, Summary, column_title
-from pcatool.reading.text.footer import Footer
+from pcatool.reading.scan.lines import Chunk, check_text, whole_rows
+from pcatool.reading.scan.numbers import DOUBTFUL, MISSING, NUMBER, TEXT, read_cell, read_numbers
+from pcatool.reading.source import Part, Selection
+from pcatool.reading.text.checks import Checks, Rows
+from pcatool.reading.text.classify import BLANK, COMMENT, NAMES, Lines
 from pcatool.reading.text.layout import Layout
+from pcatool.reading.text.parsed import Parsed, hashed_rows
+from pcatool.reading.words import is_stray_mark
 
 _WIDEST_PACKED = 500
+_PROBED_CELLS = 8
 
 
 class RowReader:
-    def __init__(self, layout: Layout, selection: Selection) -> None:
-        self.layout = layout
-        self.labels = selection.labels
+    def __init__(self, layout: Layout, selection: Selection, is_turned: bool) -> None:
+        self.layout, self.labels, self.is_turned = layout, selection.labels, is_turned
         # Cells are converted in the order of their bytes, and put in the wanted order afterwards.
         self.features = np.sort(selection.features)
         self.order = np.searchsorted(self.features, selection.features)
-        assert layout.schema.percent is not None
-        self.percent = layout.schema.percent[self.features]
-        self.has_percent = bool(self.percent.any())
-        numeric = layout.schema.roles == FEATURE
-        numeric[self.features] = True
-        numeric[list(self.labels)] = False
-        self.footer = Footer(layout, numeric)
-        empty = layout.schema.roles == EMPTY
-        empty[[*self.features.tolist(), *self.labels] if empty.any() else []] = False
-        self.first_gap_is_known = False  # set by the caller, as finding a gap's line takes time
-        self.empty = np.flatnonzero(empty)
+        self.checks = Checks(layout, selection)
+        # Percentages are checked by value, and a wide table is passed over too often to unpack.
+        self.may_pack = not self.checks.has_percent and len(self.features) <= _WIDEST_PACKED
+        # Only the store takes packed cells, so they must go straight there.
+        self.may_pack &= not (is_turned or selection.absent)
+        self._probed = np.flatnonzero(layout.numeric)[:_PROBED_CELLS]
 
     def read(self, chunk: Chunk) -> tuple[Part, bytes]:
-        """A chunk's rows, and its last lines unread if they may be the file's footer."""
+        """A chunk's rows, and its last lines unread if they may be notes under the table."""
         check_text(chunk.raw)
         cells = find_cells(chunk, self.layout.delimiter)
-        rows = self.footer.find(cells, is_end=False).start
-        if rows == cells.rows:
+        if self._ends_in_numbers(cells):
             return self._part(cells), b""
-        kept, footer = cells.cut(rows)
-        return self._part(kept), footer
+        for start in (max(cells.rows - EDGE_ROWS, 0), 0):
+            if stop := self._lines(cells.from_row(start)).after_rows():
+                break
+        kept, rest = cells.cut(start + stop)
+        return self._part(kept), rest
 
     def read_as_data(self, raw: bytes) -> Part:
         return self._part(self._cells_of(raw))
 
-    def read_footer(self, raw: bytes) -> list[Part]:
-        """The end of the file: perhaps rows, then perhaps summary rows, then notes."""
-        cells = self._cells_of(raw)
-        summaries = self.footer.find(cells, is_end=True)
-        data, rest = cells.cut(summaries.start)
-        parts = [self._part(data)]
-        for _ in summaries:
-            cells = self._cells_of(rest)
-            summary, rest = cells.cut(_filled_rows(cells)[0] + 1)
-            parts.append(self._summary(summary))
-        cells = self._cells_of(rest)
-        notes = [(cells.line(row), cells.text(row)) for row in _filled_rows(cells)]
-        return [*parts, Part(None, cells.lines, passed=notes)]
-
-    def _summary(self, cells: Cells) -> Part:
-        row, fault = cells.rows - 1, None
-        try:
-            part = self._part(cells)
-        except PlacedError as error:
-            part, fault = self._part(cells, is_lenient=True), error
-        label = self.footer.label(cells, row)
-        return part._replace(summary=Summary(cells.line(row), cells.text(row), label, fault))
+    def read_ending(self, pieces: Sequence[bytes]) -> Iterator[Part]:
+        """What follows the last row with numbers: perhaps rows with none, then notes."""
+        is_apart = are_notes = False
+        for cells in map(self._cells_of, pieces):
+            lines = self._lines(cells)
+            start = 0 if are_notes else lines.notes_start(is_apart)
+            is_apart, are_notes = lines.types[-1] == BLANK, start is not None
+            if start is None:
+                yield self._part(cells, lines)
+                continue
+            data = cells.cut(start)[0]
+            notes = start + np.flatnonzero(lines.types[start:] != BLANK)
+            part = self._part(data)
+            passed = part.findings.passed.joined(Passed.of(cells, notes, lines.has_numbers), 0)
+            yield part._replace(lines=cells.lines, findings=part.findings._replace(passed=passed))
 
     def _cells_of(self, raw: bytes) -> Cells:
         delimiter = self.layout.delimiter
-        return find_cells(whole_rows(raw, delimiter, True)[0] if raw else Chunk(b""), delimiter)
+        return find_cells(whole_rows(raw, delimiter, True)[0], delimiter)
 
-    def _part(self, cells: Cells, is_lenient: bool = False) -> Part:
+    def _lines(self, cells: Cells) -> Lines:
+        layout = self.layout
+        parsed = Parsed(cells, layout.delimiter, layout.style, layout.width)
+        return Lines(parsed, layout.numeric, layout.has_comments)
+
+    def _ends_in_numbers(self, cells: Cells) -> bool:
+        """A quick sign that the last row is data, as it is in nearly every chunk."""
+        _, starts, ends = cells.row(cells.rows - 1)
+        if len(starts) != self.layout.width or not len(self._probed):
+            return False
+        raw, style = cells.chunk.raw, self.layout.style
+        probed = zip(starts[self._probed].tolist(), ends[self._probed].tolist(), strict=True)
+        kinds = {read_cell(raw[a:b].decode().strip('"'), style)[1] for a, b in probed}
+        return NUMBER in kinds and TEXT not in kinds and raw[starts[0]] != ord("#")
+
+    def _part(self, cells: Cells, lines: Lines | None = None) -> Part:
         grid, fitting, ragged = fit_rows(cells, self.layout.width, self.layout.delimiter)
-        if len(remarks := self._remarks(grid)):
-            ragged = np.union1d(ragged, fitting[remarks])
-            grid = grid.at(np.delete(np.arange(len(fitting)), remarks))
-        passed = [] if is_lenient else self._comments(cells, ragged.tolist())
-        rows = len(grid.starts)
-        if not rows:
-            return Part(None, cells.lines, passed=passed)
+        passed = Passed()
+        if self.layout.has_comments and (is_hashed := hashed_rows(cells)).any():
+            lines = lines or self._lines(cells)
+            passed = Passed.of(cells, np.flatnonzero(lines.types == COMMENT), lines.has_numbers)
+            grid, fitting = grid.at(~is_hashed[fitting]), fitting[~is_hashed[fitting]]
+            ragged = ragged[~is_hashed[ragged]]
+        self.checks.refuse_damage(cells, ragged)
+        if not len(fitting):
+            return Part(None, cells.lines, findings=Findings(passed))
+        rows = self._convert(cells, grid, fitting)
+        word_rows: list[tuple[str, Sequence[str]]] = []
+        if self.is_turned and rows.kinds.max(initial=NUMBER) == TEXT:
+            rows, word_rows = self._without_word_rows(rows)
+        if not len(rows.rows):
+            return Part(None, cells.lines, findings=Findings(passed, word_rows=word_rows))
+        block, found = self._block(rows)
+        return Part(block, cells.lines, findings=found._replace(passed=passed, word_rows=word_rows))
+
+    def _convert(self, cells: Cells, grid: Spans, fitting: Array) -> Rows:
         starts, ends = (pick_columns(edges, self.features).ravel() for edges in grid[1:])
-        spans = Spans(grid.data, starts, ends)
-        # Percentages are checked by value, and a wide table is passed over too often to unpack.
-        may_pack = not self.has_percent and len(self.features) <= _WIDEST_PACKED
-        values, kinds = read_numbers(spans, self.layout.style, may_pack)
-        gaps = np.empty(0, np.intp)
-        if kinds.max(initial=NUMBER) != NUMBER or self.has_percent:
-            gaps = np.flatnonzero(kinds == MISSING)
-            if not is_lenient:
-                self._check(cells.chunk, spans, values, kinds)
-        is_first_gap = len(gaps) and not (self.first_gap_is_known or is_lenient)
-        gap = self._place(cells.chunk, spans, int(gaps[0])) if is_first_gap else None
-        if len(self.empty):
-            self._check_empty(cells.chunk, grid)
-        values = values.reshape(rows, len(self.features))
-        present = rows - np.bincount(gaps % values.shape[1], minlength=values.shape[1])
-        sums = np.array([column_sums(values, gaps), present])[:, self.order]
-        values = pick_columns(values, self.order)
-        labels = tuple(grid.at((slice(None), column)).labels() for column in self.labels)
-        return Part(Block(values, labels), cells.lines, gap, passed, sums)
-
-    def _remarks(self, grid: Spans) -> Array:
-        """The rows that fit the table only by chance: comments that hold no number."""
-        marked = np.flatnonzero(gather(grid.data, grid.starts[:, 0]) == ord("#"))
-        second, third = (gather(grid.data, grid.starts[marked, 0] + place) for place in (1, 2))
-        marked = marked[(second == SPACE) & (third > ord("9"))]  # "# 2" is a row's name
-        if not len(marked) or not len(self.features):
-            return np.empty(0, np.intp)
-        kinds = read_numbers(grid.at(marked).flat(), self.layout.style)[1]
-        return np.asarray(marked[kinds.reshape(len(marked), -1).min(axis=1) > DOUBTFUL])
-
-    def _comments(self, cells: Cells, ragged: Sequence[int]) -> list[tuple[int, str]]:
-        """Among the data, only comments may have another width."""
-        for row in ragged:
-            if not cells.text(row).lstrip().startswith("#"):
-                raise self._ragged(cells, row)
-        lines = cells.chunk.lines_at([cells.offset(row) for row in ragged]) if ragged else []
-        return [(line, cells.text(row)) for line, row in zip(lines, ragged, strict=True)]
-
-    def _ragged(self, cells: Cells, row: int) -> PlacedError:
-        count, width = len(cells.row(row).starts), self.layout.width
-        remedy = "Correct the row; if the cells were split wrongly, give --delimiter"
-        if self.layout.delimiter == ",":
-            remedy += " or --decimal"
-        elif self.layout.delimiter == WHITESPACE:
-            remedy += ", or quote labels that hold spaces"
-        return PlacedError(
-            Place(cells.line(row), str(min(count, width) + 1)),
-            f"the row has {counted(count, 'cell')} where the table has {width:,}: "
-            f"{quoted(cells.text(row))}\n{remedy}.",
+        values, kinds = read_numbers(
+            Spans(grid.data, starts, ends), self.layout.style, self.may_pack
         )
+        shape = len(fitting), len(self.features)
+        return Rows(cells, grid, fitting, values.reshape(shape), kinds.reshape(shape))
 
-    def _place(self, chunk: Chunk, spans: Spans, cell: int) -> Place:
-        line = chunk.line_at(int(spans.starts[cell]))
-        return Place(line, column_title(self.layout.schema, self._column_of(cell)))
+    def _without_word_rows(self, rows: Rows) -> tuple[Rows, list[tuple[str, Sequence[str]]]]:
+        """A row of words, such as each sample's group, is a label of the turned table."""
+        is_data = np.ones(len(rows.rows), bool)
+        found: list[tuple[str, Sequence[str]]] = []
+        numbers = (rows.kinds <= DOUBTFUL).sum(axis=1)
+        for row in np.flatnonzero(self._lines(rows.cells).types[rows.rows] == NAMES).tolist():
+            texts = rows.grid.at(row).texts()
+            words = [texts[i] for i in self.features[rows.kinds[row] == TEXT].tolist()]
+            if sum(not is_stray_mark(word) for word in words) > max(numbers[row], 1):
+                is_data[row] = False
+                name = texts[self.labels[0]] if self.labels else ""
+                found.append((name, [texts[i] for i in self.features[self.order].tolist()]))
+        grid = rows.grid.at(is_data)
+        return Rows(rows.cells, grid, *(array[is_data] for array in rows[2:])), found
 
-    def _column_of(self, cell: int) -> int:
-        return int(self.features[cell % len(self.features)])
-
-    def _check(self, chunk: Chunk, spans: Spans, values: Array, kinds: Array) -> None:
-        faulty = (kinds == TEXT) | (kinds == DOUBTFUL)
-        if self.has_percent:
-            percent = np.tile(self.percent, len(kinds) // len(self.percent))
-            faulty |= np.where(percent, (kinds == NUMBER) & (values != 0), kinds == PERCENT)
-        else:
-            faulty |= kinds == PERCENT
-        if faulty.any():
-            cell = int(faulty.argmax())
-            text = spans.at([cell]).texts()[0]
-            column = self._column_of(cell) + 1
-            raise PlacedError(
-                self._place(chunk, spans, cell), self._explain(text, int(kinds[cell]), column)
-            )
-
-    def _explain(self, text: str, kind: int, column: int) -> str:
-        shown, decimal = quoted(text), self.layout.style.decimal
-        if kind in (NUMBER, PERCENT):
-            return (
-                f"{shown} is in a column that mixes numbers with and without %.\n"
-                "Write them all one way."
-            )
-        if kind == DOUBTFUL and ("," in text or (decimal == "," and "." in text)):
-            why = f"does not fit the file's decimal mark '{decimal}'" if decimal else "is ambiguous"
-            return (
-                f"{shown} {why}.\nGive the mark with --decimal . or --decimal , "
-                f"or carry the column as a label with -l {column}."
-            )
-        if self.layout.schema.named and text == self.layout.schema.names[column - 1]:
-            return (
-                f"{shown} is the header again.\n"
-                "To stack tables, name their files one after another; do not join them."
-            )
-        header = (
-            ""
-            if self.layout.schema.named
-            else "\nIf the line holds names, give --header; if it is above the table, --skip."
+    def _block(self, rows: Rows) -> tuple[Block, Findings]:
+        count, width = rows.kinds.shape
+        is_clean = rows.kinds.max(initial=NUMBER) == NUMBER
+        gaps = np.empty(0, np.intp) if is_clean else np.flatnonzero(rows.kinds >= DOUBTFUL)
+        present = count - np.bincount(gaps % max(width, 1), minlength=width)
+        sums = np.array([column_sums(rows.values, gaps), present])[:, self.order]
+        values = pick_columns(rows.values, self.order)
+        at = np.unique([*range(count)[:EDGE_ROWS], *range(count)[-EDGE_ROWS:]])
+        places = zip(
+            at.tolist(), rows.cells.lines_of(rows.rows[at]), rows.rows[at].tolist(), strict=True
         )
-        return (
-            f"{shown} is not a {'finite ' if kind == DOUBTFUL else ''}number.\nCorrect it, mark it "
-            f"as missing with --na, or carry the column as a label with -l {column}.{header}"
+        edges = [
+            Edge(i, line, rows.cells.text(row), unpacked(values[i])) for i, line, row in places
+        ]
+        found = Findings(
+            edges=edges,
+            sums=sums,
+            gaps=[] if is_clean else self.checks.first_gaps(rows, rows.kinds == MISSING),
+            strays=self.checks.strays(rows, is_clean),
+            warnings=self.checks.doubts(rows),
         )
-
-    def _check_empty(self, chunk: Chunk, grid: Spans) -> None:
-        spans = grid.at((slice(None), self.empty)).flat()
-        if (filled := spans.are_filled()).any():
-            cell = int(filled.argmax())
-            column = self.empty[cell % len(self.empty)] + 1
-            raise PlacedError(
-                Place(chunk.line_at(int(spans.starts[cell])), str(column)),
-                f"{quoted(spans.at([cell]).texts()[0])} is in a column that has no name and was "
-                f"empty so far.\nName the column, or carry it as a label with -l {column}.",
-            )
-
-
-def _filled_rows(cells: Cells) -> list[int]:
-    return list(np.flatnonzero(cells.per_row(cells.spans.are_filled())).tolist())
+        labels = tuple(rows.grid.at((slice(None), column)).labels() for column in self.labels)
+        return Block(values, labels), found

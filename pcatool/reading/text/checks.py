@@ -1,0 +1,216 @@
+"""What can be wrong with rows of text, and how to say so."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pcatool.data.values import Array, gather
+from pcatool.errors import Place, PlacedError, counted, quoted
+from pcatool.reading.findings import EDGE_ROWS, Stray
+from pcatool.reading.options import WHITESPACE
+from pcatool.reading.scan.cells import Cells, Spans, find_cells
+from pcatool.reading.scan.lines import Chunk
+from pcatool.reading.scan.numbers import DOUBTFUL, NUMBER, PERCENT, TEXT, read_numbers
+from pcatool.reading.source import EMPTY, LABEL, Selection, column_title
+from pcatool.reading.text.classify import Lines
+from pcatool.reading.text.layout import Layout
+from pcatool.reading.text.parsed import Parsed
+
+_STRAYS_LOOKED_AT, _STRAYS_LISTED = 20_000, 500  # in a chunk
+_LEAST_LATE_ROWS = 50
+_WATCHED_LABELS = 20
+_PROBED_ROWS = 8
+
+
+class Rows(NamedTuple):
+    """The rows of `cells` that are data, with the values and kinds of their features."""
+
+    cells: Cells
+    grid: Spans
+    rows: Array
+    values: Array
+    kinds: Array
+
+
+class Checks:
+    def __init__(self, layout: Layout, selection: Selection) -> None:
+        self.layout, self.schema = layout, layout.schema
+        self.features = np.sort(selection.features)
+        percent = (
+            np.zeros(layout.width, bool) if self.schema.percent is None else self.schema.percent
+        )
+        self.percent = percent[self.features]
+        if selection.percent is not None:
+            self.percent = selection.percent[np.argsort(selection.features)]
+        self.has_percent = bool(self.percent.any())
+        is_empty = self.schema.roles == EMPTY
+        is_empty[self.features] = is_empty[list(selection.labels)] = False
+        self.empty = np.flatnonzero(is_empty)
+        # Labels that are so only because the opening had text in them.
+        texts = [
+            i
+            for i in selection.undeclared
+            if self.schema.roles[i] == LABEL and not layout.numeric[i]
+        ]
+        self.wordless = [i for i in texts if i in layout.wordless]
+        self.watched = [i for i in texts if i not in self.schema.mixed][:_WATCHED_LABELS]
+
+    def refuse_damage(self, cells: Cells, ragged: Array) -> None:
+        if cells.lines > cells.rows:
+            self._refuse_swallowed_rows(cells)
+        if not len(ragged):
+            return
+        row, width = int(ragged[0]), self.layout.width
+        count = len(cells.row(row).starts)
+        remedy = "Correct the row; if the cells were split wrongly, give --delimiter"
+        if self.layout.delimiter == ",":
+            remedy += " or --decimal"
+        elif self.layout.delimiter == WHITESPACE:
+            remedy += ", or quote labels that hold spaces"
+        raise PlacedError(
+            Place(cells.line(row), str(min(count, width) + 1)),
+            f"the row has {counted(count, 'cell')} where the table has {width:,}: "
+            f"{quoted(cells.text(row))}\n{remedy}.",
+        )
+
+    def _refuse_swallowed_rows(self, cells: Cells) -> None:
+        """Two stray quotes make one field of all the rows between them."""
+        layout, raw = self.layout, cells.chunk.raw
+        mark = None if layout.delimiter == WHITESPACE else layout.delimiter.encode()
+        rows = np.flatnonzero(np.diff(cells.bounds))
+        for row in rows[np.diff([*cells.lines_of(rows), cells.lines + 1]) > 1].tolist():
+            lines = raw[
+                cells.offset(row) : cells.spans.ends[cells.bounds[row + 1] - 1]
+            ].splitlines()
+            if len(lines) < 2 or any(
+                len(line.split(mark)) < layout.width for line in (lines[0], lines[-1])
+            ):
+                continue
+            unquoted = find_cells(Chunk(b"\n".join([*filter(None, lines), b""])), layout.delimiter)
+            parsed = Parsed(unquoted, layout.delimiter, layout.style, layout.width)
+            if layout.width > 1 and Lines(parsed, layout.numeric, False).has_numbers.mean() > 0.9:
+                raise PlacedError(
+                    Place(cells.line(row)),
+                    f"a quote opens here, and takes in {len(lines):,} lines that each look like a "
+                    'row.\nRemove it, or quote its field and write the quote inside as "".',
+                )
+
+    def first_gaps(self, rows: Rows, is_missing: Array) -> list[tuple[int, Place]]:
+        """That of each of the first rows, and the first after those."""
+        has_gap = is_missing[:EDGE_ROWS].any(axis=1)
+        found = np.flatnonzero(has_gap).tolist()
+        if (later := is_missing[EDGE_ROWS:]).any():
+            found.append(EDGE_ROWS + int(later.argmax()) // later.shape[1])
+        columns = [int(self.features[is_missing[row].argmax()]) for row in found]
+        places = zip(found, rows.cells.lines_of(rows.rows[found]), columns, strict=True)
+        return [(row, Place(line, column_title(self.schema, i))) for row, line, i in places]
+
+    def strays(self, rows: Rows, is_clean: bool) -> list[Stray]:
+        found = [] if is_clean and not self.has_percent else self._in_features(rows)
+        for column in self.wordless:
+            spans = rows.grid.at((slice(None), column))
+            if (are_numbers := read_numbers(spans, self.layout.style)[1] <= DOUBTFUL).any():
+                mark = self.layout.wordless[column]
+                problem = f"the column has numbers here, and above only marks like {quoted(mark)}"
+                found.append(
+                    self._stray(rows, int(are_numbers.argmax()), column, problem)._replace(
+                        text=mark
+                    )
+                )
+        if (
+            len(self.empty)
+            and (filled := rows.grid.at((slice(None), self.empty)).flat().are_filled()).any()
+        ):
+            row, at = divmod(int(filled.argmax()), len(self.empty))
+            stray = self._stray(rows, row, int(self.empty[at]), "")
+            problem = f"{quoted(stray.text)} is in a column that has no name and was empty so far"
+            remedy = f"Name the column, or carry it as a label with -l {stray.column + 1}"
+            found.append(stray._replace(problem=problem, remedy=remedy))
+        return sorted(found, key=lambda stray: stray.row)
+
+    def doubts(self, rows: Rows) -> list[str]:
+        """Warnings of labels that have turned to numbers since the opening."""
+        count = len(rows.rows)
+        if count < _LEAST_LATE_ROWS or not self.watched:
+            return []
+        probe = rows.grid.at(
+            (np.linspace(count - 1, 0, _PROBED_ROWS, False, dtype=int)[::-1, None], self.watched)
+        )
+        # Only cells that end in a digit are worth reading.
+        ends = probe.flat().trimmed().ends.reshape(probe.ends.shape)
+        suspects = np.flatnonzero(
+            (gather(probe.data, ends - 1) - ord("0") < 10).sum(axis=0) > _PROBED_ROWS // 2
+        )
+        kinds = {
+            self.watched[i]: read_numbers(probe.at((slice(None), i)), self.layout.style)[1]
+            for i in suspects.tolist()
+        }
+        return [
+            f"column {column_title(self.schema, column)} has text in its first rows and numbers "
+            "later, and is carried as a label; confirm that with -l, or make it a feature with -c"
+            for column, found in kinds.items()
+            if (found <= DOUBTFUL).sum() > _PROBED_ROWS // 2
+        ]
+
+    def _stray(self, rows: Rows, row: int, column: int, problem: str) -> Stray:
+        text = rows.grid.at((row, [column])).texts()[0]
+        place = Place(rows.cells.lines_of(rows.rows[[row]])[0], column_title(self.schema, column))
+        return Stray(row, place, column, text, problem)
+
+    def _in_features(self, rows: Rows) -> list[Stray]:
+        """Each of the first rows' strays, and after those each column's different ones."""
+        kinds = rows.kinds
+        faulty = (kinds == TEXT) | (kinds == DOUBTFUL) | ((kinds == PERCENT) & ~self.percent)
+        if self.has_percent:
+            faulty |= self.percent & (kinds == NUMBER) & (rows.values != 0)
+        if not faulty.any():
+            return []
+        at, features = (index[:_STRAYS_LOOKED_AT] for index in faulty.nonzero())
+        columns = self.features[features]
+        cells = zip(at.tolist(), columns.tolist(), rows.grid.at((at, columns)).texts(), strict=True)
+        first: dict[tuple[int, int, str], int] = {}
+        for index, (row, column, text) in enumerate(cells):
+            first.setdefault((min(row, EDGE_ROWS), column, text), index)
+        keys = list(first)[:_STRAYS_LISTED] + list(first)[_STRAYS_LISTED:][-1:]
+        indexes = [first[key] for key in keys]
+        lines = rows.cells.lines_of(rows.rows[at[indexes]])
+        return [
+            Stray(
+                int(at[i]),
+                Place(line, column_title(self.schema, column)),
+                column,
+                text,
+                *self._explain(text, kinds[at[i]], int(features[i]), line),
+            )
+            for i, line, (_, column, text) in zip(indexes, lines, keys, strict=True)
+        ]
+
+    def _explain(self, text: str, kinds: Array, feature: int, line: int) -> tuple[str, str]:
+        """The problem of a cell in a row with these `kinds`, and any remedy of its own."""
+        shown, decimal = quoted(text), self.layout.style.decimal
+        kind, column = kinds[feature], int(self.features[feature])
+        if kind in (NUMBER, PERCENT):
+            way = "with" if kind == NUMBER else "without"
+            return (
+                f"{shown} is in a column whose numbers are written {way} %",
+                "Write them all one way: in every row, in every file, and as in a model's fit",
+            )
+        if kind == DOUBTFUL and ("," in text or (decimal == "," and "." in text)):
+            why = f"does not fit the file's decimal mark '{decimal}'" if decimal else "is ambiguous"
+            return f"{shown} {why}", (
+                "Give the mark with --decimal . or --decimal , "
+                f"or carry the column as a label with -l {column + 1}"
+            )
+        if self.schema.named and text == self.schema.names[column]:
+            return (
+                f"{shown} is the header again",
+                "To stack tables, name their files one after another; do not join them",
+            )
+        problem = f"{shown} is not a {'finite ' if kind == DOUBTFUL else ''}number"
+        if not self.schema.named:
+            problem += ".\nIf the line holds names, give --header; if it is above the table, --skip"
+        elif len(kinds) > 1 and (kinds == TEXT).all():
+            problem += ".\nIf the table starts on this line, pass over those above it with --skip"
+        return problem, ""

@@ -1,0 +1,169 @@
+"""The top of a table: remarks, then a header of one or more rows, then the data."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from pcatool.errors import Place, PlacedError, counted
+from pcatool.reading.options import WHITESPACE
+from pcatool.reading.scan.numbers import TEXT
+from pcatool.reading.source import Request
+from pcatool.reading.text.classify import BARE, BLANK, COMMENT, DAMAGED, NAMES, PROSE, ROW, Lines
+from pcatool.reading.text.names import Aligned, aligned, has_names, joined, merit
+from pcatool.reading.text.numeric_header import judge_numbers
+from pcatool.reading.words import is_stray_mark, says
+
+_LINES_SEARCHED = 200
+
+
+class Top(NamedTuple):
+    body: int  # the first row of data
+    header: Sequence[int] = ()  # the rows that gave the names, the main one first
+    names: list[str] | None = None
+
+
+def find_top(lines: Lines, request: Request) -> Top:
+    return _Grammar(lines, request).top() if ROW in lines.types else Top(0)
+
+
+class _Grammar:
+    """`first` is the first row with numbers, and `above` has the filled lines before it."""
+
+    def __init__(self, lines: Lines, request: Request) -> None:
+        self.lines, self.parsed, self.types = lines, lines.parsed, lines.types
+        self.options, self.expected = request.options, request.expected
+        self.first = self._first_row()
+        self.above = np.flatnonzero(self.types[: self.first] != BLANK).tolist()
+        settings = np.flatnonzero(
+            (self.types == ROW)[: self.first] & lines.has_numbers[: self.first]
+        )
+        rows = [row for row in self.above[-_LINES_SEARCHED:] if row > settings.max(initial=-1)]
+        near = (aligned(lines, row) for row in (*rows, self.first))
+        self.fitting = {line.row: line for line in near if line}
+
+    def top(self) -> Top:
+        if self.options.header is False:
+            return self._without_header()
+        candidates = list(self.fitting.values())
+        if known := next(filter(self._is_expected, candidates), None):
+            return Top(self._body_below(known), [known.row], known.cells)
+        if not self.lines.numeric.any():
+            return self._with_header(candidates[-1])
+        worded = filter(partial(has_names, self.lines), candidates)
+        best = max(worded, key=partial(merit, self.lines), default=None)
+        is_named = bool(best and best.are_distinct and self.types[best.row] != COMMENT)
+        # R's header of numbers is one cell short, like a damaged row.
+        numbers = next(
+            c for c in candidates[-2:] if self.types[c.row] == DAMAGED or c.row == self.first
+        )
+        is_header = judge_numbers(self.lines, numbers, is_named)
+        if is_header:
+            return self._with_header(
+                best if best and not numbers.are_distinct else numbers, numbers
+            )
+        if best or self.options.header:
+            return self._with_header(best or numbers)
+        if is_header is None and not self.expected:
+            raise PlacedError(
+                Place(self.parsed.cells.line(numbers.row)),
+                "these numbers may be the columns' names, or a row of data.\n"
+                "Say which with --header or --no-header.",
+            )
+        return self._without_header()
+
+    def _first_row(self) -> int:
+        """Settings such as "Gain,2.5" do not count, if a full row of names follows them."""
+        types, filled, numeric = self.types, self.parsed.filled_counts, self.lines.numeric
+        rows = np.flatnonzero(types == ROW)
+        if not (with_numbers := self.lines.numbers[rows] > 0).any():
+            return int(rows[(2 * filled[rows] > len(numeric)).argmax()])
+        rows = rows[with_numbers]
+        for row in np.flatnonzero((types == ROW) | (types == NAMES))[:_LINES_SEARCHED].tolist():
+            is_pair = filled[row] <= max(2, len(numeric) // 2)
+            # Two names are parted from the settings only by a blank line.
+            is_pair &= not (types[row] == NAMES and types[row - 1] == BLANK and numeric[:2].all())
+            if (is_pair and self.parsed.read_row(row)[2][0] == TEXT) or self.lines.is_marked(row):
+                continue
+            line = aligned(self.lines, row) if types[row] == NAMES and row < rows[-1] else None
+            return int(rows[rows > row][0] if line and line.are_distinct else rows[0])
+        return int(rows[0])
+
+    def _is_expected(self, line: Aligned) -> bool:
+        """Whether the line has most of the names of the model or file that this input follows."""
+        if not (self.expected and self.expected.named and self.expected.features):
+            return False
+        wanted, cells = set(self.expected.features), set(line.cells)
+        return wanted <= cells or (2 * len(wanted & cells) > len(wanted) and line.are_distinct)
+
+    def _with_header(self, main: Aligned, last: Aligned | None = None) -> Top:
+        start, body = main.row, self._body_below(last or main)
+        if self.options.transpose or self.types[main.row] == COMMENT:
+            return Top(body, [main.row], main.cells)
+        while (
+            start - 1 in self.fitting
+            and self.types[start - 1] == NAMES
+            and self.parsed.filled_counts[start - 1] > 1
+        ):
+            start -= 1
+        rows = (row for row in self.fitting if start <= row < body)
+        header = [
+            self.fitting[row]
+            for row in rows
+            if row == main.row or self.types[row] in (ROW, BARE, NAMES)
+        ]
+        return Top(body, *joined(main, header))
+
+    def _body_below(self, line: Aligned) -> int:
+        """The header goes on until a line may be data."""
+        below = (row for row in self.above if row > line.row)
+        return next((row for row in below if self._may_be_data(row)), max(self.first, line.row + 1))
+
+    def _may_be_data(self, row: int) -> bool:
+        kind, line, is_last = self.types[row], self.fitting.get(row), row == self.above[-1]
+        if kind in (COMMENT, PROSE) or (kind != ROW and self.lines.is_marked(row)):
+            return False
+        if kind == BARE:
+            # Under several rows of names, pandas gives the row names' own name a line.
+            levels = [self.fitting.get(row - up) for up in (1, 2)]
+            return not (
+                is_last and all(level and level.words and not level.are_units for level in levels)
+            )
+        if kind != NAMES or not line or self.options.transpose:
+            return True
+        if all(map(is_stray_mark, line.words)):
+            return True
+        # One word all along, such as "lost", stands for values, unless it is plainly a unit.
+        has_label = bool(line.cells[0]) and not says(line.cells[0], "unit")
+        return is_last and has_label and len(line.words) == 1 and not line.are_units
+
+    def _without_header(self) -> Top:
+        for row in self.above:
+            kind = self.types[row]
+            is_title = self.parsed.filled_counts[row] == 1 and self.parsed.width > 1
+            is_title |= kind == NAMES and self.types[row + 1] == BLANK
+            if kind in (ROW, DAMAGED) or not (
+                kind == COMMENT or is_title or self.lines.is_remark(row)
+            ):
+                return Top(row)
+        if self.above and self.options.header is None:
+            self._refuse_misfit_header(self.above[-1])
+        return Top(self.first)
+
+    def _refuse_misfit_header(self, row: int) -> None:
+        parsed = self.parsed
+        if (
+            parsed.delimiter != WHITESPACE
+            and parsed.filled_counts[row] > max(1, parsed.width // 2)
+            and not self.lines.is_marked(row)
+            and parsed.delimiter + " " not in parsed.cells.text(row)
+        ):
+            raise PlacedError(
+                Place(parsed.cells.line(row)),
+                f"this looks like a header of {counted(parsed.widths[row], 'name')}, "
+                f"but the rows have {counted(parsed.width, 'cell')}.\n"
+                "Give each column one name, or pass over the line with --skip.",
+            )

@@ -1,0 +1,134 @@
+"""Summary rows, known by their arithmetic."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from pcatool.data.values import Array
+from pcatool.reading.findings import Edge
+from pcatool.reading.words import WORDS, says, words_of
+
+_PLACES = 9
+_EXACT = 1e-6
+# Rounding explains a miss of up to this share of a sum. A label that says "total" allows more.
+_ROUNDING, _LABELLED_ROUNDING, _LABELLED_MISS = 0.02, 0.05, 0.005
+_LEAST_ROWS = 3
+_SMALLEST_TELLING = 4  # 1 + 0 + 1 = 2 comes by chance
+_MOST_UNNAMED_STATISTICS = 2
+_CELL = re.compile(r'[^,;|\t"]+')
+
+
+def kept_rows(first: Sequence[Edge], last: Sequence[Edge], sums: Array, rows: int) -> range:
+    """The rows that are data, of a table that starts with `first` and ends with `last`."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        ending = _summaries(last, sums, rows)
+        if not ending and rows > len(last[:1]) > 0:
+            # A total may stand at both ends.
+            again = _summaries([e for e in last if e.row], _without(sums, first[:1]), rows - 1)
+            if again and _summaries(first[:1], _without(sums, last[-again:]), rows - again):
+                ending = again
+        stop = rows - ending
+        opening = [edge for edge in reversed(first) if edge.row < stop]
+        sums = _without(sums, last[len(last) - ending :])
+        return range(_summaries(opening, sums, stop, is_end=False), stop)
+
+
+def may_be_total(edge: Edge, sums: Array) -> bool:
+    """Whether a first row may yet be the sum of the rest, given the `sums` so far with it."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        reached = abs(sums[0] - edge.values) <= (1 + _LABELLED_ROUNDING) * abs(edge.values)
+    return bool(2 * reached.sum() >= np.count_nonzero(~np.isnan(edge.values)) > 0)
+
+
+def summary_label(edge: Edge) -> str:
+    """The cell that calls the row a total or a mean in so many words, if any."""
+    for cell in _cells(edge):
+        words = [word for word in words_of(cell) if word != "grand"]
+        if len(words) == 1 and words[0] in (WORDS["total"] | WORDS["mean"]) - {"media"}:
+            return cell
+    return ""
+
+
+def _summaries(edges: Sequence[Edge], sums: Array, rows: int, is_end: bool = True) -> int:
+    """How many of the last of `edges` are a total or a mean of the rest, or go with one."""
+    for size in range(min(len(edges), rows - 2), 0, -1):
+        run = edges[-size:]
+        unnamed = [edge for edge in run if not _says(edge, "total", "mean", "statistic")]
+        if len(unnamed) > _MOST_UNNAMED_STATISTICS:
+            continue
+        rest = _without(sums, run)
+        # A label that the rows before have too, such as a rating of "average", is a class.
+        if _labels(run) & _labels(edges[:-size]) - _labels([e for e in run if _says(e, "total")]):
+            continue
+        proven = [e for e in run if _is_total(e, rest, rows - size) or _is_mean(e, rest)]
+        proven_rows = {edge.row for edge in proven}
+        # What follows a row that is plainly the mean is its spread, under whatever name.
+        follows_mean = is_end and proven and summary_label(proven[0]) and _says(proven[0], "mean")
+        others = [edge for edge in run if edge.row not in proven_rows]
+        if proven and all(
+            (
+                _says(edge, "statistic", "total", "mean")
+                and summary_label(edge) not in _labels(proven)
+            )
+            or (follows_mean and edge.row > proven[0].row and not summary_label(edge))
+            for edge in others
+        ):
+            return size
+    return 0
+
+
+def _labels(edges: Sequence[Edge]) -> set[str]:
+    return set(filter(None, map(summary_label, edges)))
+
+
+def _cells(edge: Edge) -> list[str]:
+    return [
+        cell.strip() for cell in _CELL.findall(re.sub(r"(?<!\S)[-+\d.]+(?!\S)", ",", edge.text))
+    ]
+
+
+def _says(edge: Edge, *meanings: str) -> bool:
+    cells = _cells(edge)
+    is_quantile = "statistic" in meanings and cells[:1] in (["25%"], ["50%"], ["75%"])
+    return is_quantile or any(says(cell, *meanings) for cell in cells if not cell[-1:].isdigit())
+
+
+def _without(sums: Array, edges: Sequence[Edge]) -> Array:
+    for edge in edges:
+        sums = sums - np.array([np.nan_to_num(edge.values), ~np.isnan(edge.values)])
+    return sums
+
+
+def _last_digits(row: Array) -> Array:
+    """The size of each number's last digit."""
+    steps = 10.0 ** -np.arange(_PLACES)[:, None]
+    multiples = row / steps
+    return np.asarray((steps * (abs(multiples - multiples.round()) < _EXACT)).max(axis=0))
+
+
+def _is_total(edge: Edge, sums: Array, rows: int) -> bool:
+    """In half of its cells, since a total row often averages its rates."""
+    given = ~np.isnan(edge.values) & ((edge.values != 0) | (sums[0] != 0))
+    row, (total, counts) = edge.values[given], sums[:, given]
+    miss = abs(row - total)
+    if not len(row) or 2 * (miss <= _LABELLED_ROUNDING * abs(total)).sum() < len(row):
+        return False
+    rounding = _last_digits(row) * np.sqrt(counts + 1) + _EXACT * abs(total)
+    if _says(edge, "total"):
+        slack = np.minimum(rounding, _LABELLED_ROUNDING * abs(total)) + _LABELLED_MISS * abs(total)
+        return bool(2 * (miss <= slack).sum() >= len(row))
+    matches = (miss <= np.minimum(rounding, _ROUNDING * abs(total))) & (counts > 1)
+    telling = matches & ((abs(row) >= _SMALLEST_TELLING) | (row % 1 > 0))
+    return bool(rows >= _LEAST_ROWS and 2 * matches.sum() >= len(row) and telling.sum() > 1)
+
+
+def _is_mean(edge: Edge, sums: Array) -> bool:
+    """Any row is near the mean, so it must say so, and be that in every digit shown."""
+    given = ~np.isnan(edge.values)
+    if not (given.any() and _says(edge, "mean")):
+        return False
+    row, means = edge.values[given], (sums[0] / np.maximum(sums[1], 1))[given]
+    return bool((abs(row - means) <= 0.501 * _last_digits(row) + _EXACT * abs(means)).all())
