@@ -72,8 +72,8 @@ def has_names(lines: Lines, line: Aligned) -> bool:
     """Whether a line has words over the numbers, and is no title and no row of failed values."""
     kinds, kind = line.kinds[lines.numeric], lines.types[line.row]
     is_worded = kind == NAMES or (kinds == TEXT).sum() > (kinds <= DOUBTFUL).sum()
-    are_marks = len(line.words) < 3 and all(map(is_stray_mark, line.words))
-    if kind == ROW or not is_worded or (are_marks and len(line.features) > len(line.words)):
+    are_bins = sorted(word[0] for word in line.words) == ["<", ">"]
+    if kind == ROW or not is_worded or (all(map(is_stray_mark, line.words)) and not are_bins):
         return False
     if lines.parsed.filled_counts[line.row] == 1 and lines.parsed.width > 1:
         return not line.cells[0] and (len(line.features) == 1 or bool(line.cells[-1]))
