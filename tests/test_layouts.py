@@ -170,7 +170,7 @@ def test_what_is_no_table_gets_its_cause_named(text, cause):
 
 
 def test_numbers_in_brackets_get_a_warning():
-    assert read_text("[[1.5 2.1 3.3]\n [4.2 1.1 9.0]\n [2.2 7.1 3.0]]\n").warnings
+    assert read_text("x [1.5 2.1 3.3]\ny [4.2 1.1 9.0]\nz [2.2 7.1 3.0]\n").warnings
 
 
 def test_a_count_keeps_the_hash_in_its_name():

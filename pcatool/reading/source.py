@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -21,7 +20,6 @@ from pcatool.system.job import Job
 
 # A column's role unless the user says otherwise. EMPTY has neither a name nor a cell.
 FEATURE, LABEL, EMPTY = range(3)
-_IDENTIFIER = re.compile(r"id|.*_id|unnamed: 0|__index_level_\d+__|index|date|timestamp")
 
 
 class Request(NamedTuple):
@@ -91,21 +89,6 @@ class Source(NamedTuple):
 
 def unnamed_schema(columns: int, **layout: Any) -> Schema:
     return Schema(position_names(columns), np.full(columns, FEATURE), False, layout)
-
-
-def may_identify(name: str) -> bool:
-    return _IDENTIFIER.fullmatch(name.strip().lower()) is not None
-
-
-def identifies_rows(name: str, numbers: Array) -> bool:
-    """Whether a column of `numbers` under a name that `may_identify` is a label."""
-    name = name.strip().lower()
-    numbers = numbers[~np.isnan(numbers)]
-    if name in ("date", "timestamp"):
-        return True
-    if name == "index" and len(set(numbers.tolist())) < len(numbers):
-        return False
-    return bool((numbers % 1 == 0).all())
 
 
 def column_title(schema: Schema, position: int) -> str:
