@@ -26,7 +26,9 @@ from pcatool.data.store import StreamStore
 from pcatool.data.store.local import LocalStore
 from pcatool.system.job import Job
 from pcatool.system.resources import Resources
+from pcatool.writing.files import Files
 from pcatool.writing.formulas import without_formulas
+from pcatool.writing.parts import write_parts
 from pcatool.writing.sheet import Sheet, Style, write_sheet
 
 TABLE = correlated(50, 4)
@@ -96,6 +98,36 @@ def test_inputs_that_disagree_get_a_type_that_loses_nothing(
         assert polars.read_ipc(file.getvalue())["id"].to_list() == found.to_pylist()
 
 
+def test_stacked_files_keep_their_labels_types_from_end_to_end(run):
+    for name, ids in (("a", pa.array([1, None, 3], pa.int8())), ("b", pa.array([2**40, 5, 6]))):
+        table = pa.table({"id": ids, "day": TYPED["day"], "x": TABLE[:3, 0], "y": TABLE[:3, 1]})
+        pyarrow.parquet.write_table(table, f"{name}.parquet")
+    call = ["a.parquet", "b.parquet", "-l", "id"]
+    run("reduce", *call, "-o", "s.parquet", "--save-model", "m.npz")
+    run("transform", "m.npz", *call, "-o", "s.arrow")
+    for form, read in READERS.items():
+        assert read(f"s.{form}")["id"].to_pylist() == [1, None, 3, 2**40, 5, 6]
+        assert read(f"s.{form}")["day"].type == pa.date32()
+
+
+def test_parts_share_their_labels_types_and_their_warning():
+    class Parted(LocalStore):
+        def each_part(self, function):
+            for index, block in enumerate(self.map(lambda block: block)):
+                yield function(LocalStore(Job(Resources()), [block]), index)
+
+    blocks = [block_of(pa.array([1, None])), block_of(["=a", "b"]), block_of(["=c"])]
+    with Job(Resources()) as job:
+        store, files = Parted(job, []), Files(job, [])
+        store._tickets = list(map(store.shelf.put, blocks))
+        for form in ("parquet", "csv"):
+            paths = [f"{index}.{form}" for index in range(3)]
+            write_parts(Sheet(["PC1"], ["id"]), store, Style(form), paths, files)
+        files.commit()
+    assert pyarrow.parquet.read_table("0.parquet")["id"].to_pylist() == ["1", None]
+    assert len(job.warnings) == 1
+
+
 def test_typed_numbers_are_numbers_in_a_workbook_unless_digits_would_go():
     file = written("xlsx", Sheet(["PC1"], list(TYPED)), [block_of(*TYPED.values())])
     _, first, second, third = openpyxl.load_workbook(file).active.values
@@ -151,6 +183,15 @@ def test_a_terminal_gets_columns_that_line_up_piece_by_piece():
         "\\x1b[2J  0.000  -0.00400  1.000e-08",
         "=é       -123.400   0.00000  0.000e+00",
     ]
+
+
+@pytest.mark.parametrize("options", [[], ["-f", "csv"], ["--precision", 17]])
+def test_only_a_terminal_with_no_format_asked_is_rounded(run, monkeypatch, options):
+    call = ["reduce", write("t.csv", "n,a\nx,0\nlong,0.2469\n"), *options]
+    piped = run(*call).out
+    monkeypatch.setattr(os, "isatty", lambda descriptor: descriptor == 1)
+    assert piped == "n,PC1\nx,-0.12345\nlong,0.12345\n"
+    assert run(*call).out == (piped if options else "n        PC1\nx     -0.123\nlong   0.123\n")
 
 
 @given(st.lists(st.tuples(*[st.text('a,"\n é', max_size=40)] * 2), min_size=1))

@@ -31,7 +31,8 @@ _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"}
 _NOT_IN_TITLE = re.compile(r"""[][:*?/\\"\x00-\x1f]|^'|'$""")
 
 # A cell is its XML after the address, which is known only once the rows are in order.
-_EMPTY_CELL, _NUMBER_CELL = b"/>", b"><v>%s</v></c>"
+_EMPTY_CELL, _BEFORE_VALUE, _AFTER_VALUE = b"/>", b"><v>", b"</v></c>"
+_NUMBER_CELL = _BEFORE_VALUE + b"%s" + _AFTER_VALUE
 # Two bytes that escaped text never holds stand for numbers that are filled in then.
 _ROW_NUMBER, _AROUND_TEXT = b"\0", b"\1"
 
@@ -73,7 +74,8 @@ def cell(value: object) -> bytes:
 
 def number_cells(listed: bytes) -> list[bytes]:
     """From numbers between commas, where null is a gap."""
-    return [_EMPTY_CELL if n == b"null" else _NUMBER_CELL % n for n in listed.split(b",")]
+    cells = _NUMBER_CELL % listed.replace(b",", b"%s,%s" % (_AFTER_VALUE, _BEFORE_VALUE))
+    return cells.replace(_NUMBER_CELL % b"null", _EMPTY_CELL).split(b",")
 
 
 def _text_cell(text: str) -> bytes:

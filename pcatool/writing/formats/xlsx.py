@@ -19,14 +19,14 @@ def encoding(sheet: Sheet, style: Style) -> Encoding:
     template = workbook.row_template(len(names))
     workbook.check_size((sheet.rows or 0) + sheet.named, workbook.MOST_ROWS, "rows")
 
-    def cells(block: Block, run: int | slice) -> list[list[bytes]]:
+    def columns(block: Block, run: int | slice) -> list[list[bytes]]:
         if isinstance(run, int):
-            return [[workbook.cell(value)] for value in block.labels[run].values()]
-        return list(map(workbook.number_cells, number_rows(block.dense[:, run])))
+            return [list(map(workbook.cell, block.labels[run].values()))]
+        return list(map(workbook.number_cells, number_rows(block.dense.T[run])))
 
     def encode(block: Block) -> list[bytes]:
-        rows = zip(*(cells(block, run) for run in runs), strict=True)
-        return [template % tuple(chain.from_iterable(row)) for row in rows]
+        rows = zip(*(column for run in runs for column in columns(block, run)), strict=True)
+        return [template % row for row in rows]
 
     def write(file: IO[bytes], pieces: Iterator[list[bytes]]) -> None:
         header = [template % tuple(map(workbook.cell, names))] if sheet.named else []
