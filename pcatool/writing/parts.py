@@ -32,9 +32,10 @@ def write_parts(
                 f"a worker cannot see {os.path.dirname(staged[index])}.\n"
                 "With --cluster, --out-dir must have the same path on every worker."
             )
+        earlier = len(store.job.warnings)  # the client has given its own about the reading
         with write_errors(paths[index]), open(staged[index], "r+b") as file:
             write_sheet(sheet, store, style, file)
-        return store.job.warnings
+        return store.job.warnings[earlier:]
 
     for message in chain.from_iterable(whole.each_part(write)):
         whole.job.warn_once(message)
