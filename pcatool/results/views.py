@@ -46,13 +46,19 @@ def _aligned(rows: Sequence[Sequence[str]], sides: str) -> str:
     return "".join("  ".join(map(padded, row, widths, sides)).rstrip() + "\n" for row in rows)
 
 
-def sections_view(fit: Fit) -> str:
-    def view(section: Section) -> str:
-        rows = [[shortened(name), *rest] for name, *rest in section.texts()]
-        table = _aligned(rows, "<" + ">" * len(section.header))
-        return table + ("\n" + "\n".join(section.remarks) + "\n" if section.remarks else "")
+def section_view(section: Section) -> str:
+    rows = [list(map(shortened, row)) for row in section.texts()]
+    are_words = [
+        all(isinstance(cell, str) and not cell.lstrip("<")[:1].isdigit() for cell in column)
+        for column in zip(*section.rows, strict=True)
+    ]
+    sides = "<" + "".join("<" if is_words else ">" for is_words in are_words[1:])
+    parts = [_aligned(rows, sides) if section.rows else "", *(f"{r}\n" for r in section.remarks)]
+    return f"{section.title}\n" + "".join(parts)
 
-    return "\n".join(map(view, fit.sections()))
+
+def sections_view(fit: Fit) -> str:
+    return "\n".join(map(section_view, fit.sections()))
 
 
 def variance_view(fit: Fit, most: int | None = None) -> str:

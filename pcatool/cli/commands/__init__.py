@@ -5,6 +5,7 @@ COMMANDS = (
     "explain-variance",
     "inspect",
     "loadings",
+    "associate",
     "outliers",
     "plot",
     "transform",

@@ -1,0 +1,142 @@
+"""The sums that relate a label to the scores, gathered a block at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pcatool.data.labels import TextLabels
+from pcatool.data.spans import starts_of
+from pcatool.data.values import Array
+from pcatool.reading.scan.cells import Spans
+from pcatool.reading.scan.numbers import MISSING, PERCENT, TEXT, NumberStyle, read_numbers
+
+MOST_LEVELS = 1000
+_PROBE = 16
+
+
+class Sums(NamedTuple):
+    """Over some rows. They are added up as one flat array: see `row_terms`."""
+
+    rows: Array
+    weight: Array
+    squared_weights: Array
+    scores: Array  # weighted, for each component
+    squares: Array
+
+    @staticmethod
+    def of(flat: Array) -> Sums:
+        counts, scores, squares = np.split(flat, [3, (flat.shape[-1] + 3) // 2], axis=-1)
+        return Sums(counts[..., :1], counts[..., 1:2], counts[..., 2:], scores, squares)
+
+    @property
+    def means(self) -> Array:
+        return np.asarray(self.scores / self.weight)
+
+    @property
+    def scatter(self) -> Array:
+        """The squared deviations from the means."""
+        return np.asarray(self.squares - self.scores * self.means)
+
+    @property
+    def effective_rows(self) -> float:
+        """Kish's: as many rows of equal weight would give as precise a mean."""
+        return float(self.weight[0] ** 2 / self.squared_weights[0])
+
+
+class Numbers(NamedTuple):
+    """Of the rows whose label is a number. The label's own sums are about its mean."""
+
+    flat: Array
+    mean: float
+    scatter: float
+    products: Array  # with each component
+    are_whole: bool
+
+
+class LabelSums(NamedTuple):
+    levels: dict[bytes, Array] | None  # None once there are too many
+    numbers: Numbers | None  # None once a cell is no number
+
+
+def row_terms(scores: Array, weights: Array | None) -> Array:
+    """What each row adds to `Sums`."""
+    each = np.ones(len(scores)) if weights is None else weights
+    weighted = scores * each[:, None]
+    return np.column_stack([each > 0, each, each**2, weighted, weighted * scores])
+
+
+def label_sums(label: TextLabels, terms: Array, styles: Sequence[NumberStyle]) -> LabelSums:
+    """`styles` are the ways in which its numbers may be written, the likeliest first."""
+    values = _as_numbers(label, styles)
+    return LabelSums(_by_level(label, terms), None if values is None else _numbers(values, terms))
+
+
+def _by_level(label: TextLabels, terms: Array) -> dict[bytes, Array] | None:
+    cells = label.cells()
+    if len(set(cells[: 2 * MOST_LEVELS])) > MOST_LEVELS:
+        return None
+    code_of = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
+    if len(code_of) > MOST_LEVELS:
+        return None
+    codes = np.fromiter(map(code_of.__getitem__, cells), np.int16, len(cells))
+    order = np.argsort(codes, kind="stable")
+    firsts = np.searchsorted(codes[order], np.arange(len(code_of)))
+    return dict(zip(code_of, np.add.reduceat(terms.take(order, axis=0), firsts), strict=True))
+
+
+def _as_numbers(label: TextLabels, styles: Sequence[NumberStyle]) -> Array | None:
+    data, ends = label.spans()
+    spans = Spans(np.where(data == 0xFF, np.uint8(ord("\n")), data), starts_of(ends), ends)
+    if TEXT in read_numbers(spans.at(slice(_PROBE)), styles[0])[1]:
+        return None
+    for style in styles:
+        values, kinds = read_numbers(spans, style)
+        if ((kinds <= PERCENT) | (kinds == MISSING)).all():
+            return values.astype(np.float64)
+    return None
+
+
+def _numbers(values: Array, terms: Array) -> Numbers:
+    if not (known := ~np.isnan(values) & (terms[:, 0] > 0)).all():
+        values, terms = values[known], terms[known]
+    each = Sums.of(terms)
+    weights = each.weight[:, 0]
+    # From the first value, so that equal values have exactly no scatter.
+    mean = values[0] + weights @ (values - values[0]) / weights.sum() if len(values) else 0.0
+    deviations = values - mean
+    return Numbers(
+        np.ones(len(terms)) @ terms,
+        float(mean),
+        float(weights @ deviations**2),
+        deviations @ each.scores,
+        bool((values == values.round()).all()),
+    )
+
+
+def merge_label_sums(first: LabelSums, second: LabelSums) -> LabelSums:
+    levels = None
+    if first.levels is not None and second.levels is not None:
+        known = first.levels
+        levels = known | {cell: known.get(cell, 0) + flat for cell, flat in second.levels.items()}
+        levels = levels if len(levels) <= MOST_LEVELS else None
+    if first.numbers is None or second.numbers is None:
+        return LabelSums(levels, None)
+    return LabelSums(levels, _merge_numbers(first.numbers, second.numbers))
+
+
+def _merge_numbers(first: Numbers, second: Numbers) -> Numbers:
+    one, other = Sums.of(first.flat), Sums.of(second.flat)
+    if not (one.rows[0] and other.rows[0]):
+        return first if one.rows[0] else second
+    share = float(other.weight[0] / (one.weight[0] + other.weight[0]))
+    step, both = second.mean - first.mean, float(one.weight[0]) * share
+    return Numbers(
+        first.flat + second.flat,
+        first.mean + step * share,
+        first.scatter + second.scatter + both * step * step,
+        first.products + second.products + both * step * (other.means - one.means),
+        first.are_whole and second.are_whole,
+    )

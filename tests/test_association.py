@@ -1,0 +1,114 @@
+"""`associate`, against SciPy's tests."""
+
+import csv
+import io
+
+import numpy as np
+import pytest
+from helpers import correlated, lapack, write
+from scipy import stats
+
+ROWS = 240
+TABLE = correlated(ROWS, 4)
+SCORES = lapack(TABLE)[1]
+RANDOM = np.random.default_rng(1)
+AGE = (SCORES[:, 0] + RANDOM.normal(50, 5, ROWS)).round(2)
+SITE = np.array(["east", "none", "west"])[
+    np.digitize(SCORES[:, 1] + RANDOM.normal(size=ROWS), [-1, 1])
+]
+
+
+def labelled(table=TABLE, name="t.csv", **labels):
+    columns = {**labels, **{f"f{i}": column for i, column in enumerate(table.T)}}
+    rows = [list(columns), *zip(*columns.values(), strict=True)]
+    return write(name, "".join(",".join(map(str, row)) + "\n" for row in rows))
+
+
+def found(outcome):
+    assert outcome.code == 0, outcome.err
+    header, *rows = csv.reader(io.StringIO(outcome.out))
+    assert header == ["column", "level", "component", "measure", "value", "p_value"]
+    assert "nan" not in outcome.out.lower()
+    return {tuple(row[:4]): tuple(float(cell) for cell in row[4:] if cell) for row in rows}
+
+
+def test_numbers_and_categories_follow_the_textbook_tests(run, small_blocks):
+    known = np.arange(ROWS) % 7 > 0
+    path = labelled(
+        age=[a + 1e9 if k else "NA" for a, k in zip(AGE, known, strict=True)],
+        site=np.where(known, SITE, ""),
+    )
+    results = found(run("associate", path, "-l", "age", "-k", 2))
+    assert len(results) == 2 * (1 + 1 + 3 * 2)
+    for name, scores in zip(("PC1", "PC2"), SCORES[known].T, strict=False):
+        expected = stats.pearsonr(AGE[known], scores)
+        assert results["age", "", name, "r"] == pytest.approx(tuple(expected), 1e-5, 0)
+        groups = {level: scores[SITE[known] == level] for level in np.unique(SITE)}
+        within = sum(len(group) * group.var() for group in groups.values())
+        expected = (1 - within / len(scores) / scores.var(), stats.f_oneway(*groups.values())[1])
+        assert results["site", "", name, "R2"] == pytest.approx(expected, 1e-7, 0)
+        for level, group in groups.items():
+            n, size = len(scores), len(group)
+            v = (group.mean() - scores.mean()) / np.sqrt(scores.var() / size * (n - size) / (n - 1))
+            assert results["site", level, name, "mean"] == pytest.approx((group.mean(),))
+            expected = (v, 2 * stats.norm.sf(abs(v)))
+            assert results["site", level, name, "v_test"] == pytest.approx(expected, 1e-7, 0)
+
+
+def test_p_values_are_uniform_under_no_association(run):
+    random = np.random.default_rng(0)
+    numbers = {f"n{i}": random.normal(size=ROWS) for i in range(150)}
+    kinds = {f"c{i}": random.choice(list("abc"), ROWS, p=[0.2, 0.3, 0.5]) for i in range(150)}
+    results = found(run("associate", labelled(**numbers, **kinds), "-l", ",".join(numbers)))
+    for wanted in (("", "r"), ("", "R2"), ("a", "v_test")):
+        p_values = [pair[1] for key, pair in results.items() if key[1::2] == wanted]
+        assert len(p_values) == 600
+        assert stats.kstest(p_values, "uniform").pvalue > 0.01
+
+
+def test_identifiers_are_left_out_and_codes_are_categories(run):
+    count = np.arange(ROWS)
+    path = labelled(
+        plant=[f"P{i}" for i in count],
+        CustomerID=count * 7 + 1000,
+        subject=count % 40,
+        batch=count % 3,
+        place=RANDOM.permutation(count),
+    )
+    outcome = run("associate", path, "-l", "subject,batch,place", "-k", 1)
+    tests = {(column, measure) for column, level, _, measure in found(outcome) if not level}
+    assert tests == {("subject", "R2"), ("batch", "R2"), ("batch", "r"), ("place", "r")}
+    assert "'plant' identifies the rows" in outcome.err
+    assert "'CustomerID' identifies the rows" in outcome.err
+
+
+def test_metadata_is_related_whatever_its_decimal_mark(run):
+    names = [f"s{i}" for i in range(ROWS)]
+    lines = [f"{name};{str(age).replace('.', ',')}\n" for name, age in zip(names, AGE, strict=True)]
+    metadata = write("m.csv", "sample;age\n" + "".join(reversed(lines)))
+    results = found(run("associate", labelled(sample=names), "--metadata", metadata, "-k", 1))
+    assert results["age", "", "PC1", "r"][0] == pytest.approx(np.corrcoef(AGE, SCORES[:, 0])[0, 1])
+
+
+def test_an_offset_without_centring_costs_no_precision(run):
+    path = labelled(TABLE + 1e8, age=AGE)
+    options = [path, "-l", "age", "-k", 1, "--no-center"]
+    expected = np.corrcoef(run("reduce", *options).numbers().T)[0, 1]
+    assert found(run("associate", *options))["age", "", "PC1", "r"][0] == pytest.approx(
+        expected, 1e-5
+    )
+
+
+def test_labels_that_cannot_be_related_get_a_plain_message(run):
+    useless = {"same": ["a"] * ROWS, "blank": ["NA"] * ROWS}
+    outcome = run("associate", labelled(site=SITE, **useless), "-l", "blank")
+    assert {key[0] for key in found(outcome)} == {"site"}
+    for mention in ("'same' has only one level", "'blank' has no values"):
+        assert mention in outcome.err
+        run("associate", labelled(**useless), "-l", "blank").fails(1, mention, "--metadata")
+    run("associate", labelled()).fails(1, "no label", "-l")
+
+
+def test_null_components_are_not_tested(run):
+    path = labelled(np.column_stack([TABLE[:, :2], TABLE[:, :2].sum(axis=1)]), site=SITE)
+    assert {key[2] for key in found(run("associate", path, "-k", 3))} == {"PC1", "PC2"}
