@@ -47,11 +47,11 @@ class ClusterStore(Store):
         return reduce(merge, results, copy.deepcopy(next(results)))
 
     def each_part(self, function: Callable[[Store, int], Result]) -> Iterator[Result]:
-        changes = self.changes
+        changes, most_rows = self.changes, self.most_rows
 
         def run(shard: Shard, index: int, start: int) -> Result:
             store = shard.store().view(lambda block: block._replace(start=block.start + start))
-            store.changes += changes
+            store.changes, store.most_rows = store.changes + changes, most_rows
             return function(store, index)
 
         shipped = self.cluster.ship(run)

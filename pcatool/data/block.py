@@ -72,7 +72,10 @@ class Block(NamedTuple):
         if self.rows <= most_rows:
             return [self]
         count = -(-self.rows // most_rows)
-        cuts = [index * self.rows // count for index in range(count + 1)]
+        return self.runs([index * self.rows // count for index in range(count + 1)])
+
+    def runs(self, cuts: Sequence[int]) -> list[Block]:
+        """The rows between neighbouring `cuts`."""
         labels = [column.cut(cuts) for column in self.labels]
         return [
             Block(

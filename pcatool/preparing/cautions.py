@@ -2,20 +2,99 @@
 
 from __future__ import annotations
 
+import operator
+
 import numpy as np
 
-from pcatool.errors import quoted
+from pcatool.data.block import Block
+from pcatool.data.table import Table
+from pcatool.data.values import Array
+from pcatool.errors import listed, quoted
+from pcatool.preparing.moments import Moments
 from pcatool.preparing.recipe import PreparedTable
 
-_DOMINANT_SHARE = 0.95
+_COLUMNS_SHARE, _MOST_COLUMNS = 0.95, 3
+_ROW_SHARE, _LEAST_ROWS = 0.8, 6
+_CHEAP_CELLS = 1_000_000
+_NINES = [float("9" * digits + tail) for digits in range(2, 11) for tail in ("", ".9", ".99")]
+_SENTINELS = np.array([*_NINES, *(-x for x in _NINES), -32768, -(2.0**31), 1e20, 1e30, -1e30])
+_FAR = 10  # standard deviations of the column's other cells
 
 
-def warn_of_dominance(prepared: PreparedTable) -> None:
+def warn_of_sentinels(table: Table, moments: Moments) -> None:
+    """A column's least or greatest value is a run of nines, far from all its others."""
+    extremes = np.array([moments.low, moments.high])
+    # Less exact than float32, in which such marks are often stored.
+    sides, columns = np.nonzero(np.isin(extremes.astype("f4"), _SENTINELS.astype("f4")))
+    # Among many counts, some column is bound to end at 99 or 999.
+    is_count = (moments.low[columns] >= 0) & (len(moments.low) > moments.rows)
+    sides, columns = sides[~is_count], columns[~is_count]
+    if not len(columns):
+        return
+    marks = extremes[sides, columns]
+
+    def sums(block: Block) -> Array:
+        cells = block.dense[:, columns] - marks
+        others = np.nan_to_num(cells)
+        return np.array([(cells == 0).sum(0), (others != 0).sum(0), others.sum(0), (others**2).sum(0)])
+
+    hits, count, total, squares = table.store.unlabelled().fold(sums, operator.add)
+    distance = total / np.maximum(count, 1)
+    spread = np.sqrt(np.maximum(squares / np.maximum(count, 1) - distance**2, 0))
+    # One large count is no mark, where two alike or a negative one would be a wonder.
+    is_telling = (hits > 1) | (marks < 0) | (marks > 9000)
+    is_mark = (count > 2) & (spread > 0) & (abs(distance) > _FAR * spread) & is_telling
+    for mark in dict.fromkeys(marks[is_mark].tolist()):
+        names = [table.heading.features[i] for i in columns[is_mark & (marks == mark)].tolist()]
+        table.store.job.warn(
+            f"{mark:.7g} in {listed(names, 3)} is far from the other values; if it marks a "
+            f"missing cell, give --na={mark:.7g}"
+        )
+
+
+def warn_of_columns(prepared: PreparedTable) -> None:
+    """A few columns hold nearly all the variance, and each dwarfs the typical other."""
     spread = prepared.scaling.prepared_spread
-    share = 1 / float(np.square(spread / spread.max()).sum())
-    if np.count_nonzero(spread) > 1 and share > _DOMINANT_SHARE:
-        name = prepared.table.heading.features[int(spread.argmax())]
+    shares = np.square(spread / spread.max())
+    shares /= shares.sum()
+    largest = np.argsort(-shares, kind="stable")[:_MOST_COLUMNS]
+    count = int(np.searchsorted(np.cumsum(shares[largest]), _COLUMNS_SHARE, "right")) + 1
+    others, share = np.count_nonzero(spread) - count, float(shares[largest[:count]].sum())
+    if count > len(largest) or not others:
+        return
+    if shares[largest[count - 1]] * (1 - _COLUMNS_SHARE) > (1 - share) / others * _COLUMNS_SHARE:
+        names = listed([prepared.table.heading.features[i] for i in largest[:count].tolist()])
         prepared.job.warn(
-            f"{quoted(name)} alone holds {share:.1%} "
-            "of the variance; if the columns have different units, give --scale"
+            f"{names} alone {'holds' if count == 1 else 'hold'} {share:.1%} of the variance; "
+            "if the columns have different units, give --scale"
+        )
+
+
+def warn_of_a_row(prepared: PreparedTable) -> None:
+    moments, scaling, store = prepared.moments, prepared.scaling, prepared.table.store
+    if moments.rows < _LEAST_ROWS or not prepared.recipe.is_centred:
+        return
+    # Leaving a row out takes n / (n - 1) times its squared length off the sum of squares.
+    whole = scaling.total_variance * moments.divisor(prepared.recipe.ddof) * (1 - 1 / moments.rows)
+    with np.errstate(over="ignore"):
+        reach = np.maximum(moments.high - scaling.center, scaling.center - moments.low)
+        longest = np.square(reach / scaling.scale).sum()
+    if store.cells > _CHEAP_CELLS if store.sparse else longest <= _ROW_SHARE * whole:
+        return
+
+    def farthest(block: Block) -> tuple[float, int, str]:
+        if not block.rows:
+            return 0, 0, ""
+        weights = 1 if block.weights is None else block.weights
+        lengths = scaling.squared_lengths(block.values) * weights
+        row = int(lengths.argmax())
+        name = block.labels[0].cut([row, row + 1])[0].texts()[0] if block.labels else ""
+        return float(lengths[row]), int(block.positions[row]), name
+
+    length, position, name = store.fold(farthest, max)
+    if _ROW_SHARE * whole < length < np.inf:
+        prepared.job.warn(
+            f"row {position + 1:,}{f' ({quoted(name)})' if name else ''} alone accounts for "
+            f"{min(length / whole, 1):.0%} of the variance; if it is a total or a fault, remove it, "
+            "or give --robust"
         )

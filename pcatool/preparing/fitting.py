@@ -16,14 +16,14 @@ from pcatool.preparing.scaling_rules import CENTER, DDOF, SCALING_OPTIONS, fit_s
 from pcatool.preparing.step import Draft, Step
 from pcatool.preparing.steps import STEPS
 
-PREPARING_OPTIONS = (
-    *{declared.name: declared for step in STEPS for declared in step.options}.values(),
-    *SCALING_OPTIONS,
-)
+_STEP_OPTIONS = tuple({o.name: o for step in STEPS for o in step.options}.values())
+PREPARING_OPTIONS = (MATRIX, OBSERVATIONS, *_STEP_OPTIONS, *SCALING_OPTIONS)
 _SMALLEST_SPREAD, _LARGEST_SPREAD = np.sqrt([np.finfo(float).tiny, np.finfo(float).max])
 
 
 def check_steps(given: Given) -> None:
+    check_matrix_options(given, (*_STEP_OPTIONS, CENTER))
+    check_scaling(given)
     for step in STEPS:
         step.check(given)
 
@@ -33,18 +33,31 @@ def labels_wanted(given: Given) -> list[str]:
 
 
 def fit_recipe(table: Table, given: Given, learn_gaps: Callable[[Draft], Step]) -> PreparedTable:
+    if is_covariance(given):
+        return prepare_covariance(table, given)
+    if MATRIX not in given:
+        refuse_symmetric(table)
     table.store.job.progress("measuring columns")
     draft = Draft(table, given, table.heading, learn_gaps)
     for step in STEPS:
         if step.is_asked(given):
             draft = step.fit(draft)
-    store = draft.table.store
+    prepared = finished(draft)
+    _check_spreads(prepared)
+    warn_of_columns(prepared)
+    warn_of_a_row(prepared)
+    return prepared
+
+
+def finished(draft: Draft) -> PreparedTable:
+    """The draft with its scaling fitted."""
+    store, given = draft.table.store, draft.given
     # Sparse tables are passed over many times.
     if store.changes and (store.sparse or any(step.is_costly for step in draft.steps)):
         store = store.kept()
     moments = draft.known_moments or measure(store)
     scaling = fit_scaling(moments, given, draft.scale)
-    prepared = PreparedTable(
+    return PreparedTable(
         draft.table._replace(store=store),
         moments.rows,
         Recipe(draft.heading_in, draft.steps, scaling, draft.means, given[CENTER], given[DDOF]),
@@ -53,12 +66,9 @@ def fit_recipe(table: Table, given: Given, learn_gaps: Callable[[Draft], Step]) 
         given,
         draft.scale,
         draft.missing_cells,
-        table.store.rows - moments.rows,
+        draft.dropped_rows,
         draft.tables,
     )
-    _check_spreads(prepared)
-    warn_of_dominance(prepared)
-    return prepared
 
 
 def _check_spreads(prepared: PreparedTable) -> None:

@@ -21,6 +21,7 @@ from pcatool.data.values import (
 
 # Squares of numbers within this factor of 1 can be summed without overflow or underflow.
 MODERATE = 1e100
+_LONG_ROW = 1024
 
 
 class Moments(NamedTuple):
@@ -34,6 +35,8 @@ class Moments(NamedTuple):
     origin: Array
     offset: Array
     root: Array  # of the weighted sum of squared deviations
+    low: Array  # the extremes of a dense table; a sparse one has zeros here
+    high: Array
 
     @property
     def mean(self) -> Array:
@@ -81,7 +84,7 @@ def _are_extreme(sizes: Array) -> Array:
 def measure_block(block: Block) -> Moments:
     values, weights = block.values, block.weights
     if not block.rows:
-        return Moments(0, 0, 0, *np.zeros((5, values.shape[1])))
+        return Moments(0, 0, 0, *np.zeros((5, values.shape[1])), *np.full((2, values.shape[1]), np.nan))
     with np.errstate(all="ignore"):
         found = _measure(values, weights)
         units = _units(values, found)
@@ -127,7 +130,18 @@ def _measure_dense(values: Array, weights: Array | None) -> Moments:
         sums = each @ deviations
     weighted = deviations if weights is None else deviations * weights[:, None]
     squares = np.einsum("ij,ij->j", weighted, deviations)
-    return _moments(each, *np.divmod(gaps, max(width, 1)), origin, sums, squares)
+    return _moments(each, *np.divmod(gaps, max(width, 1)), origin, sums, squares)._replace(low=_extreme(np.fmin, values), high=_extreme(np.fmax, values))
+
+
+def _extreme(pick: np.ufunc, values: Array) -> Array:
+    """Of each column. Several short rows are taken as a long one, which is many times quicker."""
+    rows, width = values.shape
+    run = _LONG_ROW // max(width, 1)
+    if values.flags.c_contiguous and 1 < run < rows and width:
+        even = rows // run * run
+        joined = pick.reduce(values[:even].reshape(-1, run * width)).reshape(run, width)
+        values = np.concatenate([joined, values[even:]])
+    return np.asarray(pick.reduce(values), np.float64)
 
 
 def _measure_sparse(values: Sparse, weights: Array | None) -> Moments:
@@ -158,7 +172,7 @@ def _moments(
     offset = sums / np.where(mass > 0, mass, 1)
     root = np.sqrt(np.maximum(squares - sums * offset, 0))
     gapped = int(np.count_nonzero(np.diff(gap_rows, prepend=-1)))
-    return Moments(rows, gapped, weight, present, mass, origin, offset, root)
+    return Moments(rows, gapped, weight, present, mass, origin, offset, root, *np.zeros((2, width)))
 
 
 def merge_moments(first: Moments, second: Moments) -> Moments:
@@ -178,4 +192,6 @@ def merge_moments(first: Moments, second: Moments) -> Moments:
         origin,
         offset,
         root,
+        np.fmin(first.low, second.low),
+        np.fmax(first.high, second.high),
     )

@@ -73,6 +73,16 @@ class PreparedTable:
     missing_cells: int = 0
     dropped_rows: int = 0
     tables: Mapping[str, Table] = field(default_factory=dict)  # that the steps offer
+    covariance: Array | None = None  # where that is all that was given
+
+    @property
+    def has_rows(self) -> bool:
+        return self.covariance is None
+
+    @property
+    def has_count(self) -> bool:
+        """Whether the number of rows is known, as it need not be for a covariance."""
+        return self.rows > 0
 
     @property
     def job(self) -> Job:

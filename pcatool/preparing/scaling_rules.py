@@ -20,7 +20,32 @@ def _parse_ddof(text: str) -> int:
 CENTER = Option("--center/--no-center", "", "Take off each column's mean. Default: do.", True)
 SCALE = Option("--scale", "", "Give each column variance 1.", False)
 DDOF = Option("--ddof", "0|1", "Variances divide by n minus this. Default: 1.", 1, _parse_ddof)
-SCALING_OPTIONS = (CENTER, SCALE, DDOF)
+SCALE_BY = Option(
+    "--scale-by",
+    "HOW",
+    "Divide each column by its sd, the root of that (pareto), or as allele counts (binomial).",
+    choices=("sd", "pareto", "binomial"),
+)
+SCALING_OPTIONS = (CENTER, SCALE, SCALE_BY, DDOF)
+
+
+def check_scaling(given: Given) -> None:
+    rule = given[SCALE_BY]
+    demand(not given[SCALE] or rule in (None, "sd"), f"--scale-by {rule} is not a scaling to variance 1, which --scale and factor use")
+
+
+def divisors(moments: Moments, spread: Array, rule: str | None) -> Array:
+    if rule == "binomial":
+        share = moments.mean / 2
+        if min(share.min(), np.nanmin(moments.low)) < 0 or max(2 * share.max(), np.nanmax(moments.high)) > 2:
+            raise PcaError(
+                "--scale-by binomial is for counts of an allele, from 0 to 2, and the table has "
+                "other values.\nGive --scale for other data."
+            )
+        return np.asarray(np.sqrt(2 * share * (1 - share)))
+    if rule is None:
+        return np.ones(len(spread))
+    return np.sqrt(spread) if rule == "pareto" else spread
 
 
 def fit_scaling(moments: Moments, given: Given, scale: Array | None = None) -> Scaling:
@@ -46,5 +71,5 @@ def fit_scaling(moments: Moments, given: Given, scale: Array | None = None) -> S
             "Divide them by a power of ten, or mark a placeholder as missing with --na."
         )
     if scale is None:
-        scale = spread if given[SCALE] else np.ones(len(spread))
-    return Scaling(center, rest, spread, size, np.where(spread > 0, scale, 1.0))
+        scale = divisors(moments, spread, "sd" if given[SCALE] else given[SCALE_BY])
+    return Scaling(center, rest, spread, size, np.where((spread > 0) & (scale > 0), scale, 1.0))

@@ -26,6 +26,8 @@ class Step:
     options: ClassVar[Sequence[Option]] = ()
     is_costly: ClassVar[bool] = False  # its results are worth storing for the later passes
     can_stream: ClassVar[bool] = True
+    makes_dense: ClassVar[bool] = False
+    mixes_columns: ClassVar[bool] = False  # so one gap would spoil its whole row
 
     @classmethod
     def is_asked(cls, given: Given) -> bool:
@@ -52,7 +54,8 @@ class Step:
     def over(self, table: Table) -> Table:
         """The table after the step."""
         features = table.heading.features
-        store = table.store.view(lambda block: self.apply(block, features))
+        store = table.store.densified(len(features)) if self.makes_dense else table.store
+        store = store.view(lambda block: self.apply(block, features))
         return table._replace(store=store, heading=self.heading_out(table.heading))
 
     def apply(self, block: Block, features: Sequence[str]) -> Block:
@@ -93,6 +96,8 @@ class Draft:
     scale: Array | None = None  # where a step has fixed what the columns are divided by
     means: Array = field(default_factory=lambda: np.empty(0))  # to fill new rows with
     missing_cells: int = 0
+    dropped_rows: int = 0
+    before: Draft | None = None  # the last step
     tables: Mapping[str, Table] = field(default_factory=dict)  # results from along the way
 
     @property
@@ -106,7 +111,7 @@ class Draft:
     def then(self, step: Step, moments: Moments | None = None, table: Table | None = None) -> Draft:
         """With one more step. Give the `moments` or the `table` after it if they are known."""
         table = table or step.over(self.table)
-        return replace(self, table=table, steps=(*self.steps, step), known_moments=moments)
+        return replace(self, table=table, steps=(*self.steps, step), known_moments=moments, before=self)
 
 
 def refuse_cells(

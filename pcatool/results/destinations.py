@@ -37,15 +37,17 @@ class Destinations:
         self._parts: int | None = None
         self._named: list[str] = []
         # A folder gets those of the usual results that the command can give.
-        usual = [title for title in ("basis", "reconstruction") if title in given.accepted]
-        self.in_folder = (
-            list(dict.fromkeys(["scores", *usual, table or "scores"])) if side.out_dir else []
-        )
+        has_rows = not is_covariance(given)
+        usual = ["scores", "basis", "reconstruction"] if has_rows else ["basis"]
+        usual = [title for title in usual if title == "scores" or title in given.accepted]
+        self.in_folder = list(dict.fromkeys([*usual, *filter(None, [table])])) if side.out_dir else []
+        if not has_rows:
+            _refuse_results_of_rows(given, table)
         self.reports = [side.report] if side.report is not None else []
         self.models = [side.save_model] if side.save_model is not None else []
         check_options_apply(writing, [table or "", *self.tables, *self.in_folder])
         if side.out_dir:
-            self._claim_folder(side.out_dir, "save_model" in given.accepted)
+            self._claim_folder(side.out_dir, has_rows and "save_model" in given.accepted)
         if self.main:
             self._claim(self.main, "-o" if writing.output else "standard output", bool(table))
         for declared in (
@@ -119,6 +121,15 @@ class Destinations:
     @property
     def shows_on_terminal(self) -> bool:
         return self.main == STANDARD_OUTPUT and is_terminal(self.main) and not self.writing.format
+
+
+def _refuse_results_of_rows(given: Given, table: str | None) -> None:
+    demand(
+        table in (None, "variance", "loadings"),
+        "--matrix covariance has no rows to give results for.\n"
+        "It is for explain-variance, loadings, plot and factor.",
+    )
+    check_matrix_options(given, [*SideTables.declared("reconstruction"), *SideFiles.declared("save_model")])
 
 
 def picture_format(path: str) -> str:

@@ -46,7 +46,7 @@ def report_record(fit: Fit, files: Sequence[str] = ()) -> dict[str, Any]:
         "files": list(files),
         "method": fit.method.name,
         "backend": fit.backend,
-        "rows": prepared.rows,
+        "rows": prepared.rows if prepared.has_count else None,
         "features": len(heading.features),
         "label_columns": list(heading.labels),
         "passed_over": layout["passed_over"],

@@ -41,6 +41,8 @@ class Decomposition(NamedTuple):
 
 
 def matrix_of(prepared: PreparedTable, seed: int = 0) -> Matrix:
+    if prepared.covariance is not None:
+        return CovarianceMatrix(prepared, prepared.covariance, seed)
     return RowMatrix(prepared, seed)
 
 

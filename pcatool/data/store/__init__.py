@@ -14,6 +14,7 @@ from pcatool.system.job import Job
 
 Result = TypeVar("Result")
 Change = Callable[[Block], Block]
+_DENSIFIED_CELLS = 1 << 21
 
 
 class LabelStep(partial[Block]):
@@ -28,6 +29,7 @@ class Store:
     has_bytes = False  # some cells are whole numbers that are stored in a byte
     in_memory = False
     is_serial = False
+    most_rows: int | None = None  # of a block, where the stored ones are to be cut
     changes: tuple[Change, ...] = ()
     _reads_labels = False
 
@@ -80,6 +82,15 @@ class Store:
         bare.changes = (_drop_labels, *(c for c in self.changes if not isinstance(c, LabelStep)))
         return bare
 
+    def densified(self, width: int) -> Self:
+        """A view of sparse rows as dense ones, in blocks that are small enough for that."""
+        if not self.sparse:
+            return self
+        viewed = self.with_values(to_dense)
+        viewed.sparse, viewed.cells = False, self.rows * width
+        viewed.most_rows = max(1, _DENSIFIED_CELLS // width)
+        return viewed
+
     def serial(self) -> Self:
         """A view that works on a block at a time, for large results that BLAS shares out."""
         viewed = copy.copy(self)
@@ -99,6 +110,7 @@ def _drop_labels(block: Block) -> Block:
 
 
 def _changed(
+    most_rows: int | None = None  # of a block, where the stored ones are to be cut
     changes: tuple[Change, ...], function: Callable[[Block], Result], block: Block
 ) -> Result:
     block = unpacked_block(block)
@@ -113,11 +125,12 @@ class StreamStore(Store):
     def __init__(self, job: Job, blocks: Iterable[Block]) -> None:
         super().__init__(job)
         self._blocks = blocks
+        self.sparse = True  # for all that is known
 
     def map(self, function: Callable[[Block], Result]) -> Iterator[Result]:
         return self.job.map(self.after_changes(function), self._numbered())
 
     def _numbered(self) -> Iterator[Block]:
         for block in self._blocks:
-            yield block._replace(start=self.rows)
+            yield from block._replace(start=self.rows).cut(self.most_rows or block.rows)
             self._count(block.rows)

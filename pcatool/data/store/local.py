@@ -33,26 +33,38 @@ class LocalStore(Store):
     def __init__(self, job: Job, pieces: Iterable[Block], budget: int | None = None) -> None:
         super().__init__(job)
         self.shelf = Shelf(table_budget(job) if budget is None else budget)
-        self._tickets: list[Ticket] = []
+        self._tickets: list[tuple[Ticket, int]] = []  # with the rows of each
         for slab in slabs(pieces):
             self.sparse |= is_sparse(slab.values)
             self.has_bytes |= slab.values.dtype == np.uint8
             self.cells += stored_cells(slab.values).size
             blocks = slab._replace(start=self.rows).cut(_block_rows(slab))
-            self._tickets += map(self.shelf.put, blocks)
+            self._tickets += [(self.shelf.put(block), block.rows) for block in blocks]
             self._count(slab.rows)
         self.in_memory = not self.shelf.spilled
 
     def map(self, function: Callable[[Block], Result]) -> Iterator[Result]:
-        work, tickets = self.after_changes(function), self._tickets
+        work, tickets = self.after_changes(function), list(self._cut_tickets())
         results = (map if self.is_serial else self.job.map)(lambda t: work(t()), tickets)
         for done, result in enumerate(results, 1):
             self.job.progress("", done, len(tickets))
             yield result
 
+    def _cut_tickets(self) -> Iterator[Ticket]:
+        for ticket, rows in self._tickets:
+            if self.most_rows is None or rows <= self.most_rows:
+                yield ticket
+            else:
+                for start in range(0, rows, self.most_rows):
+                    yield partial(_fetch_run, ticket, start, min(start + self.most_rows, rows))
+
     def kept(self) -> Store:
         blocks = self.map(lambda block: block)
         return LocalStore(self.job, blocks, self.shelf.budget - self.shelf.held)
+
+
+def _fetch_run(ticket: Ticket, start: int, stop: int) -> Block:
+    return ticket().runs([start, stop])[0]
 
 
 def _block_rows(slab: Block) -> int:

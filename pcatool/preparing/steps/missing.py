@@ -46,6 +46,7 @@ class Missing(Step):
     def fit(cls, draft: Draft) -> Draft:
         policy, raw = draft.given[MISSING] or "error", draft.moments
         draft = replace(draft, known_moments=raw, missing_cells=int(raw.missing.sum()))
+        warn_of_sentinels(draft.table, raw)
         if policy == "drop-rows":
             return _without_gapped_rows(draft)
         if draft.missing_cells:
@@ -123,7 +124,7 @@ def _without_gapped_rows(draft: Draft) -> Draft:
         )
     draft = draft.then(Missing("drop-rows"), None if raw.rows_with_gaps else raw)
     heading, moments = draft.table.heading, draft.moments
-    return replace(draft, heading_in=heading, known_moments=moments, means=moments.mean)
+    return replace(draft, heading_in=heading, known_moments=moments, means=moments.mean, dropped_rows=raw.rows_with_gaps)
 
 
 def _without_gapped_columns(draft: Draft, policy: str) -> Draft:

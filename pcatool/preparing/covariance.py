@@ -1,0 +1,141 @@
+"""Square tables that are no rows of data: covariances or correlations, and distances."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+
+import numpy as np
+
+from pcatool.data.block import Block, stack_blocks
+from pcatool.data.table import Table
+from pcatool.data.values import Array
+from pcatool.errors import PcaError, counted, quoted
+from pcatool.options import Given, Option, counting_number, demand
+from pcatool.preparing.moments import Moments
+from pcatool.preparing.recipe import PreparedTable, Recipe
+from pcatool.preparing.scaling_rules import DDOF, fit_scaling
+
+MATRIX = Option(
+    "--matrix",
+    "KIND",
+    "What a square table holds: covariance (or correlations), or plain rows.",
+    choices=("covariance", "rows"),
+)
+OBSERVATIONS = Option(
+    "--observations", "N", "How many rows the covariance is of, for tests.", parse=counting_number
+)
+_ASYMMETRY = 1e-6
+# Published matrices are rounded, which can take a variance this far below zero.
+_ROUNDED = 1e-3
+
+
+def is_covariance(given: Given) -> bool:
+    return bool(given[MATRIX] == "covariance")
+
+
+def check_matrix_options(given: Given, for_rows: Sequence[Option]) -> None:
+    if not is_covariance(given):
+        demand(OBSERVATIONS not in given, "--observations is for --matrix covariance")
+        return
+    needless = [declared.flag for declared in for_rows if declared in given]
+    demand(not needless, f"--matrix covariance has no rows, so leave out {', '.join(needless)}")
+    demand(given[OBSERVATIONS] != 1, "--observations is 2 or more")
+
+
+def refuse_symmetric(table: Table) -> None:
+    """Such a table is hardly ever rows of data, and would silently give nonsense."""
+    store, size = table.store.unlabelled(), len(table.heading.features)
+    if store.sparse or store.rows != size or size < 2:
+        return
+    probe = np.random.default_rng(0).uniform(1, 2, size)
+
+    def products(block: Block) -> Array:
+        """A probe, Aᵀ probe, their greatest size, and the diagonal's."""
+        rows, at, found = block.dense.astype(np.float64), block.positions, np.zeros((4, size))
+        found[0, at], found[1], found[2, at] = rows @ probe, probe[at] @ rows, abs(rows) @ probe
+        found[3, at] = abs(rows[np.arange(block.rows), at])
+        return found
+
+    with np.errstate(all="ignore"):
+        forward, backward, reach, diagonal = store.fold(products, operator.add)
+        if not (reach.any() and (abs(forward - backward) <= _ASYMMETRY * reach).all()):
+            return
+    raise PcaError(
+        "the table is square and symmetric, so it is unlikely to be rows of data.\n"
+        + (
+            "If it holds covariances or correlations, give --matrix covariance"
+            if diagonal.any()
+            else "If it holds distances, use `pcatool pcoa`"
+        )
+        + "; if it is plain data, give --matrix rows."
+    )
+
+
+def symmetric_matrix(table: Table) -> tuple[Array, Block]:
+    """The table as a whole matrix, and its rows. One triangle is enough."""
+    names = table.heading.features
+    table.store.job.require(40 * table.store.rows * len(names), "the matrix")
+    whole = stack_blocks(list(table.store.map(lambda block: block)))
+    chosen = _rows_of_features(table, whole)
+    stored = whole.dense[chosen].astype(np.float64, copy=False)
+    matrix = np.where(np.isnan(stored), stored.T, stored)
+    differs = ~(abs(matrix - matrix.T) <= _ASYMMETRY * np.nanmax(abs(matrix), initial=0))
+    if differs.any():
+        row, column = divmod(int(differs.argmax()), len(names))
+        pair = f"{quoted(names[row])} and {quoted(names[column])}"
+        if np.isnan(matrix[row, column]):
+            raise PcaError(f"the matrix has no value for {pair}.\nFill it in, or drop one with -x.")
+        raise PcaError(
+            f"the matrix is not symmetric: it has both {matrix[row, column]:g} and "
+            f"{matrix[column, row]:g} for {pair}.\nCorrect it; its rows must follow its columns."
+        )
+    return (matrix + matrix.T) / 2, whole.where(np.isin(np.arange(whole.rows), chosen))
+
+
+def _rows_of_features(table: Table, whole: Block) -> Array:
+    """-c and -x pick columns, and the rows must follow them."""
+    heading = table.heading
+    if whole.rows == len(heading.features):
+        return np.arange(whole.rows)
+    others = np.sort([place for place in heading.label_positions if 0 <= place < heading.width])
+    if heading.width - len(others) != whole.rows:
+        raise PcaError(
+            f"the matrix is not square: it has {counted(whole.rows, 'row')} and "
+            f"{counted(heading.width - len(others), 'column')} of numbers.\n"
+            "See how it is read with `pcatool inspect`."
+        )
+    places = np.array(heading.feature_positions)
+    return np.asarray(places - np.searchsorted(others, places))
+
+
+def prepare_covariance(table: Table, given: Given) -> PreparedTable:
+    covariance, _ = symmetric_matrix(table)
+    _check_semidefinite(covariance, table.heading.features)
+    size, count = len(covariance), given[OBSERVATIONS]
+    rows = count or size + 1  # enough for any rank
+    zeros, full = np.zeros(size), np.full(size, rows)
+    root = np.sqrt(covariance.diagonal() * (rows - given[DDOF]))
+    moments = Moments(rows, 0, rows, full, full, zeros, zeros, root, zeros, zeros)
+    recipe = Recipe(table.heading, (), fit_scaling(moments, given), zeros, True, given[DDOF])
+    table = table._replace(heading=table.heading._replace(labels=(), label_positions=()))
+    store = table.store.unlabelled()
+    return PreparedTable(
+        table._replace(store=store), count or 0, recipe, store, moments, given, covariance=covariance
+    )
+
+
+def _check_semidefinite(covariance: Array, names: Sequence[str]) -> None:
+    variances = covariance.diagonal()
+    if not variances.any():
+        raise PcaError("the matrix has zeros on its diagonal.\nFor distances, use `pcatool pcoa`.")
+    if variances.min() < 0:
+        raise PcaError(f"the variance of {quoted(names[int(variances.argmin())])} is negative.")
+    deviations = np.sqrt(np.where(variances > 0, variances, variances.max()))
+    values = np.linalg.eigvalsh(covariance / np.outer(deviations, deviations))
+    if values[0] < -_ROUNDED * values[-1]:
+        raise PcaError(
+            "the matrix is not positive semidefinite, so no table has these covariances: as "
+            f"correlations it has the eigenvalue {values[0]:.3g}.\nLook for a mistyped entry; "
+            "correlations from pairwise deletion can be like this too."
+        )
