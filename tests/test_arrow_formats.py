@@ -110,6 +110,15 @@ def test_float32_columns_stay_float32_at_any_memory(memory, group):
     np.testing.assert_array_equal(values, TABLE.astype("f4"))
 
 
+def test_a_row_group_beyond_memory_is_read_by_way_of_a_file(monkeypatch):
+    monkeypatch.setattr("pcatool.system.job._LEAST_WORKSPACE", 0)
+    monkeypatch.setattr("pcatool.reading.formats.arrow_table._BATCH_BYTES", 2000)
+    name = parquet({"name": list(map(str, range(600))), **NUMBERS})
+    _, whole, labels = load(name, Resources(40_000, threads=2))
+    np.testing.assert_array_equal(whole.values, TABLE)
+    assert labels["name"].texts() == list(map(str, range(600)))
+
+
 def test_labels_keep_their_types():
     day, noon = datetime.date(2024, 1, 2), datetime.datetime(2024, 1, 2, 12)
     typed = {
@@ -273,6 +282,7 @@ def test_the_odd_columns_of_pandas():
         "marks": [1.5, "?", 3], "nullable": pd.array([1, None, 4], "Int64"),
         "yes": pd.array([True, None, False], "boolean"), "any": np.array([1, None, 2.5], object),
         "sparse": pd.arrays.SparseArray([0, 0, 2.0]), "mixed": ["a", 1, None],
+        "bin": pd.cut([1, 2, 9], [0, 5, 10]),
     })  # fmt: skip
     _, whole, labels = load(frame)
     gaps = [np.nan] * 4
@@ -280,6 +290,7 @@ def test_the_odd_columns_of_pandas():
         to_dense(whole.values), [[1.5, 1, 1, 1, 0], [*gaps, 0], [3, 4, 0, 2.5, 2]]
     )
     assert labels["mixed"].as_arrow().to_pylist() == ["a", "1", None]
+    assert labels["bin"].texts() == ["(0, 5]", "(0, 5]", "(5, 10]"]
 
 
 @pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])

@@ -11,10 +11,18 @@ import numpy as np
 from pcatool.data.block import Block
 from pcatool.data.labels import Labels
 from pcatool.data.table import position_names
-from pcatool.data.values import EPSILON, Array, Values, is_sparse, pick_columns, sparse_rows
+from pcatool.data.values import (
+    EPSILON,
+    Array,
+    Values,
+    is_sparse,
+    pick_columns,
+    sparse_rows,
+    to_dense,
+)
 from pcatool.reading import limits
-from pcatool.reading.source import FEATURE, LABEL, Schema, Selection
-from pcatool.reading.typed import column_epsilon, number_labels
+from pcatool.reading.source import EMPTY, FEATURE, LABEL, Schema, Selection
+from pcatool.reading.typed import column_epsilon, number_labels, without_marks
 from pcatool.system.job import Job
 
 # Whole numbers in a short list are tags sooner than a vector with a fault.
@@ -29,19 +37,25 @@ class Field(NamedTuple):
     rounding: float = EPSILON
     is_sparse: bool = False
     is_mixed: bool = False  # text that spells numbers
+    is_spare: bool = False  # read only to fill a column that another input has
 
 
 Numbers = Callable[[Sequence[Field]], Values]  # of the fields, side by side
 
 
 def records_schema(
-    fields: Sequence[Field], name: str, format_name: str, first_rows: Numbers, job: Job
+    fields: Sequence[Field],
+    name: str,
+    format_name: str,
+    first_rows: Numbers,
+    na: Sequence[str],
+    job: Job,
 ) -> Schema:
     """Where a field is a list of numbers, the other fields describe it and are labels."""
     sizes = [field.size or 1 for field in fields]
     limits.check_columns(name, sum(sizes), job)
     names: list[str] = []
-    groups, numeric, mixed = {}, [], []
+    groups, numeric, mixed, spare = {}, [], [], []
     for field in fields:
         if field.size:
             groups[field.name] = range(len(names), len(names) + field.size)
@@ -51,18 +65,24 @@ def records_schema(
             numeric.append(len(names))
         elif field.is_mixed:
             mixed.append(len(names))
+        elif field.is_spare:
+            spare.append(len(names))
         names.append(field.name)
     roles = np.repeat([FEATURE if field.size else LABEL for field in fields], sizes)
+    roles[spare] = EMPTY
     epsilon = column_epsilon([field.rounding for field in fields], sizes)
     schema = Schema(names, roles, True, {"format": format_name}, groups, epsilon=epsilon)
     if groups:
         return schema._replace(numeric_labels=numeric)
     roles[numeric] = FEATURE
     numbers = first_rows([fields[column] for column in numeric]) if numeric else np.empty((0, 0))
-    head = np.full((numbers.shape[0], len(names)), np.nan)
-    head[:, numeric] = numbers
-    head[np.isinf(head)] = np.nan
-    return schema._replace(first_rows=head, mixed=mixed)
+    head = np.asarray(numbers, np.float64)
+    if len(numeric) < len(names):
+        head = np.full((len(head), len(names)), np.nan, order="F")
+        head[:, numeric] = to_dense(numbers)
+    if (are_infinite := np.isinf(head)).any():
+        head = np.where(are_infinite, np.nan, head)
+    return schema._replace(first_rows=to_dense(without_marks(head, na, epsilon)), mixed=mixed)
 
 
 def without_names(schema: Schema) -> Schema:

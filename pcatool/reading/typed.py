@@ -73,13 +73,9 @@ def typed_part(block: Block, selection: Selection, schema: Schema, options: Read
     cells = stored_cells(block.values)
     if cells.dtype.kind not in "iuf" or cells.dtype.char in "eg" or not cells.dtype.isnative:
         cells = cells.astype(np.float32 if cells.dtype.char in "?ef" else np.float64)
-    for mark in _marks(options.na):
-        marks: Any = np.float64(mark)
-        if schema.epsilon is not None:
-            marks = by_column(block.values, _as_stored(mark, schema.epsilon[selection.features]))
-        if (are_marked := cells == marks).any():
-            cells = np.where(are_marked, np.nan, cells)
-    block = block._replace(values=with_cells(block.values, cells))
+    epsilon = None if schema.epsilon is None else schema.epsilon[selection.features]
+    block = block.with_values(without_marks(with_cells(block.values, cells), options.na, epsilon))
+    cells = stored_cells(block.values)
     if cells.dtype.kind != "f" or np.isfinite(cells).all():
         return Part(block, block.rows)
 
@@ -94,6 +90,18 @@ def typed_part(block: Block, selection: Selection, schema: Schema, options: Read
             f"--na={cells[infinite][0]}, or drop the column with -x.",
         )
     return Part(block, block.rows, place_of(np.isnan(cells)))
+
+
+def without_marks(values: Values, na: Sequence[str], epsilon: Array | None) -> Values:
+    """`values` with NaN wherever a mark for missing matches by value."""
+    cells = stored_cells(values)
+    for mark in _marks(na):
+        marks = (
+            np.float64(mark) if epsilon is None else by_column(values, _as_stored(mark, epsilon))
+        )
+        if (are_marked := cells == marks).any():
+            cells = np.where(are_marked, np.nan, cells)
+    return with_cells(values, cells)
 
 
 def _marks(na: Sequence[str]) -> Iterator[float]:

@@ -66,7 +66,9 @@ class ArrowTable(ABC):
     def source(self, fields: list[Field], format_name: str, extent: range | None = None) -> Source:
         if not fields:
             raise PcaError(f"{self.name} is empty: it has no columns.")
-        schema = records_schema(fields, self.name, format_name, self._first_rows, self.job)
+        schema = records_schema(
+            fields, self.name, format_name, self._first_rows, self.style.na, self.job
+        )
 
         def parts(selection: Selection, span: range | None) -> Iterator[Part]:
             return self.parts(Picked(fields, selection), schema, span)
@@ -179,6 +181,8 @@ class ArrowTable(ABC):
                     runs.append(self._numbers(batch, some))
             except PlacedError as error:
                 raise error.within(self.name, sum(map(len, runs))) from None
+            if len(runs) == 1:
+                return np.asarray(runs[0])
             return np.concatenate(runs or [np.empty((0, len(some)))])[:FIRST_ROWS]
 
         step = self.open_columns
@@ -220,13 +224,15 @@ def one_array(column: Any) -> Any:
 
 
 def index_fields(index: RangeIndex | None) -> list[Field]:
-    return [Field(index.name, index, False)] if index else []
+    return [Field(index.name, index, False, is_spare=index.is_spare)] if index else []
 
 
 def row_bytes(fields: Sequence[Field]) -> int:
-    cells = (_SPARSE_ROW_CELLS if field.is_sparse else field.size or 1 for field in fields)
-    sizes = (4 if field.rounding > EPSILON else 8 for field in fields)
-    return sum(count * size for count, size in zip(cells, sizes, strict=True)) or 1
+    sizes = (
+        (_SPARSE_ROW_CELLS if f.is_sparse else f.size or 1) * (4 if f.rounding > EPSILON else 8)
+        for f in fields
+    )
+    return sum(sizes) or 1
 
 
 @contextmanager

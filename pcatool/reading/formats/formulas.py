@@ -52,7 +52,7 @@ def _formulas(xml: IO[bytes]) -> Iterator[tuple[bytes, bytes, bytes]]:
     rest = b""
     while piece := xml.read(_READ_BYTES):
         cells, end, rest = (rest[-_READ_BYTES:] + piece).rpartition(b"</c>")
-        if b"<f" in cells:
+        if b"f" in cells:
             yield from _FORMULA.findall(cells + end)
 
 

@@ -38,7 +38,7 @@ def open_source(request: Request) -> Source:
         if not fields:
             raise PcaError(f"{stream.name} is empty: it has no rows to read.")
         _check_filling(sample, fields)
-        schema = records_schema(fields, stream.name, "jsonl", sample.first_numbers, job)
+        schema = records_schema(fields, stream.name, "jsonl", sample.first_numbers, style.na, job)
     except PlacedError as error:
         raise error.within(stream.name, 0) from None
     if type(first) is list and not header_lines:

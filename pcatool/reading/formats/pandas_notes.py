@@ -24,6 +24,7 @@ class RangeIndex(NamedTuple):
 
     name: str
     numbers: range
+    is_spare: bool
 
     def cells(self, start: int, rows: int) -> Any:
         run = self.numbers[start : start + rows]
@@ -59,9 +60,10 @@ def range_index(
     except (KeyError, ValueError, TypeError, OverflowError):
         return None
     # Slices of one frame must stack, though only the first of them counts from 0.
-    is_telling = "" in expected.labels if expected else numbers != range(rows)
-    if (name or is_telling) and name not in schema.names and rows == count_rows():
-        return RangeIndex(name, numbers)
+    is_spare = bool(not name and expected and expected.named)
+    is_offered = name or is_spare or (not expected and numbers != range(rows))
+    if is_offered and name not in schema.names and rows == count_rows():
+        return RangeIndex(name, numbers, is_spare)
     return None
 
 

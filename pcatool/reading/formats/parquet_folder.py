@@ -15,7 +15,8 @@ import pyarrow
 from pcatool.data.labels import TextLabels
 from pcatool.data.table import Heading
 from pcatool.errors import PcaError, listed
-from pcatool.reading.formats.parquet import File, ParquetTable
+from pcatool.reading.formats.parquet import ParquetTable
+from pcatool.reading.formats.row_groups import File
 from pcatool.reading.options import Reading
 from pcatool.reading.records import Field
 from pcatool.reading.source import Request, Source

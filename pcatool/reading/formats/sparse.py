@@ -90,7 +90,7 @@ class Compressed:
             turned = self._read(lines).T.tocsr()
             return [Block(turned[start:stop]) for start, stop in bounds]
 
-        shelf = Shelf(job.memory // 2)
+        shelf = Shelf(job.memory // 4)
         buckets: list[list[Ticket]] = [[] for _ in bounds]
         # Each run of lines has a pointer for every row, which its entries must outweigh.
         size = max(4 * self.width, min(4 * SPARSE_BLOCK_CELLS, job.workspace // 128))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -35,7 +35,7 @@ def open_source(request: Request) -> Source:
     stream = request.stream
     try:
         workbook = CalamineWorkbook.from_filelike(stream.as_file())
-        sheet = _pick_sheet(workbook, request)
+        sheet, unworked = _pick_sheet(workbook, request)
     except (CalamineError, OSError) as error:
         if isinstance(error, PasswordError) or _ENCRYPTED in stream.as_file().read(1 << 26):
             raise PcaError(
@@ -47,7 +47,6 @@ def open_source(request: Request) -> Source:
             "Delete any stray cells far from the table, and save it again or as CSV."
         ) from None
     limits.check_limit(stream.name, sheet.height, limits.SHEET_ROWS, "rows in its sheet")
-    unworked = unworked_formulas(stream.as_file(), sheet.name)
     if unworked:
         request.job.warn(
             f"{stream.name}: {counted(len(unworked), 'formula')} from {unworked[0]} on, never "
@@ -63,9 +62,18 @@ def open_source(request: Request) -> Source:
     return source
 
 
-def _pick_sheet(workbook: Any, request: Request) -> Any:
+def _pick_sheet(workbook: Any, request: Request) -> tuple[Any, list[str]]:
     names, wanted = workbook.sheet_names, request.options.sheet
-    get = partial(workbook.get_sheet_by_name, load_merged_cells=False)
+
+    def get(name: str) -> tuple[Any, list[str]]:
+        """The sheet and its unworked formulas, each of which takes a pass over its XML."""
+        passes: list[Callable[[], Any]] = [
+            partial(workbook.get_sheet_by_name, name, load_merged_cells=False),
+            partial(unworked_formulas, request.stream.as_file(), name),
+        ]
+        sheet, unworked = request.job.map(lambda work: work(), passes)
+        return sheet, unworked
+
     if wanted is None:
         visible = [
             about.name
@@ -73,10 +81,11 @@ def _pick_sheet(workbook: Any, request: Request) -> Any:
             if (about.visible, about.typ) == (SheetVisibleEnum.Visible, SheetTypeEnum.WorkSheet)
         ]
         # A cover sheet or an empty one is passed over.
-        sheet = next(filter(_has_numbers, map(get, visible)), None) or get((visible or names)[0])
+        with_numbers = (found for found in map(get, visible) if _has_numbers(found[0]))
+        sheet, unworked = next(with_numbers, None) or get((visible or names)[0])
         if len(names) > 1:
             request.job.note(f"reading the sheet {quoted(sheet.name)}; --sheet picks another")
-        return sheet
+        return sheet, unworked
     by_name = {name.lower(): name for name in names} | {name: name for name in names}
     by_position = {str(position): name for position, name in enumerate(names, 1)}
     name = by_name.get(wanted) or by_name.get(wanted.lower()) or by_position.get(wanted)
