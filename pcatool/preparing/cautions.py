@@ -36,7 +36,9 @@ def warn_of_sentinels(table: Table, moments: Moments) -> None:
     def sums(block: Block) -> Array:
         cells = block.dense[:, columns] - marks
         others = np.nan_to_num(cells)
-        return np.array([(cells == 0).sum(0), (others != 0).sum(0), others.sum(0), (others**2).sum(0)])
+        return np.array(
+            [(cells == 0).sum(0), (others != 0).sum(0), others.sum(0), (others**2).sum(0)]
+        )
 
     hits, count, total, squares = table.store.unlabelled().fold(sums, operator.add)
     distance = total / np.maximum(count, 1)
@@ -95,6 +97,6 @@ def warn_of_a_row(prepared: PreparedTable) -> None:
     if _ROW_SHARE * whole < length < np.inf:
         prepared.job.warn(
             f"row {position + 1:,}{f' ({quoted(name)})' if name else ''} alone accounts for "
-            f"{min(length / whole, 1):.0%} of the variance; if it is a total or a fault, remove it, "
-            "or give --robust"
+            f"{min(length / whole, 1):.0%} of the variance; if it is a total or a fault, "
+            "remove it or give --robust"
         )

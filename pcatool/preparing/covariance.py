@@ -121,7 +121,13 @@ def prepare_covariance(table: Table, given: Given) -> PreparedTable:
     table = table._replace(heading=table.heading._replace(labels=(), label_positions=()))
     store = table.store.unlabelled()
     return PreparedTable(
-        table._replace(store=store), count or 0, recipe, store, moments, given, covariance=covariance
+        table._replace(store=store),
+        count or 0,
+        recipe,
+        store,
+        moments,
+        given,
+        covariance=covariance,
     )
 
 

@@ -9,10 +9,24 @@ import numpy as np
 from pcatool.data.table import Table
 from pcatool.errors import PcaError, quoted
 from pcatool.options import Given
-from pcatool.preparing.cautions import warn_of_dominance
+from pcatool.preparing.cautions import warn_of_a_row, warn_of_columns
+from pcatool.preparing.covariance import (
+    MATRIX,
+    OBSERVATIONS,
+    check_matrix_options,
+    is_covariance,
+    prepare_covariance,
+    refuse_symmetric,
+)
 from pcatool.preparing.moments import measure
 from pcatool.preparing.recipe import PreparedTable, Recipe
-from pcatool.preparing.scaling_rules import CENTER, DDOF, SCALING_OPTIONS, fit_scaling
+from pcatool.preparing.scaling_rules import (
+    CENTER,
+    DDOF,
+    SCALING_OPTIONS,
+    check_scaling,
+    fit_scaling,
+)
 from pcatool.preparing.step import Draft, Step
 from pcatool.preparing.steps import STEPS
 

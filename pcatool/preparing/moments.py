@@ -84,7 +84,9 @@ def _are_extreme(sizes: Array) -> Array:
 def measure_block(block: Block) -> Moments:
     values, weights = block.values, block.weights
     if not block.rows:
-        return Moments(0, 0, 0, *np.zeros((5, values.shape[1])), *np.full((2, values.shape[1]), np.nan))
+        return Moments(
+            0, 0, 0, *np.zeros((5, values.shape[1])), *np.full((2, values.shape[1]), np.nan)
+        )
     with np.errstate(all="ignore"):
         found = _measure(values, weights)
         units = _units(values, found)
@@ -130,7 +132,9 @@ def _measure_dense(values: Array, weights: Array | None) -> Moments:
         sums = each @ deviations
     weighted = deviations if weights is None else deviations * weights[:, None]
     squares = np.einsum("ij,ij->j", weighted, deviations)
-    return _moments(each, *np.divmod(gaps, max(width, 1)), origin, sums, squares)._replace(low=_extreme(np.fmin, values), high=_extreme(np.fmax, values))
+    return _moments(each, *np.divmod(gaps, max(width, 1)), origin, sums, squares)._replace(
+        low=_extreme(np.fmin, values), high=_extreme(np.fmax, values)
+    )
 
 
 def _extreme(pick: np.ufunc, values: Array) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 
 from pcatool.data.values import Array
 from pcatool.errors import PcaError
-from pcatool.options import Given, Option
+from pcatool.options import Given, Option, demand
 from pcatool.preparing.moments import Moments
 from pcatool.preparing.scaling import ROUNDING, Scaling
 
@@ -31,13 +31,19 @@ SCALING_OPTIONS = (CENTER, SCALE, SCALE_BY, DDOF)
 
 def check_scaling(given: Given) -> None:
     rule = given[SCALE_BY]
-    demand(not given[SCALE] or rule in (None, "sd"), f"--scale-by {rule} is not a scaling to variance 1, which --scale and factor use")
+    demand(
+        not given[SCALE] or rule in (None, "sd"),
+        f"--scale-by {rule} is not a scaling to variance 1, which --scale and factor use",
+    )
 
 
 def divisors(moments: Moments, spread: Array, rule: str | None) -> Array:
     if rule == "binomial":
         share = moments.mean / 2
-        if min(share.min(), np.nanmin(moments.low)) < 0 or max(2 * share.max(), np.nanmax(moments.high)) > 2:
+        if (
+            min(share.min(), np.nanmin(moments.low)) < 0
+            or max(2 * share.max(), np.nanmax(moments.high)) > 2
+        ):
             raise PcaError(
                 "--scale-by binomial is for counts of an allele, from 0 to 2, and the table has "
                 "other values.\nGive --scale for other data."

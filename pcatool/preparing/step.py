@@ -111,7 +111,9 @@ class Draft:
     def then(self, step: Step, moments: Moments | None = None, table: Table | None = None) -> Draft:
         """With one more step. Give the `moments` or the `table` after it if they are known."""
         table = table or step.over(self.table)
-        return replace(self, table=table, steps=(*self.steps, step), known_moments=moments, before=self)
+        return replace(
+            self, table=table, steps=(*self.steps, step), known_moments=moments, before=self
+        )
 
 
 def refuse_cells(

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 from pcatool.data.table import Table
 from pcatool.errors import UsageError
-from pcatool.options import Given, either
+from pcatool.options import Given, demand, either
+from pcatool.preparing.covariance import check_matrix_options, is_covariance
 from pcatool.results import folder
 from pcatool.results.options import SideFiles, SideTables
 from pcatool.results.reports import REPORTS
@@ -40,7 +41,9 @@ class Destinations:
         has_rows = not is_covariance(given)
         usual = ["scores", "basis", "reconstruction"] if has_rows else ["basis"]
         usual = [title for title in usual if title == "scores" or title in given.accepted]
-        self.in_folder = list(dict.fromkeys([*usual, *filter(None, [table])])) if side.out_dir else []
+        self.in_folder = (
+            list(dict.fromkeys([*usual, *filter(None, [table])])) if side.out_dir else []
+        )
         if not has_rows:
             _refuse_results_of_rows(given, table)
         self.reports = [side.report] if side.report is not None else []
@@ -129,7 +132,9 @@ def _refuse_results_of_rows(given: Given, table: str | None) -> None:
         "--matrix covariance has no rows to give results for.\n"
         "It is for explain-variance, loadings, plot and factor.",
     )
-    check_matrix_options(given, [*SideTables.declared("reconstruction"), *SideFiles.declared("save_model")])
+    check_matrix_options(
+        given, [*SideTables.declared("reconstruction"), *SideFiles.declared("save_model")]
+    )
 
 
 def picture_format(path: str) -> str:

@@ -11,6 +11,7 @@ from pcatool.data.values import Array
 from pcatool.errors import PcaError, counted
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.solvers import BACKENDS, auto
+from pcatool.solvers.covariance_matrix import CovarianceMatrix
 from pcatool.solvers.matrix import Matrix
 from pcatool.solvers.nulls import real_components
 from pcatool.solvers.row_matrix import RowMatrix

@@ -9,7 +9,7 @@ from typing import Self, TypeVar
 
 from pcatool.data.block import Block
 from pcatool.data.packing import unpacked_block
-from pcatool.data.values import Values
+from pcatool.data.values import Values, to_dense
 from pcatool.system.job import Job
 
 Result = TypeVar("Result")
@@ -110,7 +110,6 @@ def _drop_labels(block: Block) -> Block:
 
 
 def _changed(
-    most_rows: int | None = None  # of a block, where the stored ones are to be cut
     changes: tuple[Change, ...], function: Callable[[Block], Result], block: Block
 ) -> Result:
     block = unpacked_block(block)

@@ -14,6 +14,7 @@ from pcatool.data.table import Heading, Table
 from pcatool.data.values import Array, is_sparse, rows_with, stored_cells, with_cells
 from pcatool.errors import PcaError, counted, listed
 from pcatool.options import Given, Option
+from pcatool.preparing.cautions import warn_of_sentinels
 from pcatool.preparing.step import Draft, Step
 
 MISSING = Option(
@@ -124,7 +125,13 @@ def _without_gapped_rows(draft: Draft) -> Draft:
         )
     draft = draft.then(Missing("drop-rows"), None if raw.rows_with_gaps else raw)
     heading, moments = draft.table.heading, draft.moments
-    return replace(draft, heading_in=heading, known_moments=moments, means=moments.mean, dropped_rows=raw.rows_with_gaps)
+    return replace(
+        draft,
+        heading_in=heading,
+        known_moments=moments,
+        means=moments.mean,
+        dropped_rows=raw.rows_with_gaps,
+    )
 
 
 def _without_gapped_columns(draft: Draft, policy: str) -> Draft:
