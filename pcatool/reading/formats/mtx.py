@@ -38,6 +38,8 @@ class MatrixFile:
         except PlacedError as error:
             raise error.within(stream.name, self.lines) from None
         self.shape = self.stored_shape[::-1] if turned else self.stored_shape
+        if not turned:  # 10x names its rows and columns
+            limits.check_filling(stream.name, *self.shape, self.entries)
         limits.check_sparse_shape(stream.name, *self.shape, self.entries, job)
         if stream.is_plain and 2 * self.entries > (stream.size or 0):
             raise self._miscounted("too few bytes for them")

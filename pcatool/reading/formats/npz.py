@@ -63,6 +63,7 @@ def _sparse_matrix(arrays: dict[str, Any], name: str, job: Job) -> Any:
 
     rows, columns = shape = tuple(arrays["shape"].tolist())
     data, form = arrays["data"], arrays["format"].astype(str).item()
+    limits.check_filling(name, rows, columns, data.size)
     limits.check_sparse_shape(name, rows, columns, data.size, job)
     if form == "coo":
         where = arrays["coords"] if "coords" in arrays else (arrays["row"], arrays["col"])

@@ -46,7 +46,7 @@ def open_source(request: Request) -> Source:
         if highest < 0:
             raise PcaError(f"{stream.name} is empty: it has no index:value entries.")
         first_index, count = lowest, highest - lowest + 1
-        limits.check_empty_columns(stream.name, count, entries)
+        limits.check_filling(stream.name, 0, count, entries)
         # Files that are stacked are all read before any is used.
         stream.finish()
         tickets.reverse()
