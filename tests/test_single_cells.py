@@ -138,6 +138,10 @@ def test_a_cut_or_misshapen_file_is_refused(run):
         del file["obs/_index"]
         file["obs/_index"] = ["a"]
     run("reduce", "t.h5ad").fails(1, "obs/_index", "shape")
+    with h5py.File("t.h5ad", "r+") as file:
+        del file["X"]
+        file.create_dataset("X", (10**10, 30), "f4", chunks=(10, 30))
+    run("reduce", "t.h5ad").fails(1, "next to nothing")
 
 
 @pytest.mark.parametrize("version", [2, 3])

@@ -20,6 +20,7 @@ from pcatool.system.job import Job
 
 _DEFLATE, _SHUFFLE = 1, 2  # HDF5's numbers for its filters
 _LARGEST_CHUNK = 1 << 22  # of cells that are inflated here
+_BYTES_ANYHOW, _MOST_SHRINKING = 1 << 28, 2000
 
 
 class Hdf5File:
@@ -57,8 +58,15 @@ class Hdf5File:
             if self.is_link(node, name):
                 raise self._elsewhere(path, "is a link")
             node = node[name]
-        if isinstance(node, self._h5py.Dataset) and (node.is_virtual or node.external):
+        if not isinstance(node, self._h5py.Dataset):
+            return node
+        if node.is_virtual or node.external:
             raise self._elsewhere(path, "is stored in other files")
+        # Cells that were never written read as zeros, however many a shape declares.
+        if node.shape and node.nbytes > max(
+            _BYTES_ANYHOW, _MOST_SHRINKING * node.id.get_storage_size()
+        ):
+            raise ValueError(f"{path} declares the shape {node.shape}, but holds next to nothing")
         return node
 
     def get(self, path: str, node: Any = None) -> Any:

@@ -12,7 +12,7 @@ import numpy as np
 from pcatool.data.block import Block
 from pcatool.data.store.local import SPARSE_BLOCK_CELLS
 from pcatool.data.store.shelf import Shelf, Ticket
-from pcatool.data.values import Array, Values, narrowed, sparse_rows
+from pcatool.data.values import Array, Values, arrays_of, narrowed, sparse_rows
 from pcatool.errors import PcaError
 from pcatool.system.job import Job
 
@@ -69,6 +69,8 @@ class Compressed:
         matrix: Any = sparse_rows((cells, *places), (len(lines), self.width))
         if not matrix.has_canonical_format:
             matrix.sort_indices()
+            matrix = sparse_rows(arrays_of(matrix), matrix.shape)  # SciPy remembers its answer
+        if not matrix.has_canonical_format:
             # Repeated entries add up, which a narrow type may not hold.
             matrix = matrix.astype(np.float64)
             matrix.sum_duplicates()
