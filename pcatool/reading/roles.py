@@ -16,13 +16,15 @@ FIRST_ROWS = 256
 _WIDE, _EDGE = 1000, 20
 # A short run of 1, 2, 3 comes by chance, so it counts the rows only in the first column.
 _COUNTED_IN_FRONT, _COUNTED_ANYWHERE = 5, 10
-_MOST_KINDS = 30
+_MOST_KINDS, _MANY_ROWS = 60, 20
 _WRITTEN_INDEX = re.compile(r"unnamed: 0(\.\d)?|__index_level_\d+__|row\.names|#|n[°º]")
 # German and Chinese join their words, and so do many programmers.
 _JOINED_KEY = re.compile(
     r".+((?<!en)(?<!de)code|fips|nummer|schlue?ssel|kennziffer|编号|序号|代码|编码|号码|单号|证号)"
 )
-_JOINED_THING = re.compile(r"(.+?)(id|no|nr|num|number)|id(.+)")
+_JOINED_ID = re.compile(r"(?!.*(?:[aou]|ac|lip|hum|[aoe]l|rap|[abg]r|or|ox|ov|^[bdkm])id$).+id")
+_GENE = re.compile(r"(id|zip)\d")
+_NUMBERED_THING = re.compile(r"(.+?)(?:id|no|nr|num|number)|id(.+)")
 _JOINED_KIND = re.compile(r".+(class|type|group|klasse|gruppe|类别|类型|分类)")
 _JOINED_DATE = re.compile(r"year|yr|jahr|date|datum|年|日期")
 
@@ -46,6 +48,9 @@ def with_label_rules(schema: Schema) -> Schema:
         found |= {i for i in numeric if _is_named_as_label(schema.names[i], columns[i])}
     front = int(np.argmax(schema.roles != EMPTY))
     counters = {i for i in numeric if _counts_rows(rows[:, i], i == front)}
+    if front in counters:
+        # Beside the row numbers, another run is more likely a quantity: ages, or 0, 1, 2 children.
+        counters = {i for i in counters if i == front or _are_years(columns[i])}
     if len(found.union(counters).intersection(numeric)) < np.count_nonzero(schema.roles == FEATURE):
         found |= counters
     labels = sorted(found.intersection(numeric))
@@ -84,37 +89,50 @@ def _is_named_as_label(name: str, values: Array) -> bool:
     # NO is a gas, and No. a number.
     if not words or name.strip() == "NO" or _is_amount(words):
         return False
-    return _identifies(words, values) or _classifies(words, values)
+    return _is_key(words, values) or _is_thing(words, values) or _is_kind(words, values)
 
 
 def _is_amount(words: list[str]) -> bool:
-    return len(words) > 1 and not WORDS["amount"].isdisjoint(
-        words[:-1] if words[-1] == "num" else words
-    )
+    """Such as visits_per_year, class_size or "No. of sites"."""
+    is_number_of = words[0] in WORDS["number"] and words[-1] not in WORDS["key"]
+    return len(words) > 1 and (is_number_of or not WORDS["amount"].isdisjoint(words))
 
 
-def _identifies(words: list[str], values: Array) -> bool:
+def _is_key(words: list[str], values: Array) -> bool:
     first, last, joined = words[0], words[-1], "".join(words)
-    if last in WORDS["key"] or joined in WORDS["key"] or _JOINED_KEY.fullmatch(last):
+    head = words[-2] if last in WORDS["number"] and words[1:] else last
+    if {head, joined} & WORDS["key"] or _JOINED_KEY.fullmatch(last):
         return True
     if first in WORDS["key"]:
-        return not (len(words) == 2 and last.isdigit()) and not _are_flags(values)  # ID2 is a gene
+        return not (_GENE.fullmatch(joined) or _are_flags(values))
+    if joined in ("number", "num", "no"):  # also a count, or the answer
+        return _are_distinct(values) and np.ptp(values) < 3 * len(values)
     if joined in WORDS["number"]:
         return _are_distinct(values)
-    if match := _JOINED_THING.fullmatch(joined):
-        thing = match[1] or match[3]
-        if any({thing, *words[-2:-1]} & WORDS[group] for group in ("thing", "maybe_thing", "kind")):
-            return not _are_flags(values)
-    if joined in WORDS["thing"]:
-        return not _are_flags(values)
-    return len(joined) > 1 and joined in WORDS["maybe_thing"] and _are_a_numbering(values)
+    are_many_keys = len(values) >= _MANY_ROWS and _are_distinct(values) and values.min() >= 0
+    if _JOINED_ID.fullmatch(last):
+        return are_many_keys or _are_a_numbering(values)
+    return last in ("no", "nr", "key") and are_many_keys
 
 
-def _classifies(words: list[str], values: Array) -> bool:
-    joined, kinds = "".join(words), len(np.unique(values))
-    if joined in WORDS["kind"]:
+def _is_thing(words: list[str], values: Array) -> bool:
+    joined = "".join(words)
+    if _are_flags(values):
+        return False
+    if match := _NUMBERED_THING.fullmatch(joined):
+        things = {match[1] or match[2], *words[-2:-1]}
+        if any(things & WORDS[kind] for kind in ("thing", "maybe_thing", "kind", "calendar")):
+            return True
+    if joined in WORDS["maybe_thing"]:
+        return len(joined) > 1 and _are_a_numbering(values)
+    return joined in WORDS["thing"]
+
+
+def _is_kind(words: list[str], values: Array) -> bool:
+    joined = "".join(words)
+    if joined in WORDS["kind"] or joined in WORDS["sex"]:
         return True
-    are_few = kinds <= min(_MOST_KINDS, len(values) / 2)
+    are_few = 0 < len(np.unique(values)) <= min(_MOST_KINDS, len(values) / 2)
     if joined in WORDS["outcome"]:
         return are_few and values.max() < 10
     is_kind = words[-1] in WORDS["kind"] or _JOINED_KIND.fullmatch(words[-1]) is not None
@@ -125,7 +143,7 @@ def _dates(words: list[str], values: Array) -> bool:
     joined = "".join(words)
     if joined in WORDS["date"] or (_are_whole(values) and joined in WORDS["year"]):
         return True
-    if not len(values) or _is_amount(words):
+    if not len(values) or (words and _is_amount(words)):
         return False
     if _are_whole(values) and joined in WORDS["calendar"]:
         return not _are_flags(values) and (values.max() <= 366 or _are_days(values))
@@ -133,7 +151,9 @@ def _dates(words: list[str], values: Array) -> bool:
         not WORDS[group].isdisjoint(words) for group in ("date", "year", "era")
     )
     is_stamped = not WORDS["date"].isdisjoint(words) and values.min() > 10_000
-    return is_stamped or _are_days(values) or bool(is_dated and _are_years(values))
+    # Seconds or milliseconds since 1970.
+    are_moments = any(((values > 6e8 * unit) & (values < 3e9 * unit)).all() for unit in (1, 1000))
+    return is_stamped or _are_days(values) or bool(is_dated and (_are_years(values) or are_moments))
 
 
 def _is_axis(joined: str, values: Array) -> bool:
@@ -162,7 +182,7 @@ def _are_whole(values: Array) -> bool:
 
 
 def _are_distinct(values: Array) -> bool:
-    return len(np.unique(values)) == len(values)
+    return len(np.unique(values)) == len(values) > 0
 
 
 def _are_flags(values: Array) -> bool:
@@ -171,7 +191,12 @@ def _are_flags(values: Array) -> bool:
 
 
 def _are_a_numbering(values: Array) -> bool:
-    return bool(len(values) and values.min() == 1 and len(np.unique(values)) > 0.7 * values.max())
+    """1 to n with few gaps, or long codes of one length that each stand for several rows."""
+    if not len(values):
+        return False
+    kinds, lowest, highest = len(np.unique(values)), values.min(), values.max()
+    are_codes = lowest > 100 and len(f"{lowest:.0f}") == len(f"{highest:.0f}")
+    return bool((lowest == 1 and kinds > 0.7 * highest) or (are_codes and 4 * kinds < len(values)))
 
 
 def _are_years(values: Array) -> bool:

@@ -10,11 +10,13 @@ from pcatool.data.block import Block, stack_blocks
 from pcatool.data.labels import TextLabels, stack_labels
 from pcatool.data.store.local import slabs
 from pcatool.data.table import Heading, Table, position_names
-from pcatool.data.values import Values, is_sparse, sparse_rows
+from pcatool.data.values import Values, is_sparse, sparse_rows, to_dense
 from pcatool.errors import Place, listed
 from pcatool.reading.matching import widened
 from pcatool.reading.source import FEATURE, Schema, Selection, Source
 from pcatool.reading.stack import Stack
+from pcatool.reading.typed import number_labels
+from pcatool.reading.words import WORDS, words_of
 from pcatool.system.job import Job, too_large
 
 ROW_NAMES = "name"
@@ -43,6 +45,10 @@ def transposed(
         return Block(np.empty((0, 1))), heading
     names = stack_labels([block.labels[0] for block in held]).texts() if heading.labels else None
     values = _turned(held)
+    classes: list[tuple[str, tuple[str, ...]]] = []
+    while names and names[1:] and _is_class(names[0], values[:, :1]):
+        classes.append((names.pop(0), tuple(number_labels(values[:, :1]).texts())))
+        values = values[:, 1:]
     count = values.shape[1]
     if heading.named and not names and count > 3 and not is_sparse(values):
         steps = np.diff(values[0].astype(np.float64))
@@ -63,8 +69,15 @@ def transposed(
     labels = [(ROW_NAMES, tuple(heading.features))] if heading.named else []
     rows = (row for tally in stack.tallies for row in tally.word_rows)
     labels += dict.fromkeys((name or "label", tuple(cells)) for name, cells in rows)
+    labels += classes
     columns = tuple(TextLabels.of_texts(cells) for _, cells in labels)
     return Block(values, columns), turned.with_labels([name for name, _ in labels], -1)
+
+
+def _is_class(name: str, row: Values) -> bool:
+    """Whether a first row, such as "Group,1,1,2,2", says what kind each sample is."""
+    is_named = any("".join(words_of(name)) in WORDS[meaning] for meaning in ("kind", "sex"))
+    return is_named and not (to_dense(row) % 1 > 0).any()
 
 
 def _turned(blocks: list[Block]) -> Values:

@@ -11,40 +11,45 @@ import unicodedata
 _TABLE = {
     # At either end of a name: CustomerID, code_postal.
     "key": """id uid uuid guid identifier code fips zip zipcode postcode geoid isbn sku rownames
-        rowname pmid entrez entrezid taxid naics cusip permno gvkey seqn
+        rowname pmid entrez entrezid taxid naics cusip permno gvkey seqn idno idnum zcta npi
+        statefp statefip countyfp tractce sumlev
         kennziffer kennung schlussel schluessel plz ags postleitzahl
-        identifiant codgeo insee siren siret matricule codigo cod identificador clave cve folio
+        identifiant codgeo insee siren siret matricule codigo identificador clave cve folio
         编号 序号 代码 编码 学号 工号 账号 邮编 代号 号码""",
-    # Alone, or after a thing: No., Serial No.
+    # After a thing, or alone if all differ: Serial No., index.
     "number": "no nr num number index idx key nummer numero nro 号",
     # Alone, or before a word for number.
-    "thing": """subject subj patient participant respondent individual person student sample
+    "thing": """subject subj patient participant respondent individual person student sample nr
         specimen observation record row serial ticket account invoice phone telephone batch
-        replicate station site plot fold tract ward district precinct county country province
-        municipality department dept store firm chromosome chr chrom
-        proband probe lfd kunde filiale bezirk kreis gemeinde bundesland
+        replicate station site plot fold county country province municipality department dept
+        store firm gene otu chromosome chr chrom
+        proband probe lfd kunde filiale kreis gemeinde bundesland
         sujet individu echantillon commune departement sujeto paciente muestra estacion
-        municipio provincia entidad distrito comuna departamento 样本 样品 批次""",
+        municipio provincia entidad comuna departamento 样本 样品 批次""",
     # These are also counted or measured, so their values must look like a numbering.
     "maybe_thing": """case obs item unit run trial block rep lot set session visit wave round
-        animal mouse rat cow dog litter plant tree family household hh school hospital clinic
-        center centre company customer client user employee player team judge rater panelist
-        assessor operator machine order product city town village state region division zone
-        location sector industry occupation race ethnicity religion species variety genotype
-        treatment trt treat condition status stratum strata psu season period channel pair
-        sl sr s roll flight model experiment""",
-    "kind": """class group grp type category label cluster sex gender cultivar
-        klasse gruppe typ kategorie geschlecht classe groupe categorie sexe
-        clase grupo tipo categoria sexo genero 类别 分类 类型 组别 分组 标签 性别 班级""",
+        animal mouse rat cow dog litter herd plant tree family household hh child pupil teacher
+        school hospital clinic center centre company customer client user employee worker player
+        team judge rater panelist assessor operator machine order product plate well parcel
+        city town village island state region division zone location sector industry occupation
+        race ethnicity religion species variety genotype treatment trt treat condition method
+        status stratum strata psu season period cohort channel pair series episode game study
+        sl sr s roll flight model experiment expt""",
+    # Alone, or last in the name of a column with few values: cover_type, Police District.
+    "kind": """class classification group grp type category label cluster cultivar
+        tract ward district precinct klasse gruppe typ kategorie bezirk classe groupe categorie
+        clase grupo tipo categoria distrito 类别 分类 类型 组别 分组 标签 班级""",
+    "sex": "sex gender geschlecht sexe sexo genero 性别",
     # Kinds if they have few values, and otherwise what is predicted.
     "outcome": "target outcome diagnosis",
     "year": "year yr yyyy jahr annee annees ano anio anyo anno 年 年份 年度",
     # Years, if that is what their values are.
-    "era": """years time period season cohort birth born built founded yob fy an
+    "era": """years time period season cohort birth born built founded yob fy an created epoch unix
         zeit periode periodo temps tiempo ejercicio exercice 时间""",
     "date": """date timestamp datetime yyyymmdd yyyymm yearmonth
         datum zeitstempel stichtag horodatage fecha 日期 年月 时间戳""",
-    "calendar": """month mnth mo day weekday dayofweek dayofyear dow doy week quarter qtr hour
+    "calendar": """month mnth mo day weekday dayofweek dayofmonth dayofyear dow doy week weekofyear
+        quarter qtr hour hourofday
         monat tag woche kw wochentag quartal stunde mois jour semaine trimestre heure
         mes dia semana hora 月 月份 日 季度 星期 周""",
     "axis": """wavelength wavenumber wavenumbers wavelengths ramanshift chemicalshift mz
@@ -56,7 +61,7 @@ _TABLE = {
         时间 频率""",
     # With any of these, a name is that of an amount: visits_per_year, code_length.
     "amount": """per count counts total sum mean avg average median rate ratio percent pct share
-        size length lines score since n num nb is has same pro anzahl par nombre por""",
+        size length lines score since n nb is has same pro anzahl par nombre por""",
     "total": """total totals sum overall summe gesamt insgesamt zusammen somme ensemble totale
         suma 合计 总计 合計 总和 全国""",
     "mean": """mean means average averages avg mittelwert mittel durchschnitt moyenne media promedio
@@ -67,15 +72,17 @@ _TABLE = {
         标准差 中位数 方差 最大值 最小值""",
     "remark": """note notes source sources footnote footnotes copyright eof quelle anmerkung hinweis
         remarque fuente nota notas 注 备注 说明 来源 数据来源 资料来源""",
+    "issued": "extracted generated exported downloaded retrieved updated published rows http https",
     # They make a sentence of what might be a row of names.
     "small": "by of the is are on for from with this my comment",
     "unit": "unit units einheit unite unites unidad unidades 单位",
 }
 WORDS = {meaning: frozenset(words.split()) for meaning, words in _TABLE.items()}
 
-# Columns that describe a gene or a sample, in files that have the column named first.
+# Columns that describe a sample, a day or a gene, in files that have the column named first.
 ANNOTATIONS = {
     "iid": "fid iid sid pat mat sex phenotype pheno pheno1",
+    **dict.fromkeys(("yyyy", "yy"), "yyyy yy mm dd hh"),
     "geneid": "start end length",
     **dict.fromkeys(
         ("chr", "chrom", "chromosome", "seqnames"),

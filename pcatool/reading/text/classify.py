@@ -9,7 +9,7 @@ import numpy as np
 from pcatool.data.values import Array, gather
 from pcatool.reading.scan.numbers import DOUBTFUL, MISSING, TEXT
 from pcatool.reading.text.parsed import Parsed
-from pcatool.reading.words import WORDS, words_of
+from pcatool.reading.words import WORDS, says, words_of
 
 BLANK = 0
 COMMENT = 1  # put out with #
@@ -24,8 +24,8 @@ PROSE = 7
 
 _MARKED = re.compile(
     r'[ \t"]*(?:'
-    r"[#!*@^©†‡§¹²³]|//|%[ %A-Za-z]"  # a comment or a footnote
-    r"|[(\[]?\w[)\]] "  # a numbered footnote
+    r"[#!*@^©†‡§¹²³\x1a]|//|%[ %A-Za-z]"  # a comment or a footnote
+    r"|[(\[]?\w[)\]] |\(.* .*\)\W*$"  # a numbered footnote, or an aside
     r"|[^\d,;|\t]*[^\W\d] ?(?::(?:\W|$)|：)"  # Source: ...
     r"|\W*(?:[-_=~`]{3}|-\|)[\W_]*$)"  # a rule
 )
@@ -70,7 +70,12 @@ class Lines:
             STUB: (parsed.widths < width) & (words == 0),
         }
         self.types: Array = np.select(list(rules.values()), list(rules), PROSE)
-        for row in np.flatnonzero((self.types == DAMAGED) & ((numbers < 2) | (words > 0))).tolist():
+        is_slight = np.where(
+            self.types == DAMAGED,
+            (numbers < 2) | (words > 0),
+            (self.types == ROW) & (numbers == 1) & (words > 0),
+        )
+        for row in np.flatnonzero(is_slight).tolist():
             if self.is_marked(row):
                 self.types[row], self.has_numbers[row] = PROSE, False
 
@@ -85,7 +90,7 @@ class Lines:
             return True
         if kind == BARE and not is_lone:
             return text.split(self.parsed.delimiter)[0].rstrip('" ').endswith((":", "："))
-        is_sentence = is_lone and _SENTENCE.match(text) is not None
+        is_sentence = is_lone and (_SENTENCE.match(text) is not None or says(text, "issued"))
         return (
             self.is_marked(row) or is_sentence or not WORDS["remark"].isdisjoint(words_of(text)[:1])
         )

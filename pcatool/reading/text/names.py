@@ -52,7 +52,7 @@ def aligned(lines: Lines, row: int) -> Aligned | None:
         cells[0] = cells[0][mark.end() :]
         if not cells[0] and parsed.delimiter == WHITESPACE:
             cells, values, kinds = cells[1:], values[1:], kinds[1:]
-    elif len(cells) == parsed.width - 1 and _has_row_names(lines, row):
+    elif len(cells) == parsed.width - 1 and _heads_row_names(lines, row):
         cells, values, kinds = ["", *cells], np.append(np.nan, values), np.append(MISSING, kinds)
     if len(cells) != parsed.width:
         return None
@@ -60,9 +60,9 @@ def aligned(lines: Lines, row: int) -> Aligned | None:
     return Aligned(row, cells, values, kinds, features)
 
 
-def _has_row_names(lines: Lines, row: int) -> bool:
+def _heads_row_names(lines: Lines, row: int) -> bool:
     parsed = lines.parsed
-    if parsed.width == 2 and not parsed.cells.text(row).startswith('"'):
+    if lines.is_marked(row) or (parsed.width == 2 and not parsed.cells.text(row).startswith('"')):
         return False
     first = parsed.values[lines.types[parsed.rows] == ROW, 0]
     return not lines.numeric[0] or (len(np.unique(first)) == len(first) and not (first % 1).any())

@@ -35,6 +35,7 @@ def judge_numbers(lines: Lines, line: Aligned, is_under_names: bool) -> bool | N
     is_unlike = is_far or (is_whole and _most((below % 1 > 0).mean(axis=0) > 0.5))
 
     are_years = is_whole and 1500 <= run.min() <= run.max() <= min(2200, run.min() + 25 * count)
+    is_only_years = not _most(((below >= 1500) & (below <= 2200)).mean(axis=0) > 0.3)
     if is_under_names:
         return bool(are_years and is_far and count > 1)
     is_ordered = count > 1 and _are_ordered(run[None])[0]
@@ -51,7 +52,11 @@ def judge_numbers(lines: Lines, line: Aligned, is_under_names: bool) -> bool | N
     is_labelled = not numeric[0]
 
     if (
-        (are_years and (is_even or (is_far and (count > 1 or is_marked or is_labelled))))
+        (are_years and is_even)
+        or (are_years and is_far and (count > 1 or is_marked or is_labelled))
+        or (
+            are_years and is_only_years and (count > 3 or (is_ordered and (count > 2 or is_marked)))
+        )
         or (is_axis and (is_unlike or is_marked))
         or (is_even and is_far and (is_deep or is_labelled))
         or (is_even and count >= _CERTAIN_RUN and not is_ranking)
@@ -80,4 +85,6 @@ def _are_ordered(rows: Array) -> Array:
 
 def _are_even(rows: Array) -> Array:
     steps = np.diff(rows)
-    return np.asarray((abs(steps - steps[:, :1]) < 0.02 * abs(steps[:, :1])).all(axis=1))
+    usual = np.median(steps, axis=1, keepdims=True)
+    # A long axis may have a stretch cut out of it.
+    return np.asarray((abs(steps - usual) < 0.02 * abs(usual)).mean(axis=1) > 0.9)

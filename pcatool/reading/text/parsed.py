@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 
 import numpy as np
@@ -11,8 +12,9 @@ from pcatool.reading.scan.cells import Cells, fit_rows
 from pcatool.reading.scan.numbers import DOUBTFUL, TEXT, NumberStyle, read_numbers
 from pcatool.reading.words import is_stray_mark
 
-# Codes such as 113803 and "PC 17599" share a column. A typo or two in a measurement do not count.
-_LEAST_CODES, _LEAST_SHARE_OF_CODES = 4, 0.15
+# Whole numbers are codes beside the likes of "PC 17599" or "3+". A typo or two do not count.
+_LEAST_CODES, _LEAST_SHARE_OF_CODES = 4, 0.08
+_BIN = re.compile(r"\d+ ?(\+|(-|–|to|and|or) ?\w+)")
 
 
 class Parsed:
@@ -57,11 +59,12 @@ class Parsed:
         is_mixed = numeric & (are_texts.sum(axis=0) >= _LEAST_SHARE_OF_CODES * numbers)
         for column in np.flatnonzero(is_mixed).tolist():
             texts = Counter(self.grid.at((rows[are_texts[:, column]], column)).texts())
-            words = [count for text, count in texts.items() if not is_stray_mark(text)]
-            are_codes = len(words) >= _LEAST_CODES and not (self.values[rows, column] % 1 > 0).any()
-            numeric[column] = sum(words) < numbers[column] * (
-                _LEAST_SHARE_OF_CODES if are_codes else 1
-            )
+            words = {text: count for text, count in texts.items() if not is_stray_mark(text)}
+            are_bins = any(count > 1 and _BIN.fullmatch(text) for text, count in words.items())
+            are_whole = not (self.values[rows, column] % 1 > 0).any()
+            are_codes = are_whole and (are_bins or len(words) >= _LEAST_CODES)
+            share = _LEAST_SHARE_OF_CODES if are_codes else 1
+            numeric[column] = sum(words.values()) < share * numbers[column]
         return numeric
 
     def _usual_width(self) -> int:

@@ -36,13 +36,16 @@ class _Grammar:
     def __init__(self, lines: Lines, request: Request) -> None:
         self.lines, self.parsed, self.types = lines, lines.parsed, lines.types
         self.options, self.expected = request.options, request.expected
-        self.first = self._first_row()
-        self.above = np.flatnonzero(self.types[: self.first] != BLANK).tolist()
-        settings = np.flatnonzero(
-            (self.types == ROW)[: self.first] & lines.has_numbers[: self.first]
-        )
-        rows = [row for row in self.above[-_LINES_SEARCHED:] if row > settings.max(initial=-1)]
-        near = (aligned(lines, row) for row in (*rows, self.first))
+        self._look_above(self._first_row())
+
+    def _look_above(self, first: int, start: int | None = None) -> None:
+        """From `start` on, or else from the last of any settings."""
+        if start is None:
+            is_setting = (self.types == ROW)[:first] & self.lines.has_numbers[:first]
+            start = int(np.flatnonzero(is_setting).max(initial=-1)) + 1
+        self.first = first
+        self.above = (start + np.flatnonzero(self.types[start:first] != BLANK)).tolist()
+        near = (aligned(self.lines, row) for row in (*self.above[-_LINES_SEARCHED:], first))
         self.fitting = {line.row: line for line in near if line}
 
     def top(self) -> Top:
@@ -76,21 +79,26 @@ class _Grammar:
         return self._without_header()
 
     def _first_row(self) -> int:
-        """Settings such as "Gain,2.5" do not count, if a full row of names follows them."""
+        """Settings such as "Gain,2.5" do not count, if names or a break part them from the rest."""
         types, filled, numeric = self.types, self.parsed.filled_counts, self.lines.numeric
         rows = np.flatnonzero(types == ROW)
         if not (with_numbers := self.lines.numbers[rows] > 0).any():
             return int(rows[(2 * filled[rows] > len(numeric)).argmax()])
         rows = rows[with_numbers]
+        first, is_under_names = rows[0], False
         for row in np.flatnonzero((types == ROW) | (types == NAMES))[:_LINES_SEARCHED].tolist():
-            is_pair = filled[row] <= max(2, len(numeric) // 2)
-            # Two names are parted from the settings only by a blank line.
-            is_pair &= not (types[row] == NAMES and types[row - 1] == BLANK and numeric[:2].all())
+            follows_break = row > 0 and types[row - 1] in (BLANK, PROSE) and numeric[:2].all()
+            is_pair = filled[row] <= max(2, len(numeric) // 2) and not is_under_names
+            is_pair &= not (types[row] == NAMES and follows_break)
             if (is_pair and self.parsed.read_row(row)[2][0] == TEXT) or self.lines.is_marked(row):
                 continue
-            line = aligned(self.lines, row) if types[row] == NAMES and row < rows[-1] else None
-            return int(rows[rows > row][0] if line and line.are_distinct else rows[0])
-        return int(rows[0])
+            if types[row] == ROW or row > rows[-1]:
+                is_start = follows_break and not is_under_names and row in rows
+                return int(row if is_start else first)
+            line = aligned(self.lines, row)
+            if line and line.are_distinct:
+                first, is_under_names = rows[rows > row][0], True
+        return int(first)
 
     def _is_expected(self, line: Aligned) -> bool:
         """Whether the line has most of the names of the model or file that this input follows."""
@@ -111,7 +119,7 @@ class _Grammar:
             start -= 1
         rows = (row for row in self.fitting if start <= row < body)
         header = [
-            self.fitting[row]
+            main if row == main.row else self.fitting[row]
             for row in rows
             if row == main.row or self.types[row] in (ROW, BARE, NAMES)
         ]
@@ -119,26 +127,32 @@ class _Grammar:
 
     def _body_below(self, line: Aligned) -> int:
         """The header goes on until a line may be data."""
+        if line.row == self.first:
+            later = np.flatnonzero(self.types[line.row + 1 :] == ROW)
+            if not len(later):
+                return line.row + 1
+            self._look_above(line.row + 1 + int(later[0]), (*self.above, line.row)[0])
         below = (row for row in self.above if row > line.row)
-        return next((row for row in below if self._may_be_data(row)), max(self.first, line.row + 1))
+        return next(filter(self._may_be_data, below), self.first)
 
     def _may_be_data(self, row: int) -> bool:
         kind, line, is_last = self.types[row], self.fitting.get(row), row == self.above[-1]
-        if kind in (COMMENT, PROSE) or (kind != ROW and self.lines.is_marked(row)):
+        if kind in (COMMENT, PROSE) or (kind != ROW and self.lines.is_remark(row)):
             return False
+        if kind == BARE and not is_last:
+            return self.types[self.above[-1]] != NAMES or self._may_be_data(self.above[-1])
         if kind == BARE:
             # Under several rows of names, pandas gives the row names' own name a line.
             levels = [self.fitting.get(row - up) for up in (1, 2)]
-            return not (
-                is_last and all(level and level.words and not level.are_units for level in levels)
-            )
+            return not all(level and level.words and not level.are_units for level in levels)
         if kind != NAMES or not line or self.options.transpose:
             return True
-        if all(map(is_stray_mark, line.words)):
-            return True
-        # One word all along, such as "lost", stands for values, unless it is plainly a unit.
-        has_label = bool(line.cells[0]) and not says(line.cells[0], "unit")
-        return is_last and has_label and len(line.words) == 1 and not line.are_units
+        # Marks, or one word such as "lost" all along, stand for values. Units have no label.
+        is_unlabelled = not line.cells[0] and not self.lines.numeric[0]
+        if is_unlabelled or says(line.cells[0], "unit"):
+            return False
+        is_one_word = is_last and len(line.words) == 1 and not line.are_units
+        return is_one_word or all(map(is_stray_mark, line.words))
 
     def _without_header(self) -> Top:
         for row in self.above:
