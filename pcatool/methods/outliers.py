@@ -13,20 +13,18 @@ from pcatool.data.block import Block
 from pcatool.data.labels import TextLabels, WholeLabels
 from pcatool.data.store import Store
 from pcatool.data.table import Table
-from pcatool.data.values import Array, Values, row_pieces, to_dense
+from pcatool.data.values import Array, Values, row_pieces
+from pcatool.methods.distances import Distances, Split
 from pcatool.methods.distributions import beta_tail, chi_square_tail, upper_quantile
 from pcatool.methods.options import Fitting
 from pcatool.methods.tables import NamedTable, result_heading
 from pcatool.model.linear import LinearModel
 from pcatool.model.monitor import Monitor
 from pcatool.preparing.recipe import PreparedTable
-from pcatool.preparing.scaling import ROUNDING
 
 DEFAULT_ALPHA = 0.01
 _DEFAULT_SHARE = 0.9
 _MOST_DOF = 1e5  # beyond which a chi-square is a normal
-# Below this share of the variance, Q as a difference of two lengths would be mostly rounding.
-_SAFE_DIFFERENCE = 1e-6
 
 
 class Limits(NamedTuple):
@@ -53,50 +51,21 @@ def with_default_share(fitting: Fitting) -> Fitting:
     return replace(fitting, variance=_DEFAULT_SHARE) if fitting.keeps_all else fitting
 
 
-def _q_floor(model: LinearModel) -> float:
-    """What rounding alone leaves of a row that lies in the components."""
-    return float(np.square(4 * model.recipe.scaling.noise).sum() + 1e-24 * model.total_variance)
-
-
-def _precisions(model: LinearModel) -> Array:
-    return np.asarray(1 / np.where(model.variances > 0, model.variances, np.inf))
-
-
-def _split(model: LinearModel, values: Values) -> tuple[Array, Array, Array]:
-    """Prepared rows, their scores, and what the scores leave of them."""
-    prepared = model.recipe.scaling.dense(values)
-    scores = prepared @ model.basis
-    residual = scores @ model.basis.T
-    return prepared, scores, np.subtract(prepared, residual, out=residual)
-
-
-def _squares(rows: Array) -> Array:
-    return np.asarray(np.einsum("ij,ij->i", rows, rows))
+def _axes_of(model: LinearModel) -> Monitor:
+    return model.monitor or Monitor(model.basis, model.variances)
 
 
 def measurer(model: LinearModel) -> Callable[[Values], tuple[Array, Array]]:
-    """T² and Q alone, of rows that have had their steps. Sparse rows stay sparse if they can."""
-    preparation, total = model.recipe.scaling, model.total_variance
-    is_safe = total - model.variances.sum() > _SAFE_DIFFERENCE * total
-    project = preparation.projector(model.basis)
-    floor, precisions = _q_floor(model), _precisions(model)
-
-    def measure(values: Values) -> tuple[Array, Array]:
-        squares = np.square(project(values))
-        if is_safe:
-            q = preparation.squared_lengths(values) - squares @ np.ones(len(precisions))
-        else:
-            pieces = [_squares(_split(model, piece)[2]) for piece in row_pieces(values)]
-            q = np.concatenate([np.empty(0), *pieces])
-        return squares @ precisions, np.where(q > floor, q, 0)
-
-    return measure
+    """T² and Q alone, of rows that have had their steps."""
+    distances = Distances(model.recipe.scaling, _axes_of(model))
+    return lambda values: distances(values)[1:3]
 
 
 def monitor_of(model: LinearModel, stepped: Store) -> Monitor:
     """From the moments of Q over the rows that `model` was fitted to."""
-    if np.count_nonzero(model.variances) == model.recipe.scaling.varies.sum():
-        return Monitor(model.basis, model.variances, [0, 0, 0])
+    monitor = _axes_of(model)
+    if np.count_nonzero(monitor.variances) == model.recipe.scaling.varies.sum():
+        return monitor
     measure, total = measurer(model), model.total_variance
 
     def power_sums(block: Block) -> Array:
@@ -108,13 +77,13 @@ def monitor_of(model: LinearModel, stepped: Store) -> Monitor:
     variance = max(second - mean**2, 0)
     skewness = (third - 3 * mean * variance - mean**3) / variance**1.5 if variance > 1e-200 else 0
     residuals = [float(mean * total), float(variance**0.5 * total), float(skewness)]
-    return Monitor(model.basis, model.variances, residuals)
+    return replace(monitor, residuals=residuals)
 
 
 def limits_of(model: LinearModel, monitor: Monitor, alpha: float, is_new: bool) -> Limits:
     """Each test runs at alpha / 2. T² is Beta for fitted rows and F for new ones."""
     rows, centred = model.rows, int(model.recipe.is_centred)
-    count, divisor = int(np.count_nonzero(model.variances)), rows - model.recipe.ddof
+    count, divisor = int(np.count_nonzero(monitor.variances)), rows - model.recipe.ddof
     free = rows - centred - count + is_new
     share = upper_quantile(lambda x: beta_tail(x, count / 2, free / 2), alpha / 2) if free else 1.0
     if is_new:
@@ -126,41 +95,50 @@ def limits_of(model: LinearModel, monitor: Monitor, alpha: float, is_new: bool) 
     dof = min(8 / skewness**2, _MOST_DOF) if skewness > 1e-6 else _MOST_DOF
     quantile = upper_quantile(lambda x: chi_square_tail(x, dof), alpha / 2)
     q = mean * (1 + 1e-9) + deviation * (quantile - dof) / (2 * dof) ** 0.5
-    return Limits(alpha, float(t2), max(float(q), _q_floor(model)))
+    return Limits(alpha, float(t2), max(float(q), Distances(model.recipe.scaling, monitor).floor))
 
 
 class Judge:
+    """Of rows that have had their steps."""
+
     def __init__(self, model: LinearModel, monitor: Monitor, limits: Limits) -> None:
         self.model, self.limits = model, limits
-        self.floor = _q_floor(model)
-        self.precisions = _precisions(model)
-        self.constant = np.flatnonzero(~model.recipe.scaling.varies)
+        self.distances = Distances(model.recipe.scaling, monitor)
 
     def __call__(self, values: Values) -> Verdicts:
-        pieces = [self._judge(to_dense(piece)) for piece in row_pieces(values, least_rows=32)]
+        pieces = [self._judge(piece) for piece in row_pieces(values, least_rows=32)]
         if not pieces:
             return Verdicts(np.empty(0), np.empty(0), np.empty(0, bool), np.empty(0, np.intp))
         return Verdicts(*map(np.concatenate, zip(*pieces, strict=True)))
 
-    def _judge(self, values: Array) -> Verdicts:
-        prepared, scores, residual = _split(self.model, values)
-        weighted = scores * self.precisions
-        t2, q = np.einsum("ij,ij->i", scores, weighted), _squares(residual)
-        q[q <= self.floor] = 0
-        # The blame goes by whichever statistic is further towards, or past, its limit.
-        blame = np.square(residual, out=residual)
-        by_t2 = np.flatnonzero(t2 / self.limits.t2 >= q / self.limits.q)
-        blame[by_t2] = prepared[by_t2] * (weighted[by_t2] @ self.model.basis.T)
-        is_outlier, worst = (t2 > self.limits.t2) | (q > self.limits.q), blame.argmax(axis=1)
-        if len(self.constant):
-            center = self.model.recipe.scaling.center[self.constant]
-            moves = abs(values[:, self.constant] - center)
-            moves[moves <= 64 * ROUNDING * abs(center)] = 0
-            has_moved = moves.any(axis=1)
-            q += _squares(moves)
-            is_outlier |= has_moved
-            worst[has_moved] = self.constant[moves[has_moved].argmax(axis=1)]
-        return Verdicts(t2, q, is_outlier, worst)
+    def residuals(self, values: Values) -> Array:
+        """Rows x features, in prepared units. A row's squares sum to its Q."""
+        return self.distances.split(values).residuals
+
+    def blame(self, values: Values) -> Array:
+        """Rows x features: signed shares of the statistic that is higher against its limit.
+
+        Shares of T² sum to it. Shares of Q have their residuals' signs, and their sizes sum to it.
+        """
+        split = self.distances.split(values)
+        return self._shares(split, split.residuals * abs(split.residuals))
+
+    def _shares(self, split: Split, of_q: Array) -> Array:
+        """Overwrites `of_q` where the blame goes by T²."""
+        distances, (scores, t2, q, has_moved) = self.distances, split.measures
+        by_t2 = np.flatnonzero((t2 / self.limits.t2 >= q / self.limits.q) & ~has_moved)
+        pulls = (scores[by_t2] * distances.precisions) @ distances.axes.T
+        of_q[by_t2] = split.prepared[by_t2] * pulls
+        return of_q
+
+    def _judge(self, values: Values) -> Verdicts:
+        split, constant = self.distances.split(values), self.distances.constant
+        _, t2, q, has_moved = split.measures
+        shares = self._shares(split, np.square(split.residuals, out=split.residuals))
+        worst = shares.argmax(axis=1)
+        if has_moved.any():
+            worst[has_moved] = constant[shares[np.ix_(has_moved, constant)].argmax(axis=1)]
+        return Verdicts(t2, q, (t2 > self.limits.t2) | (q > self.limits.q) | has_moved, worst)
 
 
 def fitted_judge(model: LinearModel, prepared: PreparedTable, alpha: float) -> Judge:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from pcatool.errors import PcaError, counted
@@ -9,6 +11,7 @@ from pcatool.methods import choosing
 from pcatool.methods.fit import linear_model
 from pcatool.methods.options import Fitting
 from pcatool.methods.pca_fit import PCA, PcaFit
+from pcatool.model.monitor import Monitor
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.solvers.decompose import ACCURACY, Decomposition, Rule, decompose, matrix_of
 from pcatool.system.job import Job
@@ -36,15 +39,21 @@ def fit_pca(prepared: PreparedTable, fitting: Fitting) -> PcaFit:
     if found.iterations is not None:
         details["iterations"] = found.iterations
     score_scale = np.where(variances > 0, np.sqrt(variances), 1) if fitting.whiten else None
+    model = linear_model(PCA, prepared, basis, basis, variances, score_scale)
+    monitor = Monitor(basis, variances, following=variance_after(found))
     return PcaFit(
         method=PCA,
         backend=found.backend,
         prepared=prepared,
         details=details,
-        model=linear_model(PCA, prepared, basis, basis, variances, score_scale),
+        model=replace(model, monitor=monitor),
         spectrum=found.known,
         is_whole_spectrum=found.is_whole,
     )
+
+
+def variance_after(found: Decomposition) -> float:
+    return float(np.append(found.known, found.following)[len(found.variances)])
 
 
 def _check_count(asked: int | None, prepared: PreparedTable) -> None:
@@ -70,8 +79,8 @@ def _warn_of_doubts(found: Decomposition, fitting: Fitting, job: Job) -> None:
             "takes the very smallest as null; "
             f"--backend svd can{' with more --memory' if fitting.backend == 'auto' else ''}"
         )
-    values, count = np.append(found.known, found.following), len(found.variances)
-    if values[count] > values[count - 1] * (1 - ACCURACY):
+    count = len(found.variances)
+    if variance_after(found) > found.variances[-1] * (1 - ACCURACY):
         job.warn(
             f"components {count} and {count + 1} have equal variances, so keeping {count} splits "
             "them at an arbitrary direction; give another -k"

@@ -10,11 +10,19 @@ from pcatool.data.values import Array
 
 @dataclass(frozen=True, eq=False)
 class Monitor:
-    """The principal axes before any rotation, and how far the rows lie from them."""
+    """The principal axes before any rotation, and how far the rows lie from them.
+
+    Each sequence is a mean, a deviation and a skewness, which give a limit at any alpha.
+    """
 
     axes: Array  # features x components, of unit length
     variances: Array
-    residuals: Sequence[float]  # mean, deviation and skewness of Q, which give its limit
+    residuals: Sequence[float] = (0.0, 0.0, 0.0)  # of the fitted rows' Q
+    following: float = 0.0  # the variance of the first component that was not kept
+    # Of rows that the fit did not see. Without them T² is taken as F, and Q as `residuals`.
+    unseen_t2: Sequence[float] = ()
+    unseen_q: Sequence[float] = ()
 
     def fits(self, features: int) -> bool:
-        return self.axes.shape == (features, len(self.variances)) and len(self.residuals) == 3
+        is_whole = len(self.residuals) == 3 and {len(self.unseen_t2), len(self.unseen_q)} <= {0, 3}
+        return self.axes.shape == (features, len(self.variances)) and is_whole
