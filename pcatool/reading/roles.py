@@ -196,7 +196,10 @@ def _are_a_numbering(values: Array) -> bool:
         return False
     kinds, lowest, highest = len(np.unique(values)), values.min(), values.max()
     are_codes = lowest > 100 and len(f"{lowest:.0f}") == len(f"{highest:.0f}")
-    return bool((lowest == 1 and kinds > 0.7 * highest) or (are_codes and 4 * kinds < len(values)))
+    # Counts start at 1 too, but they crowd round their mean, where a numbering is spread evenly.
+    is_spread = highest <= 4 or values.var() > 0.7 * (highest**2 - 1) / 12
+    is_dense = lowest == 1 and kinds > 0.7 * highest
+    return bool((is_dense and is_spread) or (are_codes and 4 * kinds < len(values)))
 
 
 def _are_years(values: Array) -> bool:

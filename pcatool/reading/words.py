@@ -100,7 +100,7 @@ _STRAY_MARK = re.compile(
 )
 _UNIT = re.compile(
     r"[(\[].*[)\]]|.{0,6}[/%°^²³µμ$€£].{0,6}|-+"
-    r"|[kcmnu]?(m|g|s|l|v|a|w|pa|hz|mol)\d?|pp[mb]|deg ?[cf]?",
+    r"|[kcmnu]?(m[23]?|g|s|l|v|a|w|pa|hz|mol)|pp[mb]|deg ?[cf]?",
     re.IGNORECASE,
 )
 

@@ -96,10 +96,10 @@ def merit(lines: Lines, line: Aligned) -> tuple[int, ...]:
     is_comment = lines.types[line.row] == COMMENT or line.cells[0].startswith("!")
     splits_titles = lines.parsed.delimiter == WHITESPACE and lines.parsed.width > 1
     return (
-        not (line.are_units and len(line.features) > 1),
-        not is_comment,
+        not (is_comment or (line.are_units and lines.types[line.row - 1] == COMMENT)),
         not _is_prose(lines, line),
         len(set(line.features) - {""}),
+        not line.are_units or len(line.features) == 1,
         lines.types[line.row + 1] != BLANK,
         lines.types[line.row] == NAMES,
         line.row if splits_titles else -line.row,
