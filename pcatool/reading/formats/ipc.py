@@ -79,5 +79,5 @@ def open_source(request: Request) -> Source:
     with arrow_errors(request.stream.name, "Arrow"):
         table = _IpcTable(request)
         index = pandas_notes.range_index(table.schema, table.count_rows, request.expected)
-    fields = table.fields(table.schema, range(len(table.schema))) + index_fields(index)
+        fields = table.fields(table.schema, range(len(table.schema))) + index_fields(index)
     return table.source(fields, "arrow", table.extent)

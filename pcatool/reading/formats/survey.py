@@ -52,6 +52,8 @@ class _Survey(ArrowTable):
                 f"{self.name} cannot be read as {self._what}: {error}.\nIf it was cut short, fetch "
                 "or write it again. If its text is in another encoding, give --encoding."
             ) from None
+        if None in found[0]:
+            raise PcaError(f"{self.name} has a variable with no name.\nFetch or write it again.")
         return found
 
     def variables(self) -> list[Field]:

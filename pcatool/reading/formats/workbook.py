@@ -64,6 +64,8 @@ def open_source(request: Request) -> Source:
 
 def _pick_sheet(workbook: Any, request: Request) -> tuple[Any, list[str]]:
     names, wanted = workbook.sheet_names, request.options.sheet
+    if not names:
+        raise PcaError(f"{request.stream.name} is empty: it has no sheets.")
 
     def get(name: str) -> tuple[Any, list[str]]:
         """The sheet and its unworked formulas, each of which takes a pass over its XML."""
