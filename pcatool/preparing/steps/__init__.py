@@ -9,6 +9,7 @@ from pcatool.preparing.step import Step
 _MODULES = (
     "missing",
     "normalize_rows",
+    "log",
     "log1p",
 )
 STEPS: list[type[Step]] = [import_module(f"{__name__}.{name}").STEP for name in _MODULES]
