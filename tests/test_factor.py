@@ -10,7 +10,7 @@ from conftest import SAMPLES
 from helpers import Read, correlated, write_table
 from scipy import stats
 
-from pcatool.methods import factor
+from pcatool.methods import extraction
 
 # The example in the documentation of R's factanal (R Core Team).
 R_EXAMPLE = np.array(
@@ -112,7 +112,7 @@ def test_factor_refuses_what_it_cannot_fit(run, monkeypatch):
     run("factor", table, "-k", 4).fails(1, "too many", "-k 3")
     dependent = write_table("d.csv", np.column_stack([R_EXAMPLE, R_EXAMPLE[:, :2].sum(axis=1)]))
     run("factor", dependent, "-k", 2).fails(1, "singular", "'f1', 'f2', 'f7'", "-x")
-    monkeypatch.setattr(factor, "_MOST_STEPS", 2)
+    monkeypatch.setattr(extraction, "_MOST_STEPS", 2)
     run("factor", table, "-k", 2).fails(1, "did not converge", "-k")
 
 

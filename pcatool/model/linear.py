@@ -19,7 +19,7 @@ LOADING_FORM = Option(
     "FORM",
     "{choices}. Default: loading.",
     "loading",
-    choices=("loading", "basis", "correlation", "contribution", "cos2"),
+    choices=("loading", "basis", "correlation", "contribution", "cos2", "coefficient"),
 )
 
 
@@ -47,6 +47,11 @@ class LinearModel:
     has_unit_basis: bool  # else the basis holds the loadings
     recipe: Recipe
     monitor: Monitor | None = None  # for judging new rows
+    correlations: Array | None = None  # between the components, after an oblique rotation
+
+    def __post_init__(self) -> None:
+        if self.correlations is not None and self.correlations.shape != self.variances.shape * 2:
+            raise ValueError("its correlations do not fit its components")
 
     @property
     def names(self) -> list[str]:
@@ -65,15 +70,31 @@ class LinearModel:
         return scores.with_values((scores.dense * self.score_scale) @ self.basis.T)
 
     def loadings(self, form: str = "loading") -> Array:
-        """Features x components: loading, basis, correlation, contribution (in %) or cos2."""
+        """Features x components, in a form of `LOADING_FORM`. Contributions are in %."""
         LOADING_FORM.check(form)
         if form == "basis":
             return self.basis
+        if form == "coefficient":
+            return np.asarray(self.unmixing / self.score_scale)
         if form == "contribution":
-            return np.asarray(100 * self.basis**2)
-        loadings = self.basis * np.sqrt(self.variances) if self.has_unit_basis else self.basis
+            return np.asarray(100 * self.directions() ** 2)
         if form == "loading":
-            return loadings
-        spread = self.recipe.scaling.prepared_spread
-        correlations: Array = loadings / np.where(spread > 0, spread, 1)[:, None]
+            return self.basis * np.sqrt(self.variances) if self.has_unit_basis else self.basis
+        correlations = self.standardised(self.structure())
         return correlations**2 if form == "cos2" else correlations
+
+    def structure(self) -> Array:
+        """Each feature's covariance with each standardised component."""
+        return self.loadings() if self.correlations is None else self.basis @ self.correlations
+
+    def standardised(self, loadings: Array) -> Array:
+        """As if every feature had variance 1."""
+        spread = self.recipe.scaling.prepared_spread
+        return np.asarray(loadings / np.where(spread > 0, spread, 1)[:, None])
+
+    def directions(self) -> Array:
+        """The basis with columns of length 1, or 0 if they are null."""
+        if self.has_unit_basis:
+            return self.basis
+        lengths = np.linalg.norm(self.basis, axis=0)
+        return np.asarray(self.basis / np.where(lengths > 0, lengths, 1))

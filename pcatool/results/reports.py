@@ -23,6 +23,7 @@ REPORTS = {
     "": ReportKind("record"),
     ".json": ReportKind("record"),
     ".txt": ReportKind("views"),
+    ".xlsx": ReportKind("workbook_report"),
     ".html": ReportKind("figures.page", shows_outliers=True),
     ".htm": ReportKind("figures.page", shows_outliers=True),
 }

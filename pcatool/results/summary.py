@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from pcatool.data.table import Table
 from pcatool.errors import counted, listed
+from pcatool.methods.explained import ExplainedFit
 from pcatool.methods.fit import Fit
+from pcatool.methods.rotation import ROTATION
+from pcatool.preparing.recipe import PreparedTable
 
 
 def table_summary(table: Table, rows: int, dropped_rows: int = 0) -> str:
@@ -21,9 +24,26 @@ def table_summary(table: Table, rows: int, dropped_rows: int = 0) -> str:
 
 
 def summary_line(fit: Fit) -> str:
-    prepared = fit.prepared
-    return (
-        f"{table_summary(prepared.table, prepared.rows, prepared.dropped_rows)}; "
-        f"backend {fit.backend}, k = {len(fit.variances)}, "
-        f"{fit.cumulative[-1]:.2%} of the variance retained"
-    )
+    kept = f"k = {len(fit.variances)}, {fit.cumulative[-1]:.2%} of the variance retained"
+    return "; ".join(filter(None, [_what_was_read(fit.prepared), _what_was_done(fit), kept]))
+
+
+def _what_was_read(prepared: PreparedTable) -> str:
+    if prepared.has_rows:
+        return table_summary(prepared.table, prepared.rows, prepared.dropped_rows)
+    rows = f" in {counted(prepared.rows, 'observation')}" if prepared.has_count else ""
+    return f"the covariances of {counted(len(prepared.table.heading.features), 'feature')}{rows}"
+
+
+def _what_was_done(fit: Fit) -> str:
+    """Only what changes how the result is to be read."""
+    prepared, done = fit.prepared, []
+    if prepared.has_rows and (left_out := prepared.rows - prepared.moments.rows):
+        done.append(f"{counted(left_out, 'row')} left out of the fit")
+    if not prepared.recipe.is_centred:
+        done.append("not centred")
+    if (prepared.scaling.scale != 1).any():
+        done.append("scaled")
+    if isinstance(fit, ExplainedFit) and fit.unrotated and len(fit.variances) > 1:
+        done.append(f"rotated by {prepared.given[ROTATION]}")
+    return ", ".join(done)

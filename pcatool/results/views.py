@@ -3,25 +3,25 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from pcatool.data.values import Array
 from pcatool.errors import printable
-from pcatool.methods.fit import Fit, LinearFit, Section
+from pcatool.methods.fit import Fit, Section
+from pcatool.methods.pca_fit import PcaFit
 from pcatool.reading.options import DELIMITERS
 from pcatool.results.figures.options import Drawing
 from pcatool.results.summary import summary_line
 
 BAR_CHARACTERS = "▏▎▍▌▋▊▉█"
-_BAR_WIDTH = 28
+_BAR_WIDTH = 20
 _NAME_WIDTH = 40
-_LISTED_FEATURES = 10
 
 
-def _bar(share: float) -> str:
+def bar(share: float) -> str:
     whole, part = divmod(round(share * _BAR_WIDTH * 8), 8)
     return BAR_CHARACTERS[-1] * whole + (BAR_CHARACTERS[part - 1] if part else "")
 
@@ -35,15 +35,24 @@ def display_width(text: str) -> int:
     return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
 
 
-def _aligned(rows: Sequence[Sequence[str]], sides: str) -> str:
-    """`sides` has < or > for each column."""
+def aligned(
+    rows: Sequence[Sequence[str]], sides: str, paint: Callable[[int, int, str], str] | None = None
+) -> str:
+    """`sides` has < or > for each column. `paint` styles a cell, given its row and column."""
     widths = [max(map(display_width, column)) for column in zip(*rows, strict=True)]
 
-    def padded(cell: str, width: int, side: str) -> str:
-        gap = " " * (width - display_width(cell))
-        return cell + gap if side == "<" else gap + cell
+    def padded(row: int, column: int) -> str:
+        cell = rows[row][column]
+        gap = " " * (widths[column] - display_width(cell))
+        cell = paint(row, column, cell) if paint else cell
+        return cell + gap if sides[column] == "<" else gap + cell
 
-    return "".join("  ".join(map(padded, row, widths, sides)).rstrip() + "\n" for row in rows)
+    lines = ([padded(row, column) for column in range(len(widths))] for row in range(len(rows)))
+    return "".join("  ".join(cells).rstrip() + "\n" for cells in lines)
+
+
+def more_line(hidden: int, way: str = "-o") -> str:
+    return f"… and {hidden:,} more; a pipe or {way} gets them all\n" if hidden else ""
 
 
 def section_view(section: Section) -> str:
@@ -53,8 +62,8 @@ def section_view(section: Section) -> str:
         for column in zip(*section.rows, strict=True)
     ]
     sides = "<" + "".join("<" if is_words else ">" for is_words in are_words[1:])
-    parts = [_aligned(rows, sides) if section.rows else "", *(f"{r}\n" for r in section.remarks)]
-    return f"{section.title}\n" + "".join(parts)
+    remarks = "".join(printable(remark) + "\n" for remark in section.remarks)
+    return f"{section.title}\n{aligned(rows, sides) if section.rows else ''}{remarks}"
 
 
 def sections_view(fit: Fit) -> str:
@@ -62,44 +71,21 @@ def sections_view(fit: Fit) -> str:
 
 
 def variance_view(fit: Fit, most: int | None = None) -> str:
-    bars = ["", *map(_bar, fit.ratios[:most] / fit.ratios.max())]
-    rows = [[*row, bar] for row, bar in zip(fit.variance_section().texts(most), bars, strict=True)]
-    text = _aligned(rows, "<>>><")
-    if hidden := len(fit.names) - len(rows) + 1:
-        text += f"… and {hidden:,} more; a pipe or -o gets them all\n"
-    return "\n".join(filter(None, [text, sections_view(fit)]))
+    bars = ["", *map(bar, fit.ratios[:most] / fit.ratios.max())]
+    suggested = fit.suggested() if isinstance(fit, PcaFit) else None
+    if suggested and suggested < len(bars):
+        bars[suggested] += f"  <- suggested: k = {suggested}"
+    rows = [[*row, end] for row, end in zip(fit.variance_section().texts(most), bars, strict=True)]
+    return aligned(rows, "<>>><") + more_line(len(fit.names) - len(rows) + 1)
 
 
 def report(fit: Fit, drawing: Drawing, files: Sequence[str]) -> bytes:
-    return f"{summary_line(fit)}\n\n{variance_view(fit)}".encode()
+    parts = [summary_line(fit) + "\n", variance_view(fit), sections_view(fit)]
+    return "\n".join(filter(None, parts)).encode()
 
 
 def strongest(values: Array, count: int) -> list[int]:
     return list(np.argsort(-abs(values), kind="stable")[:count].tolist())
-
-
-def loadings_view(fit: LinearFit, form: str, components: int) -> str:
-    values, names = fit.model.loadings(form), fit.prepared.table.heading.features
-    sections = []
-    for index, component in enumerate(fit.names[:components]):
-        column, directions = values[:, index], fit.model.basis[:, index]
-        rows = [
-            [
-                "  + " if directions[i] > 0 else "  - ",
-                shortened(names[i]),
-                f"{column[i]:.4g}{'%' if form == 'contribution' else ''}",
-                _bar(abs(column[i]) / abs(column).max()),
-            ]
-            for i in strongest(column, _LISTED_FEATURES)
-            if column[i]
-        ]
-        title = f"{component} ({fit.ratios[index]:.1%} of the variance), by {form}\n"
-        sections.append(title + (_aligned(rows, "<<><") if rows else "  null\n"))
-    if len(sections) < len(fit.names):
-        sections.append(
-            f"… and {len(fit.names) - len(sections):,} more; a pipe or -o gets them all\n"
-        )
-    return "\n".join(sections)
 
 
 def layout_rows(layout: dict[str, Any]) -> list[list[str]]:
@@ -127,7 +113,6 @@ def inspection_view(record: dict[str, Any], most: int | None = None) -> str:
         ]
         for c in record["columns"][:most]
     ]
-    text = _aligned([["#", "column", "role", "missing"], *rows], "><<>")
-    if hidden := len(record["columns"]) - len(rows):
-        text += f"… and {hidden:,} more; a pipe or --json gets them all\n"
-    return _aligned(layout_rows(facts), "<<") + "\n" + text
+    text = aligned([["#", "column", "role", "missing"], *rows], "><<>")
+    text += more_line(len(record["columns"]) - len(rows), "--json")
+    return aligned(layout_rows(facts), "<<") + "\n" + text

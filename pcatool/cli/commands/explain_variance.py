@@ -26,6 +26,6 @@ def command(job: Job, given: Given, files: InputPaths = None) -> None:
         call.finish(fit, lambda: as_json(report_record(fit, call.destinations.written())))
     elif call.destinations.shows_on_terminal:
         view = views.variance_view(fit, call.fitting.components or _SCREENFUL)
-        call.finish(fit, for_terminal(view))
+        call.finish(fit, for_terminal(f"{view}\n{views.section_view(fit.suggestions_section())}"))
     else:
         call.finish(fit, fit.variance_table())

@@ -3,13 +3,15 @@ import os
 from pcatool.cli.accepted import LINEAR_FIT, InputPaths, without
 from pcatool.cli.call import Call
 from pcatool.errors import UsageError
-from pcatool.methods.factor import ROTATION, SCORES, fit_factors
+from pcatool.methods.factor import EXTRACTION, ROTATION, SCORES, fit_factors
 from pcatool.methods.options import Fitting
 from pcatool.options import Given
+from pcatool.preparing.covariance import is_covariance
 from pcatool.results import views
 from pcatool.system.job import Job
 
 OPTIONS = [
+    EXTRACTION,
     ROTATION,
     SCORES,
     *without(LINEAR_FIT, "center"),
@@ -17,7 +19,7 @@ OPTIONS = [
 ]
 EXAMPLES = """
     pcatool factor survey.csv -k 3 --loadings loadings.csv -o scores.csv
-    pcatool factor survey.csv --choose parallel --rotation promax --report factors.txt
+    pcatool factor survey.csv -k 5 --extraction minres --rotation oblimin --report factors.xlsx
 """
 
 
@@ -25,8 +27,9 @@ def command(job: Job, given: Given, files: InputPaths = None) -> None:
     """Find the common factors behind correlated features, which are always scaled."""
     if given.gather(Fitting).keeps_all:
         raise UsageError("factor needs the number of factors: give -k N or --choose parallel")
-    call = Call(job, given.with_defaults({"scale": True}), files)
-    fit = fit_factors(call.prepared(), call.fitting, given[ROTATION], given[SCORES])
-    call.finish(fit, fit.scores_table())
+    main = "loadings" if is_covariance(given) else "scores"
+    call = Call(job, given.with_defaults({"scale": True}), files, main)
+    fit = fit_factors(call.prepared(), call.fitting)
+    call.finish(fit, fit.tables()[main]())
     if os.isatty(2):
         job.note("\n" + views.sections_view(fit).rstrip())

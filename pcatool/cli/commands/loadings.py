@@ -1,24 +1,34 @@
+import shutil
+from functools import partial
+
+import typer
+
 from pcatool.cli.accepted import PCA_FIT, InputPaths
 from pcatool.cli.call import Call
-from pcatool.cli.console import for_terminal
+from pcatool.cli.console import for_terminal, uses_colour
 from pcatool.methods.principal import fit_principal
 from pcatool.model.linear import LOADING_FORM
 from pcatool.options import Given
-from pcatool.results import views
+from pcatool.results.loading_views import loadings_view
 from pcatool.system.job import Job
 
 OPTIONS = [LOADING_FORM, *PCA_FIT]
 EXAMPLES = """
-    pcatool loadings table.csv --scale -k 3
+    pcatool loadings table.csv --scale -k 3 --rotation varimax
     pcatool loadings table.csv --scale --as contribution -o contributions.csv
 """
+_SCREENFUL = 6
 
 
 def command(job: Job, given: Given, files: InputPaths = None) -> None:
     """Show which features drive each component."""
     call, form = Call(job, given, files, table="loadings"), given[LOADING_FORM]
     fit = fit_principal(call.prepared(), call.fitting)
-    if call.destinations.shows_on_terminal:
-        call.finish(fit, for_terminal(views.loadings_view(fit, form, call.fitting.components or 6)))
-    else:
-        call.finish(fit, fit.by_feature("loadings", fit.model.loadings(form)))
+    table = fit.by_feature("loadings", fit.model.loadings(form))
+    if not call.destinations.shows_on_terminal:
+        call.finish(fit, table)
+        return
+    count = _SCREENFUL if call.fitting.keeps_all else len(fit.names)
+    dim = partial(typer.style, dim=True) if uses_colour(1) else str
+    view = loadings_view(fit, form, count, shutil.get_terminal_size(), dim)
+    call.finish(fit, for_terminal(view), [table])

@@ -1,19 +1,38 @@
 from pcatool.cli.accepted import PCA_FIT, InputPaths
 from pcatool.cli.call import Call
 from pcatool.methods.principal import fit_principal
-from pcatool.options import Given
+from pcatool.methods.score_forms import COMPOSITE, SCORE_FORM, asked_scores
+from pcatool.options import Given, demand
 from pcatool.system.job import Job
+from pcatool.writing.options import Writing
 
-OPTIONS = PCA_FIT
+OPTIONS = [SCORE_FORM, COMPOSITE, *PCA_FIT]
 EXAMPLES = """
     pcatool reduce points.txt -k 1
     pcatool reduce table.csv --scale --variance 95% -o scores.csv --basis basis.csv
+    pcatool reduce table.csv --scale -k 3 --rotation varimax --composite --report tables.xlsx
     zcat counts.mtx.gz | pcatool reduce --log1p -k 50 --out-dir results
 """
 
 
 def command(job: Job, given: Given, files: InputPaths = None) -> None:
     """Write each row's scores on the principal components."""
+    check_form(given)
     call = Call(job, given, files)
     fit = fit_principal(call.prepared(), call.fitting)
-    call.finish(fit, fit.scores_table())
+    prepared, moments = fit.prepared, fit.prepared.moments
+    mean_weight = moments.weight / moments.rows
+    call.finish(fit, asked_scores(prepared.table, fit.model, given, prepared.rows, mean_weight))
+
+
+def check_form(given: Given) -> None:
+    writing = given.gather(Writing)
+    demand(
+        not (given[COMPOSITE] and (writing.vector_column or writing.unit_length)),
+        "the composite is no part of a vector of scores, so --composite does not go with "
+        "--vector-column or --unit-length",
+    )
+    demand(
+        not (SCORE_FORM in given and writing.unit_length),
+        f"--unit-length is for scores, so it does not go with --as {given[SCORE_FORM]}",
+    )

@@ -1,11 +1,12 @@
 from pcatool.cli.accepted import NEW_ROWS, InputPaths, ModelPath
 from pcatool.cli.call import Call
-from pcatool.methods.tables import row_table
+from pcatool.cli.commands.reduce import check_form
+from pcatool.methods.score_forms import COMPOSITE, SCORE_FORM, asked_scores
 from pcatool.model.file import load_model
 from pcatool.options import Given
 from pcatool.system.job import Job
 
-OPTIONS = NEW_ROWS
+OPTIONS = [SCORE_FORM, COMPOSITE, *NEW_ROWS]
 EXAMPLES = """
     pcatool reduce table.csv -k 2 --save-model model.npz -o scores.csv
     pcatool transform model.npz tomorrow.csv
@@ -15,8 +16,9 @@ EXAMPLES = """
 
 def command(job: Job, given: Given, path: ModelPath, files: InputPaths = None) -> None:
     """Write the scores of new rows under a saved model."""
+    check_form(given)
     call = Call(job, given, files, model=path)
     model = load_model(path, job)
-    table = call.new_rows(model)
-    scores = row_table("scores", table, model.names, lambda block: model.scores(block.values), None)
+    table = call.new_rows(model, streamed=not given[COMPOSITE])
+    scores = asked_scores(table, model, given, None)
     call.finish_stream(table, scores, f"k = {len(model.names)}")

@@ -1,0 +1,104 @@
+"""What else a row's scores say: how well it is shown, what it adds, and where it ranks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from pcatool.data.block import Block
+from pcatool.data.labels import WholeLabels
+from pcatool.data.table import Table
+from pcatool.data.values import Array
+from pcatool.errors import PcaError
+from pcatool.methods.tables import NamedTable, result_heading, row_table
+from pcatool.model.linear import LinearModel
+from pcatool.options import Given, Option
+
+SCORE_FORM = Option(
+    "--as",
+    "FORM",
+    "{choices}. Default: scores.",
+    "scores",
+    choices=("scores", "cos2", "contribution"),
+)
+COMPOSITE = Option("--composite", "", "Add each row's composite score and its rank.", False)
+_TIE = 1e-11  # equal rows may differ by this much, where they fall in different blocks
+
+
+def scorer(model: LinearModel, form: str, mean_weight: float = 1) -> Callable[[Block], Array]:
+    """A contribution is a share of the fitted rows' sum of squares, also for a new row."""
+    SCORE_FORM.check(form)
+    if form == "scores":
+        return lambda block: model.scores(block.values)
+    _demand_principal(model, f"--as {form}")
+    if form == "cos2":
+        return _squared_cosines(model)
+    project = _standardiser(model)
+    unit = 100 / (model.rows - model.recipe.ddof)
+
+    def contributions(block: Block) -> Array:
+        shares = unit * np.square(project(block))
+        return shares if block.weights is None else shares * (block.weights / mean_weight)[:, None]
+
+    return contributions
+
+
+def composite_scorer(model: LinearModel) -> Callable[[Block], Array]:
+    """The standardised scores, weighted by their shares of the variance kept."""
+    _demand_principal(model, COMPOSITE.flag)
+    project, shares = _standardiser(model), model.variances / model.variances.sum()
+    return lambda block: project(block) @ shares
+
+
+def asked_scores(
+    table: Table, model: LinearModel, given: Given, rows: int | None, mean_weight: float = 1
+) -> NamedTable:
+    """In the form that is `given`. Ranks take a pass first, so they need a table that is kept."""
+    numbers = scorer(model, given[SCORE_FORM], mean_weight)
+    if not given[COMPOSITE]:
+        return row_table("scores", table, model.names, numbers, rows)
+    composite, store = composite_scorer(model), table.store
+    store.job.require(16 * store.rows, f"ranking {store.rows:,} rows", "Leave out --composite")
+    rising = np.concatenate([np.empty(0), *store.unlabelled().map(composite)])
+    rising.sort()
+
+    def ranked(block: Block) -> Block:
+        own = composite(block)
+        ranks = WholeLabels(1 + len(rising) - np.searchsorted(rising, own + _TIE, "right"))
+        values = np.column_stack([numbers(block), own])
+        return block._replace(values=values, labels=(*block.labels, ranks))
+
+    names, heading = [*model.names, "composite"], table.heading
+    heading = result_heading(names, heading.labels, ["rank"], heading.named)
+    return NamedTable("scores", heading, store.view(ranked), len(rising))
+
+
+def _demand_principal(model: LinearModel, wish: str) -> None:
+    if model.method != "pca":
+        raise PcaError(
+            f"{wish} is for principal components, and this is a model of {model.method}.\n"
+            "Leave it out, or use a model from reduce."
+        )
+
+
+def _standardiser(model: LinearModel) -> Callable[[Block], Array]:
+    """Gives scores of variance 1, which those of rotated components have already."""
+    deviations = np.sqrt(np.where(model.variances > 0, model.variances, 1))
+    project = model.recipe.scaling.projector(
+        model.unmixing, deviations if model.has_unit_basis else None
+    )
+    return lambda block: project(block.values)
+
+
+def _squared_cosines(model: LinearModel) -> Callable[[Block], Array]:
+    """Of the angle between the row and each component. A row at the centre has none."""
+    scaling = model.recipe.scaling
+    project, floor = scaling.projector(model.directions()), np.square(scaling.noise).sum()
+
+    def cosines(block: Block) -> Array:
+        squares = scaling.squared_lengths(block.values)
+        squares[squares <= floor] = np.inf
+        return np.asarray(np.minimum(np.square(project(block.values)) / squares[:, None], 1))
+
+    return cosines

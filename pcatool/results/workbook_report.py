@@ -1,0 +1,31 @@
+"""The report as a workbook: a sheet for each table, with all its rows and digits."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Sequence
+
+from pcatool.methods.explained import ExplainedFit
+from pcatool.methods.fit import Fit, LinearFit, Section
+from pcatool.results.figures.options import Drawing
+from pcatool.results.summary import summary_line
+from pcatool.writing.workbook import write_workbook
+
+_BYTES_PER_LOADING = 400  # in up to four sheets, as Python's numbers and as XML
+
+
+def report(fit: Fit, drawing: Drawing, files: Sequence[str]) -> bytes:
+    if isinstance(fit, LinearFit):
+        size = _BYTES_PER_LOADING * fit.model.basis.size
+        fit.job.require(size, "a workbook of every loading", "Keep fewer components with -k")
+    more = fit.whole_sections() if isinstance(fit, ExplainedFit) else fit.sections()
+    sheets = {section.title: _rows(section) for section in (fit.variance_section(), *more)}
+    sheets["Summary"] = [[line] for line in (summary_line(fit), *fit.job.warnings)]
+    content = io.BytesIO()
+    write_workbook(sheets, content)
+    return content.getvalue()
+
+
+def _rows(section: Section) -> list[Sequence[object]]:
+    remarks = [[remark] for remark in section.remarks]
+    return [section.header, *section.rows, *([[], *remarks] if remarks else [])]
