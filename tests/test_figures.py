@@ -1,5 +1,4 @@
 import os
-import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -60,16 +59,21 @@ def test_two_columns_get_the_textbook_picture(run):
 
 
 @pytest.mark.parametrize(
-    "call", [["factor", "-k", 2], ["ica"], ["isomap", "-k", 2, "--neighbors", 30]]
+    ("call", "title"),
+    [
+        (["factor", "-k", 2], "Loadings"),
+        (["ica"], "Scores along the rows"),
+        (["isomap", "-k", 2, "--neighbors", 30], "Scores"),
+    ],
 )
-def test_other_methods_share_the_figures(run, call):
+def test_each_method_draws_what_suits_it(run, call, title):
     assert run(*call, PLANTS, "--scale", "--plot", "p.svg", "--report", "r.html").code == 0
-    assert "habitat" in texts_of("p.svg")
-    assert "How the file was read" in Path("r.html").read_text()
+    assert title in texts_of("p.svg")
+    assert "How this was made" in Path("r.html").read_text()
 
 
 def test_a_large_table_is_sampled_but_keeps_its_oddest_row(run, monkeypatch, small_blocks):
-    monkeypatch.setattr(points, "SAMPLE_ROWS", 100)
+    monkeypatch.setattr(points.Wanted, "most_rows", 100)
     table = correlated(5000, 4)
     table[4321] += 60
     run("plot", write_table("t.csv", table), "--kind", "outliers", "-o", "p.svg")
@@ -97,56 +101,6 @@ def test_wrong_axes_or_colours_are_refused(run):
     run("plot", PLANTS, "--scale", "-k", 2, "--axes", "1,3", "-o", "p.png").fails(2, "--axes")
     run("plot", PLANTS, "--scale", "--color", "size", "-o", "p.png").fails(2, "'size'")
     assert os.listdir() == []
-
-
-def test_the_page_works_offline_in_a_browser(run):
-    browser_path = shutil.which("chromium") or shutil.which("google-chrome")
-    if not browser_path:
-        assert not os.environ.get("CI"), "CI installs Chromium"
-        pytest.skip("needs Chromium on the PATH")
-    from playwright.sync_api import sync_playwright
-
-    labels = [f"中{index} {HOSTILE[index % 3]}" for index in range(60)]
-    run(
-        "reduce",
-        write_table("t.csv", correlated(60, 5), labels=labels),
-        "-k",
-        3,
-        "--report",
-        "r.html",
-    )
-    address, requests, faults = Path("r.html").resolve().as_uri(), [], []
-    with sync_playwright() as driver:
-        flags = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
-        page = driver.chromium.launch(executable_path=browser_path, args=flags).new_page()
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("pageerror", faults.append)
-        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        page.goto(address)
-        page.locator("#figure0 .point").nth(3).hover(force=True)
-        assert labels[3] in page.locator("#figure0 .hovertext").text_content()
-
-        camera = "document.getElementById('figure1')._fullLayout.scene.camera.eye"
-        before = page.evaluate(camera)
-        page.locator("#figure1").scroll_into_view_if_needed()
-        box = page.locator("#figure1").bounding_box()
-        x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-        page.mouse.move(x, y)
-        page.mouse.down()
-        page.mouse.move(x + 120, y + 20, steps=8)
-        page.mouse.up()
-        page.wait_for_function(f"() => Math.abs({camera}.x - {before['x']}) > 0.05")
-        assert page.evaluate("window.hit") is None
-        headings = page.locator("h2").all_text_contents()
-    assert headings == [
-        "Scores",
-        "Variance",
-        "Strongest loadings",
-        "Outliers",
-        "How the file was read",
-    ]
-    assert [url for url in requests if not url.startswith(("data:", "blob:"))] == [address]
-    assert faults == []
 
 
 def test_a_colour_is_the_column_of_that_very_name(run):

@@ -1,58 +1,183 @@
-"""What colours the points: groups, or a scale of numbers."""
+"""What colours and shapes the points: a column's groups, or a scale of its numbers or dates."""
 
 from __future__ import annotations
 
+import math
+import re
 from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from pcatool.data.values import Array
-from pcatool.errors import UsageError
-from pcatool.reading.columns import ColumnLists
-from pcatool.reading.scan.numbers import MISSING, PERCENT, NumberStyle, read_cell
+from pcatool.reading.scan.numbers import MISSING, MISSING_MARKS, PERCENT, NumberStyle, read_cell
+from pcatool.results.figures.abridging import abridged
+from pcatool.results.figures.chart import GREY, PALETTE, SHAPES, SLATE, dot_opacity, dot_size
+from pcatool.results.figures.dates import date_ticks, days_of
 
-MOST_GROUPS = 12
+_FEW_GROUPS, _FEW_VALUES = 12, 6
+_NO_VALUE = {*MISSING_MARKS} - {"none"}  # which names a group, such as of treatments
+_LEFT_OUTSIDE = 0.05  # of a group, by its ellipse
+_WIDTH = 28
 
 
-class Colouring(NamedTuple):
+class Group(NamedTuple):
+    name: str
+    color: str
+    shape: str
+    size: float
+    opacity: float
+    is_real: bool  # not the rows without a value, or those of all the smaller groups
+
+
+class Grouping(NamedTuple):
     title: str
-    groups: list[str] | None = None
-    numbers: Array | None = None
+    groups: list[Group]
+    codes: Array  # each point's group
+    column: Column
 
 
-def color_column(color: str, names: list[str]) -> int:
-    # A file without a header has x3 for its third column, wherever `names` lists that.
-    is_position = color.isdecimal() and color not in names and f"x{color}" in names
-    found = ColumnLists(names).positions([f"x{color}" if is_position else color], "--color")
-    if len(found) > 1:
-        raise UsageError("--color is one column")
-    return found[0]
+class Scale(NamedTuple):
+    title: str
+    numbers: Array  # NaN where there is none
+    ticks: Sequence[tuple[float, str]] | None
+    column: Column
 
 
-def by_numbers(title: str, numbers: Array) -> Colouring:
-    distinct = set(numbers[~np.isnan(numbers)].tolist())
-    if (
-        len(distinct) <= 6
-        and 2 * len(distinct) < len(numbers)
-        and all(x % 1 == 0 for x in distinct)
-    ):
-        return Colouring(title, [f"{number:g}" for number in numbers.tolist()])
-    return Colouring(title, numbers=numbers)
+class Ellipse(NamedTuple):
+    """On every axis at once, so that any two give its outline. Under three rows it has no reach."""
+
+    centre: Array
+    reach: Array
+    correlations: Array
 
 
-def by_label(titles: list[str], labels: list[list[str]], chosen: int | None) -> Colouring | None:
-    """With none chosen, the first label that sorts the rows into a few groups."""
-    if chosen is None:
-        counts = [len(set(column)) for column in labels]
-        fitting = [i for i, n in enumerate(counts) if 1 < n <= min(MOST_GROUPS, len(labels[i]) / 2)]
-        return Colouring(titles[fitting[0]], labels[fitting[0]]) if fitting else None
-    cells, counted = labels[chosen], Counter(labels[chosen])
-    if len(counted) <= MOST_GROUPS:
-        return Colouring(titles[chosen], cells)
-    for decimal in ".,":
-        read = {cell: read_cell(cell, NumberStyle(decimal)) for cell in counted}
-        if all(kind <= PERCENT or kind == MISSING for _, kind in read.values()):
-            return Colouring(titles[chosen], numbers=np.array([read[cell][0] for cell in cells]))
-    common = {cell for cell, _ in counted.most_common(MOST_GROUPS - 1)}
-    return Colouring(titles[chosen], [cell if cell in common else "(others)" for cell in cells])
+class Column:
+    """A label's cells or a feature's values, for the gathered points."""
+
+    def __init__(self, title: str, cells: list[str] | Array) -> None:
+        self.title, self.cells = abridged([title], _WIDTH)[0], cells
+
+    @cached_property
+    def texts(self) -> list[str]:
+        if isinstance(self.cells, list):
+            return self.cells
+        return [f"{number:.12g}" for number in self.cells.tolist()]
+
+    @cached_property
+    def counts(self) -> Counter[str]:
+        return Counter(self.texts)
+
+    @property
+    def tells_rows_apart(self) -> bool:
+        return 2 * len(self.counts) > len(self.cells)
+
+    @cached_property
+    def days(self) -> Array | None:
+        if not isinstance(self.cells, list):
+            return None
+        days = days_of([cell for cell in self.counts if not _is_missing(cell)])
+        return np.array([days.get(cell, np.nan) for cell in self.cells]) if days else None
+
+    @cached_property
+    def numbers(self) -> Array | None:
+        if not isinstance(self.cells, list):
+            return self.cells
+        for style in (NumberStyle("."), NumberStyle(",")):
+            read = {}
+            for cell in self.counts:
+                read[cell], kind = read_cell(cell, style)
+                if kind > PERCENT and kind != MISSING:
+                    break
+            else:
+                numbers = np.array([read[cell] for cell in self.cells])
+                return None if np.isnan(numbers).all() else numbers
+        return None
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether it has numbers that are not whole, as no name or code does."""
+        return self.numbers is not None and bool((self.numbers % 1 > 0).any())
+
+    @cached_property
+    def colouring(self) -> Grouping | Scale:
+        if self.days is not None:
+            return Scale(self.title, self.days, date_ticks(self.days), self)
+        if self.numbers is None or self._are_codes(self.numbers):
+            return self.grouping
+        return Scale(self.title, self.numbers, None, self)
+
+    def _are_codes(self, numbers: Array) -> bool:
+        """Whether the numbers stand for groups, as those of classes and clusters do."""
+        distinct = np.unique(numbers[~np.isnan(numbers)])
+        is_label = isinstance(self.cells, list)
+        if is_label and not any(map(str.isdecimal, "".join(self.counts))):  # TRUE and FALSE
+            return True
+        if self.is_measured or 2 * len(distinct) > len(numbers):
+            return False
+        if not is_label:
+            return len(distinct) <= _FEW_VALUES
+        are_counted = distinct[0] in (0, 1) and distinct[-1] - distinct[0] == len(distinct) - 1
+        return len(distinct) <= (len(PALETTE) if are_counted else _FEW_GROUPS)
+
+    @cached_property
+    def grouping(self) -> Grouping:
+        """No real group is grey: that is for rows without a value, and for groups past the most."""
+        present = Counter({cell: n for cell, n in self.counts.items() if not _is_missing(cell)})
+        own = sorted((cell for cell, _ in present.most_common(len(PALETTE))), key=_naturally)
+        looks = list(zip(abridged(own, _WIDTH), PALETTE, strict=False))
+        code_of = {cell: code for code, cell in enumerate(own)}
+        if others := present.keys() - code_of.keys():
+            code_of |= dict.fromkeys(others, len(looks))
+            looks.append((f"({len(others):,} more)", GREY))
+        if len(present) < len(self.counts):
+            looks.append(("(missing)", SLATE))
+        codes = np.array([code_of.get(cell, len(looks) - 1) for cell in self.texts])
+        shapes, groups = list(SHAPES), []
+        for code, (look, count) in enumerate(zip(looks, np.bincount(codes), strict=True)):
+            # A rare group among many points would vanish at their size.
+            crowd = min(len(codes), 40 * int(count))
+            shape = shapes[code % len(shapes)]
+            groups.append(Group(*look, shape, dot_size(crowd), dot_opacity(crowd), code < len(own)))
+        return Grouping(self.title, groups, codes, self)
+
+
+def usual_column(labels: Sequence[Column]) -> Column | None:
+    """The first label with a few groups, else with more, else with dates or measurements."""
+    for most in (_FEW_GROUPS, len(PALETTE)):
+        for label in labels:
+            if 1 < len(label.counts) <= most and not label.tells_rows_apart:
+                return label
+    for label in labels:
+        is_number = label.numbers is not None and (label.is_measured or not label.tells_rows_apart)
+        if len(label.counts) > 1 and (is_number or label.days is not None):
+            return label
+    return None
+
+
+def ellipses_of(grouping: Grouping, scores: Sequence[Array], is_drawn: Array) -> list[Ellipse]:
+    """Of a normal distribution with each group's mean and covariance. F allows for few rows."""
+    table, ellipses = np.column_stack(scores), []
+    for code in range(len(grouping.groups)):
+        members = grouping.codes == code
+        # The oddest rows were not drawn by lot, and would weigh too much in a sample.
+        rows = table[members & is_drawn if (members & is_drawn).any() else members]
+        centre, free = rows.mean(axis=0), max(len(rows) - 1, 1)
+        deviations = np.hypot.reduce(abs(rows - centre), axis=0) / math.sqrt(free)
+        standard = (rows - centre) / np.where(deviations > 0, deviations, 1)
+        radius = math.sqrt(free * (_LEFT_OUTSIDE ** (-2 / free) - 1)) if free > 1 else 0
+        correlations = np.clip(standard.T @ standard / free, -1, 1)
+        ellipses.append(Ellipse(centre, radius * deviations, correlations))
+    return ellipses
+
+
+def _is_missing(cell: str) -> bool:
+    return cell.strip().lower() in _NO_VALUE
+
+
+def _naturally(text: str) -> tuple[list[str | float], str]:
+    """day2 before day10, and -2 before -1."""
+    parts = re.split(r"((?:^-)?\d+(?:\.\d+)?)", text.casefold())
+    return [float(part) if index % 2 else part for index, part in enumerate(parts)], text

@@ -2,13 +2,79 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
-from pcatool.options import Options, option
+from pcatool.options import Options, counting_number, demand, option
+from pcatool.results.figures.kinds import KINDS, MOST_AXES
+
+_INCHES, _DOTS, _MOST_PIXELS = (2, 50), (20, 1200), 100_000_000
+
+
+def _axes(text: str) -> tuple[int, ...]:
+    items = [re.fullmatch(r"(-?)[A-Za-z]*([1-9]\d{0,8})", item.strip()) for item in text.split(",")]
+    axes = tuple(int(item[1] + item[2]) for item in items if item)
+    if len(set(map(abs, axes))) < len(items):
+        raise ValueError("a list of different components, such as 1,2 or -1,3")
+    return axes
+
+
+def _size(text: str) -> tuple[float, float]:
+    least, most = _INCHES
+    wanted = f"a width and a height of {least} to {most} inches, such as 7x5"
+    try:
+        width, height = map(float, re.split("[xX×,]", text))
+    except ValueError:
+        raise ValueError(wanted) from None
+    if not (least <= width <= most and least <= height <= most):
+        raise ValueError(wanted)
+    return width, height
 
 
 @dataclass(frozen=True)
 class Drawing(Options):
-    color: str | None = option(
-        "--color", "COLUMN", "Colour the points of figures by this label or feature."
+    kind: str | None = option(
+        "--kind", "KIND", "{choices}. Default: the most useful.", choices=tuple(KINDS)
     )
+    axes: tuple[int, ...] = option(
+        "--axes", "1,2[,3]", "The components to draw. A minus mirrors one.", (), _axes
+    )
+    color: str | None = option("--color", "COLUMN", "Colour the points by this label or feature.")
+    shape: str | None = option("--shape", "COLUMN", "Shape the points by this column's groups.")
+    ellipses: bool = option(
+        "--ellipses", "", "Draw round 95% of each group, and its centre.", False
+    )
+    names: bool | None = option(
+        "--names/--no-names", "", "Name the points. Default: if there are up to 60."
+    )
+    title: str | None = option("--title", "TEXT", "The title of the picture or the page.")
+    size: tuple[float, float] | None = option(
+        "--size", "WxH", "The picture's size in inches, such as 7x5.", parse=_size
+    )
+    dpi: int = option("--dpi", "N", "Pixels to the inch. Default: 200.", 200, counting_number)
+
+    def check(self) -> None:
+        demand(_DOTS[0] <= self.dpi <= _DOTS[1], f"--dpi is from {_DOTS[0]} to {_DOTS[1]}")
+        width, height = self.size or (0, 0)
+        demand(
+            width * height * self.dpi**2 <= _MOST_PIXELS,
+            f"the picture would have over {_MOST_PIXELS:,} pixels; lower --size or --dpi",
+        )
+        count = len(self.axes)
+        demand(count <= MOST_AXES, f"--axes names at most {MOST_AXES} components")
+        if self.kind and count:
+            least, most = KINDS[self.kind].least_axes, KINDS[self.kind].most_axes
+            demand(most, f"--kind {self.kind} shows every component, so leave out --axes")
+            span = f"{least} to {most}" if least < most else least
+            demand(
+                least <= count <= most, f"--kind {self.kind} takes {span} of --axes, not {count}"
+            )
+
+    def check_is_used(self, has_figure: bool) -> None:
+        """Refuse these options where nothing is drawn."""
+        given = [o.flag for o in self.declared() if getattr(self, o.name) != o.default]
+        demand(
+            has_figure or not given,
+            f"nothing is drawn, so {', '.join(given)} would have no effect.\n"
+            "Ask for a figure with --plot FILE.png or --report FILE.html.",
+        )

@@ -2,110 +2,121 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
-from pcatool.data.block import Block, stack_blocks
+from pcatool.data.block import POSITION, Block, stack_blocks
 from pcatool.data.store.draw import drawn_rows
 from pcatool.data.values import Array, to_dense
 from pcatool.methods.fit import Fit
-from pcatool.methods.outliers import measurer
-from pcatool.methods.pca_fit import PcaFit
-from pcatool.results.figures.colouring import Colouring, by_label, by_numbers, color_column
+from pcatool.methods.outliers import Judge
+from pcatool.results.figures.chart import largest
+from pcatool.results.figures.colouring import Column
 
-SAMPLE_ROWS = 20_000
 # Many more would show as a false ring around the sample.
-ODDEST_ROWS = 20
-_FACTS = ("number", "is_drawn", "oddness", "t2", "q", "worst", "shade", "x", "y")
+_ODDEST_ROWS = 20
+_STRETCHES = 1000  # of a long line: about one for each pixel
 
 
-class Points(NamedTuple):
-    scores: Array  # on the chosen axes
-    facts: dict[str, Array]
-    labels: list[list[str]]  # one list a label column
-    names: list[str]
-    colouring: Colouring | None
-    flagged: int  # outliers among all the rows
-    caption: str
+@dataclass(frozen=True)
+class Wanted:
+    most_rows: ClassVar[int] = 20_000
+    components: Sequence[int]
+    signs: Array
+    features: Sequence[int]
+    judge: Judge | None
 
 
-def gather_points(fit: Fit, axes: list[int], color: str | None) -> Points:
-    prepared, heading = fit.prepared, fit.prepared.table.heading
-    column = None if color is None else color_column(color, [*heading.labels, *heading.features])
-    labelled = len(heading.labels)
-    feature = None if column is None or column < labelled else column - labelled
-    share = SAMPLE_ROWS / prepared.rows
-    blocks, flagged = zip(
-        *prepared.table.store.map(_picker(fit, axes, share, feature)), strict=True
-    )
+class Points:
+    def __init__(self, fit: Fit, wanted: Wanted, found: Block, flagged: int, caption: str) -> None:
+        heading, count = fit.prepared.table.heading, len(wanted.components)
+        columns = list(np.ascontiguousarray(found.dense.T))
+        self.scores: list[Array] = columns[:count]
+        self.features = {
+            feature: Column(heading.features[feature], values)
+            for feature, values in zip(wanted.features, columns[count:], strict=True)
+        }
+        self.labels = [
+            Column(title or "row name", cells.texts())
+            for title, cells in zip(heading.labels, found.labels, strict=True)
+        ]
+        self.numbers: Array = found.positions + 1
+        # is_drawn and oddness; for judged rows, t2, q and is_outlier too
+        self.facts = found.per_row
+        self.flagged = flagged  # outliers among all the rows
+        self.caption = caption
+
+    @cached_property
+    def naming(self) -> Column | None:
+        """The label that tells most rows apart. Words are better names than numbers."""
+        apt = [label for label in self.labels if label.tells_rows_apart]
+        return max(apt, key=lambda label: (not label.is_measured, len(label.counts)), default=None)
+
+    def names(self, points: Array) -> list[str]:
+        naming = self.naming
+        return [
+            (naming and naming.texts[point].strip()) or f"row {self.numbers[point]}"
+            for point in points.tolist()
+        ]
+
+
+def gather_points(fit: Fit, wanted: Wanted, along: Sequence[int] | None = None) -> Points:
+    """With `along`, each stretch's extremes stand in for a sample: of those axes, or T² and Q."""
+    rows = fit.prepared.rows
+    picked = fit.prepared.table.store.map(_picker(fit, wanted, along))
+    blocks, flagged = zip(*picked, strict=True)
     found = stack_blocks(blocks)
-    keep = found.dense[:, _FACTS.index("is_drawn")] > 0
-    keep[_largest(found.dense[:, _FACTS.index("oddness")], ODDEST_ROWS)] = True
-    found = found.where(keep)
-    facts = dict(zip(_FACTS, found.dense.T, strict=False))
-    labels = [cells.texts() for cells in found.labels]
-    if feature is not None:
-        colouring: Colouring | None = by_numbers(heading.features[feature], facts["shade"])
-    else:
-        colouring = by_label(list(heading.labels), labels, column)
-    caption = f"a sample of {found.rows:,} of the {prepared.rows:,} rows, with the oddest"
-    return Points(
-        found.dense[:, len(_FACTS) :],
-        facts,
-        labels,
-        _row_names(labels, facts["number"]),
-        colouring,
-        sum(flagged),
-        caption if share < 1 else "",
-    )
+    keep = found.per_row["is_drawn"].copy()
+    keep[largest(found.per_row["oddness"], _ODDEST_ROWS)] = True
+    found, caption = found.where(keep), ""
+    if along is not None:
+        caption = f"The highest and lowest of each short stretch of the {rows:,} rows."
+    elif rows > wanted.most_rows:
+        caption = f"A sample of {found.rows:,} of the {rows:,} rows, with the oddest."
+    return Points(fit, wanted, found, sum(flagged), caption)
 
 
 def _picker(
-    fit: Fit, axes: list[int], share: float, feature: int | None
+    fit: Fit, wanted: Wanted, along: Sequence[int] | None
 ) -> Callable[[Block], tuple[Block, int]]:
-    """Gives a block's candidates, each as _FACTS and then scores, and its count of outliers."""
-    score, judge = fit.scorer(), fit.judge if isinstance(fit, PcaFit) else None
-    deviations = np.sqrt(np.where(fit.variances > 0, fit.variances, np.inf))[axes]
-    measure = judge and measurer(judge.model)
+    """Gives a block's candidates, as scores and then features, and its count of outliers."""
+    score, judge, rows = fit.scorer(), wanted.judge, fit.prepared.rows
+    share, components = wanted.most_rows / rows, list(wanted.components)
 
     def pick(block: Block) -> tuple[Block, int]:
-        facts: dict[str, Array] = dict.fromkeys(_FACTS, np.zeros(block.rows))
-        scores = score(block)[:, axes]
-        if judge and measure:
-            limits = judge.limits
-            facts["t2"], facts["q"] = measure(block.values)
-            facts["oddness"] = np.maximum(facts["t2"] / limits.t2, facts["q"] / limits.q)
-        else:
-            facts["oddness"] = np.square(scores / deviations).sum(axis=1)
-        facts["number"] = block.positions + 1.0
-        facts["is_drawn"] = drawn_rows(block, share, 0)
-        keep = facts["is_drawn"].copy()
-        oddest = _largest(facts["oddness"], ODDEST_ROWS)
-        keep[oddest] = True
+        scores = score(block)
         if judge:
-            facts["worst"] = np.zeros(block.rows)
-            facts["worst"][oddest] = judge(block.values[oddest]).worst
-        if feature is not None:
-            facts["shade"] = to_dense(block.values[:, [feature]])[:, 0]
-        if block.values.shape[1] > 1:
-            facts["x"], facts["y"] = to_dense(block.values[:, :2]).T
-        values = np.column_stack([*(facts[name][keep] for name in _FACTS), scores[keep]])
-        labels = Block(keep, block.labels).where(keep).labels
-        return Block(values, labels), int((facts["oddness"] > 1).sum())
+            verdicts, limits = judge(block.values), judge.limits
+            oddness = np.maximum(verdicts.t2 / limits.t2, verdicts.q / limits.q)
+            facts = {"t2": verdicts.t2, "q": verdicts.q, "is_outlier": verdicts.is_outlier}
+        else:
+            oddness, facts = np.hypot.reduce(abs(scores[:, components[:2]]), axis=1), {}
+        if along is None:
+            is_drawn = drawn_rows(block, share, 0)
+        else:
+            lines = [scores[:, components[axis]] for axis in along] or [facts["t2"], facts["q"]]
+            is_drawn = _are_extremes(lines, block.positions // (rows // _STRETCHES + 1))
+        keep = is_drawn.copy()
+        keep[largest(oddness, _ODDEST_ROWS)] = True
+        facts |= {"is_drawn": is_drawn, "oddness": oddness, POSITION: block.positions}
+        kept = block._replace(per_row=facts).where(keep)
+        features = to_dense(kept.values[:, list(wanted.features)])
+        values = np.column_stack([scores[keep][:, components] * wanted.signs, features])
+        return kept.with_values(values), int(np.sum(facts.get("is_outlier", 0)))
 
     return pick
 
 
-def _largest(values: Array, count: int) -> Array:
-    return (
-        np.argpartition(values, -count)[-count:] if len(values) > count else np.arange(len(values))
-    )
-
-
-def _row_names(labels: list[list[str]], numbers: Array) -> list[str]:
-    naming = max(labels, key=lambda column: len(set(column)), default=[])
-    if 2 * len(set(naming)) > len(numbers):
-        return naming
-    return [f"row {number:.0f}" for number in numbers.tolist()]
+def _are_extremes(lines: Sequence[Array], stretches: Array) -> Array:
+    """Whether a row is the lowest or the highest of its stretch, on any of the lines."""
+    found = np.zeros(len(stretches), bool)
+    starts = np.flatnonzero(np.diff(stretches, prepend=-1)).tolist()
+    for start, stop in zip(starts, [*starts[1:], len(stretches)], strict=False):
+        for line in lines:
+            found[start + line[start:stop].argmin()] = True
+            found[start + line[start:stop].argmax()] = True
+    return found

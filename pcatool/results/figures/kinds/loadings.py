@@ -1,0 +1,35 @@
+"""Bars for the strongest features, in the columns' order, and a panel for each component."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pcatool.results.figures.chart import BLUE, VERMILION, Axis, Chart, Mark, Panel, in_turns
+from pcatool.results.figures.marks import strongest_caption
+from pcatool.results.figures.subject import Subject
+
+MOST_BARS = 30
+
+
+def chart(subject: Subject, axes: Sequence[int]) -> Chart:
+    shown = in_turns([abs(subject.loadings[axis]) for axis in axes], MOST_BARS)
+    loadings = np.array([subject.loadings[axis][shown] for axis in axes])
+    lanes, pad = np.arange(len(shown), dtype=float), 0.05 * (abs(loadings).max() or 1)
+    extent = (min(loadings.min(), 0) - pad, max(loadings.max(), 0) + pad)
+    ticks = list(zip(lanes.tolist(), subject.feature_names(shown, 30), strict=True))
+    features = Axis(range=(len(shown) - 0.4, -0.6), ticks=ticks)
+    panels = []
+    for column, (axis, values) in enumerate(zip(axes, loadings, strict=True)):
+        signs = ((values >= 0, BLUE), (values < 0, VERMILION))
+        marks = [Mark("rows", [values[part], lanes[part]], color) for part, color in signs]
+        across = subject.axis(axis)._replace(range=extent)
+        panels.append(Panel([across, features], marks, column=column))
+    count = len(subject.fit.names)
+    captions = [
+        strongest_caption(subject, len(shown)),
+        f"{len(axes)} of {count:,} components." if len(axes) < count else "",
+    ]
+    size = (max(7, 2 + 1.15 * len(axes)), max(3, 1.5 + 0.19 * len(shown)))
+    return Chart("Loadings", panels, captions, size)

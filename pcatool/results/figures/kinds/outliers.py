@@ -1,0 +1,46 @@
+"""T² against Q, with their limits."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pcatool.results.figures.chart import BLUE, VERMILION, Chart, Panel, dot_size, largest
+from pcatool.results.figures.marks import cloud, names_of, row_axis
+from pcatool.results.figures.statistics import flagged_caption, limit_line, statistics_of
+from pcatool.results.figures.subject import Subject
+
+_MOST_NAMES = 10
+
+
+def chart(subject: Subject, axes: Sequence[int]) -> Chart:
+    points = subject.points
+    *others, up = statistics_of(subject, points)
+    if others:
+        (t2,) = others
+        along, across, extent = t2.values, t2.axis, t2.extent
+        limits = [limit_line(subject, np.full(2, t2.limit), up.extent)]
+    else:
+        along, across = row_axis(points)
+        extent, limits = along[[0, -1]], []
+    limits.append(limit_line(subject, extent, np.full(2, up.limit)))
+    at, is_flagged = [along, up.values], points.facts["is_outlier"]
+    usual, flagged = (
+        cloud(points, [axis[part] for axis in at])._replace(
+            kind="points", rows=points.numbers[part]
+        )
+        for part in (~is_flagged, is_flagged)
+    )
+    named = largest(np.where(is_flagged, points.facts["oddness"], -1), _MOST_NAMES)
+    size = dot_size(int(is_flagged.sum()))
+    marks = [
+        usual._replace(color=BLUE, name="within the limits"),
+        flagged._replace(
+            color=VERMILION, name="flagged", shape="triangle-up", size=size, opacity=0.85
+        ),
+        *limits,
+        names_of(points, at, named[is_flagged[named]]),
+    ]
+    captions = [flagged_caption(subject, points), points.caption]
+    return Chart("Outliers", [Panel([across, up.axis], marks)], captions)

@@ -1,0 +1,50 @@
+"""The rows on one, two or three components."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pcatool.results.figures.chart import Axis, Chart, Panel
+from pcatool.results.figures.colouring import Grouping
+from pcatool.results.figures.marks import cloud, cloud_names, plane_size, score_cloud
+from pcatool.results.figures.subject import Subject
+
+
+def chart(subject: Subject, axes: Sequence[int]) -> Chart:
+    return (_strips, _plane, _space)[len(axes) - 1](subject, axes)
+
+
+def _strips(subject: Subject, axes: Sequence[int]) -> Chart:
+    """A strip for each group, in which the points are scattered so as not to hide each other."""
+    points, colouring = subject.points, subject.colouring
+    heights = np.random.default_rng(0).uniform(-0.3, 0.3, len(points.numbers))
+    lanes = []
+    if isinstance(colouring, Grouping):
+        heights += colouring.codes
+        lanes = [(float(code), group.name) for code, group in enumerate(colouring.groups)]
+    at, count = [points.scores[axes[0]], heights], max(len(lanes), 1)
+    across = Axis(range=(count - 0.4, -0.6), ticks=lanes)
+    panel = Panel([subject.axis(axes[0]), across], [cloud(points, at), cloud_names(points, at)])
+    return Chart("Scores", [panel], [points.caption], (7, min(2.6 + 0.5 * count, 8)))
+
+
+def _plane(subject: Subject, axes: Sequence[int]) -> Chart:
+    points = subject.points
+    rows = score_cloud(points, axes)
+    marks = [rows, cloud_names(points, rows.at)]
+    panel = Panel(list(map(subject.axis, axes)), marks, has_equal_scales=True)
+    return Chart("Scores", [panel], [points.caption], plane_size(rows.at))
+
+
+def _space(subject: Subject, axes: Sequence[int]) -> Chart:
+    rows = score_cloud(subject.points, axes)._replace(components=())
+    # Scales are equal, and no side of the box is so short that its numbers would collide.
+    least = max(float(np.ptp(scores)) for scores in rows.at) / 2 or 1
+    sides = []
+    for axis, scores in zip(axes, rows.at, strict=True):
+        middle, half = float(scores.max() + scores.min()) / 2, 0.53 * max(np.ptp(scores), least)
+        sides.append(subject.axis(axis)._replace(range=(middle - half, middle + half)))
+    panel = Panel(sides, [rows], has_equal_scales=True)
+    return Chart("Scores in three dimensions", [panel], [subject.points.caption], (7, 5.5))

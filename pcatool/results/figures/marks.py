@@ -1,0 +1,83 @@
+"""Marks and axes that several kinds of figure have."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pcatool.data.values import Array
+from pcatool.results.figures.abridging import abridged
+from pcatool.results.figures.chart import (
+    DARK,
+    WINE,
+    Axis,
+    Mark,
+    dot_opacity,
+    dot_size,
+    in_turns,
+    largest,
+)
+from pcatool.results.figures.points import Points
+from pcatool.results.figures.subject import Subject
+
+_USUAL_NAMES, _MOST_NAMES = 60, 100
+
+
+def cloud(points: Points, at: Sequence[Array], components: Sequence[int] = ()) -> Mark:
+    crowd = len(points.numbers)
+    size, opacity = dot_size(crowd), dot_opacity(crowd)
+    return Mark("cloud", at, size=size, opacity=opacity, rows=points.numbers, components=components)
+
+
+def score_cloud(points: Points, axes: Sequence[int]) -> Mark:
+    return cloud(points, [points.scores[axis] for axis in axes], list(axes))
+
+
+def names_of(points: Points, at: Sequence[Array], named: Array, is_shown: bool = True) -> Mark:
+    texts = abridged(points.names(named), 22)
+    return Mark("names", [axis[named] for axis in at], DARK, texts=texts, is_shown=is_shown)
+
+
+def cloud_names(points: Points, at: Sequence[Array]) -> Mark:
+    """Of every point, or of the outermost ones in a crowd."""
+    crowd = len(points.numbers)
+    named = np.arange(crowd)
+    if crowd > _MOST_NAMES:
+        named = largest(np.hypot(*(axis - axis.mean() for axis in at)), _MOST_NAMES // 2)
+    return names_of(points, at, named, crowd <= _USUAL_NAMES and bool(points.naming))
+
+
+def arrows(subject: Subject, tips: Sequence[Array], most: int) -> Mark:
+    """For the features that are longest, and those that are strongest on each axis."""
+    length = np.hypot(*tips)
+    shown = in_turns([length, *map(abs, tips), length], most)
+    shown = [feature for feature in shown if length[feature]] or shown
+    texts = subject.feature_names(shown, 24)
+    return Mark("arrows", [axis[shown] for axis in tips], WINE, texts=texts)
+
+
+def strongest_caption(subject: Subject, shown: int) -> str:
+    total = len(subject.heading.features)
+    return f"The {shown} strongest of {total:,} features." if shown < total else ""
+
+
+def row_axis(points: Points) -> tuple[Array, Axis]:
+    """Where each row stands along the table: at its date or time, if a label runs in order."""
+    for label in points.labels:
+        values = label.numbers if label.days is None else label.days
+        if values is None or not label.tells_rows_apart:
+            continue
+        steps = np.diff(values)
+        if (steps >= 0).all() or (steps <= 0).all():
+            if label.days is not None:
+                return values, Axis(label.title, "date")
+            if not np.array_equal(values, points.numbers):
+                return values, Axis(label.title, "linear" if label.is_measured else "whole")
+    return points.numbers, Axis("row", "whole")
+
+
+def plane_size(at: Sequence[Array]) -> tuple[float, float]:
+    """With equal scales, a flat cloud would leave most of a tall picture empty."""
+    across, up = (float(np.ptp(axis)) for axis in at)
+    return 7, round(float(np.clip(1.4 + 5.6 * up / (across or up or 1), 4, 6.2)), 1)

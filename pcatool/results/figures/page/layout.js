@@ -1,0 +1,123 @@
+// A chart as Plotly's data and layout, for a medium: a screen of some width, paper or a file.
+
+const LETTER = 6.6, LINE = 20; // about, in pixels
+const LEAST_PANEL = 110;
+
+function axisLayout(axis, showsLabels) {
+  const range = axis.range && (axis.scale === "log" ? axis.range.map(Math.log10) : [...axis.range]);
+  return {
+    title: { text: showsLabels ? plain(axis.title) : "", standoff: 8, font: { size: 13 } },
+    type: axis.scale === "whole" ? "linear" : axis.scale,
+    visible: !axis.is_hidden,
+    showticklabels: showsLabels,
+    automargin: true,
+    showline: true,
+    linecolor: STYLE.slate,
+    gridcolor: "#eeeeee",
+    zeroline: Boolean(axis.has_zero_line),
+    zerolinecolor: STYLE.grey,
+    exponentformat: "e",
+    minexponent: 6,
+    ...(axis.scale === "date" ? {} : { hoverformat: ".6~g" }),
+    ...(range && { range }),
+    ...(axis.ticks && { tickvals: axis.ticks.map(([at]) => at), ticktext: axis.ticks.map(([, text]) => plain(text)) }),
+  };
+}
+
+function plotOf(chart, medium) {
+  const isSolid = chart.panels[0].axes.length === 3;
+  const count = (side) => 1 + Math.max(...chart.panels.map((panel) => panel[side]));
+  const tickWidth = LETTER * Math.max(4, ...(chart.panels[0].axes[1].ticks ?? []).map(([, text]) => text.length));
+  // Panels that have no room side by side go on in further rows.
+  const room = Math.max(1, Math.floor((medium.width - tickWidth - 40) / LEAST_PANEL));
+  const isStacked = room < count("column");
+  const columns = !isStacked ? count("column") : count("row") > 1 ? 1 : room;
+  const rows = isStacked ? Math.ceil(chart.panels.length / columns) : count("row");
+  const panels = chart.panels.map((panel, at) =>
+    isStacked ? { ...panel, row: Math.floor(at / columns), column: at % columns } : panel);
+
+  const natural = chart.size[1] * 96 * (chart.panels[0].has_equal_scales ? 1.05 : 0.9);
+  const isTall = chart.panels[0].axes[1].ticks || rows > 1;
+  const height = isStacked
+    ? rows * Math.max(220, natural / count("row"))
+    : isTall ? natural : Math.min(natural, Math.max(320, 1.05 * medium.width));
+  const layout = {
+    width: medium.width,
+    height: medium.height ?? height,
+    font: { family: "system-ui, sans-serif", size: 12, color: "#222222" },
+    margin: isSolid ? { t: 0, r: 0, b: 0, l: 0 } : { t: 12, r: 12, b: 44, l: 44 },
+    hovermode: "closest",
+    barmode: "overlay",
+    dragmode: isSolid ? "turntable" : medium.canDrag ? "zoom" : false,
+    annotations: [],
+  };
+  const data = [], listed = new Set();
+  const gaps = [24 / medium.width, (isStacked ? 60 : 16) / height];
+  const share = (at, parts, gap) => [(at * (1 + gap)) / parts, Math.min(1, ((at + 1) * (1 + gap)) / parts - gap)];
+  panels.forEach((panel, index) => {
+    const suffix = index ? index + 1 : "", [x, y] = [`x${suffix}`, `y${suffix}`];
+    for (const trace of panel.marks.flatMap((mark) => tracesOf(mark, panel, medium))) {
+      const showlegend = trace.showlegend && !listed.has(trace.legendgroup);
+      if (showlegend) listed.add(trace.legendgroup);
+      data.push({ ...trace, showlegend, ...(isSolid ? {} : { xaxis: x, yaxis: y }) });
+    }
+    if (isSolid) return Object.assign(layout, { scene: sceneOf(panel, medium) });
+    const top = panels.findIndex((other) => other.column === panel.column);
+    layout[`xaxis${suffix}`] = {
+      ...axisLayout(panel.axes[0], isStacked || panel.row === rows - 1),
+      domain: share(panel.column, columns, gaps[0]),
+      anchor: y,
+      ...(!isStacked && top !== index && { matches: `x${top ? top + 1 : ""}` }),
+    };
+    layout[`yaxis${suffix}`] = {
+      ...axisLayout(panel.axes[1], !panel.column),
+      domain: share(rows - 1 - panel.row, rows, gaps[1]),
+      anchor: x,
+      ...(panel.has_equal_scales && { scaleanchor: x }),
+    };
+  });
+  addKeys(layout, data, medium);
+  return { data, layout, panels };
+}
+
+function sceneOf({ axes }, medium) {
+  const sides = axes.map(({ range }) => range[1] - range[0]), longest = Math.max(...sides) / 1.25;
+  return {
+    ...Object.fromEntries(axes.map((axis, at) => [`${"xyz"[at]}axis`, { ...axisLayout(axis, true), nticks: 6 }])),
+    aspectratio: Object.fromEntries(sides.map((side, at) => ["xyz"[at], side / longest])),
+    camera: { eye: medium.eye, center: { x: 0, y: 0, z: -0.15 } },
+  };
+}
+
+/** Where the page is narrow, the legend and the colour bar go below, and the figure grows. */
+function addKeys(layout, data, medium) {
+  const names = data.filter((trace) => trace.showlegend).map((trace) => trace.name);
+  const scaled = data.some((trace) => trace.marker?.coloraxis) && looks().scaled;
+  const isBelow = medium.isNarrow || names.length * LINE > layout.height * (scaled ? 0.4 : 1);
+  const across = Math.max(1, Math.floor((medium.width - 60) / (50 + LETTER * Math.max(...names.map((n) => n.length)))));
+  const legendRoom = isBelow && names.length ? 12 + LINE * Math.ceil(names.length / across) : 0;
+  const barRoom = scaled && medium.isNarrow ? 70 : 0;
+  if (!medium.height) layout.height += legendRoom + barRoom;
+  layout.margin.b += legendRoom + barRoom;
+  layout.showlegend = names.length > 0;
+  const hasLines = data.some((trace) => trace.showlegend && trace.line);
+  layout.legend = { itemsizing: hasLines ? "trace" : "constant", tracegroupgap: 0, traceorder: "normal" };
+  if (isBelow) {
+    const y = legendRoom / layout.height;
+    Object.assign(layout.legend, { orientation: "h", yref: "container", y, yanchor: "top", x: 0, maxheight: legendRoom + LINE });
+  }
+  if (!scaled) return;
+  const { ticks } = scaled.scale;
+  const colorbar = {
+    title: { text: plain(scaled.title), side: medium.isNarrow ? "top" : "right" },
+    thickness: 12,
+    outlinewidth: 0,
+    ...(ticks && { tickvals: ticks.map(([at]) => at), ticktext: ticks.map(([, text]) => text) }),
+    ...(medium.isNarrow
+      ? { orientation: "h", yref: "container", y: legendRoom / layout.height, yanchor: "bottom", ypad: 0 }
+      : { len: names.length && !isBelow ? 0.55 : 0.9, y: 0, yanchor: "bottom" }),
+  };
+  if (ticks && medium.isNarrow) colorbar.tickvals = colorbar.tickvals.filter((_, at) => at % 2 === 0);
+  if (ticks && medium.isNarrow) colorbar.ticktext = colorbar.ticktext.filter((_, at) => at % 2 === 0);
+  layout.coloraxis = { colorscale: "Viridis", colorbar };
+}

@@ -1,0 +1,92 @@
+"""Drawing a chart to PNG, SVG or PDF. No display is needed, as pyplot is not used."""
+
+from __future__ import annotations
+
+import io
+import logging
+import warnings
+from typing import Any
+
+import matplotlib
+
+from pcatool.methods.fit import Fit
+from pcatool.results.figures.chart import Chart
+from pcatool.results.figures.colouring import Grouping
+from pcatool.results.figures.kinds import KINDS
+from pcatool.results.figures.options import Drawing
+from pcatool.results.figures.picture.fonts import families_for
+from pcatool.results.figures.picture.layout import figure_of
+from pcatool.results.figures.selection import chart_of, most_useful
+from pcatool.results.figures.subject import Subject
+
+_SETTINGS = {
+    "text.parse_math": False,  # a $ in a label is a dollar
+    "text.usetex": False,
+    "text.hinting": "no_hinting",  # so that a name is as wide in every format as it was measured
+    "font.size": 9,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "pcatool",
+    "pdf.fonttype": 42,
+    "savefig.bbox": "standard",
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.6,
+    "axes.titlelocation": "left",
+    "axes.titleweight": "bold",
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.formatter.limits": (-4, 7),
+    "xtick.labelsize": 8,
+    "ytick.labelsize": 8,
+    "grid.color": "#EEEEEE",
+    "grid.linewidth": 0.6,
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+}
+# Without dates, the same call gives the same bytes.
+_METADATA: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+
+
+def draw(fit: Fit, drawing: Drawing, form: str) -> bytes:
+    logging.getLogger("matplotlib").setLevel(logging.ERROR)
+    subject = Subject(fit, drawing)
+    kind = drawing.kind or most_useful(subject)
+    if "limits" in KINDS[kind].needs and "rows" not in subject.lacks:
+        subject = Subject(fit.with_limits(), drawing, is_judged=True)
+    chart = chart_of(kind, subject)
+    if idle := _idle_options(chart, drawing):
+        fit.job.warn(f"this picture ({kind}) has no use for {', '.join(idle)}")
+    families = families_for("".join(_texts(chart, subject)), fit.job)
+    settings: Any = {**_SETTINGS, "font.family": [*families, "sans-serif"]}
+    with matplotlib.rc_context(settings), warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)  # of missing glyphs, which were reported
+        picture = io.BytesIO()
+        figure = figure_of(chart, subject)
+        figure.savefig(picture, format=form, dpi=drawing.dpi, metadata=_METADATA.get(form))
+    return picture.getvalue()
+
+
+def _idle_options(chart: Chart, drawing: Drawing) -> list[str]:
+    kinds = {mark.kind for mark in chart.marks}
+    are_idle = {
+        "--color": drawing.color and "cloud" not in kinds,
+        "--shape": drawing.shape and "cloud" not in kinds,
+        "--ellipses": drawing.ellipses and not any(mark.components for mark in chart.marks),
+        "--names": drawing.names and "names" not in kinds,
+    }
+    return [flag for flag, is_idle in are_idle.items() if is_idle]
+
+
+def _texts(chart: Chart, subject: Subject) -> list[str]:
+    axes = [axis for panel in chart.panels for axis in panel.axes]
+    texts = [chart.title, subject.drawing.title or "", *(axis.title for axis in axes)]
+    texts += [text for axis in axes for _, text in axis.ticks or ()]
+    for mark in chart.marks:
+        texts += [mark.name, *(mark.texts if mark.is_drawn(subject.drawing.names) else ())]
+    if any(mark.kind == "cloud" for mark in chart.marks):
+        for look in filter(None, (subject.colouring, subject.shaping)):
+            groups = look.groups if isinstance(look, Grouping) else []
+            texts += [look.title, *(group.name for group in groups)]
+    return texts

@@ -1,0 +1,105 @@
+"""A chart's panels, axes, title and caption on a Matplotlib figure."""
+
+from __future__ import annotations
+
+import textwrap
+from typing import Any
+
+import numpy as np
+from matplotlib import dates, ticker
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+
+from pcatool.errors import counted, printable
+from pcatool.results.figures.chart import SLATE, Axis, Chart, Panel
+from pcatool.results.figures.picture.legend import add_keys
+from pcatool.results.figures.picture.names import has_names, write_names
+from pcatool.results.figures.picture.strokes import draw_mark
+from pcatool.results.figures.subject import Subject
+
+_LETTERS_TO_THE_INCH = 12
+
+
+def figure_of(chart: Chart, subject: Subject) -> Figure:
+    drawing = subject.drawing
+    width, _ = size = drawing.size or chart.size
+    figure = Figure(size, dpi=drawing.dpi)
+    FigureCanvasAgg(figure)
+    rows, columns = (1 + max(getattr(p, side) for p in chart.panels) for side in ("row", "column"))
+    grid, plots = figure.add_gridspec(rows, columns), []
+    for panel in chart.panels:
+        projection = "3d" if len(panel.axes) == 3 else None
+        plot: Any = figure.add_subplot(grid[panel.row, panel.column], projection=projection)
+        _fill(plot, panel, subject, width / columns)
+        plot.margins(0.09 if has_names(chart, drawing.names) else 0.04)
+        if not projection:
+            plot.label_outer()
+        plots.append(plot)
+    title = printable(chart.title if drawing.title is None else drawing.title)
+    plots[0].set_title(textwrap.fill(title, int(0.7 * _LETTERS_TO_THE_INCH * width)), loc="left")
+    if chart.caption:
+        caption = textwrap.fill(chart.caption, int(1.4 * _LETTERS_TO_THE_INCH * width))
+        figure.supxlabel(caption, fontsize=7, color=SLATE, x=0.99, ha="right")
+    add_keys(figure, plots, chart, subject)
+    figure.align_ylabels([plot for plot in plots if plot.name != "3d"])
+    # Laid out once and for all, so that the frames stay as they were when the names were placed.
+    ConstrainedLayoutEngine(w_pad=0.06, h_pad=0.06).execute(figure)
+    unplaced = 0
+    for plot, panel in zip(plots, chart.panels, strict=True):
+        if len(panel.axes) == 2:
+            _settle_scales(plot, panel)
+            unplaced += write_names(plot, panel, drawing.names)
+    if unplaced:
+        subject.fit.job.warn(
+            f"the picture has no room for {counted(unplaced, 'name')}; give a larger --size"
+        )
+    return figure
+
+
+def _fill(plot: Any, panel: Panel, subject: Subject, width: float) -> None:
+    for mark in panel.marks:
+        draw_mark(plot, mark, subject)
+    for letter, axis in zip("xyz", panel.axes, strict=False):
+        _set_axis(plot, letter, axis)
+        if axis.has_zero_line and len(panel.axes) == 2:
+            zero_line = plot.axvline if letter == "x" else plot.axhline
+            zero_line(0, color=SLATE, linewidth=0.6, linestyle=(0, (4, 3)), zorder=1.5)
+    ticks = [text for _, text in panel.axes[0].ticks or ()]
+    if ticks and max(map(len, ticks)) * len(ticks) > 0.8 * _LETTERS_TO_THE_INCH * width:
+        for label in plot.get_xticklabels():
+            label.set(rotation=45, horizontalalignment="right", rotation_mode="anchor")
+    if len(panel.axes) == 3:
+        plot.set_box_aspect([np.ptp(axis.range or (0, 1)) for axis in panel.axes], zoom=0.88)
+        for side in (plot.xaxis, plot.yaxis, plot.zaxis):
+            side.set_pane_color("#FCFCFC")
+
+
+def _set_axis(plot: Any, letter: str, axis: Axis) -> None:
+    side = getattr(plot, f"{letter}axis")
+    side.set_label_text(axis.title)
+    if axis.scale == "log":
+        plot.set(**{f"{letter}scale": "log"})
+        side.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
+        side.set_minor_formatter(ticker.NullFormatter())
+    elif axis.scale == "date":
+        locator: Any = dates.AutoDateLocator(maxticks=9)  # type: ignore[no-untyped-call]
+        side.set_major_locator(locator)
+        side.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    elif axis.ticks is not None:
+        side.set_ticks([at for at, _ in axis.ticks], [text for _, text in axis.ticks])
+    else:
+        is_whole = axis.scale == "whole"
+        bins: Any = 5 if plot.name == "3d" else "auto"
+        side.set_major_locator(ticker.MaxNLocator(bins, steps=[1, 2, 5, 10], integer=is_whole))
+    if axis.range:
+        plot.set(**{f"{letter}lim": axis.range})
+
+
+def _settle_scales(plot: Any, panel: Panel) -> None:
+    """Fix the limits. For equal scales, the axis with room to spare is lengthened."""
+    limits = np.array([plot.get_xlim(), plot.get_ylim()])
+    if panel.has_equal_scales:
+        halves = (np.ptp(limits, axis=1) / plot.bbox.size).max() * plot.bbox.size / 2
+        limits = limits.mean(axis=1, keepdims=True) + np.outer(halves, [-1, 1])
+    plot.set(xlim=limits[0], ylim=limits[1])

@@ -1,0 +1,90 @@
+"""The legend and the colour bar."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from pcatool.results.figures.chart import DARK, SHAPES, SLATE, Chart, Mark
+from pcatool.results.figures.colouring import Scale
+from pcatool.results.figures.picture.strokes import LINE_STYLES, marker_size
+from pcatool.results.figures.subject import Subject
+
+_LINES_TO_THE_INCH, _LETTERS_TO_THE_INCH = 5, 15
+
+
+def add_keys(figure: Figure, plots: Sequence[Any], chart: Chart, subject: Subject) -> None:
+    has_cloud = any(mark.kind == "cloud" for mark in chart.marks)
+    colouring, shaping = (subject.colouring, subject.shaping) if has_cloud else (None, None)
+    entries: list[tuple[Any, str]] = []  # a heading has no handle
+    if isinstance(colouring, Scale):
+        _add_bar(figure, plots, colouring)
+        if np.isnan(colouring.numbers).any():
+            entries.append((_dot(SLATE, "circle"), "(missing)"))
+    elif colouring:
+        has_own_shapes = not shaping or shaping is colouring
+        entries.append((None, colouring.title))
+        for group in colouring.groups:
+            entries.append(
+                (_dot(group.color, group.shape if has_own_shapes else "circle"), group.name)
+            )
+    if shaping and shaping is not colouring:
+        entries.append((None, shaping.title))
+        entries += [(_dot(DARK, group.shape), group.name) for group in shaping.groups]
+    named = {m.name: m for m in chart.marks if m.name and not (m.kind == "cloud" and colouring)}
+    entries += [(_handle(mark), name) for name, mark in named.items()]
+    if entries:
+        _add_legend(figure, plots[0], entries)
+
+
+def _add_legend(figure: Figure, plot: Any, entries: Sequence[tuple[Any, str]]) -> None:
+    """On the title's line if it is a short list without headings, else beside the panels."""
+    width, height = figure.get_size_inches()
+    handles = [handle or Patch(visible=False) for handle, _ in entries]
+    texts = [text for _, text in entries]
+    letters = 1.5 * len(plot.get_title("left")) + sum(len(text) + 6 for text in texts)
+    spacing: Any = {"handlelength": 1.4, "handletextpad": 0.4, "columnspacing": 1.2}
+    if all(handle for handle, _ in entries) and letters < _LETTERS_TO_THE_INCH * (width - 0.8):
+        corner = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0.2}
+        plot.legend(handles, texts, ncols=len(texts), **corner, **spacing).set_in_layout(False)
+        return
+    columns = -(-len(entries) // int(_LINES_TO_THE_INCH * height))
+    legend = figure.legend(handles, texts, loc="outside right center", ncols=columns, **spacing)
+    for (handle, _), text in zip(entries, legend.get_texts(), strict=True):
+        if handle is None:
+            text.set_fontweight("bold")
+
+
+def _add_bar(figure: Figure, plots: Sequence[Any], scale: Scale) -> None:
+    shades = ScalarMappable(
+        Normalize(np.nanmin(scale.numbers), np.nanmax(scale.numbers)), "viridis"
+    )
+    bar = figure.colorbar(
+        shades,
+        ax=plots,
+        use_gridspec=False,
+        label=scale.title,
+        shrink=0.7,
+        aspect=25,
+        pad=0.08 if plots[0].name == "3d" else 0.02,
+    )
+    if scale.ticks:
+        bar.set_ticks([at for at, _ in scale.ticks], labels=[text for _, text in scale.ticks])
+
+
+def _dot(color: str, shape: str) -> Line2D:
+    size = marker_size(shape, 6)
+    return Line2D([], [], color=color, marker=SHAPES[shape], ms=size, mew=0, linestyle="none")
+
+
+def _handle(mark: Mark) -> Any:
+    if mark.kind in LINE_STYLES:
+        return Line2D([], [], color=mark.color, linewidth=mark.size, **LINE_STYLES[mark.kind])
+    return Patch(color=mark.color) if mark.kind == "bars" else _dot(mark.color, mark.shape)

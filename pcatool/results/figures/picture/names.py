@@ -1,0 +1,82 @@
+"""Writing the names of points and arrows, once their panel has its final size."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from pcatool.data.values import Array
+from pcatool.results.figures.chart import SLATE, Chart, Mark, Panel
+from pcatool.results.figures.picture.placing import Name, place
+from pcatool.results.figures.picture.strokes import BACKING
+
+_PADDING = np.array([4, 1.5])
+# What it costs a name to cover a point, and each printer's point of an arrow or a line.
+_POINT, _SHAFT, _STROKE = 25.0, 3.0, 0.5
+
+
+def _named(marks: Sequence[Mark], names: bool | None) -> list[Mark]:
+    return [m for m in marks if m.texts and m.kind != "bars" and m.is_drawn(names)]
+
+
+def has_names(chart: Chart, names: bool | None) -> bool:
+    return bool(_named(chart.marks, names))
+
+
+def write_names(plot: Any, panel: Panel, names: bool | None) -> int:
+    """Returns how many found no room."""
+    marks = _named(panel.marks, names)
+    if not marks:
+        return 0
+    pixels = plot.figure.dpi / 72
+
+    def on_paper(*at: Array) -> Array:
+        return np.asarray((plot.transData.transform(np.column_stack(at)) - plot.bbox.p0) / pixels)
+
+    def in_data(*points: Array) -> Array:
+        return np.asarray(
+            plot.transData.inverted().transform(np.array(points) * pixels + plot.bbox.p0)
+        )
+
+    dots = [on_paper(*mark.at) for mark in panel.marks if mark.kind in ("cloud", "points")]
+    named = [on_paper(*mark.at) for mark in marks]
+    inks = [(points, _POINT) for points in dots]
+    texts, wanted = [], []
+    for mark, points in zip(marks, named, strict=True):
+        leanings = np.zeros_like(points)
+        if mark.kind == "arrows":
+            origin = on_paper(np.zeros(1), np.zeros(1))[0]
+            leanings = (points - origin) / np.hypot(*(points - origin).T)[:, None].clip(1e-9)
+            inks += [(_along(origin, tip), _SHAFT) for tip in points]
+        rivals = np.concatenate([*named, *(dots if mark.kind == "names" else ())])
+        for words, point, leaning in zip(mark.texts, points, leanings, strict=True):
+            texts.append(_text(plot, words, mark))
+            size = texts[-1].get_window_extent().size / pixels + _PADDING
+            wanted.append(Name(point, size, rivals, leaning))
+    inks += [(_along(*on_paper(*m.at)), _STROKE) for m in panel.marks if m.kind == "limit"]
+    ink = np.concatenate([points for points, _ in inks])
+    weights = np.concatenate([np.full(len(points), weight) for points, weight in inks])
+    spots = place(wanted, plot.bbox.size / pixels, ink, weights)
+    for text, name, spot in zip(texts, wanted, spots, strict=True):
+        if spot is None:
+            text.remove()
+            continue
+        text.set_position(in_data(spot.centre)[0])
+        if spot.line_end is not None:
+            plot.plot(
+                *in_data(name.point, spot.line_end).T, color=SLATE, linewidth=0.55, zorder=1.9
+            )
+    return sum(spot is None for spot in spots)
+
+
+def _along(start: Array, stop: Array) -> Array:
+    return np.linspace(start, stop, int(np.hypot(*(stop - start))) + 2)
+
+
+def _text(plot: Any, words: str, mark: Mark) -> Any:
+    style: dict[str, Any] = {"fontsize": 7}
+    if mark.kind != "names":
+        style = {"fontsize": 7.5, "fontweight": "bold", "bbox": BACKING}
+    return plot.text(1, 1, words, color=mark.color, ha="center", va="center", zorder=4, **style)
