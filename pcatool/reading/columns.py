@@ -166,6 +166,10 @@ def assign_roles(schema: Schema, columns: Columns) -> Array:
     return roles
 
 
+def declared_labels(schema: Schema, columns: Columns) -> set[int]:
+    return set(ColumnLists(schema.names, schema.groups).positions(columns.label, "-l"))
+
+
 def select(
     source: Source, columns: Columns, job: Job, needs_features: bool = True
 ) -> tuple[Selection, Heading]:
@@ -177,8 +181,7 @@ def select(
             f"{listed(schema.names)}.\nCheck the reading with `pcatool inspect`: "
             "--delimiter, --decimal, --skip or -c may help."
         )
-    declared = set(ColumnLists(schema.names, schema.groups).positions(columns.label, "-l"))
-    selection, heading = with_roles(schema, roles, declared=declared)
+    selection, heading = with_roles(schema, roles, declared=declared_labels(schema, columns))
     mixed = [schema.names[i] for i in schema.mixed if i in selection.undeclared]
     if mixed := [name for name in mixed if name and not says(name, "key", "thing", "kind")]:
         job.warn(

@@ -10,7 +10,14 @@ import numpy as np
 from pcatool.data.table import Heading, numbered
 from pcatool.data.values import Array, Values, is_sparse, sparse_rows
 from pcatool.errors import PcaError, Place, counted, listed
-from pcatool.reading.columns import DROPPED, ColumnLists, Columns, assign_roles, loosely, with_roles
+from pcatool.reading.columns import (
+    DROPPED,
+    Columns,
+    assign_roles,
+    declared_labels,
+    loosely,
+    with_roles,
+)
 from pcatool.reading.source import EMPTY, FEATURE, LABEL, Part, Selection, Source
 from pcatool.system.job import Job
 
@@ -93,7 +100,7 @@ def select_for_model(
     absent: Sequence[int] | None = () if allow_absent else None
     schema = source.schema
     roles = assign_roles(schema, columns)
-    declared = ColumnLists(schema.names, schema.groups).positions(columns.label, "-l")
+    declared = declared_labels(schema, columns)
     labels: Sequence[int | None]
     if model.first_index is not None and schema.first_index is not None:
         features, labels, excluded = list(model.feature_positions), model.label_positions, []

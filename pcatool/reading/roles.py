@@ -103,7 +103,7 @@ def _is_key(words: list[str], values: Array) -> bool:
     head = words[-2] if last in WORDS["number"] and words[1:] else last
     if {head, joined} & WORDS["key"] or _JOINED_KEY.fullmatch(last):
         return True
-    if first in WORDS["key"]:
+    if first in WORDS["key"] or (len(words) == 3 and words[1] in WORDS["key"]):
         return not (_GENE.fullmatch(joined) or _are_flags(values))
     if joined in ("number", "num", "no"):  # also a count, or the answer
         return _are_distinct(values) and np.ptp(values) < 3 * len(values)
@@ -197,7 +197,7 @@ def _are_a_numbering(values: Array) -> bool:
     kinds, lowest, highest = len(np.unique(values)), values.min(), values.max()
     are_codes = lowest > 100 and len(f"{lowest:.0f}") == len(f"{highest:.0f}")
     # Counts start at 1 too, but they crowd round their mean, where a numbering is spread evenly.
-    is_spread = highest <= 4 or values.var() > 0.7 * (highest**2 - 1) / 12
+    is_spread = highest <= 4 or values.var() > 0.8 * (highest**2 - 1) / 12
     is_dense = lowest == 1 and kinds > 0.7 * highest
     return bool((is_dense and is_spread) or (are_codes and 4 * kinds < len(values)))
 

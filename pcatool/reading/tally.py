@@ -103,13 +103,8 @@ class Tally:
 
     def placed(self, error: PlacedError) -> PlacedError:
         """The error with its true line, unless a bad cell came before it."""
-        if strays := [
-            stray
-            for stray in self._strays
-            if stray.row >= EDGE_ROWS
-            or not self._first
-            or not summary_label(self._first[stray.row])
-        ]:
+        totals = {edge.row for edge in self._first if summary_label(edge)}
+        if strays := [stray for stray in self._strays if stray.row not in totals]:
             return refusal(strays)
         # An error that names its file has its true line already.
         return error if error.place.file else error.within(self.name, self.lines)

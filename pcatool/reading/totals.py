@@ -18,14 +18,16 @@ _ROUNDING, _LABELLED_ROUNDING, _LABELLED_MISS = 0.02, 0.05, 0.005
 _LEAST_ROWS = 3
 _SMALLEST_TELLING = 4  # 1 + 0 + 1 = 2 comes by chance
 _MOST_UNNAMED_STATISTICS = 2
-_CELL = re.compile(r'[^,;|\t"]+')
+# A cell runs to the next delimiter or number, so that spaces may part the cells too.
+_WORDED_CELL = re.compile(r'(?<![\w.])[^\W\d](?:(?! +[-+.]?\d)[^,;|\t"])*')
+_TERSE_STATISTIC = re.compile(r'"?((25|50|75)%|[nN]["\s]*[,;|\t])')
 
 
 def kept_rows(first: Sequence[Edge], last: Sequence[Edge], sums: Array, rows: int) -> range:
     """The rows that are data, of a table that starts with `first` and ends with `last`."""
     with np.errstate(over="ignore", invalid="ignore"):
         ending = _summaries(last, sums, rows)
-        if not ending and rows > len(last[:1]) > 0:
+        if not ending:
             # A total may stand at both ends.
             again = _summaries([e for e in last if e.row], _without(sums, first[:1]), rows - 1)
             if again and _summaries(first[:1], _without(sums, last[-again:]), rows - again):
@@ -54,30 +56,30 @@ def summary_label(edge: Edge) -> str:
 
 def _summaries(edges: Sequence[Edge], sums: Array, rows: int, is_end: bool = True) -> int:
     """How many of the last of `edges` are a total or a mean of the rest, or go with one."""
+    are_unnamed = [not _says(edge, "total", "mean", "statistic") for edge in edges]
     for size in range(min(len(edges), rows - 2), 0, -1):
         run = edges[-size:]
-        unnamed = [edge for edge in run if not _says(edge, "total", "mean", "statistic")]
-        if len(unnamed) > _MOST_UNNAMED_STATISTICS:
+        if sum(are_unnamed[-size:]) > _MOST_UNNAMED_STATISTICS:
             continue
         rest = _without(sums, run)
         # A label that the rows before have too, such as a rating of "average", is a class.
-        if _labels(run) & _labels(edges[:-size]) - _labels([e for e in run if _says(e, "total")]):
+        if any(says(label, "mean") for label in _labels(run) & _labels(edges[:-size])):
             continue
         proven = [e for e in run if _is_total(e, rest, rows - size) or _is_mean(e, rest)]
-        proven_rows = {edge.row for edge in proven}
-        # What follows a row that is plainly the mean is its spread, under whatever name.
-        follows_mean = is_end and proven and summary_label(proven[0]) and _says(proven[0], "mean")
-        others = [edge for edge in run if edge.row not in proven_rows]
-        if proven and all(
-            (
-                _says(edge, "statistic", "total", "mean")
-                and summary_label(edge) not in _labels(proven)
-            )
-            or (follows_mean and edge.row > proven[0].row and not summary_label(edge))
-            for edge in others
-        ):
+        if proven and all(_goes_with(e, proven, is_end) for e in run):
             return size
     return 0
+
+
+def _goes_with(edge: Edge, proven: Sequence[Edge], is_end: bool) -> bool:
+    label, first = summary_label(edge), proven[0]
+    if any(edge is other for other in proven):
+        return True
+    if label:
+        return label not in _labels(proven)  # or else both are subtotals
+    # What follows a row that is plainly the mean is its spread, under whatever name.
+    follows_mean = is_end and edge.row > first.row and says(summary_label(first), "mean")
+    return follows_mean or _says(edge, "statistic", "total", "mean")
 
 
 def _labels(edges: Sequence[Edge]) -> set[str]:
@@ -85,15 +87,14 @@ def _labels(edges: Sequence[Edge]) -> set[str]:
 
 
 def _cells(edge: Edge) -> list[str]:
-    return [
-        cell.strip() for cell in _CELL.findall(re.sub(r"(?<!\S)[-+\d.]+(?!\S)", ",", edge.text))
-    ]
+    """Those that start with a word."""
+    return [cell.strip() for cell in _WORDED_CELL.findall(edge.text)]
 
 
 def _says(edge: Edge, *meanings: str) -> bool:
     cells = _cells(edge)
-    is_quantile = "statistic" in meanings and cells[:1] in (["25%"], ["50%"], ["75%"])
-    return is_quantile or any(says(cell, *meanings) for cell in cells if not cell[-1:].isdigit())
+    is_terse = "statistic" in meanings and _TERSE_STATISTIC.match(edge.text) is not None
+    return is_terse or any(says(cell, *meanings) for cell in cells if not cell[-1].isdigit())
 
 
 def _without(sums: Array, edges: Sequence[Edge]) -> Array:

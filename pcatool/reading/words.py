@@ -67,7 +67,7 @@ _TABLE = {
     "mean": """mean means average averages avg mittelwert mittel durchschnitt moyenne media promedio
         平均 平均值 均值 平均数""",
     "statistic": """median sd std stdev stddev deviation dev se sem error var variance cv rsd
-        min max minimum maximum range count n percent share
+        min max minimum maximum range count percent share
         standardabweichung mediane ecart mediana desviacion
         标准差 中位数 方差 最大值 最小值""",
     "remark": """note notes source sources footnote footnotes copyright eof quelle anmerkung hinweis

@@ -14,7 +14,7 @@ from pcatool.data.table import Heading
 from pcatool.data.values import Array
 from pcatool.errors import PlacedError
 from pcatool.preparing.moments import measure
-from pcatool.reading.columns import DROPPED, assign_roles, with_roles
+from pcatool.reading.columns import DROPPED, assign_roles, declared_labels, with_roles
 from pcatool.reading.load import Inputs, load_table
 from pcatool.reading.scan.numbers import MISSING_MARKS
 from pcatool.reading.source import EMPTY, FEATURE, LABEL, Selection, Source
@@ -29,8 +29,11 @@ def inspect_input(inputs: Inputs, job: Job) -> dict[str, Any]:
     opened: list[tuple[Source, Array]] = []
 
     def selector(source: Source) -> tuple[Selection, Heading]:
-        opened.append((source, assign_roles(source.schema, inputs.columns)))
-        return with_roles(source.schema, opened[0][1])
+        schema, columns = source.schema, inputs.columns
+        keys = [name for name in schema.names if name == columns.on]
+        columns = replace(columns, label=[*columns.label, *keys])
+        opened.append((source, assign_roles(schema, columns)))
+        return with_roles(schema, opened[0][1], declared=declared_labels(schema, columns))
 
     marks = {mark.lower().encode() for mark in (*MISSING_MARKS, *inputs.reading.na)}
 

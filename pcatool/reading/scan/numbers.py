@@ -10,7 +10,7 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from functools import cache
-from string import ascii_letters
+from string import ascii_lowercase
 from typing import NamedTuple
 
 import numpy as np
@@ -168,14 +168,16 @@ def _truths(spans: Spans, style: NumberStyle) -> tuple[Array, Array]:
 
 
 def _words(spans: Spans, style: NumberStyle) -> tuple[Array, Array]:
-    """Cells that start with a letter that no missing mark or number may start with."""
+    """Cells that start with a letter, and unlike any missing mark or number."""
     first, second, third = (gather(spans.data, spans.starts + place) for place in range(3))
-    taken = {
-        word[:1] for word in (*MISSING_MARKS, *_TRUTHS, "inf", *_missing_words(tuple(style.na)))
-    }
-    is_free = np.zeros(256, bool)
-    is_free[[ord(letter) for letter in ascii_letters if letter.lower() not in taken]] = True
-    found = is_free[first] & (second != ord("$")) & (third != ord("$"))
+    is_free = np.zeros((256, 256), bool)
+    is_free[list(ascii_lowercase.encode())] = True
+    for word in filter(None, (*MISSING_MARKS, *_TRUTHS, "inf", *_missing_words(tuple(style.na)))):
+        start = word.encode()
+        is_free[start[0] | 32, start[1] | 32 if start[1:] and word.isascii() else slice(None)] = (
+            False
+        )
+    found = is_free[first | 32, second | 32] & (second != ord("$")) & (third != ord("$"))
     return np.full(len(found), np.nan), found & (spans.starts < spans.ends)
 
 

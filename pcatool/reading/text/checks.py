@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.data.values import Array, gather
+from pcatool.data import bits
+from pcatool.data.values import Array
 from pcatool.errors import Place, PlacedError, counted, quoted
 from pcatool.reading.findings import EDGE_ROWS, Stray
 from pcatool.reading.options import WHITESPACE
 from pcatool.reading.scan.cells import Cells, Spans, find_cells
-from pcatool.reading.scan.lines import Chunk
+from pcatool.reading.scan.lines import SPACE, Chunk, line_ends
 from pcatool.reading.scan.numbers import DOUBTFUL, NUMBER, PERCENT, TEXT, read_numbers
 from pcatool.reading.source import EMPTY, LABEL, Selection, column_title
 from pcatool.reading.text.classify import Lines
@@ -58,7 +60,7 @@ class Checks:
         self.watched = [i for i in texts if i not in self.schema.mixed][:_WATCHED_LABELS]
 
     def refuse_damage(self, cells: Cells, ragged: Array) -> None:
-        if cells.lines > cells.rows:
+        if cells.lines > cells.rows and self.layout.width > 1:
             self._refuse_swallowed_rows(cells)
         if not len(ragged):
             return
@@ -78,19 +80,23 @@ class Checks:
     def _refuse_swallowed_rows(self, cells: Cells) -> None:
         """Two stray quotes make one field of all the rows between them."""
         layout, raw = self.layout, cells.chunk.raw
-        mark = None if layout.delimiter == WHITESPACE else layout.delimiter.encode()
+        data, breaks = cells.spans.data, bits.positions(line_ends(raw))
+        is_parting = (
+            data <= SPACE if layout.delimiter == WHITESPACE else data == ord(layout.delimiter)
+        )
+        marks = np.searchsorted(bits.where(is_parting), breaks)
+        is_full = np.diff(marks, prepend=0) >= layout.width - 1
         rows = np.flatnonzero(np.diff(cells.bounds))
-        for row in rows[np.diff([*cells.lines_of(rows), cells.lines + 1]) > 1].tolist():
-            lines = raw[
-                cells.offset(row) : cells.spans.ends[cells.bounds[row + 1] - 1]
-            ].splitlines()
-            if len(lines) < 2 or any(
-                len(line.split(mark)) < layout.width for line in (lines[0], lines[-1])
-            ):
-                continue
+        starts, ends = (
+            cells.spans.starts[cells.bounds[rows]],
+            cells.spans.ends[cells.bounds[rows + 1] - 1],
+        )
+        first, last = np.searchsorted(breaks, [starts, ends])
+        for at in np.flatnonzero((last > first) & is_full[first] & is_full[last]).tolist():
+            row, lines = int(rows[at]), raw[starts[at] : ends[at]].splitlines()
             unquoted = find_cells(Chunk(b"\n".join([*filter(None, lines), b""])), layout.delimiter)
             parsed = Parsed(unquoted, layout.delimiter, layout.style, layout.width)
-            if layout.width > 1 and Lines(parsed, layout.numeric, False).has_numbers.mean() > 0.9:
+            if Lines(parsed, layout.numeric, False).has_numbers.mean() > 0.9:
                 raise PlacedError(
                     Place(cells.line(row)),
                     f"a quote opens here, and takes in {len(lines):,} lines that each look like a "
@@ -109,55 +115,44 @@ class Checks:
 
     def strays(self, rows: Rows, is_clean: bool) -> list[Stray]:
         found = [] if is_clean and not self.has_percent else self._in_features(rows)
-        for column in self.wordless:
-            spans = rows.grid.at((slice(None), column))
-            if (are_numbers := read_numbers(spans, self.layout.style)[1] <= DOUBTFUL).any():
-                mark = self.layout.wordless[column]
-                problem = f"the column has numbers here, and above only marks like {quoted(mark)}"
-                found.append(
-                    self._stray(rows, int(are_numbers.argmax()), column, problem)._replace(
-                        text=mark
-                    )
-                )
-        if (
-            len(self.empty)
-            and (filled := rows.grid.at((slice(None), self.empty)).flat().are_filled()).any()
-        ):
-            row, at = divmod(int(filled.argmax()), len(self.empty))
-            stray = self._stray(rows, row, int(self.empty[at]), "")
-            problem = f"{quoted(stray.text)} is in a column that has no name and was empty so far"
-            remedy = f"Name the column, or carry it as a label with -l {stray.column + 1}"
-            found.append(stray._replace(problem=problem, remedy=remedy))
+        found += [*self._under_marks(rows), *self._in_empty_columns(rows)]
         return sorted(found, key=lambda stray: stray.row)
+
+    def _under_marks(self, rows: Rows) -> Iterator[Stray]:
+        for column in self.wordless:
+            are_numbers = self._are_numbers(rows.grid.at((slice(None), column)))
+            if are_numbers.any():
+                mark, row = self.layout.wordless[column], int(are_numbers.argmax())
+                problem = f"the column has numbers here, and above only marks like {quoted(mark)}"
+                yield Stray(row, self._place(rows, row, column), column, mark, problem)
+
+    def _in_empty_columns(self, rows: Rows) -> Iterator[Stray]:
+        spans = rows.grid.at((slice(None), self.empty)).flat()
+        if len(self.empty) and (filled := spans.are_filled()).any():
+            row, at = divmod(int(filled.argmax()), len(self.empty))
+            column, text = int(self.empty[at]), spans.at([filled.argmax()]).texts()[0]
+            problem = f"{quoted(text)} is in a column that has no name and was empty so far"
+            remedy = f"Name the column, or carry it as a label with -l {column + 1}"
+            yield Stray(row, self._place(rows, row, column), column, text, problem, remedy)
 
     def doubts(self, rows: Rows) -> list[str]:
         """Warnings of labels that have turned to numbers since the opening."""
-        count = len(rows.rows)
-        if count < _LEAST_LATE_ROWS or not self.watched:
+        if len(rows.rows) < _LEAST_LATE_ROWS or not self.watched:
             return []
-        probe = rows.grid.at(
-            (np.linspace(count - 1, 0, _PROBED_ROWS, False, dtype=int)[::-1, None], self.watched)
-        )
-        # Only cells that end in a digit are worth reading.
-        ends = probe.flat().trimmed().ends.reshape(probe.ends.shape)
-        suspects = np.flatnonzero(
-            (gather(probe.data, ends - 1) - ord("0") < 10).sum(axis=0) > _PROBED_ROWS // 2
-        )
-        kinds = {
-            self.watched[i]: read_numbers(probe.at((slice(None), i)), self.layout.style)[1]
-            for i in suspects.tolist()
-        }
+        probed = np.linspace(0, len(rows.rows) - 1, _PROBED_ROWS, dtype=int)
+        are_numbers = self._are_numbers(rows.grid.at((probed[:, None], self.watched)).flat())
+        shares = are_numbers.reshape(_PROBED_ROWS, -1).mean(axis=0)
         return [
             f"column {column_title(self.schema, column)} has text in its first rows and numbers "
             "later, and is carried as a label; confirm that with -l, or make it a feature with -c"
-            for column, found in kinds.items()
-            if (found <= DOUBTFUL).sum() > _PROBED_ROWS // 2
+            for column in np.array(self.watched)[shares > 0.5].tolist()
         ]
 
-    def _stray(self, rows: Rows, row: int, column: int, problem: str) -> Stray:
-        text = rows.grid.at((row, [column])).texts()[0]
-        place = Place(rows.cells.lines_of(rows.rows[[row]])[0], column_title(self.schema, column))
-        return Stray(row, place, column, text, problem)
+    def _are_numbers(self, spans: Spans) -> Array:
+        return np.asarray(read_numbers(spans, self.layout.style)[1] <= DOUBTFUL)
+
+    def _place(self, rows: Rows, row: int, column: int) -> Place:
+        return Place(rows.cells.lines_of(rows.rows[[row]])[0], column_title(self.schema, column))
 
     def _in_features(self, rows: Rows) -> list[Stray]:
         """Each of the first rows' strays, and after those each column's different ones."""
@@ -173,6 +168,7 @@ class Checks:
         first: dict[tuple[int, int, str], int] = {}
         for index, (row, column, text) in enumerate(cells):
             first.setdefault((min(row, EDGE_ROWS), column, text), index)
+        # The last stands for those left unlisted, in case all the listed ones are in summary rows.
         keys = list(first)[:_STRAYS_LISTED] + list(first)[_STRAYS_LISTED:][-1:]
         indexes = [first[key] for key in keys]
         lines = rows.cells.lines_of(rows.rows[at[indexes]])
@@ -182,12 +178,12 @@ class Checks:
                 Place(line, column_title(self.schema, column)),
                 column,
                 text,
-                *self._explain(text, kinds[at[i]], int(features[i]), line),
+                *self._explain(text, kinds[at[i]], int(features[i])),
             )
             for i, line, (_, column, text) in zip(indexes, lines, keys, strict=True)
         ]
 
-    def _explain(self, text: str, kinds: Array, feature: int, line: int) -> tuple[str, str]:
+    def _explain(self, text: str, kinds: Array, feature: int) -> tuple[str, str]:
         """The problem of a cell in a row with these `kinds`, and any remedy of its own."""
         shown, decimal = quoted(text), self.layout.style.decimal
         kind, column = kinds[feature], int(self.features[feature])

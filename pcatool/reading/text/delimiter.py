@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from itertools import islice, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 from pcatool.errors import Place, PlacedError
 from pcatool.reading.options import DELIMITERS, WHITESPACE
-from pcatool.reading.scan.numbers import TEXT, NumberStyle, read_cell
+from pcatool.reading.scan.numbers import DOUBTFUL, TEXT, NumberStyle, read_cell
 
 _LAST_LINES, _FIRST_LINES, _LEAST_LINES = 30, 300, 8
-_LINE_END_CHARACTERS, _TOTAL_CHARACTERS = 500, 6000
+_END_CHARACTERS, _TOTAL_CHARACTERS = 500, 6000
 _MAY_HOLD_A_NUMBER = re.compile(r"(?<![^\W_])\d")
-_QUOTED_NUMBER = re.compile(r'"[-+ $]*\d[\d,. eE%+-]*"')
+_QUOTED_NUMBER = re.compile(r'(?<![^ \t,;|])"[-+ $]*\d[\d,. eE%+-]*"')
 _QUOTED = re.compile(r'(?<![^ \t,;|])"[^"]*(?:""[^"]*)*"')
 _COMMA_DECIMAL = re.compile(r"-?\d+(,\d+)?(e-?\d+)?")
 _ONLY_DECIMAL = re.compile(r"-0,|,\d{15}")
@@ -23,7 +23,6 @@ _LONE_NAME = re.compile(rb"[^\s,#\d][^\s,]*(\r\n?|\n)-?\d")
 
 class _Reading(NamedTuple):
     width: int  # of most lines
-    is_regular: bool
     numbers: int
     text_cells: int
     text_size: int
@@ -38,40 +37,28 @@ def choose_delimiter(opening: bytes, decimal: str | None) -> str:
     if decimal in marks and b'"' not in opening:
         marks.remove(decimal)
     readings = {mark: _read(rows, mark) for mark in marks}
-    spaced = readings.pop(WHITESPACE)
-    readings = {m: r for m, r in readings.items() if r.is_regular}
-    if not readings:
+    widths = {mark: reading.width for mark, reading in readings.items() if reading.width > 1}
+    if not (marks := [mark for mark in widths if mark != WHITESPACE]):
         return WHITESPACE
-    widths = {m: r.width for m, r in {**readings, WHITESPACE: spaced}.items() if r.is_regular}
     agreeing = _agreeing_with_header(raw_lines, widths)
     best = max(
-        readings, key=lambda m: (m in agreeing, readings[m].numbers > 0, -readings[m].text_size)
+        marks, key=lambda m: (m in agreeing, readings[m].numbers > 0, -readings[m].text_size)
     )
-    marked = readings[best]
-    # Spaces also part words, so they find numbers in labels such as "Sample 1".
-    has_less_text = spaced.text_size < marked.text_size and spaced.numbers > 0
-    if (
-        best in agreeing
-        and WHITESPACE not in agreeing
-        and not (best == "\t" and marked.numbers < spaced.numbers > spaced.text_cells * 4)
-    ):
+    marked, spaced = readings[best], readings[WHITESPACE]
+    # A tab among aligning spaces fits any header, so there its agreement says nothing.
+    if best in agreeing and WHITESPACE not in agreeing and (best != "\t" or spaced.text_cells):
         return best
-    if WHITESPACE in agreeing and best not in agreeing:
-        is_plainer = spaced.text_cells <= marked.text_cells
-    else:
-        is_plainer = spaced.text_cells < marked.text_cells
-        is_plainer |= spaced.is_regular and marked.numbers == 0 and best not in agreeing
-    return WHITESPACE if has_less_text and is_plainer else best
+    # Spaces also part words, so they find numbers in labels such as "Sample 1".
+    is_favoured = best not in agreeing and (WHITESPACE in agreeing or not marked.numbers)
+    has_fewer_texts = spaced.text_cells < marked.text_cells + is_favoured
+    return WHITESPACE if has_fewer_texts and spaced.text_size < marked.text_size else best
 
 
 def _agreeing_with_header(raw_lines: list[bytes], widths: dict[str, int]) -> set[str]:
     """The delimiters that also fit the line above the first that they all fit."""
     if len(widths) == 1:
         return set(widths)
-    lines = map(_unquoted, islice(raw_lines, _FIRST_LINES))
-    for above, line in pairwise(
-        ("", *lines) if len(raw_lines[0]) < _TOTAL_CHARACTERS else ("", *islice(lines, 3))
-    ):
+    for above, line in pairwise(map(_unquoted, [b"", *raw_lines[:_FIRST_LINES]])):
         if all(len(_cells(line, mark)) == width for mark, width in widths.items()):
             # A header may lack a cell above the row names, or have one to spare at its end.
             counts = {mark: len(_cells(above.removeprefix("# "), mark)) for mark in widths}
@@ -125,26 +112,17 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 
 def _read(rows: list[str], delimiter: str) -> _Reading:
-    widths = [len(_cells(row, delimiter)) for row in rows]
-    ends = (
-        row
-        if len(row) < 2 * _LINE_END_CHARACTERS
-        else row[:_LINE_END_CHARACTERS] + row[-_LINE_END_CHARACTERS:]
-        for row in rows
-    )
+    widths = Counter(len(_cells(row, delimiter)) for row in rows)
+    # Notes, which it does not part, may outnumber the rows of a short table.
+    if 3 * widths[1] < 2 * len(rows):
+        del widths[1]
+    width = max(widths, key=widths.__getitem__, default=1)
+    ends = (row[:_END_CHARACTERS] + row[_END_CHARACTERS:][-_END_CHARACTERS:] for row in rows)
     cells = Counter(cell.strip() for row in ends for cell in _cells(row, delimiter))
-    del cells[""]
-    # "5," is a number before a separator, and no decimal. A tab is hardly ever part of a label.
-    texts = {
-        c: n for c, n in cells.items() if c[-1] == "," or read_cell(c, NumberStyle())[1] == TEXT
-    }
-    size = sum(n * (len(cell) + 50 * cell.count("\t")) for cell, n in texts.items())
-    parted = Counter(width for width in widths if width > 1)
-    covered = sum(len(row) for row, width in zip(rows, widths, strict=True) if width > 1)
-    is_regular = bool(parted) and (
-        2 * parted.total() >= len(rows) or 2 * covered > sum(map(len, rows))
-    )
-    width = max(parted, key=parted.__getitem__, default=1)
-    return _Reading(
-        width, is_regular, cells.total() - sum(texts.values()), sum(texts.values()), size
-    )
+    # "5," is a number before a separator, and no decimal.
+    kinds = {c: TEXT if c.endswith(",") else read_cell(c, NumberStyle())[1] for c in cells}
+    texts = Counter({cell: count for cell, count in cells.items() if kinds[cell] == TEXT})
+    # A tab is hardly ever part of a label.
+    size = sum(count * (len(cell) + 50 * cell.count("\t")) for cell, count in texts.items())
+    numbers = sum(count for cell, count in cells.items() if kinds[cell] <= DOUBTFUL)
+    return _Reading(width, numbers, texts.total(), size)

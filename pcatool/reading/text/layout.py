@@ -66,9 +66,7 @@ def decide_layout(request: Request) -> Layout:
         if parsed := _parse(opening, request, is_whole, least_rows):
             lines, has_comments = _classified(parsed, is_final)
             rows = lines.types[parsed.rows] == ROW
-            has_numbers = (
-                request.labels_only or lines.has_numbers[parsed.rows[rows]].sum() > 1 - is_waiting
-            )
+            has_numbers = request.labels_only or lines.has_numbers[parsed.rows[rows]].any()
             shows_all = (parsed.kinds[rows] != MISSING).any(axis=0) | ~parsed.filled.any(axis=0)
             if is_final or (has_numbers and (is_waiting or shows_all.all())):
                 return _layout(lines, has_comments, find_top(lines, request), request)

@@ -95,8 +95,7 @@ class _Grammar:
             if types[row] == ROW or row > rows[-1]:
                 is_start = follows_break and not is_under_names and row in rows
                 return int(row if is_start else first)
-            line = aligned(self.lines, row)
-            if line and line.are_distinct:
+            if row < first or ((line := aligned(self.lines, row)) and line.are_distinct):
                 first, is_under_names = rows[rows > row][0], True
         return int(first)
 
