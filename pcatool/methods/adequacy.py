@@ -118,7 +118,7 @@ class Correlations:
             rows += zip(names, test.values(), strict=True)
         advice = "KMO runs from 0 to 1. Factoring needs 0.5 or more, and a small p-value."
         remarks = self.obstacles() or [advice]
-        return Section("Adequacy", ["measure", "value"], rows, (".5g",), remarks)
+        return Section("Adequacy", ["measure", "value"], rows, (".6g",), remarks)
 
 
 def scaled_correlations(prepared: PreparedTable) -> Correlations | None:

@@ -69,7 +69,7 @@ class FactorFit(ExplainedFit):
             remark = "no test, as the correlation matrix is singular"
         else:
             remark = "no test without the number of rows: give --observations N"
-        return Section("Test of fit", ["measure", "value"], rows, (".5g",), [remark])
+        return Section("Test of fit", ["measure", "value"], rows, (".6g",), [remark])
 
 
 def fit_factors(prepared: PreparedTable, fitting: Fitting) -> FactorFit:
