@@ -14,7 +14,6 @@ from pcatool.data.block import Block
 from pcatool.data.store import Store
 from pcatool.data.values import Array
 from pcatool.errors import PcaWarning
-from pcatool.methods.options import Fitting
 from pcatool.methods.principal import PRINCIPAL_OPTIONS, fit_principal
 from pcatool.model.file import load_model, save_model
 from pcatool.model.linear import LinearModel, shares
@@ -120,8 +119,8 @@ def fit(
     resources = resources or Resources()
     with _WarningJob(resources) as job:
         pipeline = _pipeline(job, data, reading, {"components": k, **options})
-        fitting = pipeline.given.gather(Fitting)
-        fitted = fit_principal(pipeline.prepare(pipeline.read()), fitting).with_limits()
+        prepared = pipeline.prepare(pipeline.read())
+        fitted = fit_principal(prepared, pipeline.fitting).with_limits()
         return Reduction(fitted.model, report_record(fitted), resources)
 
 

@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from pcatool.data.table import Table
 from pcatool.errors import Place, RowFault
 from pcatool.methods.fit import LinearFit, Method
+from pcatool.methods.options import Fitting
 from pcatool.model.linear import LinearModel
 from pcatool.model.new_rows import load_new_rows, load_scores, with_policy
-from pcatool.options import Given
+from pcatool.options import Given, demand
+from pcatool.preparing.covariance import is_covariance
 from pcatool.preparing.fitting import check_steps, fit_recipe, labels_wanted
 from pcatool.preparing.moments import measure
 from pcatool.preparing.recipe import PreparedTable
@@ -31,15 +34,41 @@ class Pipeline:
         check_steps(given)
         self.job, self.given = job, given
         self.inputs = Inputs(items, given.gather(Reading), given.gather(Columns))
+        self.fitting = given.gather(
+            Fitting
+        )  # with a plain k in place of --choose cv, once prepared
 
     def read(self) -> Table:
-        wanted, columns = labels_wanted(self.given), self.inputs.columns
-        inputs = self.inputs._replace(columns=replace(columns, label=[*columns.label, *wanted]))
+        fitting, wanted, columns = self.fitting, labels_wanted(self.given), self.inputs.columns
+        demand(
+            self.given[MISSING] != "iterative" or fitting.components or fitting.choose == "cv",
+            "--missing iterative needs the number of components: give -k N or --choose cv",
+        )
+        demand(
+            fitting.choose != "cv" or not is_covariance(self.given),
+            "--choose cv needs rows, which a covariance lacks",
+        )
+        lists = [] if self.inputs.reading.transpose else chain(*wanted.values())
+        inputs = self.inputs._replace(columns=replace(columns, label=[*columns.label, *lists]))
         return self._placing_faults(load_table(inputs, self.job, needs_features=not wanted))
 
     def prepare(self, table: Table) -> PreparedTable:
         given = self.given.with_defaults(table.layout.get("defaults", {}))
-        return fit_recipe(table, given, _learn_gaps)
+        prepared = fit_recipe(table, given, self._learn_gaps)
+        if self.fitting.choose == "cv":
+            table = prepared.table
+            self._count(
+                Draft(
+                    table,
+                    given,
+                    table.heading,
+                    self._learn_gaps,
+                    (),
+                    prepared.moments,
+                    prepared.fixed_scale,
+                )
+            )
+        return prepared
 
     def new_rows(self, model: LinearModel, streamed: bool = False) -> Table:
         """The rows after the model's steps. A `streamed` table is read during its one pass."""
@@ -60,13 +89,22 @@ class Pipeline:
         method = method._replace(name=model.method, prefix=model.prefix)
         return LinearFit(method=method, backend="model", prepared=prepared, model=model)
 
+    def _count(self, draft: Draft) -> int:
+        if self.fitting.components is None:
+            from pcatool.methods.cross_validation import cross_validated_count
+
+            count = cross_validated_count(draft, self.fitting.seed)
+            self.fitting = replace(self.fitting, components=count, choose=None)
+        return self.fitting.components or 0
+
+    def _learn_gaps(self, draft: Draft) -> Step:
+        from pcatool.methods.completion import learn_to_fill
+
+        return learn_to_fill(draft, self._count(draft))
+
     def _placing_faults(self, table: Table) -> Table:
         self.job.enter_context(_faults_placed_in(table))
         return table
-
-
-def _learn_gaps(draft: Draft) -> Step:
-    raise NotImplementedError
 
 
 @contextmanager

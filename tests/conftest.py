@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
+from dask_cluster import Dask
 from hypothesis import HealthCheck, settings
 
 from pcatool import cli
@@ -96,3 +97,10 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr(local, "SPARSE_BLOCK_CELLS", 700)
     monkeypatch.setattr(local, "SLAB_BYTES", 20_000)
     monkeypatch.setattr(local, "_WIDE_BLOCK_ROWS", 7)
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory):
+    with Dask(tmp_path_factory.mktemp("dask")) as dask:
+        dask.workers(2)
+        yield ["--cluster", dask.address]

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+from dask_cluster import Dask
 from helpers import Read, lapack, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from test_cluster import Dask
 
 KINDS = {
     "fractions": lambda random, rows: random.normal(size=rows).round(3),

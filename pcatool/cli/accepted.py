@@ -49,6 +49,7 @@ ANY_FIT = [
     *ANY_INPUT,
     *PREPARING_OPTIONS,
     *Writing.declared(),
+    *SideTables.declared("completed"),
     *SideFiles.declared("report", "plot", "out_dir"),
     *Drawing.declared(),
 ]

@@ -36,7 +36,7 @@ class Call:
         model: str | None = None,
     ) -> None:
         """`table` is the title of the main result, if that is a table."""
-        self.job, self.given, self.fitting = job, given, given.gather(Fitting)
+        self.job, self.given = job, given
         self.files = list(files or [STANDARD_INPUT])
         self.pipeline = Pipeline(job, self.files, given)
         if not files and os.isatty(0):
@@ -44,6 +44,10 @@ class Call:
         read = [*self.files, *filter(None, (given.gather(Columns).metadata, model))]
         self.destinations = Destinations(job, read, given, table)
         self.delivery = Delivery(job, self.destinations, given.gather(Drawing))
+
+    @property
+    def fitting(self) -> Fitting:
+        return self.pipeline.fitting
 
     def prepared(self) -> PreparedTable:
         return self.pipeline.prepare(self._followed(self.pipeline.read()))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -16,6 +17,7 @@ from pcatool.data.spans import copy_spans, starts_of
 from pcatool.data.values import Array
 
 _END = b"\xff"  # a byte that UTF-8 never holds
+_FEW_BYTES = 50_000  # which Python is through with before Arrow is imported
 
 
 class Labels(ABC):
@@ -109,6 +111,16 @@ class TextLabels(Labels):
         cells = self._bytes.split(_END)
         cells.pop()
         return cells
+
+    def coded(self) -> tuple[list[bytes], Array]:
+        """The distinct cells, and each cell's place among them."""
+        if self.nbytes < (_FEW_BYTES if "pyarrow" not in sys.modules else _FEW_BYTES // 50):
+            cells = self.cells()
+            code_of = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
+            return list(code_of), np.fromiter(map(code_of.__getitem__, cells), np.intp, len(cells))
+        coded = self.as_arrow().dictionary_encode()
+        codes = np.frombuffer(coded.indices.buffers()[1], np.int32, len(coded))
+        return ArrowLabels(coded.dictionary).cells(), codes
 
     def as_text(self) -> TextLabels:
         return self

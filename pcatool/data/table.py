@@ -27,6 +27,13 @@ class Heading(NamedTuple):
     decimal: str | None = None
     percent: Sequence[str] | None = None  # the features that had %
 
+    def with_features(self, kept: Array) -> Heading:
+        positions = kept.tolist()
+        return self._replace(
+            features=[self.features[i] for i in positions],
+            feature_positions=[self.feature_positions[i] for i in positions],
+        )
+
     def with_labels(self, names: Sequence[str], position: int) -> Heading:
         return self._replace(
             labels=[*self.labels, *names],
@@ -43,11 +50,7 @@ class Table(NamedTuple):
     epsilon: Array | None = None
 
     def with_features(self, kept: Array) -> Table:
-        heading, positions = self.heading, kept.tolist()
-        heading = heading._replace(
-            features=[heading.features[i] for i in positions],
-            feature_positions=[heading.feature_positions[i] for i in positions],
-        )
+        heading = self.heading.with_features(kept)
         store = self.store.with_values(lambda values: pick_columns(values, kept))
         epsilon = None if self.epsilon is None else self.epsilon[kept]
         return self._replace(store=store, heading=heading, epsilon=epsilon)

@@ -57,13 +57,6 @@ def gather(data: Array, offsets: Array, out: Array | None = None) -> Array:
     return data.take(offsets, out=out, mode="wrap")
 
 
-def moved_offsets(sizes: Array, moves: Array) -> Array:
-    """Where each item lands if runs of `sizes` items, laid end to end, move by `moves`."""
-    offsets = np.repeat(moves, sizes)
-    offsets += np.arange(len(offsets))
-    return offsets
-
-
 def stored_cells(values: Values) -> Array:
     return values.data if is_sparse(values) else values
 
@@ -102,6 +95,24 @@ def row_sums(values: Values) -> Array:
     return np.asarray(values @ np.ones(values.shape[1]))
 
 
+def row_lengths(values: Values) -> Array:
+    squares = np.square(stored_cells(values), dtype=np.float64)
+    return np.asarray(np.sqrt(row_sums(with_cells(values, squares))))
+
+
+def repeated_row(row: Array, count: int) -> Sparse:
+    rows: Sparse = sparse_rows(np.ones((count, 1))) @ sparse_rows(row[None])
+    return rows
+
+
+def cells_flagged(values: Values, flagged_cells: Array) -> tuple[Array, Array]:
+    """The rows and the columns of the flagged ones among the stored cells."""
+    at = np.flatnonzero(flagged_cells)
+    if is_sparse(values):
+        return np.searchsorted(values.indptr, at, "right") - 1, values.indices[at]
+    return np.divmod(at, values.shape[1])
+
+
 def rows_with(values: Values, flagged_cells: Array) -> Array:
     """For each row, whether any of its stored cells is flagged."""
     if is_sparse(values):
@@ -112,10 +123,8 @@ def rows_with(values: Values, flagged_cells: Array) -> Array:
 
 def first_cell(values: Values, flagged_cells: Array) -> tuple[int, int]:
     """Row and column of the first flagged cell."""
-    index = int(flagged_cells.argmax())
-    if is_sparse(values):
-        return int(np.searchsorted(values.indptr, index, "right")) - 1, int(values.indices[index])
-    return divmod(index, int(values.shape[1]))
+    rows, columns = cells_flagged(values, flagged_cells)
+    return int(rows[0]), int(columns[0])
 
 
 def pick_columns(values: Kind, positions: Array) -> Kind:

@@ -87,7 +87,7 @@ class Fit:
         """By title. None is made until it is called for."""
         prepared = self.prepared
         offered: dict[str, Callable[[], NamedTable]] = {
-            title: partial(NamedTable, title, table.heading, table.store, prepared.rows)
+            title: partial(NamedTable, title, table.heading, table.store)
             for title, table in prepared.tables.items()
         }
         return offered | {"scores": self.scores_table, "variance": self.variance_table}

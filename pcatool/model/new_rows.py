@@ -4,10 +4,15 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+import numpy as np
+
 from pcatool.data.table import Heading, Table
-from pcatool.errors import PcaError
+from pcatool.data.values import EPSILON
+from pcatool.errors import PcaError, UsageError
 from pcatool.model.linear import LinearModel, component_names
+from pcatool.options import demand
 from pcatool.preparing.recipe import Recipe
+from pcatool.preparing.steps.fill_by_components import LEAST_RIDGE, FillByComponents
 from pcatool.preparing.steps.missing import Missing, refusing_gaps
 from pcatool.reading.load import Inputs, load_table
 from pcatool.reading.matching import select_for_model
@@ -18,18 +23,34 @@ from pcatool.system.job import Job
 def with_policy(model: LinearModel, policy: str | None) -> Recipe:
     """The model's recipe, treating missing cells another way than in its fit."""
     recipe = model.recipe
-    if policy is None:
+    if policy in (None, *(step.policy for step in recipe.steps if isinstance(step, Missing))):
         return recipe
-    anew = Missing(policy, recipe.means if policy == "mean" else None)
-    return replace(recipe, steps=tuple(anew if isinstance(s, Missing) else s for s in recipe.steps))
+    demand(
+        policy not in ("low", "iterative"),
+        f"--missing {policy} needs a model that was fitted with it; this one takes project or mean",
+    )
+    anew = Missing(str(policy), recipe.means if policy == "mean" else None)
+    others = [step for step in recipe.steps if not isinstance(step, Missing | FillByComponents)]
+    if policy != "project":
+        return replace(recipe, steps=(anew, *others))
+    if mixing := [step.description for step in others if step.mixes_columns]:
+        raise UsageError(
+            f"--missing project cannot serve this model, whose step needs whole rows: {mixing[0]}."
+            "\nGive --missing mean."
+        )
+    # The filled row's scores are the least-squares ones of its known cells.
+    scaling, ridge = recipe.scaling, LEAST_RIDGE * (np.square(model.basis).sum(axis=0) + EPSILON)
+    projection = FillByComponents(scaling.center, scaling.scale, model.basis, ridge)
+    return replace(recipe, steps=(anew, *others, projection))
 
 
 def load_new_rows(recipe: Recipe, inputs: Inputs, job: Job, streamed: bool) -> Table:
     fitted = recipe.heading_in
+    is_projected = any(isinstance(s, Missing) and s.policy == "project" for s in recipe.steps)
     inputs = inputs._replace(reading=replace(inputs.reading, na=[*fitted.na, *inputs.reading.na]))
 
     def selector(source: Source) -> tuple[Selection, Heading]:
-        return select_for_model(source, fitted, inputs.columns, job)
+        return select_for_model(source, fitted, inputs.columns, job, allow_absent=is_projected)
 
     return load_table(inputs, job, fitted, selector, streamed=streamed)
 

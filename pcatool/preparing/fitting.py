@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -18,7 +18,6 @@ from pcatool.preparing.covariance import (
     prepare_covariance,
     refuse_symmetric,
 )
-from pcatool.preparing.moments import measure
 from pcatool.preparing.recipe import PreparedTable, Recipe
 from pcatool.preparing.scaling_rules import (
     CENTER,
@@ -42,8 +41,10 @@ def check_steps(given: Given) -> None:
         step.check(given)
 
 
-def labels_wanted(given: Given) -> list[str]:
-    return [text for step in STEPS if step.is_asked(given) for text in step.labels_wanted(given)]
+def labels_wanted(given: Given) -> dict[str, Sequence[str]]:
+    """The column lists that steps need read as labels, by their option."""
+    asked = [step for step in STEPS if step.is_asked(given)]
+    return {flag: lists for step in asked for flag, lists in step.labels_wanted(given).items()}
 
 
 def fit_recipe(table: Table, given: Given, learn_gaps: Callable[[Draft], Step]) -> PreparedTable:
@@ -56,20 +57,17 @@ def fit_recipe(table: Table, given: Given, learn_gaps: Callable[[Draft], Step]) 
     for step in STEPS:
         if step.is_asked(given):
             draft = step.fit(draft)
-    prepared = finished(draft)
+    prepared = with_scaling(draft)
     _check_spreads(prepared)
     warn_of_columns(prepared)
     warn_of_a_row(prepared)
     return prepared
 
 
-def finished(draft: Draft) -> PreparedTable:
+def with_scaling(draft: Draft) -> PreparedTable:
     """The draft with its scaling fitted."""
-    store, given = draft.table.store, draft.given
-    # Sparse tables are passed over many times.
-    if store.changes and (store.sparse or any(step.is_costly for step in draft.steps)):
-        store = store.kept()
-    moments = draft.known_moments or measure(store)
+    draft = draft.stored()
+    store, given, moments = draft.table.store, draft.given, draft.moments
     scaling = fit_scaling(moments, given, draft.scale)
     return PreparedTable(
         draft.table._replace(store=store),

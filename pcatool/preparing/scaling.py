@@ -16,8 +16,8 @@ from pcatool.data.values import (
     Values,
     by_column,
     is_sparse,
+    repeated_row,
     row_sums,
-    sparse_rows,
     stored_cells,
     to_dense,
     with_cells,
@@ -47,9 +47,7 @@ class Affine(NamedTuple):
         if self.shift is None:
             values = with_cells(values, stored_cells(values).astype(np.float64, copy=False))
         elif is_sparse(values):
-            values = values - sparse_rows(np.ones((values.shape[0], 1))) @ sparse_rows(
-                self.shift[None]
-            )
+            values = values - repeated_row(self.shift, values.shape[0])
         else:
             values = values - self.shift
         if self.unit is None:

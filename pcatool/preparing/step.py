@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -38,9 +37,9 @@ class Step:
         """Refuse, before the work, options that make no sense together."""
 
     @classmethod
-    def labels_wanted(cls, given: Given) -> Sequence[str]:
-        """Column lists that the step needs read as labels."""
-        return ()
+    def labels_wanted(cls, given: Given) -> Mapping[str, Sequence[str]]:
+        """Column lists that the step needs read as labels, by their option."""
+        return {}
 
     @classmethod
     def fit(cls, draft: Draft) -> Draft:
@@ -82,7 +81,7 @@ class Step:
         return all(len(x) == len(heading.features) for x in state if isinstance(x, np.ndarray))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Draft:
     """A table part-way through its preparation, and the steps that brought it there."""
 
@@ -104,9 +103,19 @@ class Draft:
     def job(self) -> Job:
         return self.table.store.job
 
-    @cached_property
+    @property
     def moments(self) -> Moments:
-        return self.known_moments or measure(self.table.store)
+        """Measured once, and passed on to drafts of the same table."""
+        self.known_moments = self.known_moments or measure(self.table.store)
+        return self.known_moments
+
+    def stored(self) -> Draft:
+        """With the steps so far done once and kept, for a step that passes over their results."""
+        store = self.table.store
+        # Sparse tables are passed over many times.
+        if store.changes and (store.sparse or any(step.is_costly for step in self.steps)):
+            return replace(self, table=self.table._replace(store=store.kept()))
+        return self
 
     def then(self, step: Step, moments: Moments | None = None, table: Table | None = None) -> Draft:
         """With one more step. Give the `moments` or the `table` after it if they are known."""

@@ -133,7 +133,8 @@ def _refuse_results_of_rows(given: Given, table: str | None) -> None:
         "It is for explain-variance, loadings, plot and factor.",
     )
     check_matrix_options(
-        given, [*SideTables.declared("reconstruction"), *SideFiles.declared("save_model")]
+        given,
+        [*SideTables.declared("reconstruction", "completed"), *SideFiles.declared("save_model")],
     )
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from pcatool.options import Options, option
+from pcatool.preparing.steps.missing import COMPLETED
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class SideTables(Options):
     reconstruction: str | None = option(
         "--reconstruction", "FILE", "The rows as the components rebuild them."
     )
+    completed: str | None = option(*COMPLETED)
     contributions: str | None = option(
         "--contributions", "FILE", "Each feature's signed share of each row's residual."
     )

@@ -7,9 +7,21 @@ from importlib import import_module
 from pcatool.preparing.step import Step
 
 _MODULES = (
+    "weights",
     "missing",
-    "normalize_rows",
+    "fill_by_components",
+    "row_total",
+    "median_ratio",
+    "snv",
+    "row_length",
     "log",
     "log1p",
+    "clr",
+    "savgol",
+    "diff",
+    "keep",
+    "top",
+    "categorical",
+    "clip",
 )
 STEPS: list[type[Step]] = [import_module(f"{__name__}.{name}").STEP for name in _MODULES]

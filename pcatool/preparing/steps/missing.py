@@ -13,7 +13,7 @@ from pcatool.data.store import LabelStep, StreamStore
 from pcatool.data.table import Heading, Table
 from pcatool.data.values import Array, is_sparse, rows_with, stored_cells, with_cells
 from pcatool.errors import PcaError, counted, listed
-from pcatool.options import Given, Option
+from pcatool.options import Given, Option, demand, either
 from pcatool.preparing.cautions import warn_of_sentinels
 from pcatool.preparing.step import Draft, Step
 
@@ -21,13 +21,19 @@ MISSING = Option(
     "--missing",
     "HOW",
     "{choices}. Default: as a saved model was fitted, else error.",
-    choices=("error", "drop-rows", "drop-columns", "mean"),
+    choices=("error", "drop-rows", "drop-columns", "mean", "low", "iterative", "project"),
 )
+COMPLETED = Option("--completed", "FILE", "The table with its gaps filled.")
+_FILLING = ("mean", "low", "iterative")
+_LOW_SHARE = 0.2
 _DESCRIPTIONS = {
     "error": "no missing cells",
     "drop-rows": "rows with missing cells left out",
     "drop-columns": "columns with missing cells left out",
     "mean": "missing cells filled with their column's mean",
+    "low": "missing cells filled with a fifth of their column's least positive value",
+    "iterative": "missing cells estimated by regularised iterative PCA",
+    "project": "missing cells left to the projection",
 }
 
 
@@ -45,18 +51,22 @@ class Missing(Step):
 
     @classmethod
     def fit(cls, draft: Draft) -> Draft:
-        policy, raw = draft.given[MISSING] or "error", draft.moments
-        draft = replace(draft, known_moments=raw, missing_cells=int(raw.missing.sum()))
-        warn_of_sentinels(draft.table, raw)
+        policy = draft.given[MISSING] or "error"
+        demand(
+            policy != "project", "--missing project needs a model; to fit, give --missing iterative"
+        )
+        demand(
+            COMPLETED not in draft.given or policy in _FILLING,
+            f"--completed needs a way to fill the gaps: --missing {either(_FILLING)}",
+        )
+        draft = replace(draft, missing_cells=int(draft.moments.missing.sum()))
+        warn_of_sentinels(draft.table, draft.moments)
         if policy == "drop-rows":
             return _without_gapped_rows(draft)
         if draft.missing_cells:
             draft = _without_gapped_columns(draft, policy)
-        moments = draft.moments
-        draft = replace(draft, means=moments.mean)
-        step = cls(policy, draft.means if policy == "mean" else None)
-        table = step.over(draft.table) if moments.missing.any() else draft.table
-        return draft.then(step, moments.filled_with_means(), table)
+        draft = _filled(replace(draft, means=draft.moments.mean), policy)
+        return replace(draft, tables={COMPLETED.name: draft.table})
 
     @property
     def description(self) -> str:
@@ -68,8 +78,10 @@ class Missing(Step):
     def over(self, table: Table) -> Table:
         if self.fill is not None:
             return super().over(table)
+        if self.policy in ("iterative", "project"):
+            return table  # for a later step to fill
         if self.policy != "drop-rows":
-            remedy = "Give --missing mean, which fills in the fit's means, or --missing drop-rows."
+            remedy = "Give --missing project, which uses the known cells, or mean, or drop-rows."
             return refusing_gaps(table, remedy)
         # Rows that have no labels get their numbers, so that they can still be told apart.
         if not table.heading.labels:
@@ -104,6 +116,35 @@ def refusing_gaps(table: Table, remedy: str) -> Table:
         return block
 
     return table._replace(store=table.store.view(check))
+
+
+def _filled(draft: Draft, policy: str) -> Draft:
+    moments = draft.moments
+    if policy == "iterative":
+        return draft.then(Missing(policy), moments).then(draft.learn_gaps(draft))
+    if policy == "low":
+        return draft.then(Missing(policy, _LOW_SHARE * _least_positive(draft)))
+    step = Missing(policy, draft.means if policy == "mean" else None)
+    table = step.over(draft.table) if moments.missing.any() else draft.table
+    return draft.then(step, moments.filled_with_means(), table)
+
+
+def _least_positive(draft: Draft) -> Array:
+    def least(block: Block) -> Array:
+        found, is_positive = np.full(block.values.shape[1], np.inf), stored_cells(block.values) > 0
+        if is_sparse(block.values):
+            np.minimum.at(found, block.values.indices[is_positive], block.values.data[is_positive])
+            return found
+        return np.asarray(np.where(is_positive, block.dense, found).min(axis=0, initial=np.inf))
+
+    found = draft.table.store.unlabelled().fold(least, lambda a, b: np.minimum(a, b))
+    if (is_lacking := np.isinf(found) & (draft.moments.missing > 0)).any():
+        names = [draft.table.heading.features[i] for i in np.flatnonzero(is_lacking).tolist()]
+        raise PcaError(
+            f"--missing low needs a positive value in each column with gaps, and {listed(names)} "
+            "has none.\nDrop it with -x, or give --missing mean."
+        )
+    return np.where(np.isinf(found), 0, found)
 
 
 def _number_rows(block: Block) -> Block:
@@ -143,8 +184,12 @@ def _without_gapped_columns(draft: Draft, policy: str) -> Draft:
     if is_kept.all():
         return draft
     kept, gone = np.flatnonzero(is_kept), [names[i] for i in np.flatnonzero(~is_kept).tolist()]
-    if policy != "drop-columns":
-        job.warn(f"{listed(gone)}: no values to fill the gaps from, so left out; -x says so")
+    if policy in ("low", "iterative"):
+        raise PcaError(
+            f"{listed(gone)}: every cell is missing, so none can be filled.\nDrop it with -x."
+        )
+    if policy == "mean":
+        job.warn(f"{listed(gone)}: no values to take a mean of, so left out; -x says so")
     elif len(gone) > len(kept):
         job.warn(
             f"--missing drop-columns drops {len(gone):,} of {len(names):,} columns; "
@@ -166,7 +211,7 @@ def _missing_error(draft: Draft, policy: str) -> PcaError:
         f"-x for {listed(empty, 3)} (no values at all)": 0 < len(empty) < len(missing),
         f"--missing drop-rows (keeps {whole_rows:,} of {moments.rows:,} rows)": whole_rows > 1,
         f"--missing drop-columns (keeps {whole_columns:,} of {len(missing):,})": whole_columns,
-        "--missing mean (fills them in)": moments.present.any(),
+        "--missing mean or iterative (fill them in)": moments.present.any(),
     }
     helpful = " or ".join(choice for choice, helps in choices.items() if helps)
     outcome = "" if policy == "error" else f"--missing {policy} would leave too little: "

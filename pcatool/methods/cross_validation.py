@@ -1,0 +1,92 @@
+"""--choose cv: the k that best predicts each cell of unseen rows from the row's other cells."""
+
+from __future__ import annotations
+
+import math
+import operator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from pcatool.data.block import Block
+from pcatool.data.store import Store
+from pcatool.data.values import Array
+from pcatool.errors import PcaError
+from pcatool.methods.completion import learn_to_fill
+from pcatool.preparing.fitting import with_scaling
+from pcatool.preparing.scaling import Scaling
+from pcatool.preparing.step import Draft
+from pcatool.preparing.steps.fill_by_components import LEAST_RIDGE
+from pcatool.solvers.decompose import decompose, matrix_of
+
+_FIRST_GUESS = 8
+_FOLDS = 5
+# So many held-out cells tell the errors apart. The components still come from all the other rows.
+_ENOUGH_CELLS = 500_000
+_WORKING_CELLS = 1 << 20
+_ROUGHLY = 1e-4
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+def cross_validated_count(draft: Draft, seed: int) -> int:
+    """`draft` may have gaps."""
+    rows, width = draft.moments.rows, len(draft.table.heading.features)
+    enough = max(_ENOUGH_CELLS / width, 200) / rows
+    share = min(1 / _FOLDS, enough)
+    folds = min(_FOLDS, math.ceil(enough / share))
+    most = min(width - 1, int(rows * (1 - share)) - 3)
+    if most < 1:
+        raise PcaError("--choose cv needs two or more features, and five or more rows.\nGive -k.")
+    count = min(_FIRST_GUESS, most)
+    while True:
+        bounds = [(fold * share, (fold + 1) * share) for fold in range(folds)]
+        errors = sum(_fold_errors(draft, count, low, high, seed) for low, high in bounds)
+        # Errors that differ only by rounding are a tie, which the smaller k wins.
+        best = int(np.argmax(errors <= np.min(errors) + 1e-12 * np.max(errors))) + 1
+        if best < count - 1 or count == most:
+            return best
+        count = min(3 * count, most)
+
+
+def _fold_errors(draft: Draft, count: int, low: float, high: float, seed: int) -> Array:
+    """The squared errors with 1 to `count` components."""
+
+    def rows(are_held_out: bool) -> Store:
+        def pick(block: Block) -> Block:
+            # Multiples of the golden ratio spread the folds evenly, and in step with no period.
+            turns = (block.positions + seed) * _GOLDEN % 1
+            return block.where(((turns >= low) & (turns < high)) == are_held_out)
+
+        return draft.table.store.unlabelled().view(pick)
+
+    draft.job.progress("cross-validating")
+    seen = replace(draft, table=draft.table._replace(store=rows(False)), known_moments=None)
+    if draft.moments.missing.any():
+        seen = seen.then(learn_to_fill(seen, count, _ROUGHLY))
+    prepared = with_scaling(seen)
+    found, scaling = decompose(matrix_of(prepared, seed), count), prepared.scaling
+    # The variance that each component leaves is its noise, by which its score is shrunk.
+    others = np.maximum(scaling.varies.sum() - 1 - np.arange(len(found.variances)), 1)
+    noise = np.maximum(scaling.total_variance - np.cumsum(found.variances), 0) / others
+    work = partial(_errors, scaling, found.basis, noise / found.variances + LEAST_RIDGE)
+    errors = rows(True).fold(work, operator.add)
+    return np.pad(errors, (0, count - len(errors)), "edge")
+
+
+def _errors(scaling: Scaling, basis: Array, ridge: Array, block: Block) -> Array:
+    """A cell's residual over 1 - its leverage is its error when left out, for every k at once."""
+    total, width = np.zeros(len(ridge)), len(basis)
+    for piece in block.cut(max(1, _WORKING_CELLS // basis.size)) if block.rows else ():
+        rows = scaling.dense(piece.values)
+        is_known = ~np.isnan(rows)
+        rows[~is_known] = 0
+        # Rows without gaps all have the same basis.
+        known = is_known[:1] if is_known.all() else is_known
+        penalties = np.broadcast_to(np.diag(np.sqrt(ridge)), (len(known), len(ridge), len(ridge)))
+        axes = np.linalg.qr(np.hstack([basis * known[:, :, None], penalties]))[0][:, :width]
+        residuals = rows[:, :, None] - np.cumsum(axes * (rows[:, None] @ axes), axis=2)
+        residuals /= np.maximum(1 - np.cumsum(axes**2, axis=2), LEAST_RIDGE)
+        weights = np.ones(piece.rows) if piece.weights is None else piece.weights
+        total += weights @ np.square(residuals).sum(axis=1)
+    return total

@@ -1,0 +1,258 @@
+"""Categories as features, one a level: FAMD beside numbers, and MCA without."""
+
+from __future__ import annotations
+
+import operator
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from pcatool.data.block import Block
+from pcatool.data.labels import TextLabels
+from pcatool.data.store import StreamStore
+from pcatool.data.table import Heading, Table
+from pcatool.data.values import EPSILON, Array, Values, is_sparse, sparse_rows, to_dense
+from pcatool.errors import PcaError, counted, listed, quoted
+from pcatool.options import Given, Option, demand
+from pcatool.preparing.column_lists import labels_named
+from pcatool.preparing.levels import levels_of, weigh_levels
+from pcatool.preparing.scaling_rules import CENTER, DDOF, SCALE_BY, fit_scaling
+from pcatool.preparing.step import Draft, Step
+from pcatool.preparing.steps.weights import WEIGHTS
+from pcatool.reading.columns import Columns
+from pcatool.reading.matching import find_names
+from pcatool.reading.options import Reading
+
+CATEGORICAL = Option(
+    "--categorical",
+    "LIST",
+    "Analyse these columns as categories; auto finds them.",
+    (),
+    repeats=True,
+)
+_AUTO = "auto"
+_NONE_FOUND = "--categorical auto finds no text column with 2 to 20 repeated values"
+# Indicators are stored sparse once there are so many for each cell that a row has.
+_SPARSE_FROM = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Categorical(Step):
+    name = "categorical"
+    options = (CATEGORICAL,)
+    is_costly = True
+
+    columns: Sequence[str]
+    positions: Sequence[int]  # in the input
+    levels: Sequence[Sequence[str]]  # of each column; the empty one is "missing"
+    shares: Array  # of the fit's rows, for all the levels in turn
+
+    @classmethod
+    def labels_wanted(cls, given: Given) -> Mapping[str, Sequence[str]]:
+        return {CATEGORICAL.flag: [text for text in given[CATEGORICAL] if text != _AUTO]}
+
+    @classmethod
+    def check(cls, given: Given) -> None:
+        demand(
+            CATEGORICAL not in given or given[CENTER],
+            "categories are centred, so --categorical cannot go with --no-center",
+        )
+
+    @classmethod
+    def fit(cls, draft: Draft) -> Draft:
+        heading = draft.table.heading
+        named = labels_named(
+            heading, cls.labels_wanted(draft.given)[CATEGORICAL.flag], CATEGORICAL.flag
+        )
+        others = _text_labels(draft) if _AUTO in draft.given[CATEGORICAL] else []
+        found = weigh_levels(draft.table, named, others)
+        if not found:
+            if not heading.features:
+                raise PcaError(
+                    f"{_NONE_FOUND}, and no numbers either.\nName the columns with --categorical."
+                )
+            draft.job.warn(f"{_NONE_FOUND}, so only the numbers are analysed")
+            return replace(draft, scale=fit_scaling(draft.moments, _scaled(draft.given)).scale)
+        levels = [sorted(weights, key=_naturally) for weights in found.values()]
+        masses = [
+            np.array([w[level] for level in ordered])
+            for w, ordered in zip(found.values(), levels, strict=True)
+        ]
+        step = cls(
+            [heading.labels[label] for label in found],
+            [heading.label_positions[label] for label in found],
+            levels,
+            np.concatenate([mass / mass.sum() for mass in masses]),
+        )
+        draft = draft.then(step, table=step._encoded(draft.table, list(found))).stored()
+        numbers = draft.moments.of_columns(np.arange(len(heading.features)))
+        spread = draft.moments.root[len(heading.features) :] / np.sqrt(
+            draft.moments.divisor(draft.given[DDOF])
+        )
+        for_levels = spread / np.sqrt(np.maximum(1 - step.shares, EPSILON))
+        return replace(
+            draft, scale=np.append(fit_scaling(numbers, _scaled(draft.given)).scale, for_levels)
+        )
+
+    @property
+    def description(self) -> str:
+        return f"{', '.join(self.columns)} as {counted(len(self.shares), 'level')}"
+
+    def fits(self, heading: Heading) -> bool:
+        is_even = len(self.columns) == len(self.positions) == len(self.levels)
+        return is_even and self.shares.shape == (sum(map(len, self.levels)),)
+
+    def heading_out(self, heading: Heading) -> Heading:
+        return self._heading_without(heading, self._labels_in(heading))
+
+    def over(self, table: Table) -> Table:
+        labels, job = self._labels_in(table.heading), table.store.job
+        unseen = partial(self._unseen, labels, table.heading.na)
+
+        def warn(messages: list[str]) -> None:
+            for message in messages:
+                job.warn_once(message)
+
+        def warning(block: Block) -> Block:
+            warn(unseen(block))
+            return block
+
+        if isinstance(table.store, StreamStore):
+            table = table._replace(store=table.store.view(warning, reads_labels=True))
+        else:
+            warn(table.store.fold(unseen, operator.add))
+        return self._encoded(table, labels)
+
+    def heading_back(self, heading: Heading) -> Heading:
+        return heading.with_features(np.arange(len(heading.features) - len(self.shares)))._replace(
+            labels=[*heading.labels, *self.columns],
+            label_positions=[*heading.label_positions, *self.positions],
+        )
+
+    def undo(self, block: Block) -> Block:
+        """Each column gets its likeliest level."""
+        cuts = np.cumsum([block.values.shape[1] - len(self.shares), *map(len, self.levels)])
+        numbers, *indicators = np.split(block.dense, cuts[:-1], axis=1)
+        likeliest = [
+            TextLabels.of_texts(np.array(levels, object)[shares.argmax(axis=1)].tolist())
+            for levels, shares in zip(self.levels, indicators, strict=True)
+        ]
+        return block._replace(values=numbers, labels=(*block.labels, *likeliest))
+
+    def _labels_in(self, heading: Heading) -> list[int]:
+        found = find_names(self.columns, heading.labels)
+        if absent := [name for name, at in zip(self.columns, found, strict=True) if at is None]:
+            raise PcaError(
+                f"the input has no column {listed(absent)}, which the model has as a category.\n"
+                "Add it; its cells may be empty."
+            )
+        return [at for at in found if at is not None]
+
+    def _heading_without(self, heading: Heading, labels: Sequence[int]) -> Heading:
+        pairs = zip(self.columns, self.levels, strict=True)
+        names = [f"{column}={level or 'NA'}" for column, levels in pairs for level in levels]
+        others = [at for at in range(len(heading.labels)) if at not in labels]
+        return heading._replace(
+            features=[*heading.features, *names],
+            feature_positions=[
+                *heading.feature_positions,
+                *range(heading.width, heading.width + len(names)),
+            ],
+            labels=[heading.labels[at] for at in others],
+            label_positions=[heading.label_positions[at] for at in others],
+        )
+
+    def _unseen(self, labels: Sequence[int], na: Sequence[str], block: Block) -> list[str]:
+        return [
+            f"{quoted(column)} has levels that the model has not seen; they sit at the centre"
+            for column, label, levels in zip(self.columns, labels, self.levels, strict=True)
+            if set(levels_of(block.labels[label], na)[0]).difference(levels)
+        ]
+
+    def _encoded(self, table: Table, labels: Sequence[int]) -> Table:
+        heading = table.heading
+        cells = len(heading.features) + len(labels)
+        is_sparse = len(self.shares) > _SPARSE_FROM * cells
+        store = table.store.view(
+            partial(self._encode, labels, heading.na, is_sparse), reads_labels=True
+        )
+        store.sparse |= is_sparse
+        epsilon = table.epsilon
+        epsilon = None if epsilon is None else np.append(epsilon, np.zeros(len(self.shares)))
+        return table._replace(
+            store=store, heading=self._heading_without(heading, labels), epsilon=epsilon
+        )
+
+    def _encode(
+        self, labels: Sequence[int], na: Sequence[str], as_sparse: bool, block: Block
+    ) -> Block:
+        codes, first = np.empty((block.rows, len(labels)), np.intp), 0
+        for index, (label, levels) in enumerate(zip(labels, self.levels, strict=True)):
+            code_of = {level: first + code for code, level in enumerate(levels)}
+            found, at = levels_of(block.labels[label], na)
+            codes[:, index] = np.array([code_of.get(level, -1) for level in found], np.intp)[at]
+            first += len(levels)
+        others = tuple(column for at, column in enumerate(block.labels) if at not in labels)
+        values = self._with_indicators(block.values, codes, as_sparse or is_sparse(block.values))
+        return block._replace(values=values, labels=others)
+
+    def _with_indicators(self, numbers: Values, codes: Array, as_sparse: bool) -> Values:
+        """A level that the fit did not see has the code -1, and gets its column's shares."""
+        is_seen, (count, width) = codes >= 0, numbers.shape
+        owners = np.repeat(np.arange(len(self.levels)), list(map(len, self.levels)))
+        unseen = None if is_seen.all() else ~is_seen[:, owners] * self.shares
+        rows, levels = np.nonzero(is_seen)[0], codes[is_seen]
+        if as_sparse:
+            import scipy.sparse
+
+            ones = scipy.sparse.csr_array(
+                (np.ones(len(rows)), (rows, levels)), (count, len(owners))
+            )
+            ones = ones if unseen is None else ones + scipy.sparse.csr_array(unseen)
+            return sparse_rows(scipy.sparse.hstack([sparse_rows(numbers), ones], "csr", np.float64))
+        whole = np.zeros(
+            (count, width + len(owners)), np.uint8 if not width and unseen is None else np.float64
+        )
+        whole[:, :width] = to_dense(numbers)
+        if unseen is not None:
+            whole[:, width:] = unseen
+        whole[rows, width + levels] = 1
+        return whole
+
+
+STEP = Categorical
+
+
+def _scaled(given: Given) -> Given:
+    """Beside categories, numbers get variance 1 unless another scaling was asked for."""
+    return given.with_defaults({SCALE_BY.name: "sd"})
+
+
+def _text_labels(draft: Draft) -> list[int]:
+    """The input's own labels, bar those that are numbers or that the user set aside."""
+    heading, given = draft.table.heading, draft.given
+    aside = [*given.gather(Columns).label, *filter(None, [given[WEIGHTS]])]
+    declared = (
+        []
+        if given.gather(Reading).transpose
+        else labels_named(heading, aside, "-l", may_differ=True)
+    )
+    return [
+        at
+        for at, (name, place) in enumerate(
+            zip(heading.labels, heading.label_positions, strict=True)
+        )
+        if name
+        and place < heading.width
+        and at not in declared
+        and name not in draft.table.layout["numeric_labels"]
+    ]
+
+
+def _naturally(level: str) -> tuple[bool, list[tuple[int, str]]]:
+    """Level 2 before level 10, and the missing one last."""
+    runs = re.findall(r"\d+|\D+", level)
+    return not level, [(len(run) if run.isdecimal() else 0, run) for run in runs]

@@ -1,0 +1,55 @@
+"""Holding scaled values within a bound, so that a few extreme cells do not make a component."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pcatool.data.block import Block
+from pcatool.data.values import Array, by_column, is_sparse, repeated_row, stored_cells, with_cells
+from pcatool.options import Option, positive_number
+from pcatool.preparing.scaling_rules import fit_scaling
+from pcatool.preparing.step import Draft, Step
+
+CLIP = Option(
+    "--clip", "X", "Hold scaled values within ±X, then centre again.", parse=positive_number
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Clip(Step):
+    """The bounds are in the columns' own units, so scaling stays last and zeros stay zeros."""
+
+    name = "clip"
+    options = (CLIP,)
+
+    bound: float
+    low: Array
+    high: Array
+
+    @classmethod
+    def fit(cls, draft: Draft) -> Draft:
+        draft = draft.stored()
+        scaling, bound = fit_scaling(draft.moments, draft.given, draft.scale), draft.given[CLIP]
+        reach = bound * scaling.scale
+        step = cls(bound, scaling.center - reach, scaling.center + reach)
+        return replace(draft.then(step), scale=scaling.scale)
+
+    @property
+    def description(self) -> str:
+        return f"scaled values held within ±{self.bound:g}"
+
+    def apply(self, block: Block, features: Sequence[str]) -> Block:
+        values = block.values
+        cells = stored_cells(values).clip(by_column(values, self.low), by_column(values, self.high))
+        zeros = np.clip(0, self.low, self.high)
+        if not is_sparse(values) or not zeros.any():
+            return block.with_values(with_cells(values, cells))
+        # Zero is out of bounds only for columns that are nearly full anyway.
+        moved = with_cells(values, cells - by_column(values, zeros))
+        return block.with_values(moved - repeated_row(-zeros, block.rows))
+
+
+STEP = Clip

@@ -1,0 +1,86 @@
+"""Filling each row's gaps from its known cells, by way of some components."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pcatool.data.block import Block
+from pcatool.data.table import Heading
+from pcatool.data.values import Array, Values, cells_flagged, is_sparse, stored_cells, with_cells
+from pcatool.errors import RowFault
+from pcatool.options import Given
+from pcatool.preparing.step import Step
+
+# Enough to settle a row that has fewer known cells than there are components.
+LEAST_RIDGE = 1e-10
+_SYSTEM_CELLS = 1 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class FillByComponents(Step):
+    """With B the basis and z the row's known cells, scaled: (BᵀB + ridge) t = Bᵀz over those.
+
+    The gaps become B t. No option asks for it: --missing iterative and project put it in place.
+    """
+
+    name = "fill_by_components"
+    description = "missing cells filled from components"
+    is_costly = True
+
+    center: Array
+    scale: Array
+    basis: Array  # features x components
+    ridge: Array  # for each component
+    floor: Array | None = None  # the least that a column is filled with
+
+    @classmethod
+    def is_asked(cls, given: Given) -> bool:
+        return False
+
+    def fits(self, heading: Heading) -> bool:
+        shape = (len(heading.features),)
+        per_feature = (self.center, self.scale, self.center if self.floor is None else self.floor)
+        is_even = all(array.shape == shape for array in per_feature)
+        return is_even and self.basis.shape == (*shape, *self.ridge.shape)
+
+    def apply(self, block: Block, features: Sequence[str]) -> Block:
+        values, cells = block.values, stored_cells(block.values)
+        if cells.dtype.kind != "f" or not (gaps := np.isnan(cells)).any():
+            return block
+        at, (rows, columns) = np.flatnonzero(gaps), cells_flagged(values, gaps)
+        if (is_empty := np.bincount(rows) == len(features)).any():
+            raise RowFault(
+                block.positions[int(is_empty.argmax())],
+                "",
+                "the row has no known cell to fill the others from.\n"
+                "Remove it, or give --missing mean.",
+            )
+        filled = cells.astype(np.float64, order="C")
+        filled.put(at, self.center[columns])
+        weights = self.basis / self.scale[:, None]
+        if is_sparse(values):
+            targets = with_cells(values, filled) @ weights - self.center @ weights
+        else:
+            targets = (filled - self.center) @ weights
+        scores = self._scores(with_cells(values, gaps.astype(np.float64)), targets)
+        fill = np.einsum("ij,ij->i", scores[rows], self.basis[columns])
+        fill = fill * self.scale[columns] + self.center[columns]
+        filled.put(at, fill if self.floor is None else np.maximum(fill, self.floor[columns]))
+        return block.with_values(with_cells(values, filled))
+
+    def _scores(self, gaps: Values, targets: Array) -> Array:
+        basis, count = self.basis, len(self.ridge)
+        whole, scores = basis.T @ basis + np.diag(self.ridge), np.empty(targets.shape)
+        step = max(1, _SYSTEM_CELLS // count**2)
+        for start in range(0, len(targets), step):
+            some = slice(start, start + step)
+            lost = [gaps[some] @ (basis * column[:, None]) for column in basis.T]
+            systems = whole - np.stack(lost, axis=1)
+            scores[some] = np.linalg.solve(systems, targets[some, :, None])[..., 0]
+        return scores
+
+
+STEP = FillByComponents

@@ -1,0 +1,55 @@
+"""Keeping only some features, after the steps that need them all."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from pcatool.data.table import Heading, Table
+from pcatool.data.values import Array
+from pcatool.errors import counted
+from pcatool.options import Option
+from pcatool.preparing.column_lists import features_named
+from pcatool.preparing.step import Draft, Step
+
+KEEP = Option(
+    "--keep", "LIST", "Keep only these features, after the steps above.", (), repeats=True
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Keep(Step):
+    name = "keep"
+    options: ClassVar[Sequence[Option]] = (KEEP,)
+    is_costly = True
+
+    kept: Array  # positions among the features
+
+    @classmethod
+    def fit(cls, draft: Draft) -> Draft:
+        return cls.keeping(features_named(draft.table.heading, draft.given[KEEP], KEEP.flag), draft)
+
+    @classmethod
+    def keeping(cls, kept: Sequence[int] | Array, draft: Draft) -> Draft:
+        step, known = cls(np.unique(kept)), draft.known_moments
+        return draft.then(step, known and known.of_columns(step.kept))
+
+    @property
+    def description(self) -> str:
+        return f"{counted(len(self.kept), 'feature')} kept"
+
+    def fits(self, heading: Heading) -> bool:
+        is_index = self.kept.dtype.kind in "iu" and self.kept.ndim == 1
+        return is_index and 0 <= self.kept.min() <= self.kept.max() < len(heading.features)
+
+    def over(self, table: Table) -> Table:
+        return table.with_features(self.kept)
+
+    def heading_out(self, heading: Heading) -> Heading:
+        return heading.with_features(self.kept)
+
+
+STEP = Keep

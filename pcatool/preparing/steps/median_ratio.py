@@ -1,0 +1,73 @@
+"""Size factors by the median of ratios, as DESeq2 has them."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pcatool.data.block import Block
+from pcatool.data.values import Array, pick_columns, stored_cells, to_dense, with_cells
+from pcatool.errors import PcaError, RowFault, quoted
+from pcatool.preparing.row_sizes import RowNormalising
+from pcatool.preparing.step import Draft, refuse_cells
+
+
+@dataclass(frozen=True, eq=False)
+class MedianRatio(RowNormalising):
+    name = "median_ratio"
+    choice = "median-ratio"
+    description = "rows normalised by their median ratio"
+    is_costly = True
+
+    geometric_means: Array  # of the fit's rows; 0 for a feature that had a zero
+
+    @classmethod
+    def fit(cls, draft: Draft) -> Draft:
+        features = draft.table.heading.features
+
+        def logarithms(block: Block) -> Array:
+            """For each feature their sum and its zeros, and the rows' weight."""
+            _refuse_negative(block, features)
+            values, cells = block.values, stored_cells(block.values)
+            weights = np.ones(block.rows) if block.weights is None else block.weights
+            logs = with_cells(values, np.log(np.where(cells > 0, cells, 1), dtype=np.float64))
+            counted = with_cells(values, (cells > 0).astype(np.float64)).T @ np.ones(block.rows)
+            whole = np.full(len(features), weights.sum())
+            return np.array([logs.T @ weights, block.rows - counted, whole])
+
+        sums, zeros, weight = draft.table.store.unlabelled().fold(logarithms, operator.add)
+        if zeros.all():
+            raise PcaError(
+                "--normalize-rows median-ratio needs features that have no zero, and every one has "
+                f"some: {quoted(features[int(zeros.argmin())])} has the fewest.\n"
+                "Normalise to a total instead, such as --normalize-rows 10000."
+            )
+        return draft.then(cls(np.where(zeros, 0, np.exp(sums / weight))))
+
+    def sizes(self, block: Block, features: Sequence[str]) -> Array:
+        _refuse_negative(block, features)
+        usable = np.flatnonzero(self.geometric_means)
+        ratios = to_dense(pick_columns(block.values, usable)) / self.geometric_means[usable]
+        # A new row may have zeros where the fit's had none. They are passed over too.
+        ratios.sort(axis=1)
+        zeros, rows = (ratios == 0).sum(axis=1), np.arange(block.rows)
+        if (is_empty := zeros == len(usable)).any():
+            raise RowFault(
+                block.positions[is_empty][0],
+                "",
+                "the row has no size factor: it is zero in all the features that give one.\n"
+                "Leave it out, or fit with --normalize-rows 10000.",
+            )
+        middles = zeros + len(usable) - 1
+        return np.asarray(np.sqrt(ratios[rows, middles // 2] * ratios[rows, (middles + 1) // 2]))
+
+
+STEP = MedianRatio
+
+
+def _refuse_negative(block: Block, features: Sequence[str]) -> None:
+    need, remedy = "--normalize-rows median-ratio needs counts", "--scale suits other data."
+    refuse_cells(block, stored_cells(block.values) < 0, features, need, remedy)

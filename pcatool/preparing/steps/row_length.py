@@ -1,0 +1,23 @@
+"""Rows of length 1, so that only their directions count."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pcatool.data.block import Block
+from pcatool.data.values import Array, row_lengths
+from pcatool.preparing.row_sizes import RowNormalising
+
+
+@dataclass(frozen=True, eq=False)
+class RowLength(RowNormalising):
+    name = "row_length"
+    choice = "length"
+    description = "rows normalised to length 1"
+
+    def sizes(self, block: Block, features: Sequence[str]) -> Array:
+        return row_lengths(block.values)
+
+
+STEP = RowLength

@@ -1,0 +1,48 @@
+"""Rows scaled to one total, for counts of different depths."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pcatool.data.block import Block
+from pcatool.data.values import Array, row_sums, rows_with, stored_cells
+from pcatool.errors import RowFault
+from pcatool.options import Given
+from pcatool.preparing.row_sizes import NORMALIZE_ROWS, RowNormalising
+from pcatool.preparing.step import Draft
+
+
+@dataclass(frozen=True, eq=False)
+class RowTotal(RowNormalising):
+    name = "row_total"
+
+    total: float
+
+    @classmethod
+    def is_asked(cls, given: Given) -> bool:
+        return isinstance(given[NORMALIZE_ROWS], float)
+
+    @classmethod
+    def fit(cls, draft: Draft) -> Draft:
+        return draft.then(cls(draft.given[NORMALIZE_ROWS]))
+
+    @property
+    def description(self) -> str:
+        return f"rows normalised to a total of {self.total:g}"
+
+    def sizes(self, block: Block, features: Sequence[str]) -> Array:
+        values, sums = block.values, row_sums(block.values)
+        if (sums <= 0).any():
+            faulty = (sums <= 0) & rows_with(values, stored_cells(values) != 0)
+            if faulty.any():
+                raise RowFault(
+                    block.positions[faulty][0],
+                    "",
+                    f"--normalize-rows needs a positive sum, but the row's is {sums[faulty][0]:g}."
+                    "\nIt is meant for counts; --scale suits other data.",
+                )
+        return sums / self.total
+
+
+STEP = RowTotal

@@ -1,0 +1,41 @@
+"""The standard normal variate: each spectrum less its mean, over its standard deviation."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pcatool.data.block import Block
+from pcatool.data.values import Array, row_lengths
+from pcatool.errors import PcaError
+from pcatool.preparing.row_sizes import RowNormalising
+from pcatool.preparing.scaling_rules import DDOF
+from pcatool.preparing.step import Draft
+
+
+@dataclass(frozen=True, eq=False)
+class StandardNormalVariate(RowNormalising):
+    name = choice = "snv"
+    description = "rows normalised to mean 0 and standard deviation 1"
+    makes_dense = is_costly = True
+
+    ddof: int
+
+    @classmethod
+    def fit(cls, draft: Draft) -> Draft:
+        if len(draft.table.heading.features) < 2:
+            raise PcaError("--normalize-rows snv needs two or more features.\nLeave it out.")
+        return draft.then(cls(draft.given[DDOF]))
+
+    def shifts(self, block: Block) -> Array:
+        # From the first cell, so that a flat row comes out as exact zeros.
+        rows = block.dense.astype(np.float64, copy=False)
+        return np.asarray(rows[:, 0] + (rows - rows[:, :1]).mean(axis=1))
+
+    def sizes(self, block: Block, features: Sequence[str]) -> Array:
+        return np.asarray(row_lengths(block.values) / np.sqrt(len(features) - self.ddof))
+
+
+STEP = StandardNormalVariate

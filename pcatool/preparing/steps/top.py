@@ -1,0 +1,79 @@
+"""Keeping the features that vary most."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pcatool.data.values import Array
+from pcatool.errors import PcaError, counted
+from pcatool.options import Given, Option, counting_number, demand
+from pcatool.preparing.moments import Moments
+from pcatool.preparing.step import Draft
+from pcatool.preparing.steps.keep import Keep
+from pcatool.preparing.steps.log import Log
+from pcatool.preparing.steps.log1p import Log1p
+
+TOP = Option("--top", "N", "Keep only the N features that vary most.", parse=counting_number)
+TOP_BY = Option(
+    "--top-by",
+    "HOW",
+    "{choices} (for single cells). Default: variance.",
+    choices=("variance", "dispersion"),
+)
+_BINS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Top(Keep):
+    name = "top"
+    options = (TOP, TOP_BY)
+
+    @classmethod
+    def check(cls, given: Given) -> None:
+        demand(
+            TOP in given or TOP_BY not in given, "--top-by ranks the features for --top; give both"
+        )
+
+    @classmethod
+    def fit(cls, draft: Draft) -> Draft:
+        if draft.given[TOP_BY] == "dispersion":
+            merits = _dispersions(_moments_before_logarithm(draft))
+        else:
+            merits = draft.moments.root
+        return cls.keeping(np.argsort(-merits, kind="stable")[: draft.given[TOP]], draft)
+
+    @property
+    def description(self) -> str:
+        return f"the {counted(len(self.kept), 'feature')} that vary most kept"
+
+
+STEP = Top
+
+
+def _moments_before_logarithm(draft: Draft) -> Moments:
+    step = draft.steps[-1]
+    if draft.before and isinstance(step, Keep):
+        return _moments_before_logarithm(draft.before).of_columns(step.kept)
+    return draft.before.moments if draft.before and isinstance(step, Log | Log1p) else draft.moments
+
+
+def _dispersions(moments: Moments) -> Array:
+    """ln(variance / mean), as a z-score among the features of a like mean."""
+    means, variances = moments.mean, moments.root**2 / moments.divisor(1)
+    if means.min() < 0:
+        raise PcaError(
+            "--top-by dispersion needs counts, but some means are negative.\n"
+            "Give --top-by variance."
+        )
+    levels, varies = np.log1p(means), (means > 0) & (variances > 0)
+    edges = np.linspace(levels.min(), levels.max(), _BINS + 1)[1:-1]
+    bins, logs = np.searchsorted(edges, levels[varies]), np.log(variances[varies] / means[varies])
+    counts = np.bincount(bins)[bins]
+    deviations = logs - np.bincount(bins, logs)[bins] / counts
+    spreads = np.sqrt(np.bincount(bins, deviations**2)[bins] / np.maximum(counts - 1, 1))
+    merits = np.full(len(means), -np.inf)
+    # A feature that is alone in its bin has the score 1.
+    merits[varies] = np.where(counts > 1, deviations / np.where(spreads > 0, spreads, 1), 1)
+    return merits
