@@ -52,14 +52,13 @@ def arrows(subject: Subject, tips: Sequence[Array], most: int) -> Mark:
     """For the features that are longest, and those that are strongest on each axis."""
     length = np.hypot(*tips)
     shown = in_turns([length, *map(abs, tips), length], most)
-    shown = [feature for feature in shown if length[feature]] or shown
+    shown = [feature for feature in shown if length[feature]]
     texts = subject.feature_names(shown, 24)
     return Mark("arrows", [axis[shown] for axis in tips], WINE, texts=texts)
 
 
-def strongest_caption(subject: Subject, shown: int) -> str:
-    total = len(subject.heading.features)
-    return f"The {shown} strongest of {total:,} features." if shown < total else ""
+def strongest_caption(total: int, most: int, noun: str = "features") -> str:
+    return f"The {most} strongest of {total:,} {noun}." if most < total else ""
 
 
 def row_axis(points: Points) -> tuple[Array, Axis]:

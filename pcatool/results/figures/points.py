@@ -14,6 +14,7 @@ from pcatool.data.store.draw import drawn_rows
 from pcatool.data.values import Array, to_dense
 from pcatool.methods.fit import Fit
 from pcatool.methods.outliers import Judge
+from pcatool.results.figures.categories import Category
 from pcatool.results.figures.chart import largest
 from pcatool.results.figures.colouring import Column
 
@@ -28,21 +29,23 @@ class Wanted:
     components: Sequence[int]
     signs: Array
     features: Sequence[int]
+    categories: Sequence[Category]
     judge: Judge | None
 
 
 class Points:
     def __init__(self, fit: Fit, wanted: Wanted, found: Block, flagged: int, caption: str) -> None:
-        heading, count = fit.prepared.table.heading, len(wanted.components)
-        columns = list(np.ascontiguousarray(found.dense.T))
-        self.scores: list[Array] = columns[:count]
-        self.features = {
-            feature: Column(heading.features[feature], values)
-            for feature, values in zip(wanted.features, columns[count:], strict=True)
-        }
+        heading, columns = fit.prepared.table.heading, iter(np.ascontiguousarray(found.dense.T))
+        self.scores: list[Array] = [next(columns) for _ in wanted.components]
+        self.features = {at: Column(heading.features[at], next(columns)) for at in wanted.features}
+        self.levels: list[Array] = list(columns)  # each category's codes
         self.labels = [
             Column(title or "row name", cells.texts())
             for title, cells in zip(heading.labels, found.labels, strict=True)
+        ]
+        self.labels += [
+            Column(category.title, category.texts(codes))
+            for category, codes in zip(wanted.categories, self.levels, strict=True)
         ]
         self.numbers: Array = found.positions + 1
         # is_drawn and oddness; for judged rows, t2, q and is_outlier too
@@ -83,7 +86,7 @@ def gather_points(fit: Fit, wanted: Wanted, along: Sequence[int] | None = None) 
 def _picker(
     fit: Fit, wanted: Wanted, along: Sequence[int] | None
 ) -> Callable[[Block], tuple[Block, int]]:
-    """Gives a block's candidates, as scores and then features, and its count of outliers."""
+    """Gives a block's candidates, as scores, features and levels, and its count of outliers."""
     score, judge, rows = fit.scorer(), wanted.judge, fit.prepared.rows
     share, components = wanted.most_rows / rows, list(wanted.components)
 
@@ -105,7 +108,8 @@ def _picker(
         facts |= {"is_drawn": is_drawn, "oddness": oddness, POSITION: block.positions}
         kept = block._replace(per_row=facts).where(keep)
         features = to_dense(kept.values[:, list(wanted.features)])
-        values = np.column_stack([scores[keep][:, components] * wanted.signs, features])
+        levels = [category.codes(kept.values) for category in wanted.categories]
+        values = np.column_stack([scores[keep][:, components] * wanted.signs, features, *levels])
         return kept.with_values(values), int(np.sum(facts.get("is_outlier", 0)))
 
     return pick

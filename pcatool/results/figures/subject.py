@@ -14,6 +14,7 @@ from pcatool.methods.outliers import Judge
 from pcatool.model.linear import LinearModel
 from pcatool.reading.columns import ColumnLists
 from pcatool.results.figures.abridging import abridged
+from pcatool.results.figures.categories import categories_of
 from pcatool.results.figures.chart import SHAPES, Axis
 from pcatool.results.figures.colouring import Column, Grouping, Scale, usual_column
 from pcatool.results.figures.kinds import MOST_AXES
@@ -31,6 +32,8 @@ class Subject:
             raise UsageError(f"--axes {max(asked) + 1}: the fit has {counted(count, 'component')}")
         self.fit, self.drawing, self.is_judged = fit, drawing, is_judged
         self.heading = fit.prepared.table.heading
+        self.categories = categories_of(fit.prepared.recipe)
+        self._label_titles = [*self.heading.labels, *(c.title for c in self.categories)]
         self.components = list(dict.fromkeys([*asked, *range(min(count, MOST_AXES))]))[:MOST_AXES]
         self.signs = np.array([-1 if -1 - c in drawing.axes else 1 for c in self.components])
         self.titles = [
@@ -95,13 +98,12 @@ class Subject:
         return gather_points(self.fit, self._wanted(), along=list(axes))
 
     def _wanted(self) -> Wanted:
-        labels = len(self.heading.labels)
+        labels = len(self._label_titles)
         chosen = [at - labels for at in (self._color, self._shape) if at is not None]
         first = range(min(2, len(self.heading.features)))
         features = sorted({*first, *self.more_features, *(at for at in chosen if at >= 0)})
-        return Wanted(
-            self.components, self.signs, features, self._judge if self.is_judged else None
-        )
+        judge = self._judge if self.is_judged else None
+        return Wanted(self.components, self.signs, features, self.categories, judge)
 
     @cached_property
     def colouring(self) -> Grouping | Scale | None:
@@ -144,7 +146,7 @@ class Subject:
         """Among the labels and then the features."""
         if name is None:
             return None
-        names = [*self.heading.labels, *self.heading.features]
+        names = [*self._label_titles, *self.heading.features]
         # A file without a header has x3 for its third column, wherever `names` lists that.
         is_position = name.isdecimal() and name not in names and f"x{name}" in names
         found = ColumnLists(names).positions([f"x{name}" if is_position else name], flag)

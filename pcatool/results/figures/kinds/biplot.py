@@ -1,4 +1,4 @@
-"""The scores, with an arrow for each of the strongest features."""
+"""The scores, with arrows for the strongest features and points for the levels of categories."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pcatool.results.figures.chart import Chart, Panel
+from pcatool.results.figures.chart import WINE, Chart, Mark, Panel, in_turns
 from pcatool.results.figures.marks import (
     arrows,
     cloud_names,
@@ -16,27 +16,55 @@ from pcatool.results.figures.marks import (
 )
 from pcatool.results.figures.subject import Subject
 
-_MOST_ARROWS = 12
+_MOST_ARROWS, _MOST_LEVELS = 12, 20
 
 
 def suits(subject: Subject) -> bool:
-    return len(subject.heading.features) <= _MOST_ARROWS
+    return len(subject.heading.features) - len(_levels(subject)) <= _MOST_ARROWS
 
 
 def chart(subject: Subject, axes: Sequence[int]) -> Chart:
-    points = subject.points
+    points, levels = subject.points, _levels(subject)
     rows = score_cloud(points, axes)
-    features = arrows(subject, [subject.loadings[axis] for axis in axes], _MOST_ARROWS)
-    # One factor for both axes keeps the arrows' directions and lengths true.
-    reach, longest = np.percentile(np.hypot(*rows.at), 98), np.hypot(*features.at).max()
-    factor = float(f"{0.8 * reach / longest:.2g}") if reach and longest else 1
-    features = features._replace(at=[factor * tips for tips in features.at])
-    marks = [rows, features, cloud_names(points, rows.at)]
-    captions = [
-        f"Arrows are loadings × {factor:g}.",
-        strongest_caption(subject, len(features.texts)),
-        points.caption,
-    ]
-    size = plane_size(list(map(np.append, rows.at, features.at)))
+    marks, captions = [rows], []
+    if numbers := len(subject.heading.features) - len(levels):
+        loadings = [subject.loadings[axis].copy() for axis in axes]
+        for column in loadings:
+            column[levels] = 0
+        features = arrows(subject, loadings, _MOST_ARROWS)
+        # One factor for both axes keeps the arrows' directions and lengths true.
+        reach, longest = (
+            np.percentile(np.hypot(*rows.at), 98),
+            np.hypot(*features.at).max(initial=0),
+        )
+        factor = float(f"{0.8 * reach / longest:.2g}") if reach and longest else 1
+        marks.append(features._replace(at=[factor * tips for tips in features.at]))
+        captions += [f"Arrows are loadings × {factor:g}.", strongest_caption(numbers, _MOST_ARROWS)]
+    if levels:
+        marks[0] = rows._replace(size=0.8 * rows.size)
+        marks.append(_level_points(subject, axes))
+        captions.append("A level stands at the mean of its rows.")
+        captions.append(strongest_caption(len(levels), _MOST_LEVELS, "levels"))
+    size = plane_size([np.concatenate([mark.at[side] for mark in marks]) for side in (0, 1)])
+    marks.append(cloud_names(points, rows.at))
     panel = Panel(list(map(subject.axis, axes)), marks, has_equal_scales=True)
-    return Chart("Biplot", [panel], captions, size)
+    return Chart("Biplot", [panel], [*captions, points.caption], size)
+
+
+def _levels(subject: Subject) -> list[int]:
+    return [feature for category in subject.categories for feature in category.features]
+
+
+def _level_points(subject: Subject, axes: Sequence[int]) -> Mark:
+    points, features, means = subject.points, [], []
+    scores = np.column_stack([points.scores[axis] for axis in axes])
+    strength = np.hypot(*(subject.loadings[axis] for axis in axes))
+    levels = np.array(_levels(subject))
+    shown = set(levels[in_turns([strength[levels]], _MOST_LEVELS)].tolist())
+    for category, codes in zip(subject.categories, points.levels, strict=True):
+        for code, feature in enumerate(category.features):
+            if feature in shown and (codes == code).any():
+                features.append(feature)
+                means.append(scores[codes == code].mean(axis=0))
+    at, texts = list(np.reshape(means, (-1, 2)).T), subject.feature_names(features, 28)
+    return Mark("points", at, WINE, texts=texts, shape="diamond", size=7.5)

@@ -17,12 +17,13 @@ _RIM = Mark("line", [np.cos(_TURN), np.sin(_TURN)], SLATE, size=0.8)
 
 def chart(subject: Subject, axes: Sequence[int]) -> Chart:
     at, count = [subject.correlations[axis] for axis in axes], len(subject.heading.features)
-    features = arrows(subject, at, count if count <= _ALL_ARROWS else _STRONGEST_ARROWS)
-    marks, captions = [_RIM, features], [strongest_caption(subject, len(features.texts))]
+    most = count if count <= _ALL_ARROWS else _STRONGEST_ARROWS
+    features = arrows(subject, at, most)
+    marks, captions = [_RIM, features], [strongest_caption(count, most)]
     if _ALL_ARROWS < count <= _MOST_DOTS:
         marks.insert(0, Mark("points", at, GREY, size=0.7 * dot_size(count), opacity=0.6))
         captions.append("Dots are the others.")
-    reach = 1.2 * max(1, *(float(abs(tips).max()) for tips in features.at))
+    reach = 1.2 * max(1, *(float(abs(tips).max(initial=0)) for tips in features.at))
     sides = [subject.axis(axis)._replace(range=(-reach, reach)) for axis in axes]
     panel = Panel(sides, marks, has_equal_scales=True)
     return Chart("Correlations with the components", [panel], captions, (6, 6))

@@ -28,7 +28,7 @@ def chart(subject: Subject, axes: Sequence[int]) -> Chart:
         panels.append(Panel([across, features], marks, column=column))
     count = len(subject.fit.names)
     captions = [
-        strongest_caption(subject, len(shown)),
+        strongest_caption(len(subject.heading.features), MOST_BARS),
         f"{len(axes)} of {count:,} components." if len(axes) < count else "",
     ]
     size = (max(7, 2 + 1.15 * len(axes)), max(3, 1.5 + 0.19 * len(shown)))

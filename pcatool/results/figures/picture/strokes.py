@@ -41,7 +41,7 @@ def draw_mark(plot: Any, mark: Mark, subject: Subject) -> None:
             )
     elif mark.kind == "rows":
         plot.barh(*mark.at[::-1], 0.72, color=mark.color)
-    elif mark.kind == "arrows":
+    elif mark.kind == "arrows" and mark.texts:
         plot.update_datalim(1.08 * np.column_stack(mark.at))
         plot.quiver(
             *np.zeros((2, len(mark.texts))), *mark.at, angles="xy", scale_units="xy", scale=1,
