@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
 from pcatool.errors import printable
 
-_START, _CONTEXT, _LEAST_WIDTH = 7, 4, 12
+_START, _CONTEXT, _LEAST_WIDTH = 7, 5, 14
 
 
 def abridged(names: Sequence[str], width: int) -> list[str]:
@@ -19,21 +20,31 @@ def abridged(names: Sequence[str], width: int) -> list[str]:
     short = {}
     for text, group in alike.items():
         members = sorted(group)
-        shared = _shared_letters(members[0], members[-1]) - _CONTEXT
-        if len(members) == 1:
-            short[members[0]] = text
-        elif shared <= 0:
-            short |= {name: name for name in members}
-        else:
-            rests = abridged([name[shared:] for name in members], max(width - _START, _LEAST_WIDTH))
-            start = text[: min(_START, shared)]
-            short |= {name: f"{start}…{rest}" for name, rest in zip(members, rests, strict=True)}
+        short |= zip(members, _apart(members, width) if members[1:] else [text], strict=True)
     return [short[name] for name in names]
 
 
-def _shared_letters(first: str, last: str) -> int:
-    differences = (at for at, (a, b) in enumerate(zip(first, last, strict=False)) if a != b)
-    return next(differences, len(first))
+def _apart(names: list[str], width: int) -> list[str]:
+    """The start that they share, and the words in which they differ."""
+    start = _shared_words(names)
+    end = _shared_words([name[start:][::-1] for name in names])
+    if not start:
+        return names
+    rests = [name[start : len(name) - end] for name in names]
+    opening = names[0][:start] if start <= _START else f"{names[0][:_START]}…"
+    rests = abridged(rests, max(width - _START, _LEAST_WIDTH))
+    short = [f"{opening}{rest}{'…' if end else ''}" for rest in rests]
+    return short if len({*short}) == len(names) else names
+
+
+def _shared_words(names: list[str]) -> int:
+    """The length of the start that all have, without the word in which they part."""
+    differences = (
+        at for at, letters in enumerate(zip(*names, strict=False)) if len({*letters}) > 1
+    )
+    shared = next(differences, min(map(len, names)) - 1)
+    word = re.search(rf"[^\W_]{{0,{_CONTEXT}}}$", names[0][: max(shared, 0)])
+    return word.start() if word else 0
 
 
 def _ends(name: str, width: int) -> str:

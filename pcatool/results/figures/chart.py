@@ -67,7 +67,7 @@ class Mark(NamedTuple):
 
 class Axis(NamedTuple):
     title: str = ""
-    scale: Literal["linear", "whole", "log", "date"] = "linear"  # dates are days since 1970
+    scale: Literal["linear", "log", "date"] = "linear"  # dates are days since 1970
     has_zero_line: bool = False
     range: tuple[float, float] | None = None  # which may run backwards
     ticks: Sequence[tuple[float, str]] | None = None
@@ -104,7 +104,7 @@ def dot_size(crowd: int) -> float:
 
 
 def dot_opacity(crowd: int) -> float:
-    return 0.5 if crowd > MANY_POINTS else 0.85
+    return 0.4 if crowd > MANY_POINTS else 0.85
 
 
 def broken_line(starts: Sequence[Array], ends: Sequence[Array]) -> list[Array]:

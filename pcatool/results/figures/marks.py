@@ -72,11 +72,22 @@ def row_axis(points: Points) -> tuple[Array, Axis]:
             if label.days is not None:
                 return values, Axis(label.title, "date")
             if not np.array_equal(values, points.numbers):
-                return values, Axis(label.title, "linear" if label.is_measured else "whole")
-    return points.numbers, Axis("row", "whole")
+                return values, Axis(label.title) if label.is_measured else _whole(
+                    label.title, values
+                )
+    return points.numbers, _whole("row", points.numbers)
 
 
-def plane_size(at: Sequence[Array]) -> tuple[float, float]:
+def _whole(title: str, values: Array) -> Axis:
+    """Over a short span, ticks would otherwise fall between the whole numbers."""
+    first, last = int(values.min()), int(values.max())
+    is_short = last - first <= 10
+    return Axis(title, ticks=[(at, str(at)) for at in range(first, last + 1)] if is_short else None)
+
+
+def plane_size(subject: Subject, at: Sequence[Array]) -> tuple[float, float]:
     """With equal scales, a flat cloud would leave most of a tall picture empty."""
     across, up = (float(np.ptp(axis)) for axis in at)
-    return 7, round(float(np.clip(1.4 + 5.6 * up / (across or up or 1), 4, 6.2)), 1)
+    height = round(float(np.clip(1.4 + 5.6 * up / (across or up or 1), 4, 6.2)), 1)
+    has_many_names = subject.drawing.names and len(subject.points.numbers) > _USUAL_NAMES
+    return (9, height + 1.5) if has_many_names else (7, height)

@@ -20,6 +20,7 @@ from pcatool.results.figures.colouring import Column
 
 # Many more would show as a false ring around the sample.
 _ODDEST_ROWS = 20
+_SUSPECT = 0.99  # of a limit
 _STRETCHES = 1000  # of a long line: about one for each pixel
 
 
@@ -93,9 +94,8 @@ def _picker(
     def pick(block: Block) -> tuple[Block, int]:
         scores = score(block)
         if judge:
-            verdicts, limits = judge(block.values), judge.limits
-            oddness = np.maximum(verdicts.t2 / limits.t2, verdicts.q / limits.q)
-            facts = {"t2": verdicts.t2, "q": verdicts.q, "is_outlier": verdicts.is_outlier}
+            facts = _verdicts(judge, block)
+            oddness = np.maximum(facts["t2"] / judge.limits.t2, facts["q"] / judge.limits.q)
         else:
             oddness, facts = np.hypot.reduce(abs(scores[:, components[:2]]), axis=1), {}
         if along is None:
@@ -113,6 +113,14 @@ def _picker(
         return kept.with_values(values), int(np.sum(facts.get("is_outlier", 0)))
 
     return pick
+
+
+def _verdicts(judge: Judge, block: Block) -> dict[str, Array]:
+    """Only suspects get the full verdict, which makes sparse rows dense."""
+    _, t2, q, has_moved = judge.distances.quickly(block.values)
+    is_outlier = has_moved | (np.maximum(t2 / judge.limits.t2, q / judge.limits.q) > _SUSPECT)
+    is_outlier[is_outlier] = judge(block.values[is_outlier]).is_outlier
+    return {"t2": t2, "q": q, "is_outlier": is_outlier}
 
 
 def _are_extremes(lines: Sequence[Array], stretches: Array) -> Array:

@@ -34,10 +34,10 @@ def chart(subject: Subject, axes: Sequence[int]) -> Chart:
         features = arrows(subject, loadings, _MOST_ARROWS)
         # One factor for both axes keeps the arrows' directions and lengths true.
         reach, longest = (
-            np.percentile(np.hypot(*rows.at), 98),
+            np.percentile(np.hypot(*rows.at), 99),
             np.hypot(*features.at).max(initial=0),
         )
-        factor = float(f"{0.8 * reach / longest:.2g}") if reach and longest else 1
+        factor = float(f"{0.85 * reach / longest:.2g}") if reach and longest else 1
         marks.append(features._replace(at=[factor * tips for tips in features.at]))
         captions += [f"Arrows are loadings × {factor:g}.", strongest_caption(numbers, _MOST_ARROWS)]
     if levels:
@@ -45,7 +45,7 @@ def chart(subject: Subject, axes: Sequence[int]) -> Chart:
         marks.append(_level_points(subject, axes))
         captions.append("A level stands at the mean of its rows.")
         captions.append(strongest_caption(len(levels), _MOST_LEVELS, "levels"))
-    size = plane_size([np.concatenate([mark.at[side] for mark in marks]) for side in (0, 1)])
+    size = plane_size(subject, [np.concatenate([m.at[side] for m in marks]) for side in (0, 1)])
     marks.append(cloud_names(points, rows.at))
     panel = Panel(list(map(subject.axis, axes)), marks, has_equal_scales=True)
     return Chart("Biplot", [panel], [*captions, points.caption], size)

@@ -35,7 +35,7 @@ def _plane(subject: Subject, axes: Sequence[int]) -> Chart:
     rows = score_cloud(points, axes)
     marks = [rows, cloud_names(points, rows.at)]
     panel = Panel(list(map(subject.axis, axes)), marks, has_equal_scales=True)
-    return Chart("Scores", [panel], [points.caption], plane_size(rows.at))
+    return Chart("Scores", [panel], [points.caption], plane_size(subject, rows.at))
 
 
 def _space(subject: Subject, axes: Sequence[int]) -> Chart:

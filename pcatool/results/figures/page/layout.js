@@ -7,7 +7,7 @@ function axisLayout(axis, showsLabels) {
   const range = axis.range && (axis.scale === "log" ? axis.range.map(Math.log10) : [...axis.range]);
   return {
     title: { text: showsLabels ? plain(axis.title) : "", standoff: 8, font: { size: 13 } },
-    type: axis.scale === "whole" ? "linear" : axis.scale,
+    type: axis.scale,
     visible: !axis.is_hidden,
     showticklabels: showsLabels,
     automargin: true,

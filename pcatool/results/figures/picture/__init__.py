@@ -23,7 +23,6 @@ _SETTINGS = {
     "text.parse_math": False,  # a $ in a label is a dollar
     "text.usetex": False,
     "text.hinting": "no_hinting",  # so that a name is as wide in every format as it was measured
-    "font.size": 9,
     "svg.fonttype": "none",
     "svg.hashsalt": "pcatool",
     "pdf.fonttype": 42,
@@ -34,16 +33,17 @@ _SETTINGS = {
     "axes.spines.right": False,
     "axes.linewidth": 0.6,
     "axes.titlelocation": "left",
+    "axes.titlesize": 10.5,
     "axes.titleweight": "bold",
     "axes.grid": True,
     "axes.axisbelow": True,
     "axes.formatter.limits": (-4, 7),
-    "xtick.labelsize": 8,
-    "ytick.labelsize": 8,
+    "xtick.labelsize": "small",
+    "ytick.labelsize": "small",
     "grid.color": "#EEEEEE",
     "grid.linewidth": 0.6,
     "legend.frameon": False,
-    "legend.fontsize": 8,
+    "legend.fontsize": "small",
 }
 # Without dates, the same call gives the same bytes.
 _METADATA: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
@@ -60,6 +60,7 @@ def draw(fit: Fit, drawing: Drawing, form: str) -> bytes:
         fit.job.warn(f"this picture ({kind}) has no use for {', '.join(idle)}")
     families = families_for("".join(_texts(chart, subject)), fit.job)
     settings: Any = {**_SETTINGS, "font.family": [*families, "sans-serif"]}
+    settings["font.size"] = 8 if drawing.size and drawing.size[0] < 5 else 9.5
     with matplotlib.rc_context(settings), warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # of missing glyphs, which were reported
         picture = io.BytesIO()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import textwrap
 from typing import Any
 
@@ -19,6 +20,7 @@ from pcatool.results.figures.picture.strokes import draw_mark
 from pcatool.results.figures.subject import Subject
 
 _LETTERS_TO_THE_INCH = 12
+_WIDTH_OF_FULL_DOTS = 7
 
 
 def figure_of(chart: Chart, subject: Subject) -> Figure:
@@ -39,7 +41,7 @@ def figure_of(chart: Chart, subject: Subject) -> Figure:
     title = printable(chart.title if drawing.title is None else drawing.title)
     plots[0].set_title(textwrap.fill(title, int(0.7 * _LETTERS_TO_THE_INCH * width)), loc="left")
     if chart.caption:
-        caption = textwrap.fill(chart.caption, int(1.4 * _LETTERS_TO_THE_INCH * width))
+        caption = textwrap.fill(chart.caption, int(1.5 * _LETTERS_TO_THE_INCH * width))
         figure.supxlabel(caption, fontsize=7, color=SLATE, x=0.99, ha="right")
     add_keys(figure, plots, chart, subject)
     figure.align_ylabels([plot for plot in plots if plot.name != "3d"])
@@ -58,8 +60,9 @@ def figure_of(chart: Chart, subject: Subject) -> Figure:
 
 
 def _fill(plot: Any, panel: Panel, subject: Subject, width: float) -> None:
+    shrinking = min(1, math.sqrt(plot.figure.get_figwidth() / _WIDTH_OF_FULL_DOTS))
     for mark in panel.marks:
-        draw_mark(plot, mark, subject)
+        draw_mark(plot, mark._replace(size=mark.size * shrinking), subject)
     for letter, axis in zip("xyz", panel.axes, strict=False):
         _set_axis(plot, letter, axis)
         if axis.has_zero_line and len(panel.axes) == 2:
@@ -89,9 +92,8 @@ def _set_axis(plot: Any, letter: str, axis: Axis) -> None:
     elif axis.ticks is not None:
         side.set_ticks([at for at, _ in axis.ticks], [text for _, text in axis.ticks])
     else:
-        is_whole = axis.scale == "whole"
         bins: Any = 5 if plot.name == "3d" else "auto"
-        side.set_major_locator(ticker.MaxNLocator(bins, steps=[1, 2, 5, 10], integer=is_whole))
+        side.set_major_locator(ticker.MaxNLocator(bins, steps=[1, 2, 5, 10]))
     if axis.range:
         plot.set(**{f"{letter}lim": axis.range})
 

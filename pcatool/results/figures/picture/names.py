@@ -15,6 +15,8 @@ from pcatool.results.figures.picture.strokes import BACKING
 _PADDING = np.array([4, 1.5])
 # What it costs a name to cover a point, and each printer's point of an arrow or a line.
 _POINT, _SHAFT, _STROKE = 25.0, 3.0, 0.5
+_FEW_POINTS = 100  # among more, each matters less
+_ROOMY, _LEAST_SHRUNK = 0.13, 0.72  # a share of the frame's area, and of a name's usual size
 
 
 def _named(marks: Sequence[Mark], names: bool | None) -> list[Mark]:
@@ -42,8 +44,9 @@ def write_names(plot: Any, panel: Panel, names: bool | None) -> int:
 
     dots = [on_paper(*mark.at) for mark in panel.marks if mark.kind in ("cloud", "points")]
     named = [on_paper(*mark.at) for mark in marks]
-    inks = [(points, _POINT) for points in dots]
-    texts, wanted = [], []
+    inks = [(points, _POINT * min(1, _FEW_POINTS / (len(points) or 1))) for points in dots]
+    texts = [_text(plot, words, mark) for mark in marks for words in mark.texts]
+    sizes, wanted = iter(_fitted_sizes(texts, plot.bbox) / pixels + _PADDING), []
     for mark, points in zip(marks, named, strict=True):
         leanings = np.zeros_like(points)
         if mark.kind == "arrows":
@@ -51,10 +54,8 @@ def write_names(plot: Any, panel: Panel, names: bool | None) -> int:
             leanings = (points - origin) / np.hypot(*(points - origin).T)[:, None].clip(1e-9)
             inks += [(_along(origin, tip), _SHAFT) for tip in points]
         rivals = np.concatenate([*named, *(dots if mark.kind == "names" else ())])
-        for words, point, leaning in zip(mark.texts, points, leanings, strict=True):
-            texts.append(_text(plot, words, mark))
-            size = texts[-1].get_window_extent().size / pixels + _PADDING
-            wanted.append(Name(point, size, rivals, leaning))
+        for point, leaning in zip(points, leanings, strict=True):
+            wanted.append(Name(point, next(sizes), rivals, leaning))
     inks += [(_along(*on_paper(*m.at)), _STROKE) for m in panel.marks if m.kind == "limit"]
     ink = np.concatenate([points for points, _ in inks])
     weights = np.concatenate([np.full(len(points), weight) for points, weight in inks])
@@ -66,9 +67,20 @@ def write_names(plot: Any, panel: Panel, names: bool | None) -> int:
         text.set_position(in_data(spot.centre)[0])
         if spot.line_end is not None:
             plot.plot(
-                *in_data(name.point, spot.line_end).T, color=SLATE, linewidth=0.55, zorder=1.9
+                *in_data(name.point, spot.line_end).T, color=SLATE, linewidth=0.55, zorder=2.1
             )
     return sum(spot is None for spot in spots)
+
+
+def _fitted_sizes(texts: Sequence[Any], frame: Any) -> Array:
+    """In pixels. Names that would crowd the frame are first made smaller."""
+    sizes = np.array([text.get_window_extent().size for text in texts])
+    crowding = sizes.prod(axis=1).sum() / frame.size.prod() / _ROOMY
+    if crowding <= 1:
+        return sizes
+    for text in texts:
+        text.set_fontsize(text.get_fontsize() * max(crowding**-0.5, _LEAST_SHRUNK))
+    return np.array([text.get_window_extent().size for text in texts])
 
 
 def _along(start: Array, stop: Array) -> Array:
