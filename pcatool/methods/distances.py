@@ -47,22 +47,30 @@ class Distances:
         total, variances = scaling.total_variance, monitor.variances
         self.scaling, self.axes = scaling, np.ascontiguousarray(monitor.axes)
         self.precisions = 1 / np.where(variances > 0, variances, np.inf)
-        # What rounding alone leaves of a row that lies in the components.
-        self.floor = float(np.square(4 * scaling.noise).sum() + 1e-24 * total)
+        self.floor = rounding_floor(scaling)
         self.constant = np.flatnonzero(~scaling.varies)
-        self._is_difference_safe = total - variances.sum() > _SAFE_DIFFERENCE * total
+        self.is_difference_safe = total - variances.sum() > _SAFE_DIFFERENCE * total
         self._project = scaling.projector(self.axes)
 
     def __call__(self, values: Values) -> Measures:
-        if self.stays_sparse(values) or not values.shape[0]:
-            scores = self._project(values)
-            q = self.scaling.squared_lengths(values) - squares(scores)
-            return self._measures(scores, q, self._moved_squares(values))
+        return self.quickly(values) if is_sparse(values) else self._by_residuals(values)
+
+    def quickly(self, values: Values) -> Measures:
+        """With Q as a difference of lengths where that is safe, so that sparse rows stay sparse."""
+        if not self.is_difference_safe:
+            return self._by_residuals(values)
+        if is_sparse(values):
+            scores, lengths = self._project(values), self.scaling.squared_lengths(values)
+        else:
+            prepared = self.scaling.dense(values)
+            scores, lengths = times(prepared, self.axes), squares(prepared)
+        return self._measures(scores, lengths - squares(scores), self._moved_squares(values))
+
+    def _by_residuals(self, values: Values) -> Measures:
+        if not values.shape[0]:
+            return self.split(values).measures
         pieces = [self.split(piece).measures for piece in row_pieces(values, least_rows=32)]
         return Measures(*map(np.concatenate, zip(*pieces, strict=True)))
-
-    def stays_sparse(self, values: Values) -> bool:
-        return is_sparse(values) and self._is_difference_safe
 
     def split(self, values: Values) -> Split:
         prepared = self.scaling.dense(values)
@@ -93,6 +101,11 @@ class Distances:
     def _measures(self, scores: Array, q: Array, moved: Array) -> Measures:
         t2 = np.einsum("ij,ij->i", scores, scores * self.precisions)
         return Measures(scores, t2, np.where(q > self.floor, q, 0) + moved, moved > 0)
+
+
+def rounding_floor(scaling: Scaling) -> float:
+    """The Q that rounding alone leaves of a row that lies in the components."""
+    return float(np.square(4 * scaling.noise).sum() + 1e-24 * scaling.total_variance)
 
 
 def squares(rows: Array) -> Array:

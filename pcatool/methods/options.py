@@ -38,6 +38,9 @@ class Fitting(Options):
         "auto",
         choices=("auto", "eig", "svd", "sparse-svd", "gradient"),
     )
+    robust: bool = option(
+        "--robust/--no-robust", "", "Leave far rows out of the fit. Default: don't.", False
+    )
     whiten: bool = option("--whiten", "", "Give the scores variance 1.", False)
     seed: int = option("--seed", "N", "Seed of every random step. Default: 0.", 0, whole_number)
 

@@ -10,18 +10,27 @@ from pcatool.errors import PcaError, counted
 from pcatool.methods import choosing
 from pcatool.methods.fit import linear_model
 from pcatool.methods.options import Fitting
+from pcatool.methods.outliers import DEFAULT_SHARE
 from pcatool.methods.pca_fit import PCA, PcaFit
-from pcatool.model.monitor import Monitor
+from pcatool.methods.refit import monitor_from
+from pcatool.methods.robust import Counting, without_far_rows
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.solvers.decompose import ACCURACY, Decomposition, Rule, decompose, matrix_of
 from pcatool.system.job import Job
 
 
 def fit_pca(prepared: PreparedTable, fitting: Fitting) -> PcaFit:
-    matrix, job, asked = matrix_of(prepared, fitting.seed), prepared.job, fitting.components
+    job, asked = prepared.job, fitting.components
     _check_count(asked, prepared)
+    details: dict[str, object] = {"whitened": fitting.whiten, "left_out": 0}
+    if fitting.robust:
+        rows = prepared.moments.rows
+        prepared = without_far_rows(prepared, _count_for_search(fitting), fitting.seed)
+        details["left_out"] = left_out = rows - prepared.moments.rows
+        if left_out:
+            job.note(f"left out of the fit: {counted(left_out, 'far row')}")
+    matrix = matrix_of(prepared, fitting.seed)
     count: int | Rule | None = asked or choosing.rule_for(fitting, matrix.rank_limit)
-    details: dict[str, object] = {"whitened": fitting.whiten}
     if fitting.choose == "parallel":
         count, details["parallel_rows"] = choosing.parallel(prepared, matrix)
         count = _at_least_one(count, fitting, job)
@@ -40,7 +49,7 @@ def fit_pca(prepared: PreparedTable, fitting: Fitting) -> PcaFit:
         details["iterations"] = found.iterations
     score_scale = np.where(variances > 0, np.sqrt(variances), 1) if fitting.whiten else None
     model = linear_model(PCA, prepared, basis, basis, variances, score_scale)
-    monitor = Monitor(basis, variances, following=variance_after(found))
+    monitor = replace(monitor_from(found), axes=basis, variances=variances)
     return PcaFit(
         method=PCA,
         backend=found.backend,
@@ -52,8 +61,17 @@ def fit_pca(prepared: PreparedTable, fitting: Fitting) -> PcaFit:
     )
 
 
-def variance_after(found: Decomposition) -> float:
-    return float(np.append(found.known, found.following)[len(found.variances)])
+def _count_for_search(fitting: Fitting) -> Counting:
+    """Parallel analysis is too dear to repeat, and Kaiser's rule is its cheap relative."""
+    if fitting.choose == "parallel":
+        fitting = replace(fitting, choose="kaiser")
+    usual = Fitting(variance=DEFAULT_SHARE)
+    return lambda most: (
+        fitting.components
+        or choosing.rule_for(fitting, most)
+        or choosing.rule_for(usual, most)
+        or 1
+    )
 
 
 def _check_count(asked: int | None, prepared: PreparedTable) -> None:
@@ -80,7 +98,7 @@ def _warn_of_doubts(found: Decomposition, fitting: Fitting, job: Job) -> None:
             f"--backend svd can{' with more --memory' if fitting.backend == 'auto' else ''}"
         )
     count = len(found.variances)
-    if variance_after(found) > found.variances[-1] * (1 - ACCURACY):
+    if monitor_from(found).following > found.variances[-1] * (1 - ACCURACY):
         job.warn(
             f"components {count} and {count + 1} have equal variances, so keeping {count} splits "
             "them at an arbitrary direction; give another -k"

@@ -1,26 +1,35 @@
-from pcatool.cli.accepted import NEW_ROWS, PCA_FIT, InputPaths
+from dataclasses import replace
+
+from pcatool.cli.accepted import NEW_ROWS, PCA_FIT, InputPaths, without
 from pcatool.cli.call import Call
-from pcatool.errors import PcaError, UsageError
-from pcatool.methods.outliers import (
-    DEFAULT_ALPHA,
-    Judge,
-    limits_of,
-    outlier_table,
-    with_default_share,
-)
+from pcatool.errors import PcaError, UsageError, counted
+from pcatool.methods.fit import LinearFit, Method
+from pcatool.methods.options import Fitting
+from pcatool.methods.outlier_tables import Judged
+from pcatool.methods.outliers import DEFAULT_ALPHA, Judge, judge_of_new, with_default_share
+from pcatool.methods.pca_fit import PCA
 from pcatool.methods.principal import fit_principal
 from pcatool.model.file import load_model
 from pcatool.options import Given, Option, number
+from pcatool.results.figures.options import Drawing
+from pcatool.results.options import SideFiles, SideTables
 from pcatool.system.job import Job
 
 ALPHA = Option(
     "--alpha", "SHARE", "The share of normal rows to flag. Default: 0.01.", DEFAULT_ALPHA, number
 )
 MODEL = Option("--model", "MODEL", "Judge the rows as new, by this model.")
-OPTIONS = [ALPHA, MODEL, *PCA_FIT]
+ROBUST = Fitting.declared("robust")[0]._replace(
+    help="Leave far rows out of the fit and the limits. Default: do.", default=True
+)
+_CONTRIBUTIONS = SideTables.declared("contributions")
+# Under --model these take all the rows at once; without them the rows stream through.
+_SIDE_RESULTS = [*_CONTRIBUTIONS, *SideFiles.declared("report", "plot", "out_dir")]
+_FOR_A_FIT = without(PCA_FIT, "robust", "contributions")
+OPTIONS = [ALPHA, MODEL, ROBUST, *_CONTRIBUTIONS, *_FOR_A_FIT]
 EXAMPLES = """
     pcatool outliers table.csv --scale --save-model normal.npz
-    pcatool outliers today.csv --model normal.npz --alpha 0.001
+    pcatool outliers today.csv --model normal.npz --alpha 0.001 --contributions why.csv
 """
 
 
@@ -29,19 +38,47 @@ def command(job: Job, given: Given, files: InputPaths = None) -> None:
     alpha, path = given[ALPHA], given[MODEL]
     if not 0 < alpha < 1:
         raise UsageError("--alpha is a share between 0 and 1, such as 0.01")
-    if path and (unfit := [o.flag for o in PCA_FIT if o in given and o not in NEW_ROWS]):
+    allowed = [*NEW_ROWS, *_SIDE_RESULTS, *Drawing.declared()]
+    unfit = [o.flag for o in _FOR_A_FIT if o in given and o not in allowed]
+    unfit += ["--no-robust"] if ROBUST in given else []
+    if path and unfit:
         raise UsageError(f"with --model nothing is fitted, so leave out {', '.join(unfit)}")
     call = Call(job, given, files, "outliers", path)
     if path:
-        model = load_model(path, job)
-        if not model.monitor:
-            raise PcaError(f"{path} is a model of {model.method}; outliers needs one from reduce.")
-        table, limits = call.new_rows(model), limits_of(model, model.monitor, alpha, is_new=True)
-        judge = Judge(model, model.monitor, limits)
-        call.finish_stream(table, outlier_table(table, judge), limits.summary())
+        _judge_new_rows(call, path, alpha)
         return
-    prepared = call.prepared()
-    fit = fit_principal(prepared, with_default_share(call.fitting)).with_limits(alpha)
+    fit = fit_principal(call.prepared(), with_default_share(call.fitting)).with_limits(alpha)
     if fit.judge:
-        call.finish(fit, outlier_table(prepared.table, fit.judge, prepared.rows))
-        job.note(fit.judge.limits.summary())
+        _finish(call, replace(fit, method=_leading_with("outliers", fit.method)), fit.judge)
+
+
+def _judge_new_rows(call: Call, path: str, alpha: float) -> None:
+    model = load_model(path, call.job)
+    if not model.monitor:
+        raise PcaError(f"{path} is a model of {model.method}; outliers needs one from reduce.")
+    judge = judge_of_new(model, alpha)
+    if any(declared in call.given for declared in _SIDE_RESULTS):
+        table = call.new_rows(model, streamed=False)
+        fit = call.pipeline.applied(model, _leading_with("control", PCA), table)
+        _finish(call, replace(fit, judge=judge, details={"limits": judge.limits.record()}), judge)
+        return
+    table = call.new_rows(model)
+    judged = Judged(table, judge)
+    call.finish_stream(table, judged.outliers(), judge.limits.summary())
+    call.job.note(_flagged(judged))
+
+
+def _finish(call: Call, fit: LinearFit, judge: Judge) -> None:
+    judged = Judged(fit.prepared.table, judge, fit.prepared.rows)
+    call.finish(fit, judged.outliers(), [judged.contributions()])
+    call.job.note(f"{_flagged(judged)}; {judge.limits.summary()}")
+
+
+def _flagged(judged: Judged) -> str:
+    return f"{counted(judged.flagged(), 'row')} flagged"
+
+
+def _leading_with(chart: str, method: Method) -> Method:
+    return method._replace(
+        charts=tuple(dict.fromkeys([chart, "outliers", "control", *method.charts]))
+    )

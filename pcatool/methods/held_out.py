@@ -1,0 +1,128 @@
+"""T² and Q of runs of rows, each by a fit to the other rows.
+
+They are runs, and not scattered rows, because neighbours in time are often alike.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from pcatool.data.block import Block
+from pcatool.data.store.draw import drawn_rows
+from pcatool.data.values import Array
+from pcatool.errors import PcaError
+from pcatool.methods.distances import Distances, squares
+from pcatool.methods.refit import axes_of
+from pcatool.preparing.recipe import PreparedTable
+from pcatool.solvers.decompose import matrix_of
+
+SAMPLE_ROWS = 30_000  # more would hardly move a limit
+_RUNS = 10
+_LEAST_HELD_ROWS = 150
+# In multiply-adds: what all the refits together may cost, which takes about a tenth of a second.
+_BUDGET = 3e9
+_PASS_COST, _EIGH_COST = 150, 5
+# A row's own pull is known from a formula while the components are at most this share of the
+# table's shorter side, or while there are this many rows for each feature.
+_FEW_COMPONENTS, _MANY_ROWS = 0.05, 2000
+_NULL = 1e-12
+
+
+class Unseen(NamedTuple):
+    t2: Array
+    q: Array
+    weights: Array
+
+
+def weights_of(block: Block) -> Array:
+    return np.ones(block.rows) if block.weights is None else block.weights
+
+
+def scale_stretch(prepared: PreparedTable) -> float:
+    """How much larger a row's squares would be if the columns' scales had not seen it."""
+    scaling = prepared.scaling
+    is_scaled = (scaling.scale != 1).any() and np.allclose(
+        scaling.prepared_spread[scaling.varies], 1
+    )
+    return 1 + 2 / max(prepared.moments.rows - 4, 1) if is_scaled else 1.0
+
+
+def held_out(prepared: PreparedTable, count: int) -> Iterator[Unseen]:
+    """Nothing where refits would be dear and a formula will do."""
+    matrix = matrix_of(prepared)
+    rows, side = matrix.rows, min(matrix.rows, matrix.size)
+    cost = rows * matrix.size * (side / 2 + _PASS_COST) + _EIGH_COST * side**3
+    if _RUNS * cost <= _BUDGET:
+        return _by_refits(prepared, count, _runs(rows, cost))
+    if count <= _FEW_COMPONENTS * side or rows >= _MANY_ROWS * matrix.size:
+        return iter(())
+    if matrix.is_wide and 8 * 6 * rows**2 <= matrix.job.workspace:
+        gram = matrix.row_gram() * matrix.divisor**2
+        return _by_gram(prepared, gram, count, _runs(rows, _EIGH_COST * rows**3))
+    return _by_refits(prepared, count, _runs(rows, cost))
+
+
+def _runs(rows: int, cost: float) -> list[slice]:
+    """As many of the ten as can be afforded at this `cost` each, evenly spread."""
+    runs = min(_RUNS, rows)
+    wanted = min(runs, max(int(_BUDGET / cost), -(-_LEAST_HELD_ROWS * runs // rows)))
+    chosen = [(2 * index + 1) * runs // (2 * wanted) for index in range(wanted)]
+    return [slice(index * rows // runs, (index + 1) * rows // runs) for index in chosen]
+
+
+def _by_refits(prepared: PreparedTable, count: int, runs: list[slice]) -> Iterator[Unseen]:
+    store = prepared.fitted
+    positions = np.concatenate(list(store.map(lambda block: block.positions)))
+    share = SAMPLE_ROWS / sum(run.stop - run.start for run in runs)
+    for run in runs:
+        span = (int(positions[run][0]), int(positions[run][-1]))
+        # The other rows may be too few, or all alike.
+        with suppress(PcaError):
+            rest = prepared.fitted_to(store.view(partial(_outside, span)))
+            distances = Distances(rest.scaling, axes_of(rest, count))
+            yield from store.map(partial(_measure_inside, span, distances, share))
+
+
+def _is_inside(span: tuple[int, int], block: Block) -> Array:
+    return (block.positions >= span[0]) & (block.positions <= span[1])
+
+
+def _outside(span: tuple[int, int], block: Block) -> Block:
+    return block.where(~_is_inside(span, block))
+
+
+def _measure_inside(
+    span: tuple[int, int], distances: Distances, share: float, block: Block
+) -> Unseen:
+    block = block.where(_is_inside(span, block) & drawn_rows(block, share, 0))
+    found = distances(block.values)
+    return Unseen(found.t2, found.q, weights_of(block))
+
+
+def _by_gram(
+    prepared: PreparedTable, gram: Array, count: int, runs: list[slice]
+) -> Iterator[Unseen]:
+    """From the rows' weighted products with each other, so that no fit passes over the columns."""
+    weights = np.concatenate(list(prepared.fitted.map(weights_of)))
+    roots, stretch = np.sqrt(weights), scale_stretch(prepared)
+    gram /= np.outer(*[np.where(roots > 0, roots, 1)] * 2)
+    for run in runs:
+        rest = weights.copy()
+        rest[run] = 0
+        is_rest = rest > 0
+        if is_rest.sum() < 2:
+            continue
+        means = gram @ rest / rest.sum() * prepared.recipe.is_centred
+        centred = gram - means - means[:, None] + means @ rest / rest.sum()
+        across = centred[:, is_rest] * roots[is_rest]
+        values, vectors = np.linalg.eigh(across[is_rest] * roots[is_rest, None])
+        kept = np.flatnonzero(values > _NULL * values[-1])[-count:]
+        scores = across[run] @ (vectors[:, kept] / np.sqrt(values[kept]))
+        t2 = np.square(scores) @ (rest.sum() / values[kept])
+        q = np.maximum(centred.diagonal()[run] - squares(scores), 0)
+        yield Unseen(t2 * stretch, q * stretch, weights[run])

@@ -1,0 +1,184 @@
+"""Finding the rows that lie far enough out to bend a fit or its limits.
+
+Outliers hide each other in a fit that has seen them. So the search starts from the least outlying
+rows of a sample, and takes back each row that a fit without it finds near enough.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from pcatool.data.block import Block
+from pcatool.data.store.draw import drawn_rows
+from pcatool.data.values import Array
+from pcatool.errors import PcaError
+from pcatool.methods.distances import Distances, rounding_floor, squares
+from pcatool.methods.limits import gaussian_t2
+from pcatool.methods.pursuit import outlyingness, standardised
+from pcatool.methods.refit import are_among, axes_of, noise_variance, without_rows
+from pcatool.methods.tails import SOUND_SHARE, far_chance, far_limit
+from pcatool.methods.trial import Trial, draw_trial
+from pcatool.model.monitor import Monitor
+from pcatool.preparing.recipe import PreparedTable
+from pcatool.solvers.decompose import Rule
+
+# From how many components some rows can have to how many of them to keep.
+Counting = Callable[[int], int | Rule]
+LEFT_OUT = "left out"  # a block's flags for such rows
+_LEAST_ROWS = 8
+_ROUNDS = 4
+_SEED_COMPONENTS, _ROWS_PER_SEED_COMPONENT = 40, 10
+_ROWS_PER_COMPONENT = 4
+_SMALL_TRIAL = 200
+_CALIBRATING_ROWS = 30_000
+# Rows in groups of their own have a flatter T² than this share of a Gaussian's variance.
+_FLAT = 0.25
+# A cluster of at least this share of the rows may be one more group, within so many times the
+# other groups' squared distance from their centre.
+_LEAST_GROUP, _GROUP_REACH = 0.08, 12
+
+
+class _Fold(NamedTuple):
+    """A fit to the sound rows outside one fold."""
+
+    prepared: PreparedTable
+    monitor: Monitor
+    distances: Distances
+    noise: float  # the largest variance beyond the components
+    slack: Array  # each column's, in prepared units
+
+    def far_limits(self, t2: Array, q: Array, rows: int) -> tuple[float, float]:
+        fitted, count = self.prepared, len(self.monitor.variances)
+        limit, chance = far_limit(t2, rows), 0.0
+        # Few rows tell little of the tail, and a Gaussian's is the lightest that is allowed for.
+        while chance != (chance := far_chance(float(np.mean(t2 > limit)), rows)):
+            least = gaussian_t2(fitted.recipe, fitted.moments.rows, count, chance, is_new=True)
+            limit = far_limit(t2, rows, least=least)
+        of_q = far_limit(q, rows, self.noise, rounding_floor(fitted.scaling))
+        beyond = self.slack * np.maximum(1 - np.square(self.monitor.axes).sum(axis=1), 0)
+        # Laurent and Massart's bound on what that much more Gaussian variance would add.
+        odds = -math.log(far_chance(float(np.mean(q > of_q)), rows))
+        extra = beyond.sum() + 2 * math.sqrt(odds) * np.linalg.norm(beyond) + odds * beyond.max()
+        return limit, of_q + float(extra)
+
+
+def without_far_rows(prepared: PreparedTable, counting: Counting, seed: int) -> PreparedTable:
+    """`prepared`, to be fitted to the rows that are not far."""
+    prepared.job.progress("finding far rows")
+    trial = draw_trial(prepared, seed)
+    if trial.rows < _LEAST_ROWS:
+        return prepared
+    try:
+        far = _far_positions(prepared, trial, counting, seed)
+    except PcaError:  # most of the rows are all alike, so there is nothing to judge the others by
+        return prepared
+    if not len(far):
+        return prepared
+    marked = prepared.table.store.view(
+        lambda block: block.with_per_row(LEFT_OUT, are_among(block.positions, far))
+    )
+    prepared = replace(prepared, table=prepared.table._replace(store=marked))
+    return prepared.fitted_to(without_rows(prepared.fitted, far))
+
+
+def _far_positions(prepared: PreparedTable, trial: Trial, counting: Counting, seed: int) -> Array:
+    is_sound, rows = _least_outlying(trial, seed), prepared.moments.rows
+    for _ in range(_ROUNDS):
+        t2, q, fold = _cross_validated(trial, is_sound, counting, seed)
+        limits = fold.far_limits(t2, q, trial.rows)
+        was_sound, is_sound = is_sound, _are_near(t2, q, limits)
+        if is_sound.all() or np.mean(is_sound != was_sound) < 0.005:
+            break
+    reach = _reach_of_groups(trial, is_sound, fold)
+    # Only the rows that may prove far are brought back, with a sample that places the limits.
+    low = (float(np.quantile(t2[is_sound], 0.98)), float(np.quantile(q[is_sound], 0.98)))
+    scores, _, rest, _ = trial.measured(fold.distances)
+    found = np.column_stack([trial.positions, t2, q, squares(scores) + rest, np.ones(trial.rows)])
+    if trial.rows < rows:
+        work = partial(_suspects, fold.distances, trial.positions, low, _CALIBRATING_ROWS / rows)
+        found = np.concatenate([found, *prepared.fitted.map(work)])
+    positions, t2, q, lengths, is_drawn = found.T
+    limits = fold.far_limits(t2[is_drawn > 0], q[is_drawn > 0], rows)
+    is_far = ~_are_near(t2, q, limits, rows) & (lengths > reach)
+    return np.sort(positions[is_far]).astype(np.int64)
+
+
+def _are_near(t2: Array, q: Array, limits: tuple[float, float], rows: int | None = None) -> Array:
+    """Within both limits, or not among the farthest that may be left out of `rows` rows."""
+    farness = np.maximum(t2 / limits[0], q / limits[1])
+    most = int((1 - SOUND_SHARE) * (rows or len(q)))
+    return np.asarray(farness <= max(1, np.sort(farness)[-most - 1] if most < len(q) else 1))
+
+
+def _least_outlying(trial: Trial, seed: int) -> Array:
+    whole = trial.fitted_to(np.ones(trial.rows, bool))
+    count = min(max(trial.rows // _ROWS_PER_SEED_COMPONENT, 3), _SEED_COMPONENTS)
+    monitor, slack = axes_of(whole, count), trial.slack(whole, whole_variance=True)
+    found = trial.measured(Distances(whole.scaling, monitor))
+    whitening = monitor.axes / np.sqrt(monitor.variances)
+    white = found.scores / np.sqrt(monitor.variances)
+    far = outlyingness(white, whitening.T @ (whitening * slack[:, None]), seed)
+    if found.q.any():
+        roots = np.sqrt(found.q / whole.scaling.total_variance)
+        far = np.maximum(far, standardised(roots) * (roots > np.median(roots)))
+    return np.asarray(np.argsort(np.argsort(far)) < math.ceil(SOUND_SHARE * trial.rows))
+
+
+def _cross_validated(
+    trial: Trial, is_sound: Array, counting: Counting, seed: int
+) -> tuple[Array, Array, _Fold]:
+    """Every row's T² and Q by a fit that did not see it, so that all are judged alike."""
+    folds = 5 if trial.rows < _SMALL_TRIAL else 3
+    order = np.lexsort([np.random.default_rng(seed).random(trial.rows), is_sound])
+    owners = np.argsort(order) % folds
+    t2, q = np.empty((2, trial.rows))
+    count: int | Rule = 0
+    for index in range(folds):
+        is_held = owners == index
+        prepared = trial.fitted_to(is_sound & ~is_held)
+        fold = _fit_fold(trial, prepared, count or counting(prepared.rank_limit))
+        count = len(fold.monitor.variances)
+        _, t2[is_held], q[is_held], _ = trial.measured(fold.distances, is_held)
+    return t2, q, fold
+
+
+def _fit_fold(trial: Trial, prepared: PreparedTable, count: int | Rule) -> _Fold:
+    rows, scaling = prepared.moments.rows, prepared.scaling
+    most = max(rows // _ROWS_PER_COMPONENT, 1)
+    monitor = axes_of(
+        prepared, (lambda shares: min(count(shares), most)) if callable(count) else min(count, most)
+    )
+    slack = trial.slack(prepared)
+    eased = replace(monitor, variances=monitor.variances + slack @ np.square(monitor.axes))
+    noise = noise_variance(monitor, scaling.total_variance, rows)
+    return _Fold(prepared, monitor, Distances(scaling, eased), noise, slack)
+
+
+def _reach_of_groups(trial: Trial, is_sound: Array, fold: _Fold) -> float:
+    """The squared distance within which a cluster is just one more of the table's groups."""
+    if np.mean(~is_sound) < _LEAST_GROUP:
+        return 0.0
+    variances = fold.monitor.variances
+    leading_t2 = np.cumsum(trial.measured(fold.distances, is_sound).scores ** 2 / variances, axis=1)
+    gaussian = 2 * np.arange(1, len(variances) + 1)
+    flat = np.flatnonzero(leading_t2.var(axis=0) < _FLAT * gaussian)
+    return _GROUP_REACH * float(variances[: flat[-1] + 1].sum()) if len(flat) else 0.0
+
+
+def _suspects(
+    distances: Distances, tried: Array, low: tuple[float, float], share: float, block: Block
+) -> Array:
+    """Position, T², Q, squared length and whether drawn, of rows that were not in the trial."""
+    scores, t2, q, _ = distances.quickly(block.values)
+    is_drawn = drawn_rows(block, share, 1)
+    keep = (is_drawn | (t2 > low[0]) | (q > low[1])) & ~are_among(block.positions, tried)
+    if block.weights is not None:
+        keep &= block.weights > 0
+    lengths = squares(scores[keep]) + q[keep]
+    return np.column_stack([block.positions[keep], t2[keep], q[keep], lengths, is_drawn[keep]])

@@ -1,0 +1,98 @@
+"""How far rows lie from a fit, and how far they would if the fit had not seen them.
+
+A fit bends towards its own rows, so their Q is too small to give a limit for new ones.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from pcatool.data.block import Block
+from pcatool.data.store.draw import drawn_rows
+from pcatool.data.values import Array
+from pcatool.methods.distances import Distances, Measures, rounding_floor
+from pcatool.methods.held_out import SAMPLE_ROWS, Unseen, held_out, scale_stretch, weights_of
+from pcatool.methods.limits import gaussian_t2
+from pcatool.methods.refit import noise_variance
+from pcatool.methods.tails import Shape, far_limit, power_sums
+from pcatool.model.monitor import Monitor
+from pcatool.preparing.recipe import PreparedTable
+
+_USUAL_TAIL = 0.005
+
+
+def measured(monitor: Monitor, prepared: PreparedTable) -> Monitor:
+    """`monitor` with the shapes of T² and Q. It was fitted to `prepared`."""
+    prepared.job.progress("measuring residuals")
+    count, total = int(np.count_nonzero(monitor.variances)), prepared.scaling.total_variance
+    if count == prepared.scaling.varies.sum():
+        return monitor
+    share = SAMPLE_ROWS / prepared.moments.rows
+    work = partial(
+        _measure, Distances(prepared.scaling, monitor), _Pull.of(monitor, prepared), share
+    )
+    sums, parts = zip(*prepared.fitted.map(work), strict=True)
+    monitor = replace(monitor, residuals=list(Shape.of_powers(np.sum(sums, axis=0), total)))
+    t2, q, weights = _stacked(list(held_out(prepared, count)) or list(parts))
+    # Outliers among the fitted rows say nothing of how far normal ones lie.
+    rows = prepared.moments.rows
+    is_near = t2 <= far_limit(t2, len(t2))
+    noise = noise_variance(monitor, total, rows)
+    is_near &= q <= far_limit(q, len(q), noise, rounding_floor(prepared.scaling))
+    of_t2, of_q = (Shape.of(x[is_near], weights[is_near]).as_squares() for x in (t2, q))
+    # F is exact where it holds, so it gives way only to a difference beyond chance.
+    by_f = gaussian_t2(prepared.recipe, rows, count, _USUAL_TAIL, is_new=True)
+    doubt = 6 * (1 + of_t2.skewness) * of_t2.deviation / np.sqrt(is_near.sum())
+    is_f = abs(of_t2.limit(_USUAL_TAIL) - by_f) <= doubt or not of_t2.deviation
+    return replace(monitor, unseen_t2=() if is_f else list(of_t2), unseen_q=list(of_q))
+
+
+def _stacked(parts: list[Unseen]) -> Unseen:
+    t2, q, weights = map(np.concatenate, zip(*parts, strict=True))
+    return Unseen(t2[weights > 0], q[weights > 0], weights[weights > 0])
+
+
+class _Pull(NamedTuple):
+    """Takes a row's own pull on the axes out of its T² and Q, as leaving it out would.
+
+    Its score on an axis would be 1 + g times smaller, where g is its Q / rows over the axis's
+    lead on the rest of the spectrum. That rest is taken to be noise (Marchenko and Pastur's law).
+    """
+
+    per_q: Array  # g for a Q of 1
+    precisions: Array
+    rows: int
+    stretch: float  # of squared lengths, by a centre and a scale that did not see the row
+
+    @classmethod
+    def of(cls, monitor: Monitor, prepared: PreparedTable) -> _Pull:
+        scaling, rows = prepared.scaling, prepared.moments.rows
+        total = scaling.total_variance
+        variances = np.where(monitor.variances > 0, monitor.variances / total, np.inf)
+        per_row = max(1 - monitor.variances.sum() / total, 1e-30) / rows
+        noise = noise_variance(monitor, total, rows) / total
+        lead = np.maximum(variances - noise - per_row, per_row / rows)
+        leads = (lead + np.sqrt(np.maximum(lead**2 - 4 * noise * per_row, 0))) / 2
+        stretch = (rows / (rows - 1)) ** 2 if prepared.recipe.is_centred else 1.0
+        stretch *= scale_stretch(prepared)
+        return cls(1 / (leads * total * rows), 1 / (variances * total), rows, stretch)
+
+    def __call__(self, found: Measures, weights: Array) -> Unseen:
+        own = np.square(found.scores)
+        unseen = own / np.square(1 + np.outer(found.q * weights, self.per_q))
+        # The variances would lose the row too.
+        leverage = np.minimum(unseen @ self.precisions * weights / self.rows, 1 - 1 / self.rows)
+        t2 = unseen @ self.precisions / (1 - leverage)
+        q = np.where(found.q > 0, found.q + (own - unseen).sum(axis=1), 0)
+        return Unseen(t2 * self.stretch, q * self.stretch, weights)
+
+
+def _measure(distances: Distances, pull: _Pull, share: float, block: Block) -> tuple[Array, Unseen]:
+    found, is_drawn = distances.quickly(block.values), drawn_rows(block, share, 0)
+    drawn = Measures(*(field[is_drawn] for field in found))
+    sums = power_sums(found.q / distances.scaling.total_variance, block.weights)
+    return sums, pull(drawn, weights_of(block)[is_drawn])
