@@ -52,19 +52,19 @@ def scale_stretch(prepared: PreparedTable) -> float:
     return 1 + 2 / max(prepared.moments.rows - 4, 1) if is_scaled else 1.0
 
 
-def held_out(prepared: PreparedTable, count: int) -> Iterator[Unseen]:
-    """Nothing where refits would be dear and a formula will do."""
+def held_out(prepared: PreparedTable, variances: Array) -> Iterator[Unseen]:
+    """Nothing where refits would be dear and a formula will do. `variances` are the whole fit's."""
     matrix = matrix_of(prepared)
     rows, side = matrix.rows, min(matrix.rows, matrix.size)
     cost = rows * matrix.size * (side / 2 + _PASS_COST) + _EIGH_COST * side**3
     if _RUNS * cost <= _BUDGET:
-        return _by_refits(prepared, count, _runs(rows, cost))
-    if count <= _FEW_COMPONENTS * side or rows >= _MANY_ROWS * matrix.size:
+        return _by_refits(prepared, variances, _runs(rows, cost))
+    if len(variances) <= _FEW_COMPONENTS * side or rows >= _MANY_ROWS * matrix.size:
         return iter(())
     if matrix.is_wide and 8 * 6 * rows**2 <= matrix.job.workspace:
         gram = matrix.row_gram() * matrix.divisor**2
-        return _by_gram(prepared, gram, count, _runs(rows, _EIGH_COST * rows**3))
-    return _by_refits(prepared, count, _runs(rows, cost))
+        return _by_gram(prepared, gram, variances, _runs(rows, _EIGH_COST * rows**3))
+    return _by_refits(prepared, variances, _runs(rows, cost))
 
 
 def _runs(rows: int, cost: float) -> list[slice]:
@@ -75,7 +75,7 @@ def _runs(rows: int, cost: float) -> list[slice]:
     return [slice(index * rows // runs, (index + 1) * rows // runs) for index in chosen]
 
 
-def _by_refits(prepared: PreparedTable, count: int, runs: list[slice]) -> Iterator[Unseen]:
+def _by_refits(prepared: PreparedTable, variances: Array, runs: list[slice]) -> Iterator[Unseen]:
     store = prepared.fitted
     positions = np.concatenate(list(store.map(lambda block: block.positions)))
     share = SAMPLE_ROWS / sum(run.stop - run.start for run in runs)
@@ -84,8 +84,16 @@ def _by_refits(prepared: PreparedTable, count: int, runs: list[slice]) -> Iterat
         # The other rows may be too few, or all alike.
         with suppress(PcaError):
             rest = prepared.fitted_to(store.view(partial(_outside, span)))
-            distances = Distances(rest.scaling, axes_of(rest, count))
-            yield from store.map(partial(_measure_inside, span, distances, share))
+            distances = Distances(rest.scaling, axes_of(rest, len(variances)))
+            yield from store.map(partial(_measure_inside, span, distances, variances, share))
+
+
+def _t2(scores: Array, variances: Array) -> Array:
+    """By the whole fit's variances, as new rows will be. Fewer rows may give fewer components."""
+    found = scores.shape[1]
+    return np.asarray(
+        np.square(scores) @ (1 / variances[:found]) * (len(variances) / max(found, 1))
+    )
 
 
 def _is_inside(span: tuple[int, int], block: Block) -> Array:
@@ -97,15 +105,15 @@ def _outside(span: tuple[int, int], block: Block) -> Block:
 
 
 def _measure_inside(
-    span: tuple[int, int], distances: Distances, share: float, block: Block
+    span: tuple[int, int], distances: Distances, variances: Array, share: float, block: Block
 ) -> Unseen:
     block = block.where(_is_inside(span, block) & drawn_rows(block, share, 0))
     found = distances(block.values)
-    return Unseen(found.t2, found.q, weights_of(block))
+    return Unseen(_t2(found.scores, variances), found.q, weights_of(block))
 
 
 def _by_gram(
-    prepared: PreparedTable, gram: Array, count: int, runs: list[slice]
+    prepared: PreparedTable, gram: Array, variances: Array, runs: list[slice]
 ) -> Iterator[Unseen]:
     """From the rows' weighted products with each other, so that no fit passes over the columns."""
     weights = np.concatenate(list(prepared.fitted.map(weights_of)))
@@ -121,8 +129,8 @@ def _by_gram(
         centred = gram - means - means[:, None] + means @ rest / rest.sum()
         across = centred[:, is_rest] * roots[is_rest]
         values, vectors = np.linalg.eigh(across[is_rest] * roots[is_rest, None])
-        kept = np.flatnonzero(values > _NULL * values[-1])[-count:]
+        kept = np.flatnonzero(values > _NULL * values[-1])[::-1][: len(variances)]
         scores = across[run] @ (vectors[:, kept] / np.sqrt(values[kept]))
-        t2 = np.square(scores) @ (rest.sum() / values[kept])
+        t2 = _t2(scores, variances)
         q = np.maximum(centred.diagonal()[run] - squares(scores), 0)
         yield Unseen(t2 * stretch, q * stretch, weights[run])

@@ -20,9 +20,10 @@ def outlyingness(white: Array, slack: Array, seed: int) -> Array:
     for size in {count, *(fewer for fewer in _FEWER if fewer < count)}:
         rows = white[:, :size]
         starts = rows[random.choice(len(rows), min(_STARTS, len(rows)), replace=False)].T
-        directions = np.hstack([np.eye(size), _most_skewed(rows, starts)])
+        skewed, lines = _most_skewed(rows, starts)
+        directions, lines = np.hstack([np.eye(size), skewed]), np.hstack([rows, lines])
         least = np.einsum("ij,ij->j", directions, slack[:size, :size] @ directions)
-        found = np.maximum(found, standardised(directions.T @ rows.T, least).max(axis=0))
+        found = np.maximum(found, standardised(lines.T.copy(), least).max(axis=0))
     return found
 
 
@@ -33,9 +34,15 @@ def standardised(lines: Array, slack: Array | float = 0.0) -> Array:
     return np.asarray(distances / (np.sqrt(variances)[..., None] + _TINY))
 
 
-def _most_skewed(rows: Array, directions: Array) -> Array:
-    """A cluster that the variance has swallowed still skews the direction that it lies in."""
+def _most_skewed(rows: Array, directions: Array) -> tuple[Array, Array]:
+    """Directions, and the rows along them. A cluster skews the one that it lies in.
+
+    Each row's own pull on a direction is taken off, or any row could be made to look far.
+    """
+    lines, own = rows @ directions, np.square(rows).sum(axis=1, keepdims=True)
     for _ in range(_STEPS):
-        directions = rows.T @ np.square(np.maximum(rows @ directions, 0))
-        directions /= np.linalg.norm(directions, axis=0) + _TINY
-    return directions
+        pulls = np.square(np.maximum(lines, 0))
+        directions = rows.T @ pulls
+        lengths = np.linalg.norm(directions, axis=0) + _TINY
+        lines = (rows @ directions - own * pulls) / lengths
+    return directions / lengths, lines

@@ -18,7 +18,7 @@ from pcatool.data.block import Block
 from pcatool.data.store.draw import drawn_rows
 from pcatool.data.values import Array
 from pcatool.errors import PcaError
-from pcatool.methods.distances import Distances, rounding_floor, squares
+from pcatool.methods.distances import Distances, Measures, rounding_floor, squares
 from pcatool.methods.limits import gaussian_t2
 from pcatool.methods.pursuit import outlyingness, standardised
 from pcatool.methods.refit import are_among, axes_of, noise_variance, without_rows
@@ -37,8 +37,9 @@ _SEED_COMPONENTS, _ROWS_PER_SEED_COMPONENT = 40, 10
 _ROWS_PER_COMPONENT = 4
 _SMALL_TRIAL = 200
 _CALIBRATING_ROWS = 30_000
-# Rows in groups of their own have a flatter T² than this share of a Gaussian's variance.
-_FLAT = 0.25
+# Rows in groups have a T² with under this share of a Gaussian's variance, or a gap of so many
+# deviations among their scores, beyond what few rows leave by chance.
+_FLAT, _GAP, _CHANCE_GAP = 0.25, 0.15, 50
 # A cluster of at least this share of the rows may be one more group, within so many times the
 # other groups' squared distance from their centre.
 _LEAST_GROUP, _GROUP_REACH = 0.08, 12
@@ -55,11 +56,12 @@ class _Fold(NamedTuple):
 
     def far_limits(self, t2: Array, q: Array, rows: int) -> tuple[float, float]:
         fitted, count = self.prepared, len(self.monitor.variances)
-        limit, chance = far_limit(t2, rows), 0.0
+        limit = far_limit(t2, rows, is_cautious=False)
         # Few rows tell little of the tail, and a Gaussian's is the lightest that is allowed for.
-        while chance != (chance := far_chance(float(np.mean(t2 > limit)), rows)):
+        for _ in range(2):
+            chance = far_chance(float(np.mean(t2 > limit)), rows)
             least = gaussian_t2(fitted.recipe, fitted.moments.rows, count, chance, is_new=True)
-            limit = far_limit(t2, rows, least=least)
+            limit = far_limit(t2, rows, least=least, is_cautious=False)
         of_q = far_limit(q, rows, self.noise, rounding_floor(fitted.scaling))
         beyond = self.slack * np.maximum(1 - np.square(self.monitor.axes).sum(axis=1), 0)
         # Laurent and Massart's bound on what that much more Gaussian variance would add.
@@ -101,7 +103,14 @@ def _far_positions(prepared: PreparedTable, trial: Trial, counting: Counting, se
     scores, _, rest, _ = trial.measured(fold.distances)
     found = np.column_stack([trial.positions, t2, q, squares(scores) + rest, np.ones(trial.rows)])
     if trial.rows < rows:
-        work = partial(_suspects, fold.distances, trial.positions, low, _CALIBRATING_ROWS / rows)
+        work = partial(
+            _suspects,
+            fold.distances,
+            fold.prepared.moments.rows,
+            trial.positions,
+            low,
+            _CALIBRATING_ROWS / rows,
+        )
         found = np.concatenate([found, *prepared.fitted.map(work)])
     positions, t2, q, lengths, is_drawn = found.T
     limits = fold.far_limits(t2[is_drawn > 0], q[is_drawn > 0], rows)
@@ -134,7 +143,7 @@ def _cross_validated(
     trial: Trial, is_sound: Array, counting: Counting, seed: int
 ) -> tuple[Array, Array, _Fold]:
     """Every row's T² and Q by a fit that did not see it, so that all are judged alike."""
-    folds = 5 if trial.rows < _SMALL_TRIAL else 3
+    folds = 8 if trial.rows < _SMALL_TRIAL else 3
     order = np.lexsort([np.random.default_rng(seed).random(trial.rows), is_sound])
     owners = np.argsort(order) % folds
     t2, q = np.empty((2, trial.rows))
@@ -144,7 +153,8 @@ def _cross_validated(
         prepared = trial.fitted_to(is_sound & ~is_held)
         fold = _fit_fold(trial, prepared, count or counting(prepared.rank_limit))
         count = len(fold.monitor.variances)
-        _, t2[is_held], q[is_held], _ = trial.measured(fold.distances, is_held)
+        found = trial.measured(fold.distances, is_held)
+        t2[is_held], q[is_held] = found.t2, _own_q(found, prepared.moments.rows)
     return t2, q, fold
 
 
@@ -165,20 +175,34 @@ def _reach_of_groups(trial: Trial, is_sound: Array, fold: _Fold) -> float:
     if np.mean(~is_sound) < _LEAST_GROUP:
         return 0.0
     variances = fold.monitor.variances
-    leading_t2 = np.cumsum(trial.measured(fold.distances, is_sound).scores ** 2 / variances, axis=1)
+    white = trial.measured(fold.distances, is_sound).scores / np.sqrt(variances)
     gaussian = 2 * np.arange(1, len(variances) + 1)
-    flat = np.flatnonzero(leading_t2.var(axis=0) < _FLAT * gaussian)
-    return _GROUP_REACH * float(variances[: flat[-1] + 1].sum()) if len(flat) else 0.0
+    is_flat = np.cumsum(np.square(white), axis=1).var(axis=0) < _FLAT * gaussian
+    tenth = len(white) // 10
+    gaps = np.diff(np.sort(white, axis=0)[tenth : len(white) - tenth], axis=0).max(axis=0)
+    grouped = np.flatnonzero(is_flat | (gaps > _GAP + _CHANCE_GAP / len(white)))
+    return _GROUP_REACH * float(variances[: grouped[-1] + 1].sum()) if len(grouped) else 0.0
+
+
+def _own_q(found: Measures, fitted_rows: int) -> Array:
+    """Q without what the error of the axes adds to it, which grows with a row's leverage."""
+    return np.asarray(found.q / (1 + found.t2 / fitted_rows))
 
 
 def _suspects(
-    distances: Distances, tried: Array, low: tuple[float, float], share: float, block: Block
+    distances: Distances,
+    fitted_rows: int,
+    tried: Array,
+    low: tuple[float, float],
+    share: float,
+    block: Block,
 ) -> Array:
     """Position, T², Q, squared length and whether drawn, of rows that were not in the trial."""
-    scores, t2, q, _ = distances.quickly(block.values)
+    found = distances.quickly(block.values)
+    t2, q = found.t2, _own_q(found, fitted_rows)
     is_drawn = drawn_rows(block, share, 1)
     keep = (is_drawn | (t2 > low[0]) | (q > low[1])) & ~are_among(block.positions, tried)
     if block.weights is not None:
         keep &= block.weights > 0
-    lengths = squares(scores[keep]) + q[keep]
+    lengths = squares(found.scores[keep]) + found.q[keep]
     return np.column_stack([block.positions[keep], t2[keep], q[keep], lengths, is_drawn[keep]])

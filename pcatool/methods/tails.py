@@ -13,10 +13,11 @@ from pcatool.methods.distributions import chi_square_tail, upper_quantile
 # At least this share of the rows is taken to be sound.
 SOUND_SHARE = 0.75
 # The chance that a statistic of Gaussian rows has any far value.
-_FALSE_FAR = 3e-4
+_FALSE_FAR = 5e-4
+_VALLEY_TAIL = 0.002  # a cluster starts beyond all but this share of the others
 _MOST_DOF = 1e5  # beyond which a chi-square is a normal
 _ONE_SQUARE = 8**0.5  # the skewness of one squared Gaussian; no sum of them has more
-_MOST_SKEWNESS = 8.0  # up to which the cube of a normal stands for a chi-square
+_MOST_SKEWNESS = 4.0  # a longer tail than this is taken to be made of outliers
 
 
 class Shape(NamedTuple):
@@ -68,21 +69,51 @@ def far_chance(share_out: float, rows: int) -> float:
     return _FALSE_FAR * max(share_out, 1 / rows)
 
 
-def far_limit(values: Array, rows: int, largest: float = 0.0, least: float = 0.0) -> float:
+def far_limit(
+    values: Array, rows: int, largest: float = 0.0, least: float = 0.0, is_cautious: bool = True
+) -> float:
     """Beyond this, values do not continue the tail of the others. They stand for `rows` rows.
 
     The limit starts from the lowest values and rises as it takes more in, so a long tail is
-    followed to its end and a gap stops it. `largest` is as in `Shape.as_squares`.
+    followed to its end and a gap or a valley stops it. `largest` is as in `Shape.as_squares`.
+    A cautious limit allows for the values being few, which `least` may have done already.
     """
     values = np.sort(values)
+    return max(
+        min(_end_of_tail(values, rows, largest, least, is_cautious), _valley(values, largest)),
+        least,
+    )
+
+
+def _end_of_tail(
+    values: Array, rows: int, largest: float, least: float, is_cautious: bool
+) -> float:
     count = math.ceil(SOUND_SHARE * len(values))
     while True:
         shape = Shape.of(values[:count]).as_squares(largest)
-        limit = max(_cautious_limit(shape, far_chance(1 - count / len(values), rows), count), least)
+        chance = far_chance(1 - count / len(values), rows)
+        limit = max(_cautious_limit(shape, chance, count if is_cautious else 10**9), least)
         within = int(np.searchsorted(values, limit, "right"))
         if within <= count:
             return max(limit, float(values[count - 1]))
         count = within
+
+
+def _valley(values: Array, largest: float) -> float:
+    """Where sorted values thin out and then thicken again, as a cluster overlaps the tail."""
+    reach = max(len(values) // 100, 3)
+    first = math.ceil(SOUND_SHARE * len(values)) - reach
+    if first < 0 or len(values) - first <= 3 * reach or values[first] <= 0:
+        return math.inf
+    logs = np.log(values[first:])
+    widths = logs[2 * reach :] - logs[: -2 * reach]
+    narrowest_after = np.minimum.accumulate(widths[::-1])[::-1][reach:]
+    depths = widths[:-reach] / np.maximum(narrowest_after, 1e-3)
+    start = int(depths.argmax())
+    count = first + start + 1 + int(np.diff(logs[start : start + 2 * reach + 1]).argmax())
+    is_deep = depths[start] > 1 + 6 / math.sqrt(reach) and count >= first + reach
+    usual = _cautious_limit(Shape.of(values[:count]).as_squares(largest), _VALLEY_TAIL, count)
+    return max(float(values[count - 1]), usual) if is_deep and values[count] > usual else math.inf
 
 
 def _cautious_limit(shape: Shape, probability: float, count: int) -> float:

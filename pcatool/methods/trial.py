@@ -32,6 +32,8 @@ class Trial:
         self._is_tied, steps = _ties(sample.values)
         self._is_tied &= plain.varies
         self._least_spread = np.where(self._is_tied, np.minimum(steps / 2, plain.spread), 0)
+        # Half a step is a scale for counts, and one that outliers have not stretched.
+        self._is_counted = self._is_tied & (steps == steps.round()) & (plain.scale == plain.spread)
 
     def fitted_to(self, chosen: Array) -> PreparedTable:
         block, plain = Block(self._values[chosen]), self._prepared.scaling
@@ -39,6 +41,7 @@ class Trial:
         # A trace of spread keeps a tied column from being set aside as constant.
         spread = np.maximum(fitted.scaling.spread, 1e-8 * self._least_spread)
         scale = np.where(self._is_tied, plain.scale, fitted.scaling.scale)
+        scale = np.where(self._is_counted, np.maximum(spread, self._least_spread), scale)
         scaling = replace(fitted.scaling, spread=spread, scale=scale)
         return replace(fitted, recipe=replace(fitted.recipe, scaling=scaling))
 

@@ -37,18 +37,31 @@ def measured(monitor: Monitor, prepared: PreparedTable) -> Monitor:
     )
     sums, parts = zip(*prepared.fitted.map(work), strict=True)
     monitor = replace(monitor, residuals=list(Shape.of_powers(np.sum(sums, axis=0), total)))
-    t2, q, weights = _stacked(list(held_out(prepared, count)) or list(parts))
+    t2, q, weights = _stacked(list(held_out(prepared, monitor.variances[:count])) or list(parts))
     # Outliers among the fitted rows say nothing of how far normal ones lie.
     rows = prepared.moments.rows
     is_near = t2 <= far_limit(t2, len(t2))
     noise = noise_variance(monitor, total, rows)
     is_near &= q <= far_limit(q, len(q), noise, rounding_floor(prepared.scaling))
-    of_t2, of_q = (Shape.of(x[is_near], weights[is_near]).as_squares() for x in (t2, q))
+    of_t2, of_q = (_foretold(values[is_near], weights[is_near]) for values in (t2, q))
     # F is exact where it holds, so it gives way only to a difference beyond chance.
     by_f = gaussian_t2(prepared.recipe, rows, count, _USUAL_TAIL, is_new=True)
-    doubt = 6 * (1 + of_t2.skewness) * of_t2.deviation / np.sqrt(is_near.sum())
+    doubt = 5 * (1 + of_t2.skewness) * of_t2.deviation / _independent(t2[is_near]) ** 0.5
     is_f = abs(of_t2.limit(_USUAL_TAIL) - by_f) <= doubt or not of_t2.deviation
     return replace(monitor, unseen_t2=() if is_f else list(of_t2), unseen_q=list(of_q))
+
+
+def _foretold(values: Array, weights: Array) -> Shape:
+    """The shape of further values. It is a little wider, as that of a few is itself in doubt."""
+    shape = Shape.of(values, weights).as_squares()
+    return shape._replace(deviation=shape.deviation * (1 + 4 / len(values)))
+
+
+def _independent(values: Array) -> float:
+    """How many independent values these are worth, where each resembles the one before."""
+    deviations = values - values.mean()
+    likeness = max(deviations[1:] @ deviations[:-1], 0) / (deviations @ deviations or 1)
+    return float(len(values) * (1 - likeness) / (1 + likeness))
 
 
 def _stacked(parts: list[Unseen]) -> Unseen:
