@@ -17,7 +17,7 @@ def abridged(names: Sequence[str], width: int) -> list[str]:
     alike = defaultdict(set)
     for name in names:
         alike[_ends(name, width)].add(name)
-    short = {}
+    short: dict[str, str] = {}
     for text, group in alike.items():
         members = sorted(group)
         short |= zip(members, _apart(members, width) if members[1:] else [text], strict=True)

@@ -117,7 +117,7 @@ def _picker(
 
 def _verdicts(judge: Judge, block: Block) -> dict[str, Array]:
     """Only suspects get the full verdict, which makes sparse rows dense."""
-    _, t2, q, has_moved = judge.distances.quickly(block.values)
+    _, t2, q, has_moved = judge.distances(block.values)
     is_outlier = has_moved | (np.maximum(t2 / judge.limits.t2, q / judge.limits.q) > _SUSPECT)
     is_outlier[is_outlier] = judge(block.values[is_outlier]).is_outlier
     return {"t2": t2, "q": q, "is_outlier": is_outlier}

@@ -12,7 +12,8 @@ from pcatool.results.figures.chart import PALETTE, Axis, Chart, Mark, Panel
 from pcatool.results.figures.kinds.loadings import MOST_BARS
 from pcatool.results.figures.subject import Subject
 
-_NUMBERED = re.compile(r"(\D*)(\d{1,15}(?:\.\d+)?)(\D*)")
+# A number with leading zeros is a code, such as a gene's.
+_NUMBERED = re.compile(r"(\D*)((?!0\d)\d{1,15}(?:\.\d+)?)(\D*)")
 _MOST_TICKS = 16
 
 

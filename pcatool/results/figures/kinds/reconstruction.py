@@ -7,7 +7,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from pcatool.errors import UsageError
-from pcatool.results.figures.chart import GREY, VERMILION, Axis, Chart, Mark, Panel, broken_line
+from pcatool.results.figures.chart import (
+    GREY,
+    VERMILION,
+    WINE,
+    Axis,
+    Chart,
+    Mark,
+    Panel,
+    broken_line,
+)
 from pcatool.results.figures.colouring import Grouping
 from pcatool.results.figures.marks import cloud
 from pcatool.results.figures.subject import Subject
@@ -31,10 +40,11 @@ def chart(subject: Subject, axes: Sequence[int]) -> Chart:
     original = cloud(points, [np.asarray(points.features[feature].cells) for feature in (0, 1)])
     some = slice(None, None, len(points.numbers) // _MOST_LINKS + 1)
     links = broken_line([at[some] for at in original.at], [at[some] for at in rebuilt])
+    color = WINE if subject.colouring else VERMILION
     marks = [
         Mark("line", links, GREY, size=0.5),
         original._replace(name="original"),
-        original._replace(kind="points", at=rebuilt, color=VERMILION, name=f"rebuilt from {title}"),
+        original._replace(kind="points", at=rebuilt, color=color, name=f"rebuilt from {title}"),
     ]
     sides = [Axis(name) for name in subject.feature_names((0, 1), 50)]
     panel = Panel(sides, marks, has_equal_scales=bool((scaling.scale == 1).all()))
