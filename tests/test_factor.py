@@ -60,7 +60,7 @@ def test_factor_finds_the_optimum_that_a_general_optimiser_finds(run, count):
 
 
 @pytest.mark.parametrize("scoring", ["regression", "bartlett"])
-@pytest.mark.parametrize("rotation", ["varimax", "promax"])
+@pytest.mark.parametrize("rotation", ["varimax", "promax", "oblimin"])
 def test_rotations_keep_the_fit_and_scores_follow_their_formulas(run, rotation, scoring):
     path = SAMPLES / "survey.csv"
     options = [
@@ -129,3 +129,36 @@ def test_a_constant_column_has_no_loadings(run):
     )
     assert not loadings[2].any()
     assert abs(scores).max() < 5
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_minres_leaves_the_least_off_the_diagonal(run, count):
+    correlations = np.corrcoef(Read(SAMPLES / "survey.csv").values.T)
+    options = ["-k", count, "--extraction", "minres", "--rotation", "none"]
+    loadings, _, report = factored(run, SAMPLES / "survey.csv", *options)
+
+    def residuals(flat):
+        common = flat.reshape(9, count)
+        return (correlations - common @ common.T)[np.triu_indices(9, 1)]
+
+    starts = np.random.default_rng(0).normal(0, 0.3, (5, loadings.size))
+    best = min(scipy.optimize.least_squares(residuals, start).cost for start in starts)
+    assert np.square(residuals(loadings)).sum() / 2 <= best + 1e-9
+    np.testing.assert_allclose(list(report["uniquenesses"].values()), 1 - (loadings**2).sum(1))
+
+
+def test_minres_with_oblimin_gives_the_figures_of_psych(run):
+    """psych 2.2.9: fa(survey, 3)."""
+    options = ["-k", 3, "--extraction", "minres", "--rotation", "oblimin"]
+    loadings, _, report = factored(run, SAMPLES / "survey.csv", *options)
+    expected = [0.8029, 0.6324, 0.6399, 0.8928, 0.6088, 0.6806, 0.7521, 0.7184, 0.527]
+    np.testing.assert_allclose(abs(loadings).max(axis=1), expected, atol=1e-4)
+    assert report["chi_square"] == pytest.approx(9.612, abs=1e-3)
+
+
+def test_minres_takes_a_singular_matrix_and_leaves_out_the_tests(run):
+    table = Read(SAMPLES / "survey.csv").values
+    path = write_table("t.csv", np.column_stack([table, table[:, :3].sum(axis=1)]))
+    loadings, scores, report = factored(run, path, "-k", 3, "--extraction", "minres")
+    assert np.isfinite([*loadings.flat, *scores.flat]).all()
+    assert not {"kmo", "chi_square"} & report.keys()

@@ -29,7 +29,7 @@ class ExplainedFit(LinearFit):
     def sections(self) -> Iterator[Section]:
         if self.correlations:
             yield self.correlations.section()
-        yield self._brief(self._loadings_title, self.model.loadings(), self.shares())
+        yield self._brief(self.loadings_title, self.model.loadings(), self.shares())
         if self.model.correlations is not None:
             yield self._brief("Structure", self.model.structure(), {})
             yield self.correlations_section(self.model.correlations, _COMPONENTS)
@@ -44,7 +44,7 @@ class ExplainedFit(LinearFit):
         yield Section("Communalities", ["feature", *columns], rows)
         if before := self.unrotated:
             yield self._whole("Loadings before rotation", before.loadings(), before.names)
-        yield self._whole(self._loadings_title, model.loadings(), self.names)
+        yield self._whole(self.loadings_title, model.loadings(), self.names)
         if model.correlations is not None:
             yield self._whole("Structure", model.structure(), self.names)
             yield self.correlations_section(model.correlations)
@@ -62,7 +62,7 @@ class ExplainedFit(LinearFit):
         return Section(f"{kind} correlations", ["correlation", *names], rows, ("z.3f",))
 
     @property
-    def _loadings_title(self) -> str:
+    def loadings_title(self) -> str:
         if self.model.correlations is not None:
             return "Rotated loadings (pattern)"
         return "Rotated loadings" if self.unrotated else "Loadings"

@@ -44,7 +44,8 @@ def _matrix(
     sizes = abs(model.standardised(model.loadings())[:, :count])
     style = ".1f" if form == "contribution" else style_for(values)
     order = np.lexsort((-sizes.max(axis=1), sizes.argmax(axis=1), ~sizes.any(axis=1))).tolist()
-    shares = fit.shares()["communality"] if form == "loading" else None
+    has_shares = form == "loading" and count == len(fit.names) < fit.prepared.rank_limit
+    shares = fit.shares()["communality"] if has_shares else None
     rows = [["feature", *fit.names[:count], "" if shares is None else "communality"]]
     for index in order:
         cells = [format(value, style) for value in values[index].tolist()]
@@ -59,9 +60,8 @@ def _matrix(
         is_loading = 0 < row <= len(order) and 0 < column <= count
         return dim(cell) if is_loading and sizes[order[row - 1], column - 1] < _SMALL else cell
 
-    title = {"loading": "Loadings", "contribution": "Contributions, in %"}.get(form, f"By {form}")
-    is_pattern = form == "loading" and model.correlations is not None
-    return f"{title}{' (pattern)' if is_pattern else ''}\n{aligned(rows, sides, paint)}"
+    titles = {"loading": fit.loadings_title, "contribution": "Contributions, in %"}
+    return f"{titles.get(form, f'By {form}')}\n{aligned(rows, sides, paint)}"
 
 
 def _lists(fit: ExplainedFit, form: str, count: int) -> str:

@@ -75,7 +75,10 @@ def variance_view(fit: Fit, most: int | None = None) -> str:
     suggested = fit.suggested() if isinstance(fit, PcaFit) else None
     if suggested and suggested < len(bars):
         bars[suggested] += f"  <- suggested: k = {suggested}"
-    rows = [[*row, end] for row, end in zip(fit.variance_section().texts(most), bars, strict=True)]
+    section = fit.variance_section()
+    if 0.1 <= fit.variances.max() < 1e7 and fit.variances[:most].min() >= 0.001:
+        section = section._replace(styles=(".4f", *section.styles[1:]))
+    rows = [[*row, end] for row, end in zip(section.texts(most), bars, strict=True)]
     return aligned(rows, "<>>><") + more_line(len(fit.names) - len(rows) + 1)
 
 
