@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,7 @@ from pcatool.data.block import Block
 from pcatool.data.store import Store
 from pcatool.data.values import Array
 from pcatool.errors import PcaWarning
+from pcatool.methods.pca_fit import PcaFit
 from pcatool.methods.principal import PRINCIPAL_OPTIONS, fit_principal
 from pcatool.model.file import load_model, save_model
 from pcatool.model.linear import LinearModel, shares
@@ -84,7 +86,7 @@ class Reduction:
         model, data = self.model, _as_rows(data, len(self.model.recipe.heading_in.features))
         with _WarningJob(self.resources) as job:
             table = _pipeline(job, data, reading, {"missing": missing}).new_rows(model)
-            return _gather(table.store, lambda b: model.scores(b.values), len(self.variances))
+            return gathered(table.store, lambda b: model.scores(b.values), len(self.variances))
 
     def reconstruct(self, scores: Any) -> Array:
         """Rows x features, in the original units as far as the steps can be undone."""
@@ -92,7 +94,7 @@ class Reduction:
         with _WarningJob(self.resources) as job:
             table = _pipeline(job, _as_rows(scores, len(self.variances)), None, {}).scores(model)
             width = len(undo.heading.features)
-            return _gather(table.store, lambda block: undo(model.rebuilt(block)).dense, width)
+            return gathered(table.store, lambda block: undo(model.rebuilt(block)).dense, width)
 
     def save(self, path: PathLike) -> None:
         with Job(self.resources) as job:
@@ -116,12 +118,22 @@ def fit(
     The keywords are the options of `reduce` that choose columns, prepare and fit, such as
     `scale=True`, `variance=0.95` or `normalize_rows="clr"`. Each means what its option does.
     """
-    resources = resources or Resources()
-    with _WarningJob(resources) as job:
-        pipeline = _pipeline(job, data, reading, {"components": k, **options})
+    with fitting(data, reading=reading, resources=resources, components=k, **options) as found:
+        if not found.prepared.has_rows:
+            return Reduction(found.model, report_record(found))
+        found = found.with_limits()
+        return Reduction(found.model, report_record(found), resources or Resources())
+
+
+@contextmanager
+def fitting(
+    data: Any, reading: Reading | None, resources: Resources | None, **options: Any
+) -> Iterator[PcaFit]:
+    """The fit, while its rows are still at hand."""
+    with _WarningJob(resources or Resources()) as job:
+        pipeline = _pipeline(job, data, reading, options)
         prepared = pipeline.prepare(pipeline.read())
-        fitted = fit_principal(prepared, pipeline.fitting).with_limits()
-        return Reduction(fitted.model, report_record(fitted), resources)
+        yield fit_principal(prepared, pipeline.fitting)
 
 
 def load(path: PathLike) -> Reduction:
@@ -146,7 +158,7 @@ def _as_rows(data: Any, width: int) -> Any:
     return [data] if is_flat and isinstance(data[0], int | float | np.number) else data
 
 
-def _gather(store: Store, function: Callable[[Block], Array], width: int) -> Array:
+def gathered(store: Store, function: Callable[[Block], Array], width: int) -> Array:
     whole, done = np.empty((store.rows, width)), 0
     for rows in store.unlabelled().map(function):
         whole[done : done + len(rows)] = rows

@@ -18,7 +18,8 @@ from pcatool.options import Given, demand
 from pcatool.preparing.covariance import is_covariance
 from pcatool.preparing.fitting import check_steps, fit_recipe, labels_wanted
 from pcatool.preparing.moments import measure
-from pcatool.preparing.recipe import PreparedTable
+from pcatool.preparing.recipe import PreparedTable, Recipe
+from pcatool.preparing.scaling_rules import DDOF, fit_scaling
 from pcatool.preparing.step import Draft, Step
 from pcatool.preparing.steps.missing import MISSING
 from pcatool.reading.columns import Columns
@@ -81,11 +82,23 @@ class Pipeline:
         """What `reduce` or `transform` wrote."""
         return load_scores(model, self.inputs, self.job, streamed)
 
-    def applied(self, model: LinearModel, method: Method, table: Table) -> LinearFit:
-        """A saved model with `new_rows`, which then offer what the rows of a fit do."""
+    def as_it_is(self, table: Table, recipe: Recipe | None = None) -> PreparedTable:
+        """A table that needs no steps, or has had those of `recipe`."""
         rows = table.store.unlabelled()
         moments = measure(rows)
-        prepared = PreparedTable(table, moments.rows, model.recipe, rows, moments, self.given)
+        recipe = recipe or Recipe(
+            table.heading,
+            (),
+            fit_scaling(moments, self.given),
+            moments.mean,
+            True,
+            self.given[DDOF],
+        )
+        return PreparedTable(table, moments.rows, recipe, rows, moments, self.given)
+
+    def applied(self, model: LinearModel, method: Method, table: Table) -> LinearFit:
+        """A saved model with `new_rows`, which then offer what the rows of a fit do."""
+        prepared = self.as_it_is(table, model.recipe)
         method = method._replace(name=model.method, prefix=model.prefix)
         return LinearFit(method=method, backend="model", prepared=prepared, model=model)
 

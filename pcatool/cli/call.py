@@ -41,16 +41,19 @@ class Call:
         self.pipeline = Pipeline(job, self.files, given)
         if not files and os.isatty(0):
             raise UsageError("name a FILE or pipe a table in; - reads one as it is typed")
-        read = [*self.files, *filter(None, (given.gather(Columns).metadata, model))]
-        self.destinations = Destinations(job, read, given, table)
+        others = filter(None, (given.gather(Columns).metadata, model))
+        self.destinations = Destinations(job, self.files, list(others), given, table)
         self.delivery = Delivery(job, self.destinations, given.gather(Drawing))
 
     @property
     def fitting(self) -> Fitting:
         return self.pipeline.fitting
 
+    def read(self) -> Table:
+        return self._followed(self.pipeline.read())
+
     def prepared(self) -> PreparedTable:
-        return self.pipeline.prepare(self._followed(self.pipeline.read()))
+        return self.pipeline.prepare(self.read())
 
     def new_rows(self, model: LinearModel, streamed: bool = True) -> Table:
         return self._followed(self.pipeline.new_rows(model, streamed and self._can_stream))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from pcatool.data.store import Store
-from pcatool.data.values import Array, pick_columns
+from pcatool.data.values import Array
 from pcatool.errors import Place
 
 
@@ -26,6 +26,7 @@ class Heading(NamedTuple):
     # How the numbers were written, where the input was text. New rows must be read the same way.
     decimal: str | None = None
     percent: Sequence[str] | None = None  # the features that had %
+    alleles: Sequence[str] = ()  # of genotypes, by position: such as A/G, the counted one first
 
     def with_features(self, kept: Array) -> Heading:
         positions = kept.tolist()
@@ -51,7 +52,7 @@ class Table(NamedTuple):
 
     def with_features(self, kept: Array) -> Table:
         heading = self.heading.with_features(kept)
-        store = self.store.with_values(lambda values: pick_columns(values, kept))
+        store = self.store.with_columns(kept)
         epsilon = None if self.epsilon is None else self.epsilon[kept]
         return self._replace(store=store, heading=heading, epsilon=epsilon)
 

@@ -12,7 +12,7 @@ import numpy as np
 from pcatool.data.block import Block
 from pcatool.data.values import Array
 from pcatool.methods.outliers import Judge
-from pcatool.methods.tables import NamedTable, reconstruction, row_table, small_table
+from pcatool.methods.tables import NamedTable, reconstruction, row_table, scores_table, small_table
 from pcatool.model.linear import LinearModel, component_names, shares
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.system.job import Job
@@ -159,6 +159,9 @@ class LinearFit(Fit):
             "loadings": lambda: self.by_feature("loadings", self.model.loadings()),
             "reconstruction": lambda: reconstruction(self.scores_table(), self.model, True),
         }
+
+    def scores_table(self) -> NamedTable:
+        return scores_table(self.prepared.table, self.model, self.prepared.rows)
 
     def by_feature(self, title: str, values: Array) -> NamedTable:
         features = {"feature": self.prepared.table.heading.features}

@@ -10,9 +10,11 @@ from pcatool.data.block import Block
 from pcatool.data.labels import TextLabels
 from pcatool.data.store import Change, Store
 from pcatool.data.store.local import LocalStore
+from pcatool.data.store.turned import TurnedStore
 from pcatool.data.table import Heading, Table
 from pcatool.data.values import Array
 from pcatool.model.linear import LinearModel
+from pcatool.solvers.column_matrix import column_scores
 from pcatool.system.job import Job
 
 
@@ -45,6 +47,19 @@ def row_table(
     """Each row's labels, then its `numbers`."""
     heading = result_heading(names, table.heading.labels, named=table.heading.named)
     return NamedTable(title, heading, table.store.view(lambda b: b.with_values(numbers(b))), rows)
+
+
+def scores_table(table: Table, model: LinearModel, rows: int | None) -> NamedTable:
+    scores, store = (
+        row_table("scores", table, model.names, lambda b: model.scores(b.values), rows),
+        table.store,
+    )
+    if isinstance(store, TurnedStore) and store.by_columns:
+        weights = model.unmixing / model.score_scale
+        return scores._replace(
+            store=store.holding(column_scores(store.by_columns, model.recipe.scaling, weights))
+        )
+    return scores
 
 
 def small_table(

@@ -72,14 +72,18 @@ def refuse_symmetric(table: Table) -> None:
     )
 
 
-def symmetric_matrix(table: Table) -> tuple[Array, Block]:
-    """The table as a whole matrix, and its rows. One triangle is enough."""
+def symmetric_matrix(table: Table, remedy: str, diagonal: float = np.nan) -> tuple[Array, Block]:
+    """The table as a whole matrix, and its rows. One triangle is enough.
+
+    `diagonal` stands in for empty cells there.
+    """
     names = table.heading.features
     table.store.job.require(40 * table.store.rows * len(names), "the matrix")
     whole = stack_blocks(list(table.store.map(lambda block: block)))
-    chosen = _rows_of_features(table, whole)
+    chosen = _rows_of_features(table, whole, remedy)
     stored = whole.dense[chosen].astype(np.float64, copy=False)
     matrix = np.where(np.isnan(stored), stored.T, stored)
+    np.fill_diagonal(matrix, np.nan_to_num(matrix.diagonal(), nan=diagonal))
     differs = ~(abs(matrix - matrix.T) <= _ASYMMETRY * np.nanmax(abs(matrix), initial=0))
     if differs.any():
         row, column = divmod(int(differs.argmax()), len(names))
@@ -88,12 +92,12 @@ def symmetric_matrix(table: Table) -> tuple[Array, Block]:
             raise PcaError(f"the matrix has no value for {pair}.\nFill it in, or drop one with -x.")
         raise PcaError(
             f"the matrix is not symmetric: it has both {matrix[row, column]:g} and "
-            f"{matrix[column, row]:g} for {pair}.\nCorrect it; its rows must follow its columns."
+            f"{matrix[column, row]:g} for {pair}.\n{remedy}"
         )
     return (matrix + matrix.T) / 2, whole.where(np.isin(np.arange(whole.rows), chosen))
 
 
-def _rows_of_features(table: Table, whole: Block) -> Array:
+def _rows_of_features(table: Table, whole: Block, remedy: str) -> Array:
     """-c and -x pick columns, and the rows must follow them."""
     heading = table.heading
     if whole.rows == len(heading.features):
@@ -102,15 +106,16 @@ def _rows_of_features(table: Table, whole: Block) -> Array:
     if heading.width - len(others) != whole.rows:
         raise PcaError(
             f"the matrix is not square: it has {counted(whole.rows, 'row')} and "
-            f"{counted(heading.width - len(others), 'column')} of numbers.\n"
-            "See how it is read with `pcatool inspect`."
+            f"{counted(heading.width - len(others), 'column')} of numbers.\n" + remedy
         )
     places = np.array(heading.feature_positions)
     return np.asarray(places - np.searchsorted(others, places))
 
 
 def prepare_covariance(table: Table, given: Given) -> PreparedTable:
-    covariance, _ = symmetric_matrix(table)
+    covariance, _ = symmetric_matrix(
+        table, "Its rows must follow its columns; `pcatool inspect` shows how it is read."
+    )
     _check_semidefinite(covariance, table.heading.features)
     size, count = len(covariance), given[OBSERVATIONS]
     rows = count or size + 1  # enough for any rank

@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+import operator
+from functools import reduce
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
+from pcatool.data import two_bits
 from pcatool.data.block import Block
 from pcatool.data.store import Store
+from pcatool.data.store.column_runs import ColumnRuns, Run
 from pcatool.data.values import (
+    DENSE_PIECE_CELLS,
     Array,
     Sparse,
     Values,
@@ -69,6 +75,8 @@ class Moments(NamedTuple):
 
 
 def measure(store: Store) -> Moments:
+    if runs := store.by_columns:
+        return _measure_columns(runs)
     return store.unlabelled().fold(measure_block, merge_moments)
 
 
@@ -79,6 +87,32 @@ def power_of_two_units(sizes: Array) -> Array:
 
 def _are_extreme(sizes: Array) -> Array:
     return (sizes > MODERATE) | ((sizes < 1 / MODERATE) & (sizes > 0))
+
+
+def _measure_columns(runs: ColumnRuns) -> Moments:
+    def of_run(run: Run) -> list[tuple[Moments, Array]]:
+        """With the rows that have gaps."""
+        if runs.is_two_bit and runs.fill is None:
+            return [_measure_genotypes(run.stored(), runs.rows)]
+        slabs = runs.slabs(run, max(1, DENSE_PIECE_CELLS // runs.rows))
+        found = ((measure_block(Block(slab.T)), slab) for _, slab in slabs)
+        return [(m, np.asarray(np.isnan(slab[m.missing > 0]).any(axis=0))) for m, slab in found]
+
+    parts, gaps = zip(*chain.from_iterable(runs.job.map(of_run, runs.runs)), strict=True)
+    per_column = map(np.concatenate, zip(*(part[3:] for part in parts), strict=True))
+    return Moments(runs.rows, int(reduce(operator.or_, gaps).sum()), runs.rows, *per_column)
+
+
+def _measure_genotypes(packed: Array, rows: int) -> tuple[Moments, Array]:
+    ones, twos, missing, has_gaps = two_bits.counts(packed, rows)
+    present, sums = rows - missing, ones + 2.0 * twos
+    mean = sums / np.maximum(present, 1)
+    root = np.sqrt(np.maximum(ones + 4 * twos - sums * mean, 0))
+    low, high = (
+        np.select([ones + twos < present, ones > 0], [0.0, 1], 2),
+        np.select([twos > 0, ones > 0], [2.0, 1], 0),
+    )
+    return Moments(rows, 0, rows, present, present * 1.0, mean * 0, mean, root, low, high), has_gaps
 
 
 def measure_block(block: Block) -> Moments:

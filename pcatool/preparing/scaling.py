@@ -43,6 +43,10 @@ class Affine(NamedTuple):
     offset: Array
     weight: Array
 
+    def of_columns(self, at: Array | slice) -> Affine:
+        shift, unit = (None if part is None else part[at] for part in (self.shift, self.unit))
+        return Affine(shift, unit, self.offset[at], self.weight[at])
+
     def shifted(self, values: Values) -> Values:
         if self.shift is None:
             values = with_cells(values, stored_cells(values).astype(np.float64, copy=False))

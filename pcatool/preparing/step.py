@@ -113,6 +113,8 @@ class Draft:
         """With the steps so far done once and kept, for a step that passes over their results."""
         store = self.table.store
         # Sparse tables are passed over many times.
+        if store.by_columns:
+            return self
         if store.changes and (store.sparse or any(step.is_costly for step in self.steps)):
             return replace(self, table=self.table._replace(store=store.kept()))
         return self

@@ -18,7 +18,7 @@ from pcatool.results.folder import names_from
 from pcatool.results.reports import REPORTS
 from pcatool.system.job import Job
 from pcatool.system.temporary import temporary_file, temporary_folder_errors
-from pcatool.writing.files import is_stream, is_terminal, split_extensions
+from pcatool.writing.files import is_stream, is_terminal, split_extensions, write_errors
 from pcatool.writing.parts import write_parts
 from pcatool.writing.sheet import Sheet
 from pcatool.writing.tables import Writer, style_of, table_writer
@@ -51,7 +51,20 @@ class Delivery:
 
             self._side_file(path, _writing(draw(fit, self.drawing, picture_format(path))))
         # Writing a table may warn, and the reports list every warning.
-        write_main = self._main_writer(main)
+        write_main = None
+        if self.to.annotated and self.to.main and isinstance(main, NamedTable):
+            from pcatool.results.anndata import write_anndata
+
+            with write_errors(self.to.main):
+                write_anndata(
+                    fit,
+                    main,
+                    self.to.annotated,
+                    self.files.stage(self.to.main),
+                    self.to.writing.dtype,
+                )
+        else:
+            write_main = self._main_writer(main)
         if write_main and self.to.main and not is_stream(self.to.main):
             self._side_file(self.to.main, write_main)
             write_main = None

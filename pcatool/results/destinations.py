@@ -26,10 +26,17 @@ _BY_ROW = ("scores", "reconstruction", "outliers")
 class Destinations:
     """Made before the work starts, so that a bad destination is refused at once."""
 
-    def __init__(self, job: Job, inputs: Sequence[str], given: Given, table: str | None) -> None:
+    def __init__(
+        self,
+        job: Job,
+        inputs: Sequence[str],
+        also_read: Sequence[str],
+        given: Given,
+        table: str | None,
+    ) -> None:
         """`table` is the title of the main result, if that is a table."""
         self.writing, self.side = writing, side = given.gather(Writing), given.gather(SideFiles)
-        self.files = Files(job, inputs)
+        self.files = Files(job, [*inputs, *also_read])
         self.main = writing.output or (None if side.out_dir else STANDARD_OUTPUT)
         self.tables = {
             t: path for t, path in vars(given.gather(SideTables)).items() if path is not None
@@ -51,6 +58,17 @@ class Destinations:
         check_options_apply(writing, [table or "", *self.tables, *self.in_folder])
         if side.out_dir:
             self._claim_folder(side.out_dir, has_rows and "save_model" in given.accepted)
+        # The .h5ad input of which the main result is a copy, if it is one.
+        self.annotated: str | None = None
+        if (
+            table == "scores"
+            and split_extensions(self.main or "")[0] == ".h5ad"
+            and not writing.format
+        ):
+            from pcatool.results.anndata import check_anndata_path
+
+            check_anndata_path(self.main or "", inputs, given)
+            self.annotated, table = inputs[0], None
         if self.main:
             self._claim(self.main, "-o" if writing.output else "standard output", bool(table))
         for declared in (

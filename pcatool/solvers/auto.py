@@ -27,7 +27,7 @@ def _eig_cost(matrix: Matrix, count: int) -> float:
 def _product_cost(matrix: Matrix, count: int) -> float:
     """Of one vector in the iteration, its orthogonalisation included."""
     per_cell = _SPARSE_PRODUCT if matrix.is_sparse else _DENSE_PRODUCT
-    return per_cell * matrix.cells + 20 * matrix.size * (count + 50)
+    return per_cell * matrix.cells + 20 * matrix.iterated_size * (count + 50)
 
 
 def choose(matrix: Matrix, count: int) -> str:

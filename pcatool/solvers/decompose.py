@@ -11,6 +11,7 @@ from pcatool.data.values import Array
 from pcatool.errors import PcaError, counted
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.solvers import BACKENDS, auto
+from pcatool.solvers.column_matrix import ColumnMatrix
 from pcatool.solvers.covariance_matrix import CovarianceMatrix
 from pcatool.solvers.matrix import Matrix
 from pcatool.solvers.nulls import real_components
@@ -44,6 +45,10 @@ class Decomposition(NamedTuple):
 def matrix_of(prepared: PreparedTable, seed: int = 0) -> Matrix:
     if prepared.covariance is not None:
         return CovarianceMatrix(prepared, prepared.covariance, seed)
+    runs = prepared.fitted.by_columns
+    # Among very many rows, iteration is cheaper on the side of the features.
+    if runs and (runs.is_two_bit or runs.rows < runs.width):
+        return ColumnMatrix(prepared, runs, seed)
     return RowMatrix(prepared, seed)
 
 

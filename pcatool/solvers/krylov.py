@@ -90,7 +90,7 @@ class _Lanczos:
             error = self.matrix.rounding(values[0])
             residuals = np.linalg.norm(vectors[: self.count, start:] @ (image @ block.T), axis=1)
             tolerance = _TOLERANCE if step < _SLOW_STEPS else _SLOW_TOLERANCE
-            allowed = np.maximum(tolerance * values[: self.count], error / 4)
+            allowed = self.matrix.allowed_residuals(values[: self.count], tolerance)
             previous, excess = excess, float((residuals / allowed).max())
             if is_complete or excess <= 1:
                 found = (vectors[: self.count] @ self.basis[: self.used]).T

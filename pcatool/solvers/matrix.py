@@ -25,6 +25,7 @@ class Matrix(ABC):
     is_sparse = False
     in_memory = True
     is_wide = False  # AAᵀ is smaller than AᵀA, and within reach
+    iterates_rows = False  # a pass multiplies by AAᵀ, and not by AᵀA
 
     def __init__(self, prepared: PreparedTable, seed: int = 0) -> None:
         self.seed, self.job = seed, prepared.job
@@ -58,6 +59,10 @@ class Matrix(ABC):
     def factor(self) -> Array:
         """R with RᵀR = AᵀA and hardly more rows than columns, found without squaring."""
 
+    def back_and_there(self, left: Array) -> Array:
+        """A(Aᵀ left), in one pass, of a matrix that `iterates_rows`."""
+        raise NotImplementedError
+
     def row_gram(self) -> Array:
         """AAᵀ, of a matrix that `is_wide`."""
         raise NotImplementedError
@@ -69,6 +74,14 @@ class Matrix(ABC):
     def rounding(self, largest: float) -> float:
         """A bound on the error of AᵀA's eigenvalues, when found from products with AᵀA."""
         return rounding_bound(largest, self.spread**2)
+
+    @property
+    def iterated_size(self) -> int:
+        return self.rows if self.iterates_rows else self.size
+
+    def allowed_residuals(self, values: Array, tolerance: float) -> Array:
+        """For iteration to stop at: `tolerance`, or what the rounding of a pass leaves."""
+        return np.asarray(np.maximum(tolerance * values, self.rounding(values[0]) / 4))
 
     def multiplier(self, widest_squared: int) -> Callable[[Array], Array]:
         """Multiplies by AᵀA. A narrow table is squared once, which spares a pass each time."""

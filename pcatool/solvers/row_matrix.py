@@ -97,8 +97,7 @@ class RowMatrix(Matrix):
         for part in self._over_slabs(lambda slab: transposed_times(slab, left)):
             vectors[start : start + len(part)] = part
             start += len(part)
-        vectors /= np.maximum(np.sqrt(np.einsum("ij,ij->j", vectors, vectors)), 1e-300)
-        return vectors
+        return unit_columns(vectors)
 
     @cached_property
     def _for_products(self) -> Affine:
@@ -122,15 +121,24 @@ class RowMatrix(Matrix):
             self.store.map(lambda b: b.with_values(b.values.tocsc()) if is_sparse(b.values) else b)
         )
         weights = stack_blocks([b._replace(labels=()) for b in blocks], np.empty(0)).weights
-        step = max(1024, _SLAB_CELLS // self.rows)
+        step = slab_columns(self.rows)
 
         def work(columns: Array) -> Result:
             slab = np.concatenate([to_dense(pick_columns(b.values, columns)) for b in blocks])
-            part = Affine(*(None if field is None else field[columns] for field in affine))  # type: ignore[arg-type]
-            return function(_weighted(part.dense(slab), weights))
+            return function(_weighted(affine.of_columns(columns).dense(slab), weights))
 
         runs = [self.active[start : start + step] for start in range(0, self.size, step)]
         return map(work, runs) if is_serial else self.job.map(work, runs)
+
+
+def slab_columns(rows: int) -> int:
+    """Enough for a Gram matrix to be added to at full speed."""
+    return max(1024, _SLAB_CELLS // rows)
+
+
+def unit_columns(vectors: Array) -> Array:
+    vectors /= np.maximum(np.sqrt(np.einsum("ij,ij->j", vectors, vectors)), 1e-300)
+    return vectors
 
 
 def _add_pairs(first: tuple[Array, Array], second: tuple[Array, Array]) -> tuple[Array, Array]:

@@ -24,10 +24,17 @@ def block_width(matrix: Matrix, count: int) -> int:
 
 
 def memory(matrix: Matrix, count: int) -> float:
-    return least_memory(matrix.width, count, block_width(matrix, count))
+    return (
+        least_memory(matrix.iterated_size, count, block_width(matrix, count))
+        + 16 * matrix.width * count * matrix.iterates_rows
+    )
 
 
 def attempt(matrix: Matrix, count: int, budget: float) -> Spectrum | None:
+    if matrix.iterates_rows:
+        width = block_width(matrix, count)
+        found = leading_eigenpairs(matrix.back_and_there, matrix.rows, count, width, matrix, budget)
+        return found and found._replace(of_rows=True)
     widest = 0 if matrix.is_sparse else min(_WIDEST_SQUARED, matrix.rows // _ROWS_PER_COLUMN)
     apply, width = matrix.multiplier(widest), block_width(matrix, count)
     return leading_eigenpairs(apply, matrix.size, count, width, matrix, budget)

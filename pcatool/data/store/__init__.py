@@ -5,12 +5,15 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial, reduce
-from typing import Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from pcatool.data.block import Block
 from pcatool.data.packing import unpacked_block
-from pcatool.data.values import Values, to_dense
+from pcatool.data.values import Array, Values, pick_columns, to_dense
 from pcatool.system.job import Job
+
+if TYPE_CHECKING:
+    from pcatool.data.store.column_runs import ColumnRuns
 
 Result = TypeVar("Result")
 Change = Callable[[Block], Block]
@@ -31,6 +34,7 @@ class Store:
     is_serial = False
     most_rows: int | None = None  # of a block, where the stored ones are to be cut
     changes: tuple[Change, ...] = ()
+    by_columns: ColumnRuns | None = None  # the same numbers, where they can be had that way
     _reads_labels = False
 
     def __init__(self, job: Job) -> None:
@@ -69,10 +73,17 @@ class Store:
         viewed = copy.copy(self)
         viewed.changes = (*self.changes, change)
         viewed._reads_labels |= reads_labels
+        if not isinstance(change, LabelStep):
+            viewed.by_columns = None
         return viewed
 
     def with_values(self, function: Callable[[Values], Values]) -> Self:
         return self.view(lambda block: block.with_values(function(block.values)))
+
+    def with_columns(self, kept: Array) -> Self:
+        viewed = self.with_values(lambda values: pick_columns(values, kept))
+        viewed.by_columns = self.by_columns and self.by_columns.picked(kept)
+        return viewed
 
     def unlabelled(self) -> Self:
         """A view for passes that need no labels. Changes that only add labels are left out."""

@@ -36,6 +36,10 @@ class Shelf:
             return lambda: block
         return self._spill(block)
 
+    def put_array(self, array: Array) -> Callable[[], Array]:
+        ticket = self.put(Block(array))
+        return lambda: ticket().dense
+
     def _spill(self, block: Block) -> Ticket:
         # Only this process ever reads the file, so what it unpickles is its own.
         rest = np.frombuffer(pickle.dumps(block[1:]), np.uint8)

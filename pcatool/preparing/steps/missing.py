@@ -77,7 +77,9 @@ class Missing(Step):
 
     def over(self, table: Table) -> Table:
         if self.fill is not None:
-            return super().over(table)
+            filled, runs = super().over(table), table.store.by_columns
+            filled.store.by_columns = runs and runs.filled(self.fill)
+            return filled
         if self.policy in ("iterative", "project"):
             return table  # for a later step to fill
         if self.policy != "drop-rows":

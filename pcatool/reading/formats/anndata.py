@@ -44,7 +44,7 @@ def open_source(request: Request) -> Source:
         [*names, index, *obs.names[1:]],
         np.repeat([FEATURE, LABEL], counts),
         True,
-        {"format": "h5ad", "layer": options.layer or "X"},
+        {"format": "h5ad", "layer": options.layer or "X", "shape": [rows, genes]},
         epsilon=column_epsilon([rounding_of(matrix.dtype), rounding_of(np.dtype(float))], counts),
     )
 

@@ -1,0 +1,38 @@
+from pcatool.cli.accepted import ANY_FIT, InputPaths, without
+from pcatool.cli.call import Call
+from pcatool.errors import UsageError
+from pcatool.methods.options import Fitting
+from pcatool.methods.pcoa import METRIC, distance_table, distances_under, fit_pcoa
+from pcatool.options import Given, demand
+from pcatool.preparing.fitting import PREPARING_OPTIONS
+from pcatool.system.job import Job
+
+OPTIONS = [
+    METRIC,
+    *without(ANY_FIT, "matrix", "observations", "weights", "center"),
+    *Fitting.declared("components", "seed"),
+]
+EXAMPLES = """
+    pcatool pcoa distances.csv -k 2 --plot map.png
+    pcatool pcoa counts.tsv -T --normalize-rows 1 --metric braycurtis -k 2 -o axes.csv
+"""
+
+
+def command(job: Job, given: Given, files: InputPaths = None) -> None:
+    """Place the rows so that their distances are kept: principal coordinates."""
+    count, metric = given.gather(Fitting).components, given[METRIC]
+    if count is None:
+        raise UsageError("pcoa needs the number of dimensions: give -k N")
+    steps = [declared.flag for declared in without(PREPARING_OPTIONS, "ddof") if declared in given]
+    demand(
+        metric or not steps, f"distances are taken as they are; {', '.join(steps)} needs --metric"
+    )
+    call = Call(job, given.with_defaults({"matrix": "rows"}), files)
+    if metric:
+        prepared = call.prepared()
+        distances = distances_under(metric, prepared)
+    else:
+        table, distances = distance_table(call.read())
+        prepared = call.pipeline.as_it_is(table)
+    fit = fit_pcoa(prepared, distances, count)
+    call.finish(fit, fit.scores_table())

@@ -1,0 +1,84 @@
+"""A table that is stored by its columns, as genotypes and transposed tables are."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from pcatool.data import two_bits
+from pcatool.data.packing import unpacked
+from pcatool.data.store.local import table_budget
+from pcatool.data.store.shelf import Shelf
+from pcatool.data.values import Array
+from pcatool.system.job import Job
+
+
+class Run(NamedTuple):
+    start: int  # the columns before it
+    width: int
+    stored: Callable[[], Array]  # a row for each of its columns
+
+
+class ColumnRuns:
+    """Runs of whole columns, in memory up to a budget. Two-bit cells stay packed until used."""
+
+    fill: Array | None = None  # for each column's missing cells
+
+    def __init__(
+        self, job: Job, pieces: Iterable[Array], rows: int, is_two_bit: bool = False
+    ) -> None:
+        self.job, self.rows, self.is_two_bit = job, rows, is_two_bit
+        self.shelf = Shelf(table_budget(job))
+        held = [(len(piece), self.shelf.put_array(piece)) for piece in pieces]
+        self._set_runs(held)
+
+    def _set_runs(self, held: Sequence[tuple[int, Callable[[], Array]]]) -> None:
+        starts = [0, *accumulate(width for width, _ in held)]
+        self.runs = [Run(start, *run) for start, run in zip(starts, held, strict=False) if run[0]]
+        self.width = starts[-1]
+
+    def filled(self, fill: Array) -> ColumnRuns:
+        other = copy.copy(self)
+        other.fill = fill
+        return other
+
+    def picked(self, kept: Array) -> ColumnRuns | None:
+        """None unless the columns stay in their order."""
+        if (np.diff(kept) <= 0).any():
+            return None
+        other = copy.copy(self)
+        other.fill = None if self.fill is None else self.fill[kept]
+        shares = np.split(kept, np.searchsorted(kept, [run.start for run in self.runs[1:]]))
+        other._set_runs(
+            [
+                (len(share), partial(_take, run.stored, share - run.start))
+                for run, share in zip(self.runs, shares, strict=True)
+            ]
+        )
+        return other
+
+    def numbers(self, stored: Array, dtype: type = np.float64) -> Array:
+        """Stored cells, or some rows' part of them, as numbers."""
+        return two_bits.decoded(stored, dtype) if self.is_two_bit else unpacked(stored)
+
+    def slabs(
+        self, run: Run, columns: int, dtype: type = np.float64
+    ) -> Iterator[tuple[slice, Array]]:
+        """A few of the run's columns at a time, a row each, and their place among all."""
+        stored = run.stored()
+        for first in range(0, run.width, columns):
+            slab = self.numbers(stored[first : first + columns], dtype)
+            place = slice(run.start + first, run.start + first + len(slab))
+            if self.fill is not None and len(gaps := np.flatnonzero(np.isnan(slab))):
+                slab = slab if self.is_two_bit else slab.astype(np.float64, order="C")
+                slab.put(gaps, self.fill[place][gaps // slab.shape[1]])
+            yield place, slab[:, : self.rows]
+
+
+def _take(stored: Callable[[], Array], rows: Array) -> Array:
+    return stored()[rows]

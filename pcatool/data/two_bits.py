@@ -1,0 +1,54 @@
+"""Genotypes as PLINK stores them: a row of bytes a variant, four calls a byte, low bits first."""
+
+from __future__ import annotations
+
+from functools import cache
+
+import numpy as np
+
+from pcatool.data.values import Array, gather
+
+CALLS_PER_BYTE = 4
+_VALUES = (2, np.nan, 1, 0)  # copies of the first allele, by code
+_LOW_BITS = np.uint64(0x5555555555555555)
+
+
+@cache
+def _table(dtype: type) -> Array:
+    """Each byte's four calls, as one item."""
+    codes = np.arange(256)[:, None] >> np.arange(0, 8, 2) & 3
+    calls = np.array(_VALUES, dtype)[codes]
+    return np.asarray(calls.view(f"V{calls[0].nbytes}")[:, 0])
+
+
+def decoded(packed: Array, dtype: type) -> Array:
+    """Variants x calls, with those that pad the last byte."""
+    return gather(_table(dtype), packed).view(dtype)
+
+
+def other_allele(packed: Array) -> Array:
+    """The same calls, counting the second allele: the two kinds of homozygote change places."""
+    alike = ~(packed ^ packed >> 1) & 0x55
+    return np.asarray(packed ^ (alike | alike << 1))
+
+
+def _bits(packed: Array, calls: int) -> tuple[Array, Array]:
+    """Each call's low and high bit, in whole words. What pads them counts no allele."""
+    words = np.full((len(packed), -(-packed.shape[1] // 8) * 8), 0xFF, np.uint8)
+    words[:, : packed.shape[1]] = packed
+    if last := calls % CALLS_PER_BYTE:
+        words[:, packed.shape[1] - 1] |= 0xFF << 2 * last & 0xFF
+    words = words.view("<u8")
+    return words & _LOW_BITS, words >> np.uint64(1) & _LOW_BITS
+
+
+def counts(packed: Array, calls: int) -> tuple[Array, Array, Array, Array]:
+    """Each variant's calls of 1, of 2 and missing, and which samples miss any."""
+    low, high = _bits(packed, calls)
+    gaps = low & ~high
+    ones, twos, missing = (
+        np.bitwise_count(bits).sum(axis=1, dtype=np.intp)
+        for bits in (high & ~low, ~(low | high) & _LOW_BITS, gaps)
+    )
+    any_gaps = np.bitwise_or.reduce(gaps).view(np.uint8)
+    return ones, twos, missing, np.unpackbits(any_gaps, bitorder="little")[: 2 * calls : 2] > 0

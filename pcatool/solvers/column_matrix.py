@@ -1,0 +1,101 @@
+"""The matrix of a table that is stored by columns. Iteration runs among its rows, with AAᵀ."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator
+from functools import reduce
+
+import numpy as np
+
+from pcatool.data.products import WIDE_GRAM, Gram
+from pcatool.data.store.column_runs import ColumnRuns, Run
+from pcatool.data.values import Array, to_dense
+from pcatool.preparing.recipe import PreparedTable
+from pcatool.preparing.scaling import Affine, Scaling
+from pcatool.solvers.row_matrix import RowMatrix, slab_columns, unit_columns
+
+# A slab fits the cache between its two products, unless that would make them too thin.
+_CACHED_CELLS, _LEAST_COLUMNS = 1 << 17, 64
+# Counts of alleles are exact in float32, in which a pass takes half the time.
+_FLOAT32_TOLERANCE, _FLOAT32_ROUNDING = 2e-5, 3e-7
+
+
+class ColumnMatrix(RowMatrix):
+    """What needs AᵀA or R still takes the rows, which the store then turns."""
+
+    iterates_rows = True
+
+    def __init__(self, prepared: PreparedTable, runs: ColumnRuns, seed: int = 0) -> None:
+        super().__init__(prepared, seed)
+        self._runs, self.is_wide = runs, self.rows < self.size
+        self._is_narrow = runs.is_two_bit and self._for_products.shift is None
+
+    def allowed_residuals(self, values: Array, tolerance: float) -> Array:
+        if not self._is_narrow:
+            return super().allowed_residuals(values, tolerance)
+        return np.asarray(np.maximum(_FLOAT32_TOLERANCE * values, _FLOAT32_ROUNDING * values[0]))
+
+    def back_and_there(self, left: Array) -> Array:
+        dtype = np.float32 if self._is_narrow else np.float64
+        affine, sums = self._for_products, left.sum(axis=0)
+        left = np.ascontiguousarray(left, dtype)
+
+        def of_run(run: Run) -> Array:
+            total, offsets = np.zeros(left.shape[::-1], dtype), np.zeros(left.shape[1])
+            for place, slab in _shifted_slabs(self._runs, run, affine, dtype):
+                right = slab @ left - np.outer(affine.offset[place], sums)
+                right *= np.square(affine.weight[place, None])
+                total += right.T.astype(dtype) @ slab
+                offsets += affine.offset[place] @ right
+            return np.asarray(total.T - offsets)
+
+        return np.asarray(reduce(operator.add, self.job.map(of_run, self._runs.runs)))
+
+    def row_gram(self) -> Array:
+        affine = self._for_products
+
+        def of_run(run: Run) -> Gram:
+            slabs = self._runs.slabs(run, slab_columns(self.rows))
+            return reduce(
+                operator.add, (Gram(affine.of_columns(at).dense(slab.T).T) for at, slab in slabs)
+            )
+
+        if self.rows < WIDE_GRAM:
+            return reduce(operator.add, self.job.map(of_run, self._runs.runs)).matrix()
+        return reduce(operator.add, map(of_run, self._runs.runs)).matrix()
+
+    def directions(self, left: Array) -> Array:
+        affine, left = self._for_products, np.ascontiguousarray(left)
+
+        def of_run(run: Run) -> Array:
+            return np.concatenate(
+                [slab @ left for _, slab in _shifted_slabs(self._runs, run, affine)]
+            )
+
+        vectors = np.concatenate(list(self.job.map(of_run, self._runs.runs)))
+        vectors -= np.outer(affine.offset, left.sum(axis=0))
+        vectors *= affine.weight[:, None]
+        return unit_columns(vectors[self.active] if self.size < self.width else vectors)
+
+
+def column_scores(runs: ColumnRuns, scaling: Scaling, weights: Array) -> Array:
+    """The centred and scaled rows x `weights`."""
+    affine = scaling.affine(sparse=False)
+    weights = weights * affine.weight[:, None]
+
+    def of_run(run: Run) -> Array:
+        products = (weights[at].T @ slab for at, slab in _shifted_slabs(runs, run, affine))
+        return np.asarray(reduce(operator.iadd, products))
+
+    total = reduce(operator.iadd, runs.job.map(of_run, runs.runs))
+    return np.ascontiguousarray(total.T - affine.offset @ weights)
+
+
+def _shifted_slabs(
+    runs: ColumnRuns, run: Run, affine: Affine, dtype: type = np.float64
+) -> Iterator[tuple[slice, Array]]:
+    for place, slab in runs.slabs(run, max(_LEAST_COLUMNS, _CACHED_CELLS // runs.rows), dtype):
+        if dtype is np.float64:
+            slab = to_dense(affine.of_columns(place).shifted(slab.T)).T
+        yield place, slab
