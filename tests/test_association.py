@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from helpers import correlated, lapack, write
 from scipy import stats
+from test_cluster import Dask
 
 ROWS = 240
 TABLE = correlated(ROWS, 4)
@@ -55,11 +56,13 @@ def test_numbers_and_categories_follow_the_textbook_tests(run, small_blocks):
             assert results["site", level, name, "v_test"] == pytest.approx(expected, 1e-7, 0)
 
 
-def test_p_values_are_uniform_under_no_association(run):
+@pytest.mark.parametrize("weighing", [["-x", "w"], ["--weights", "w"]])
+def test_p_values_are_uniform_under_no_association(run, weighing):
     random = np.random.default_rng(0)
     numbers = {f"n{i}": random.normal(size=ROWS) for i in range(150)}
     kinds = {f"c{i}": random.choice(list("abc"), ROWS, p=[0.2, 0.3, 0.5]) for i in range(150)}
-    results = found(run("associate", labelled(**numbers, **kinds), "-l", ",".join(numbers)))
+    path = labelled(**numbers, **kinds, w=random.exponential(size=ROWS))
+    results = found(run("associate", path, "-l", ",".join(numbers), *weighing))
     for wanted in (("", "r"), ("", "R2"), ("a", "v_test")):
         p_values = [pair[1] for key, pair in results.items() if key[1::2] == wanted]
         assert len(p_values) == 600
@@ -112,3 +115,28 @@ def test_labels_that_cannot_be_related_get_a_plain_message(run):
 def test_null_components_are_not_tested(run):
     path = labelled(np.column_stack([TABLE[:, :2], TABLE[:, :2].sum(axis=1)]), site=SITE)
     assert {key[2] for key in found(run("associate", path, "-k", 3))} == {"PC1", "PC2"}
+
+
+def test_weights_count_as_repeated_rows_and_are_not_themselves_related(run):
+    weights = np.arange(ROWS) % 4
+    rows, options = np.repeat(np.arange(ROWS), weights), ["-l", "age", "-k", 2]
+    weighted = labelled(age=AGE, site=SITE, w=weights * 2.5)
+    results = found(run("associate", weighted, *options, "--weights", "w"))
+    repeated = labelled(TABLE[rows], "r.csv", age=AGE[rows], site=SITE[rows])
+    expected = found(run("associate", repeated, *options))
+    assert results.keys() == expected.keys()
+    for key in (key for key in results if key[3] != "v_test"):
+        assert results[key][0] == pytest.approx(expected[key][0])
+
+
+def test_a_cluster_and_a_spilled_table_give_the_local_answers(run, tmp_path, small_blocks):
+    path = labelled(age=AGE, site=SITE)
+    options = [path, "-l", "age", "-k", 2, "--scale", "--rotation", "oblimin"]
+    scoring = ["reduce", *options, "--as", "cos2", "--composite", "--report", "r.json"]
+    related, scores = found(run("associate", *options)), run(*scoring).numbers(labels=2)
+    with Dask(tmp_path) as dask:
+        dask.workers(1)
+        for place in (["--memory", "2K"], ["--cluster", dask.address]):
+            for key, values in found(run("associate", *options, *place)).items():
+                assert values == pytest.approx(related[key])
+            np.testing.assert_allclose(run(*scoring, *place).numbers(labels=2), scores, atol=1e-8)

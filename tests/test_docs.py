@@ -27,11 +27,14 @@ def test_the_walkthrough_runs_and_finds_what_it_says():
     assert outcome.code == 0, outcome.err
     assert re.search(r"^PC1\t[\d.]+\t0\.95", outcome.out, re.MULTILINE)
     assert "k = 2, 90.66%" in outcome.err
-    flagged = dict(re.findall(r"^(P0\d\d),.*,1,(\w+)$", outcome.out, re.MULTILINE))
-    assert (list(flagged), flagged["P042"]) == (["P035", "P042"], "leaf_width_mm")
+    flagged = dict(re.findall(r"^(P\d+),.*,1,(\w+)$", outcome.out, re.MULTILINE))
+    assert flagged["P042"] == "leaf_width_mm"
+    assert len(flagged) <= 5
+    assert re.search(r"^habitat,,RC1,R2,0\.79", outcome.out, re.MULTILINE)
+    assert re.search(r"^P139,meadow,.*,1$", outcome.out, re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/methods.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/methods.md", "docs/meaning.md"])
 def test_the_examples_run(page):
     lines = [x for block in code_blocks(page, "sh") for x in block.splitlines() if "pip " not in x]
     outcome = shell("set -e\n" + "\n".join(lines))

@@ -79,3 +79,15 @@ def test_combinations_that_make_no_sense_are_refused(run, path):
     run("reduce", path, "--as", "loading").fails(2, "scores, cos2 or contribution")
     assert run("factor", path, "-k", 1, "--save-model", "m.npz").code == 0
     run("transform", "m.npz", path, "--as", "cos2").fails(1, "principal components")
+
+
+def test_contributions_and_the_composite_honour_weights(run):
+    weights = np.arange(150) % 4 * 3.0
+    path = write_table("t.csv", TABLE, labels=weights)
+    call, shares = ["reduce", path, "--weights", "name", "-k", 2], weights / weights.mean()
+    scores = run(*call).numbers(labels=1)
+    squares = shares[:, None] * scores**2
+    found = run(*call, "--as", "contribution", "--composite").numbers(labels=1)
+    np.testing.assert_allclose(found[:, :2], 100 * squares / squares.sum(axis=0))
+    variances = squares.sum(axis=0) / 149
+    np.testing.assert_allclose(found[:, 2], scores @ np.sqrt(variances) / variances.sum())

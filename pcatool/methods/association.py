@@ -23,7 +23,7 @@ from pcatool.methods.label_sums import (
     row_terms,
 )
 from pcatool.methods.tables import NamedTable, small_table
-from pcatool.preparing.fitting import labels_wanted
+from pcatool.preparing.steps.weights import Weights
 from pcatool.reading.scan.numbers import MISSING_MARKS, NumberStyle
 from pcatool.reading.words import WORDS, words_of
 
@@ -80,7 +80,8 @@ def association_section(fit: Fit) -> Section | None:
 
 def associate(fit: Fit, most: int | None = None) -> Associations:
     """Of every label with the first `most` components, in one pass."""
-    heading, used = fit.prepared.table.heading, labels_wanted(fit.prepared.given)
+    heading = fit.prepared.table.heading
+    used = [step.column for step in fit.prepared.recipe.steps if isinstance(step, Weights)]
     labels = [index for index, name in enumerate(heading.labels) if name not in used]
     associations = Associations([], [])
     if not labels:

@@ -8,10 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pcatool.data.labels import TextLabels
-from pcatool.data.spans import starts_of
 from pcatool.data.values import Array
-from pcatool.reading.scan.cells import Spans
-from pcatool.reading.scan.numbers import MISSING, PERCENT, TEXT, NumberStyle, read_numbers
+from pcatool.reading.label_numbers import label_numbers
+from pcatool.reading.scan.numbers import MISSING, PERCENT, TEXT, NumberStyle, read_cell
 
 MOST_LEVELS = 1000
 _PROBE = 16
@@ -70,12 +69,12 @@ def row_terms(scores: Array, weights: Array | None) -> Array:
 
 def label_sums(label: TextLabels, terms: Array, styles: Sequence[NumberStyle]) -> LabelSums:
     """`styles` are the ways in which its numbers may be written, the likeliest first."""
-    values = _as_numbers(label, styles)
-    return LabelSums(_by_level(label, terms), None if values is None else _numbers(values, terms))
-
-
-def _by_level(label: TextLabels, terms: Array) -> dict[bytes, Array] | None:
     cells = label.cells()
+    values = _as_numbers(label, cells[:_PROBE], styles)
+    return LabelSums(_by_level(cells, terms), None if values is None else _numbers(values, terms))
+
+
+def _by_level(cells: list[bytes], terms: Array) -> dict[bytes, Array] | None:
     if len(set(cells[: 2 * MOST_LEVELS])) > MOST_LEVELS:
         return None
     code_of = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
@@ -87,15 +86,15 @@ def _by_level(label: TextLabels, terms: Array) -> dict[bytes, Array] | None:
     return dict(zip(code_of, np.add.reduceat(terms.take(order, axis=0), firsts), strict=True))
 
 
-def _as_numbers(label: TextLabels, styles: Sequence[NumberStyle]) -> Array | None:
-    data, ends = label.spans()
-    spans = Spans(np.where(data == 0xFF, np.uint8(ord("\n")), data), starts_of(ends), ends)
-    if TEXT in read_numbers(spans.at(slice(_PROBE)), styles[0])[1]:
+def _as_numbers(
+    label: TextLabels, first_cells: list[bytes], styles: Sequence[NumberStyle]
+) -> Array | None:
+    if any(read_cell(cell.decode(), styles[0])[1] == TEXT for cell in first_cells):
         return None
     for style in styles:
-        values, kinds = read_numbers(spans, style)
+        values, kinds = label_numbers(label, style)
         if ((kinds <= PERCENT) | (kinds == MISSING)).all():
-            return values.astype(np.float64)
+            return values
     return None
 
 
