@@ -102,13 +102,12 @@ def test_rules_count_as_defined(rule, count):
     assert len(pcatool.fit(table, choose=rule).variances) == count
 
 
-def test_parallel_analysis_finds_planted_components_and_states_its_sample(run):
+def test_parallel_analysis_finds_planted_components(run):
     random = np.random.default_rng(0)
     table = random.normal(size=(30_000, 3))[:, np.arange(12) % 3] + random.normal(size=(30_000, 12))
     np.save("t.npy", table)
     outcome = run("explain-variance", "t.npy", "--choose", "parallel", "--scale", "--json")
     assert len(outcome.json["components"]) == 3
-    assert f"sample of {outcome.json['parallel_rows']:,} of the 30,000 rows" in outcome.err
 
 
 def test_a_rule_that_keeps_nothing_keeps_one_and_warns():

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.data.block import Block
+from pcatool.data.block import Block, stack_blocks
 from pcatool.data.store import Store
-from pcatool.data.store.draw import sample_rows
+from pcatool.data.store.draw import drawn_rows
 from pcatool.data.store.local import LocalStore
-from pcatool.data.values import Array, row_pieces
+from pcatool.data.values import Array
 from pcatool.errors import PcaError, counted, listed
 from pcatool.methods.fit import LinearFit, Method, linear_model
 from pcatool.methods.options import Fitting
@@ -83,15 +83,17 @@ def _are_gaussian(evidence: Array) -> Array:
 def _search(white: Store, rows: int, count: int, seed: int) -> _Run:
     """Several starts on a sample of the rows; the best is then finished on all of them."""
     wanted = max(_LEAST_SAMPLE_ROWS, _SAMPLE_ROWS_PER_SOURCE * count)
-    drawn = sample_rows(white, wanted / rows, seed).dense
+    share = wanted / rows
+    drawn = stack_blocks(list(white.map(lambda b: b.where(drawn_rows(b, share, seed)))))
     # The fixed point is only right for rows that are exactly white.
-    drawn = drawn - drawn.mean(axis=0)
-    drawn = drawn @ _inverse_root(drawn.T @ drawn / len(drawn))
-    sample = LocalStore(white.job, [Block(drawn)], drawn.nbytes)
+    centred = drawn.dense - np.average(drawn.dense, axis=0, weights=drawn.weights)
+    covariance = np.atleast_2d(np.cov(centred.T, ddof=0, aweights=drawn.weights))
+    drawn = drawn.with_values(centred @ _inverse_root(covariance))
+    sample = LocalStore(white.job, [drawn], 2 * drawn.nbytes)
 
     def try_start(index: int) -> _Run:
         start = np.random.default_rng([seed, index]).normal(size=(count, count))
-        return _iterate(sample, len(drawn), _nearest_rotation(start), _ROUGH)
+        return _iterate(sample, drawn.rows, _nearest_rotation(start), _ROUGH)
 
     for first in range(0, _MOST_STARTS, _STARTS):
         runs = list(map(try_start, range(first, first + _STARTS)))
@@ -108,7 +110,8 @@ def _search(white: Store, rows: int, count: int, seed: int) -> _Run:
 def _iterate(white: Store, rows: int, rotation: Array, tolerance: float) -> _Run:
     for step in range(1, _MOST_STEPS + 1):
         # Eᵢⱼ = E[yᵢ tanh(yⱼ)], less E[tanh'(yⱼ)] on the diagonal
-        update = white.fold(partial(_expectations, rotation), operator.add) / rows
+        sums = white.fold(partial(_expectations, rotation), operator.add)
+        update = sums[:-1] / sums[-1]
         contrast = update.diagonal()
         evidence = contrast * np.sqrt(rows) / _GAUSSIAN_DEVIATION
         turn = _nearest_rotation(update * np.where(contrast < 0, -1, 1))
@@ -125,12 +128,15 @@ def _iterate(white: Store, rows: int, rotation: Array, tolerance: float) -> _Run
 
 
 def _expectations(rotation: Array, block: Block) -> Array:
-    update, slopes = np.zeros(rotation.shape), np.full(len(rotation), float(block.rows))
-    for piece in row_pieces(block.values):
-        bent = np.tanh(piece @ rotation)
-        update += piece.T @ bent
-        slopes -= np.einsum("ij,ij->j", bent, bent)
-    return np.asarray(rotation.T @ update - np.diag(slopes))
+    """The weighted sums, and in a last row the weight."""
+    weight = np.full(len(rotation), block.rows if block.weights is None else block.weights.sum())
+    update, slopes = np.zeros(rotation.shape), weight.astype(float)
+    for piece in block.pieces():
+        bent = np.tanh(piece.dense @ rotation)
+        weighted = bent if piece.weights is None else bent * piece.weights[:, None]
+        update += piece.dense.T @ weighted
+        slopes -= np.einsum("ij,ij->j", weighted, bent)
+    return np.vstack([rotation.T @ update - np.diag(slopes), weight])
 
 
 def _inverse_root(symmetric: Array) -> Array:

@@ -20,6 +20,7 @@ ISOMAP = Method("isomap", "Isomap", "D", ("scores", "scree"))
 EXACT_ROWS = 6000
 LANDMARKS = 400
 _NULL = 1e-10
+_TURNED_TOGETHER = 12  # a fixed number, so that no dimension depends on how many are kept
 
 
 def fit_isomap(prepared: PreparedTable, dimensions: int, neighbours: int, seed: int) -> Embedding:
@@ -51,8 +52,7 @@ def fit_isomap(prepared: PreparedTable, dimensions: int, neighbours: int, seed: 
     variances = np.square(coordinates).sum(axis=0) / divisor
     if nulls := int((variances == 0).sum()):
         job.warn(f"{nulls} of the dimensions that -k asks for are null, and all zeros")
-    # Distances along a graph are not quite Euclidean, so the kept variances can pass their total.
-    total = max(total * unit**2 * rows / divisor, float(variances.sum()))
+    total *= unit**2 * rows / divisor
     details = {"neighbors": neighbours, "landmarks": None if sources == rows else sources}
     backend = "exact" if sources == rows else "landmarks"
     return Embedding(
@@ -110,10 +110,12 @@ def _by_landmarks(
     squares = np.empty((count, len(order)))
     paths_from(graph[order][:, order], landmarks, job, squares)
     np.square(squares, out=squares)
-    vectors, roots, _ = _scaling(squares[:, landmarks], dimensions)
+    found = min(-(-dimensions // _TURNED_TOGETHER) * _TURNED_TOGETHER, count)
+    vectors, roots, _ = _scaling(squares[:, landmarks], found)
     coordinates = squares.T @ (vectors / np.where(roots > 0, -2 * roots, np.inf))
     coordinates -= coordinates.mean(axis=0)
     # The landmarks' axes are only nearly the principal axes of all the rows.
-    real = coordinates[:, roots > 0]
-    coordinates[:, roots > 0] = real @ np.linalg.eigh(real.T @ real)[1][:, ::-1]
-    return coordinates[np.argsort(order)], float(squares.mean() / 2)
+    for start in range(0, np.count_nonzero(roots), _TURNED_TOGETHER):
+        real = coordinates[:, start : min(start + _TURNED_TOGETHER, np.count_nonzero(roots))]
+        real[:] = real @ np.linalg.eigh(real.T @ real)[1][:, ::-1]
+    return coordinates[np.argsort(order), :dimensions], float(squares.mean() / 2)

@@ -11,9 +11,11 @@ from pcatool.methods import choosing
 from pcatool.methods.fit import linear_model
 from pcatool.methods.options import Fitting
 from pcatool.methods.outliers import DEFAULT_SHARE
+from pcatool.methods.parallel import parallel_rule
 from pcatool.methods.pca_fit import PCA, PcaFit
 from pcatool.methods.refit import monitor_from
 from pcatool.methods.robust import Counting, without_far_rows
+from pcatool.options import demand
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.solvers.decompose import ACCURACY, Decomposition, Rule, decompose, matrix_of
 from pcatool.system.job import Job
@@ -24,16 +26,14 @@ def fit_pca(prepared: PreparedTable, fitting: Fitting) -> PcaFit:
     _check_count(asked, prepared)
     details: dict[str, object] = {"whitened": fitting.whiten, "left_out": 0}
     if fitting.robust:
+        demand(prepared.has_rows, "--robust needs rows, which a covariance lacks")
         rows = prepared.moments.rows
         prepared = without_far_rows(prepared, _count_for_search(fitting), fitting.seed)
-        details["left_out"] = left_out = rows - prepared.moments.rows
-        if left_out:
-            job.note(f"left out of the fit: {counted(left_out, 'far row')}")
+        details["left_out"] = rows - prepared.moments.rows
     matrix = matrix_of(prepared, fitting.seed)
     count: int | Rule | None = asked or choosing.rule_for(fitting, matrix.rank_limit)
     if fitting.choose == "parallel":
-        count, details["parallel_rows"] = choosing.parallel(prepared, matrix)
-        count = _at_least_one(count, fitting, job)
+        count = parallel_rule(prepared, matrix)
     job.progress("fitting")
     found = decompose(matrix, count, fitting.backend)
     _at_least_one(found.wanted, fitting, job)

@@ -29,7 +29,7 @@ def measured(monitor: Monitor, prepared: PreparedTable) -> Monitor:
     """`monitor` with the shapes of T² and Q. It was fitted to `prepared`."""
     prepared.job.progress("measuring residuals")
     count, total = int(np.count_nonzero(monitor.variances)), prepared.scaling.total_variance
-    if count == prepared.scaling.varies.sum():
+    if count == prepared.scaling.varies.sum() or not prepared.has_rows:
         return monitor
     share = SAMPLE_ROWS / prepared.moments.rows
     work = partial(
