@@ -76,6 +76,7 @@ def test_sparse_spilled_and_new_rows_give_the_same(run, small_blocks, form):
 
 def test_combinations_that_make_no_sense_are_refused(run, path):
     run("reduce", path, "--composite", "--unit-length").fails(2, "--composite", "--unit-length")
+    run("reduce", path, "--as", "cos2", "-o", "t.h5ad").fails(2, "plain scores")
     run("reduce", path, "--as", "loading").fails(2, "scores, cos2 or contribution")
     assert run("factor", path, "-k", 1, "--save-model", "m.npz").code == 0
     run("transform", "m.npz", path, "--as", "cos2").fails(1, "principal components")

@@ -13,4 +13,5 @@ COMMANDS = (
     "factor",
     "ica",
     "isomap",
+    "pcoa",
 )
