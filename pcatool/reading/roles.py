@@ -25,7 +25,7 @@ _JOINED_KEY = re.compile(
 _JOINED_ID = re.compile(r"(?!.*(?:[aou]|ac|lip|hum|[aoe]l|rap|[abg]r|or|ox|ov|^[bdkm])id$).+id")
 _GENE = re.compile(r"(id|zip)\d")
 _NUMBERED_THING = re.compile(r"(.+?)(?:id|no|nr|num|number)|id(.+)")
-_JOINED_KIND = re.compile(r".+(class|type|group|klasse|gruppe|类别|类型|分类)")
+_JOINED_KIND = re.compile(r"(?!.*(?:eno|plo)type).+(class|type|group|klasse|gruppe|类别|类型|分类)")
 _JOINED_DATE = re.compile(r"year|yr|jahr|date|datum|年|日期")
 
 
@@ -147,13 +147,13 @@ def _dates(words: list[str], values: Array) -> bool:
         return False
     if _are_whole(values) and joined in WORDS["calendar"]:
         return not _are_flags(values) and (values.max() <= 366 or _are_days(values))
-    is_dated = _JOINED_DATE.search(joined) or any(
-        not WORDS[group].isdisjoint(words) for group in ("date", "year", "era")
-    )
-    is_stamped = not WORDS["date"].isdisjoint(words) and values.min() > 10_000
+    if _are_days(values) or (not WORDS["date"].isdisjoint(words) and values.min() > 10_000):
+        return True
+    if _JOINED_DATE.search(joined) or not WORDS["year"].isdisjoint(words):
+        return _are_years(values)
     # Seconds or milliseconds since 1970.
     are_moments = any(((values > 6e8 * unit) & (values < 3e9 * unit)).all() for unit in (1, 1000))
-    return is_stamped or _are_days(values) or bool(is_dated and (_are_years(values) or are_moments))
+    return not WORDS["era"].isdisjoint(words) and (are_moments or _are_years(values, 1700, 2050))
 
 
 def _is_axis(joined: str, values: Array) -> bool:
@@ -202,9 +202,9 @@ def _are_a_numbering(values: Array) -> bool:
     return bool((is_dense and is_spread) or (are_codes and 4 * kinds < len(values)))
 
 
-def _are_years(values: Array) -> bool:
+def _are_years(values: Array, first: int = 1500, last: int = 2200) -> bool:
     known = values[values > 0]
-    return bool(len(known) and known.min() >= 1500 and known.max() <= 2200)
+    return bool(len(known) and known.min() >= first and known.max() <= last)
 
 
 def _are_days(values: Array) -> bool:

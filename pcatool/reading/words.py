@@ -11,7 +11,7 @@ import unicodedata
 _TABLE = {
     # At either end of a name: CustomerID, code_postal.
     "key": """id uid uuid guid identifier code fips zip zipcode postcode geoid isbn sku rownames
-        rowname pmid entrez entrezid taxid naics cusip permno gvkey seqn idno idnum zcta npi
+        rowname pmid entrez entrezid taxid naics cusip permno gvkey seqn idno idnum zcta
         statefp statefip countyfp tractce sumlev
         kennziffer kennung schlussel schluessel plz ags postleitzahl
         identifiant codgeo insee siren siret matricule codigo identificador clave cve folio
@@ -20,7 +20,7 @@ _TABLE = {
     "number": "no nr num number index idx key nummer numero nro 号",
     # Alone, or before a word for number.
     "thing": """subject subj patient participant respondent individual person student sample nr
-        specimen observation record row serial ticket account invoice phone telephone batch
+        specimen observation record row serial ticket batch
         replicate station site plot fold county country province municipality department dept
         store firm gene otu chromosome chr chrom
         proband probe lfd kunde filiale kreis gemeinde bundesland
@@ -34,7 +34,7 @@ _TABLE = {
         city town village island state region division zone location sector industry occupation
         race ethnicity religion species variety genotype treatment trt treat condition method
         status stratum strata psu season period cohort channel pair series episode game study
-        sl sr s roll flight model experiment expt""",
+        account invoice phone telephone sl sr s roll flight model experiment expt""",
     # Alone, or last in the name of a column with few values: cover_type, Police District.
     "kind": """class classification group grp type category label cluster cultivar
         tract ward district precinct klasse gruppe typ kategorie bezirk classe groupe categorie
@@ -45,13 +45,14 @@ _TABLE = {
     "year": "year yr yyyy jahr annee annees ano anio anyo anno 年 年份 年度",
     # Years, if that is what their values are.
     "era": """years time period season cohort birth born built founded yob fy an created epoch unix
+        died start end release released established opened vintage edition jaar rok vuosi
         zeit periode periodo temps tiempo ejercicio exercice 时间""",
     "date": """date timestamp datetime yyyymmdd yyyymm yearmonth
         datum zeitstempel stichtag horodatage fecha 日期 年月 时间戳""",
-    "calendar": """month mnth mo day weekday dayofweek dayofmonth dayofyear dow doy week weekofyear
+    "calendar": """month mnth day weekday dayofweek dayofmonth dayofyear dow doy week weekofyear
         quarter qtr hour hourofday
-        monat tag woche kw wochentag quartal stunde mois jour semaine trimestre heure
-        mes dia semana hora 月 月份 日 季度 星期 周""",
+        monat tag woche wochentag quartal stunde mois jour semaine trimestre heure
+        mes semana hora 月 月份 日 季度 星期 周""",
     "axis": """wavelength wavenumber wavenumbers wavelengths ramanshift chemicalshift mz
         wellenlange wellenlaenge wellenzahl longueurdonde nombredonde longituddeonda numerodeonda
         波长 波数""",
@@ -61,7 +62,7 @@ _TABLE = {
         时间 频率""",
     # With any of these, a name is that of an amount: visits_per_year, code_length.
     "amount": """per count counts total sum mean avg average median rate ratio percent pct share
-        size length lines score since n nb is has same pro anzahl par nombre por""",
+        size length lines score since to n nb is has same pro anzahl par nombre por""",
     "total": """total totals sum overall summe gesamt insgesamt zusammen somme ensemble totale
         suma 合计 总计 合計 总和 全国""",
     "mean": """mean means average averages avg mittelwert mittel durchschnitt moyenne media promedio
@@ -83,6 +84,9 @@ WORDS = {meaning: frozenset(words.split()) for meaning, words in _TABLE.items()}
 ANNOTATIONS = {
     "iid": "fid iid sid pat mat sex phenotype pheno pheno1",
     **dict.fromkeys(("yyyy", "yy"), "yyyy yy mm dd hh"),
+    "year": "mo dy",
+    "jahr": "kw",
+    "mes": "dia",
     "geneid": "start end length",
     **dict.fromkeys(
         ("chr", "chrom", "chromosome", "seqnames"),

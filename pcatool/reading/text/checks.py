@@ -16,7 +16,7 @@ from pcatool.reading.scan.cells import Cells, Spans, find_cells
 from pcatool.reading.scan.lines import SPACE, Chunk, line_ends
 from pcatool.reading.scan.numbers import DOUBTFUL, NUMBER, PERCENT, TEXT, read_numbers
 from pcatool.reading.source import EMPTY, LABEL, Selection, column_title
-from pcatool.reading.text.classify import Lines
+from pcatool.reading.text.classify import ROW, Lines
 from pcatool.reading.text.layout import Layout
 from pcatool.reading.text.parsed import Parsed
 
@@ -96,7 +96,10 @@ class Checks:
             row, lines = int(rows[at]), raw[starts[at] : ends[at]].splitlines()
             unquoted = find_cells(Chunk(b"\n".join([*filter(None, lines), b""])), layout.delimiter)
             parsed = Parsed(unquoted, layout.delimiter, layout.style, layout.width)
-            if Lines(parsed, layout.numeric, False).has_numbers.mean() > 0.9:
+            if (
+                layout.numeric.any()
+                and np.mean(Lines(parsed, layout.numeric, False).types == ROW) > 0.9
+            ):
                 raise PlacedError(
                     Place(cells.line(row)),
                     f"a quote opens here, and takes in {len(lines):,} lines that each look like a "

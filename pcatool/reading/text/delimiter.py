@@ -49,7 +49,10 @@ def choose_delimiter(opening: bytes, decimal: str | None) -> str:
     if best in agreeing and WHITESPACE not in agreeing and (best != "\t" or spaced.text_cells):
         return best
     # Spaces also part words, so they find numbers in labels such as "Sample 1".
-    is_favoured = best not in agreeing and (WHITESPACE in agreeing or not marked.numbers)
+    has_decimal_commas = best == "," and spaced.numbers > len(rows)  # as in "x 1,5 2,25"
+    is_favoured = best not in agreeing and (
+        WHITESPACE in agreeing or has_decimal_commas or not marked.numbers
+    )
     has_fewer_texts = spaced.text_cells < marked.text_cells + is_favoured
     return WHITESPACE if has_fewer_texts and spaced.text_size < marked.text_size else best
 
