@@ -5,6 +5,9 @@ import subprocess
 import sys
 import time
 
+PCATOOL = os.path.join(os.path.dirname(sys.executable), "pcatool")
+# A run this long hardly swings, and is made only once.
+LONG_SECONDS = 12
 # These force an older, slower BLAS kernel on some machines.
 UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 
@@ -20,6 +23,20 @@ def measure(command, piped=None, limit=60):
     if status:
         raise RuntimeError(f"{command} failed:\n{done.stderr[-2000:]}")
     return seconds, megabytes
+
+
+def medians(calls, runs, warm=None):
+    """Seconds and MB of each of the named calls, made in turn. `warm` is read before each."""
+    from statistics import median
+
+    found = {name: [] for name in calls}
+    for turn in range(runs):
+        for name in list(calls)[:: -1 if turn % 2 else 1]:
+            if not (found[name] and found[name][0][0] > LONG_SECONDS):
+                if warm:
+                    subprocess.run(["cat", warm], stdout=subprocess.DEVNULL, check=True)
+                found[name].append(measure(calls[name], limit=300))
+    return {name: list(map(median, zip(*each, strict=True))) for name, each in found.items()}
 
 
 def _run(limit, piped, *command):

@@ -15,10 +15,9 @@ import answers
 import summary
 from cases import CASES, TINY
 from inputs import FOLDER, make
-from measure import measure
+from measure import PCATOOL, measure
 
 HERE = Path(__file__).parent
-PCATOOL = Path(sys.executable).with_name("pcatool")
 START_UP = [sys.executable, "-c", "import numpy, typer; typer.run(lambda: None)"]
 API = """
 import sys, numpy, pcatool

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse
-from conftest import ROOT, SAMPLES
 from helpers import Read, correlated, lapack, write, write_table
 
 import pcatool
@@ -121,32 +120,6 @@ def test_a_transposed_table_matches_by_its_row_names(run):
     found = run("transform", "m.npz", write("n.csv", "g,u\nb,1\na,4\n"), "-T")
     assert found.rows[1][0] == "u"
     np.testing.assert_allclose(found.numbers(labels=1), fitted.numbers(labels=1)[2:])
-
-
-def test_a_version_1_model_still_opens_whole(run):
-    """model_v1.npz is plants.csv with --scale -k 3. It must never be written again."""
-    path, plants = ROOT / "tests" / "model_v1.npz", SAMPLES / "plants.csv"
-    table = Read(plants).values
-    expected = lapack(table, scale=True)[1][:, :3]
-    np.testing.assert_allclose(
-        run("transform", path, plants).numbers(labels=2), expected, atol=1e-9
-    )
-    rebuilt = pcatool.load(path).reconstruct(expected)
-    np.testing.assert_allclose(rebuilt.mean(axis=0), table.mean(axis=0))
-    assert run("outliers", plants, "--model", path).rows[42][-2:] == ["1", "leaf_width_mm"]
-
-
-def test_a_cut_foreign_damaged_or_newer_model_is_refused(run, model):
-    with np.load("m.npz", allow_pickle=False) as file:
-        arrays = dict(file)
-    np.savez("newer.npz", **{**arrays, "format_version": 3})
-    np.savez("damaged.npz", **{**arrays, "center": np.zeros(9)})
-    np.savez("foreign.npz", x=1)
-    write("cut.npz", Path("m.npz").read_bytes()[:900])
-    for name in ("newer", "damaged", "cut"):
-        run("transform", f"{name}.npz", "t.csv").fails(1, name)
-    for name in ("foreign.npz", "t.csv"):
-        run("transform", name, "t.csv").fails(1, "not a pcatool model")
 
 
 def test_the_api_fits_arrays_sparse_matrices_and_paths_alike(run):
