@@ -52,13 +52,12 @@ def test_numbers_that_identify_classify_or_date_the_row_are_labels(name, values)
 @pytest.mark.parametrize(
     ("name", "values"),
     [
-        *cases(
-            CODES, "NO,Invoice,lipid,acid,leaf_number,number,visits_per_year,wild_type,ID2,Sample 1"
-        ),
+        *cases(CODES, "NO,lipid,acid,leaf_number,number,visits_per_year,wild_type,ID2,Sample 1"),
         *cases(
             COUNTS,
-            "Mo,kW,rs1_genotype,class_size,No. of sites,years,code_lines,species,school,rain_days,day1",
+            "class_size,No. of sites,years,code_lines,species,school,rain_days,day1",
         ),
+        *cases(COUNTS, "Mo,kW,Invoice,rs1_genotype"),
         *cases(YEARS, "altitude,income_per_year"),
         *cases(FLAGS, "treatment,is_group,city,up_to_date"),
         *cases(CODES / 7, "id,class,time,wavelength,income_year"),
