@@ -1,4 +1,6 @@
 import os
+import re
+from datetime import date
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -7,7 +9,10 @@ import pytest
 from conftest import SAMPLES
 from helpers import correlated, lapack, write, write_table
 
+from pcatool.errors import UsageError
 from pcatool.results.figures import points
+from pcatool.results.figures.colouring import Column, Grouping, Scale, usual_column
+from pcatool.results.figures.options import Drawing
 
 PLANTS = SAMPLES / "plants.csv"
 VARIANCES = lapack(np.loadtxt(PLANTS, delimiter=",", skiprows=1, usecols=range(2, 8)), True)[0]
@@ -33,6 +38,15 @@ def texts_of(picture):
         ("--kind loadings", ["leaf_width_mm", AXES[1]]),
         ("--kind outliers", ["P042"]),
         ("--kind reconstruction", ["height_cm", "leaf_length_mm"]),
+        ("--kind circle --axes 1,3", ["stem_mm", AXES[2]]),
+        ("--kind profile", ["water_pct", *AXES[:3]]),
+        ("--kind pairs", AXES[:4]),
+        ("--kind series -k 2", ["row", *AXES[:2]]),
+        ("--kind control", ["T²", "Q", "P042"]),
+        ("--kind loadings -k 3", AXES[:3]),
+        ("--axes 1,2,4,5", ["Scores in pairs", AXES[4]]),
+        ("--axes -2,1 --title Plants", [f"−{AXES[1]}", "Plants"]),
+        ("--color stem_mm --shape habitat --ellipses", ["stem_mm", "alpine"]),
         ("", ["Biplot"]),
     ],
 )
@@ -109,3 +123,129 @@ def test_a_colour_is_the_column_of_that_very_name(run):
     )
     assert run("plot", "c.csv", "--kind", "scores", "--color", "min", "-o", "c.svg").code == 0
     assert ">min<" in Path("c.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("options", "mention"),
+    [
+        ("--kind biplot --axes 1", "takes 2"),
+        ("--kind scree --axes 1,2", "leave out --axes"),
+        ("--kind circle -k 1", "-k 2"),
+        ("--axes 1,-1", "different"),
+        ("--size 7", "7x5"),
+        ("--size 40x40 --dpi 600", "pixels"),
+        ("--shape plant", "use --color"),
+        ("--color stem_mm --ellipses", "needs groups"),
+    ],
+)
+def test_options_that_make_no_sense_are_refused_by_name(run, options, mention):
+    run("plot", PLANTS, "--scale", "-o", "p.png", *options.split()).fails(2, mention)
+
+
+def test_a_kind_that_the_method_lacks_is_refused(run):
+    call = ("isomap", PLANTS, "--scale", "-k", 2, "--neighbors", 30, "--plot", "p.png")
+    run(*call, "--kind", "circle").fails(2, "--kind circle needs loadings")
+
+
+def test_options_are_not_ignored_in_silence(run):
+    outcome = run("plot", PLANTS, "--scale", "--kind", "scree", "--ellipses", "-o", "p.svg")
+    assert "no use for --ellipses" in outcome.err
+    Drawing().check_is_used(False)
+    Drawing(names=False).check_is_used(True)
+    with pytest.raises(UsageError, match="--names, --dpi"):
+        Drawing(names=False, dpi=90).check_is_used(False)
+
+
+def test_the_size_and_the_pixels_are_as_asked(run):
+    run("plot", PLANTS, "--scale", "--size", "3.5x2.5", "--dpi", 100, "-o", "p.png")
+    assert np.frombuffer(Path("p.png").read_bytes()[16:24], ">u4").tolist() == [350, 250]
+
+
+def test_loadings_keep_the_order_of_the_columns(run):
+    run("plot", PLANTS, "--scale", "--kind", "loadings", "-o", "p.svg")
+    features = PLANTS.read_text().splitlines()[0].split(",")[2:]
+    assert [text for text in texts_of("p.svg") if text in features] == features
+
+
+def test_a_biplot_has_the_strongest_feature_of_each_axis(run):
+    random = np.random.default_rng(0)
+    table = 5 * random.normal(size=(200, 1)) + 0.1 * random.normal(size=(200, 30))
+    table[:, 17] = 2 * random.normal(size=200)
+    header = ",".join(f"f{index}" for index in range(30))
+    np.savetxt("t.csv", table, delimiter=",", header=header, comments="")
+    run("plot", "t.csv", "--kind", "biplot", "-o", "p.svg")
+    assert {"f17"} < {text for text in texts_of("p.svg") if re.fullmatch(r"f\d+", text)}
+
+
+def test_components_and_rows_have_whole_ticks(run):
+    path = write_table("t.csv", 100 * correlated(3, 2))
+    for kind in ("scree", "series"):
+        run("plot", path, "--kind", kind, "-o", "p.svg")
+        assert {"1", "2"} <= set(texts_of("p.svg"))
+        assert "1.5" not in texts_of("p.svg")
+
+
+def test_a_long_line_keeps_every_spike(run, monkeypatch, small_blocks):
+    monkeypatch.setattr(points.Wanted, "most_rows", 100)
+    monkeypatch.setattr(points, "_STRETCHES", 50)
+    gathered, gather = [], points.Points.__init__
+
+    def keeping(self, *arguments):
+        gather(self, *arguments)
+        gathered.append(self)
+
+    monkeypatch.setattr(points.Points, "__init__", keeping)
+    table, spikes = correlated(5000, 3), np.arange(50, 5000, 130)
+    table[spikes] += 40 * np.linalg.svd(table - table.mean(axis=0), False)[2][0]
+    run("plot", write_table("t.csv", table), "--kind", "series", "-k", 1, "-o", "p.svg")
+    assert set(spikes + 1) <= set(gathered[-1].numbers)
+    assert len(gathered[-1].numbers) < 500
+
+
+def test_categories_are_points_and_can_colour(run):
+    call = ("plot", PLANTS, "--categorical", "habitat", "--color", "habitat", "-o", "p.svg")
+    assert run(*call).code == 0
+    assert {"habitat=alpine", "alpine", "stem_mm"} <= set(texts_of("p.svg"))
+
+
+def test_thirty_groups_differ_and_the_rest_have_no_groups_colour():
+    cells = [f"g{group}" for group in range(35) for _ in range(3 if group < 30 else 2)] + [""]
+    groups = Column("site", cells).grouping.groups
+    assert [g.name for g in groups] == [*(f"g{n}" for n in range(30)), "(5 more)", "(missing)"]
+    assert len({group.color for group in groups}) == 32
+
+
+@pytest.mark.parametrize(
+    ("cells", "last"),
+    [
+        (["2024-01-30", "", "2024-02-01"], date(2024, 2, 1)),
+        (["1/30/2024", "1/31/2024", "2/1/2024"], date(2024, 2, 1)),
+        (["30/1/2024", "31/1/2024", "1/2/2024"], date(2024, 2, 1)),
+        (["1/11/2023", "1/12/2023", "1/1/2024", "1/2/2024"], date(2024, 2, 1)),
+        (["30.01.2024 08:00", "01.02.2024 00:00"], date(2024, 2, 1)),
+        (["2023-12", "2024-01"], date(2024, 1, 1)),
+    ],
+)
+def test_dates_get_a_scale(cells, last):
+    scale = Column("day", cells).colouring
+    assert scale.numbers[-1] == (last - date(1970, 1, 1)).days
+    assert scale.ticks[-1][1].startswith(last.isoformat())
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind"),
+    [
+        (["0,5", "1,5", "2,5"] * 3, Scale),
+        (list(map(str, range(1990, 2015))) * 3, Scale),
+        (list(map(str, range(20))) * 3, Grouping),
+        (["TRUE", "FALSE", "TRUE"], Grouping),
+    ],
+)
+def test_numbers_get_a_scale_unless_they_are_codes(cells, kind):
+    assert isinstance(Column("c", cells).colouring, kind)
+
+
+def test_the_usual_colour_is_never_an_identifier():
+    ids, turns = Column("id", list("12345678")), Column("turn", [f"{n}.5" for n in range(8)])
+    assert usual_column([ids]) is None
+    assert usual_column([ids, turns]) is turns

@@ -35,12 +35,15 @@ offer("shape", titles((column) => column.grouping?.can_shape), recolour);
 const firstNames = FIGURES.find(hasCloud) && chartOf(FIGURES.find(hasCloud).record).panels[0].marks.find((m) => m.kind === "names");
 control("names").checked = choice.names ?? Boolean(firstNames?.is_shown);
 control("ellipses").checked = choice.ellipses;
-for (const [id, isAffected] of [["names", (figure) => figure.has("names")], ["ellipses", hasCloud]]) {
-  control(id).onchange = () => {
-    choice[id] = control(id).checked;
-    refresh(isAffected);
-  };
-}
+control("names").onchange = () => {
+  choice.names = control("names").checked;
+  FIGURES.forEach((figure) => (figure.hasStaleNotes ||= figure.has("names")));
+  refresh();
+};
+control("ellipses").onchange = () => {
+  choice.ellipses = control("ellipses").checked;
+  refresh(hasCloud);
+};
 control("names").parentElement.hidden = control("search").parentElement.hidden = !ROWS;
 control("ellipses").parentElement.hidden = PAGE.components.length < 2 || !columns.some(([, c]) => c.grouping);
 control("controls").hidden = !document.querySelector("#controls label:not([hidden])");
@@ -48,7 +51,6 @@ control("controls").hidden = !document.querySelector("#controls label:not([hidde
 let typing;
 control("search").oninput = () => {
   clearTimeout(typing);
-  document.body.ariaBusy = "true";
   typing = setTimeout(() => search(control("search").value), 150);
 };
 control("search").onkeydown = ({ key }) => {

@@ -17,8 +17,10 @@ const PAGE = (() => {
 })();
 const ROWS = PAGE.rows, STYLE = PAGE.style;
 const POINT_OF_ROW = new Map(Array.from(ROWS?.numbers ?? [], (number, point) => [number, point]));
-const HAS_WEBGL = Boolean(document.createElement("canvas").getContext("webgl"));
 const PIXELS = 4 / 3; // to a printer's point
+
+let webGl;
+const hasWebGl = () => (webGl ??= Boolean(document.createElement("canvas").getContext("webgl")));
 
 const choice = {
   across: 0,

@@ -11,6 +11,7 @@ class Figure {
     this.plot = document.getElementById(`figure${index}`);
     this.node = this.plot.parentElement;
     this.isStale = true;
+    this.hasStaleNotes = false; // which are quicker to draw again than the points
     this.eye = USUAL_EYE;
     const [{ axes, marks }] = chartOf(record).panels;
     this.isSolid = axes.length === 3;
@@ -22,7 +23,7 @@ class Figure {
     // A swipe scrolls the page, until the reader asks for the figure to take it.
     this.drag = button(this.isSolid ? "Turn" : "Zoom", () => {
       this.drag.ariaPressed = String(this.drag.ariaPressed !== "true");
-      this.draw();
+      refresh((figure) => figure === this);
     });
     this.drag.ariaPressed = "false";
     const saving = ["svg", "png"].map((format) => button(format.toUpperCase(), () => this.save(format)));
@@ -36,18 +37,19 @@ class Figure {
     const canDrag = !isPaper && (!mustAsk || this.drag.ariaPressed === "true");
     const chart = chartOf(this.record);
     this.isStale = isPaper;
+    this.hasStaleNotes = false;
     this.drag.hidden = !mustAsk;
     this.title.textContent = chart.title;
-    const hint = this.isSolid && canDrag && HAS_WEBGL ? ["Drag to turn."] : [];
+    const hint = this.isSolid && canDrag && hasWebGl() ? ["Drag to turn."] : [];
     this.caption.textContent = [...chart.captions, ...hint].join(" ");
-    const drawn = this.paint(this.plot, { width, isPaper, isVector: isPaper, canDrag });
+    const drawn = this.paint(this.plot, { width, isPaper, canDrag });
     if (!this.isListening) this.listen();
     await drawn;
   }
 
   /** Names need the frame, so they follow in a second step. */
   async paint(plot, medium) {
-    const chart = chartOf(this.record), isFlat = this.isSolid && !(medium.canDrag && HAS_WEBGL);
+    const chart = chartOf(this.record), isFlat = this.isSolid && !(medium.canDrag && hasWebGl());
     const { data, layout, panels } = plotOf(isFlat ? flattened(chart, this.eye) : chart, {
       ...medium, isNarrow: medium.width < NARROW, eye: this.eye,
     });
@@ -57,6 +59,7 @@ class Figure {
   }
 
   async annotate(plot = this.plot, panels = this.panels) {
+    if (plot === this.plot) this.hasStaleNotes = false;
     const annotations = annotationsOf(plot, panels);
     if (annotations.length || plot.layout.annotations?.length) await Plotly.relayout(plot, fixed(plot, annotations));
   }
@@ -67,6 +70,8 @@ class Figure {
       this.eye = change["scene.camera"]?.eye ?? this.eye;
       if (!change.annotations && Object.keys(change).some((key) => key.includes("range"))) this.annotate();
     });
+    // Plotly reports a turned camera when a mouse lets go, but not when a finger does.
+    this.plot.addEventListener("touchend", ({ target }) => this.isSolid && target.dispatchEvent(new Event("mouseup")));
     this.plot.on("plotly_click", ({ points: [{ customdata }] }) => {
       if (POINT_OF_ROW.has(customdata) && !this.isSolid) choose(POINT_OF_ROW.get(customdata), this);
     });
@@ -77,7 +82,7 @@ class Figure {
     const [width, height] = (PAGE.drawing.size ?? [8]).map((inches) => 96 * inches);
     const copy = element("div", { style: "position: fixed; left: -200vw; top: 0; visibility: hidden" });
     document.body.append(copy);
-    await this.paint(copy, { width, height, isPaper: true, isVector: true });
+    await this.paint(copy, { width, height, isPaper: true });
     const scale = format === "png" ? PAGE.drawing.dpi / 96 : 1;
     await Plotly.downloadImage(copy, { format, scale, width, height: copy.layout.height, filename: this.record.kind });
     Plotly.purge(copy);
@@ -105,10 +110,10 @@ function refresh(isAffected = () => false) {
   document.body.ariaBusy = "true";
   const mine = (work = work.then(async () => {
     for (;;) {
-      const stale = FIGURES.filter((figure) => figure.isStale);
+      const stale = FIGURES.filter((figure) => figure.isStale || figure.hasStaleNotes);
       const next = stale.find((figure) => figure.isInView) ?? stale.find((figure) => !IS_CROWDED || !figure.panels);
       if (!next) break;
-      await next.draw().catch(reportError);
+      await (next.isStale ? next.draw() : next.annotate()).catch(reportError);
       await new Promise((resume) => setTimeout(resume));
     }
     if (work === mine) document.body.ariaBusy = "false";

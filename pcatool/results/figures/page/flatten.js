@@ -21,7 +21,7 @@ function flattened(chart, eye) {
   const middles = [[0, 1], [1, 0], [2, 0]].map(([along, out]) =>
     corner(out).map((value, axis) => (axis === along ? (far[axis] + near[axis]) / 2 : value)));
 
-  const bare = { name: "", texts: [], rows: null, components: [], is_shown: true };
+  const bare = { name: "", texts: [], shape: "circle", rows: null, components: [], is_shown: true };
   const marks = [
     { ...bare, kind: "line", at: seen(columns(walls)), color: STYLE.grey, size: 0.8 },
     { ...cloud, at: seen(cloud.at) },

@@ -8,7 +8,7 @@ const ruler = document.createElement("canvas").getContext("2d");
 function annotationsOf(plot, panels) {
   return panels.flatMap((panel, index) => {
     const suffix = index ? index + 1 : "", refs = { xref: `x${suffix}`, yref: `y${suffix}` };
-    const box = plot.querySelector(`.draglayer .x${suffix}y${suffix} .nsewdrag`);
+    const box = panel.axes.length === 2 && plot.querySelector(`.draglayer .x${suffix}y${suffix} .nsewdrag`);
     if (!box) return [];
     const frame = ["width", "height"].map((side) => Number(box.getAttribute(side)));
     const ranges = [..."xy"].map((letter, side) => plot.layout[`${letter}axis${suffix}`].range.map((end) =>

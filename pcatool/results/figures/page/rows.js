@@ -5,11 +5,7 @@ const matches = document.getElementById("matches"), chosen = document.getElement
 
 function ring(points) {
   choice.found = points;
-  // Rings are annotations, which spares drawing the points again where the reader is looking.
-  for (const figure of FIGURES.filter((figure) => figure.hasRows && figure.panels && !figure.isStale)) {
-    if (figure.isInView) figure.annotate();
-    else figure.isStale = !figure.plot.layout.scene;
-  }
+  FIGURES.forEach((figure) => (figure.hasStaleNotes = figure.hasRows));
   return refresh();
 }
 

@@ -15,6 +15,9 @@ function hoverOf(row) {
   return hovers.get(row);
 }
 
+/** An opacity of its own would make each point a layer in a PDF. */
+const faded = (color, opacity) => color + Math.round(255 * opacity).toString(16).padStart(2, "0");
+
 /** Plotly counts dates in milliseconds. */
 const onAxis = (axis, values) => (axis.scale === "date" ? Array.from(values, (day) => day * 864e5) : values);
 
@@ -51,12 +54,12 @@ function dots(mark, panel, medium, part) {
   const size = mark.size * PIXELS * (isSolid ? 0.55 : medium.isNarrow ? 0.85 : 1) * (EVENED[mark.shape.split("-")[0]] ?? 1);
   return {
     ...coordinates(panel, mark.at.map(some)),
-    type: isSolid ? "scatter3d" : isMany && HAS_WEBGL && !medium.isVector ? "scattergl" : "scatter",
+    type: isSolid ? "scatter3d" : isMany && !medium.isPaper && hasWebGl() ? "scattergl" : "scatter",
     mode: "markers",
     name: plain(mark.name),
     legendgroup: mark.name,
     showlegend: Boolean(mark.name),
-    marker: { color: mark.color, symbol: mark.shape, size, opacity: mark.opacity, line: { width: 0 } },
+    marker: { color: faded(mark.color, mark.opacity), symbol: mark.shape, size, line: { width: 0 } },
     ...(rows ? { customdata: rows, hovertext: rows.map(hoverOf), hoverinfo: "x+y+z+text" } : { hoverinfo: "skip" }),
   };
 }
@@ -118,7 +121,7 @@ function ellipses(mark) {
     const outline = {
       x: turn.map((angle) => centre[a] + reach[a] * Math.cos(angle)),
       y: turn.map((angle) => centre[b] + reach[b] * Math.cos(angle + lag)),
-      mode: "lines", fill: "toself", fillcolor: `${color}14`, line: { color, width: 1 },
+      mode: "lines", fill: "toself", fillcolor: faded(color, 0.08), line: { color, width: 1 },
     };
     const symbol = !shaped || shaped === ringed ? group.shape : "circle";
     const marker = { color, symbol, size: 12, line: { color: "black", width: 1 } };

@@ -1,0 +1,313 @@
+"""The HTML report, as text and in a real browser."""
+
+import os
+import re
+import shutil
+import subprocess
+from itertools import combinations
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from conftest import SAMPLES
+from helpers import correlated, write_table
+
+from pcatool import __version__, cli
+
+MARKUP = ["<img src=x onerror=hit=1>", "</script><b>$x^2$", "a &amp; b"]
+ROWS, ODD_ROW = 45, 17
+NAMES = [f"中{index} {MARKUP[index % 3]}" if index < 3 else f"n{index}" for index in range(ROWS)]
+FEATURES = ["a", "b", "<i>c</i>", "d", "e", "f"]
+SCORES = "[data-kind=scores] .plot"
+
+
+def planted():
+    """Three components, and one row whose third feature is far too low for them."""
+    random = np.random.default_rng(0)
+    table = random.normal(size=(ROWS, 3)) * [9, 6, 4] @ np.tile(np.eye(3), 2)
+    table += 0.1 * random.normal(size=table.shape)
+    table[:, 5] += table[:, 0] + table[:, 2]
+    table[ODD_ROW, 2] -= 4
+    return table.round(3)
+
+
+def words_of(path):
+    body = Path(path).read_text("utf-8").split("<script")[0].split("</style>")[1]
+    return " ".join(re.sub("<[^>]*>", " ", body).split())
+
+
+def test_the_page_says_how_to_repeat_it_but_names_no_folder(run):
+    folder = Path("patient secrets").resolve()
+    for year in ("2023", "2024"):
+        (folder / year).mkdir(parents=True)
+        shutil.copy(SAMPLES / "plants.csv", folder / year)
+    (folder / "unwanted").write_text("stem_mm\n")
+    inputs = [folder / year / "plants.csv" for year in ("2023", "2024")]
+    options = ["--log", "--whiten", "--seed", 7, "-k", 2, f"--exclude=@{folder}/unwanted"]
+    assert (
+        run("reduce", *inputs, *options, f"-o{folder}/s.csv", "--report", folder / "r.html").code
+        == 0
+    )
+    words = words_of(folder / "r.html")
+    for expected in (
+        "pcatool reduce 2023/plants.csv 2024/plants.csv --log --whiten --seed 7 -k 2",
+        "of 2023/plants.csv and 2024/plants.csv",
+        f"pcatool {__version__}",
+        "excluded columns stem_mm",
+        "logarithm",
+        "seed 7",
+    ):
+        assert expected in words
+    whole = (folder / "r.html").read_text("utf-8")
+    assert "patient secrets" not in whole
+    assert str(folder.parent) not in whole
+
+
+def test_cut_tables_say_so_and_terms_are_explained(run):
+    run("reduce", write_table("t.csv", correlated(200, 134)), "--report", "r.html")
+    words = words_of("r.html")
+    assert "the first 30 of 134 rows" in words
+    assert "PC134" in words
+    assert "kaiser: keeps the components" in words
+    assert re.search(r"\d+ of 200 rows (is|are) flagged", words)
+
+
+def test_rotation_associations_and_categories_appear(run):
+    call = ("reduce", SAMPLES / "plants.csv", "-k", 2, "--report", "r.html")
+    run(*call, "--scale", "--rotation", "promax")
+    assert {"RC1", "associations", "habitat"} <= set(words_of("r.html").split())
+    run(*call, "--categorical", "habitat")
+    assert "habitat=alpine" in words_of("r.html")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = shutil.which("chromium") or shutil.which("google-chrome")
+    if not path:
+        assert not os.environ.get("CI"), "CI installs Chromium"
+        pytest.skip("needs Chromium on the PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as driver:
+        flags = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
+        yield driver.chromium.launch(executable_path=path, args=flags)
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("page")
+    lines = [",".join(["name", MARKUP[0], "batch", *FEATURES])]
+    for index, row in enumerate(planted()):
+        lines.append(",".join([NAMES[index], MARKUP[index % 3], "xy"[index % 2], *map(str, row)]))
+    (folder / "t.csv").write_text("\n".join(lines), "utf-8")
+    call = [
+        "reduce",
+        folder / "t.csv",
+        "-k",
+        3,
+        "-o",
+        folder / "s.csv",
+        "--report",
+        folder / "r.html",
+    ]
+    assert cli.run(list(map(str, call))) == 0
+    return folder / "r.html"
+
+
+@pytest.fixture(scope="module", params=[1100, 390], ids=["desktop", "phone"])
+def opened(request, browser, report):
+    is_phone, requests, faults = request.param < 500, [], []
+    viewport = {"width": request.param, "height": 850}
+    context = browser.new_context(viewport=viewport, has_touch=is_phone, is_mobile=is_phone)
+    page = context.new_page()
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("pageerror", faults.append)
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    page.goto(report.as_uri(), timeout=120_000)
+    yield page, requests, faults
+    context.close()
+
+
+@pytest.fixture
+def page(opened, report):
+    """After each test, nothing has failed, run or been fetched."""
+    page, requests, faults = opened
+    yield settled(page)
+    assert settled(page).evaluate("window.hit") is None
+    assert [url for url in requests if not url.startswith(("data:", "blob:"))] == [report.as_uri()]
+    assert faults == []
+
+
+def settled(page):
+    page.wait_for_selector("body[aria-busy=false]")
+    return page
+
+
+def texts(page, selector):
+    return settled(page).locator(selector).all_text_contents()
+
+
+def plotted(page, expression):
+    """Of each trace of the scores that holds rows."""
+    script = f"plot => plot.data.filter(t => t.customdata).map(t => {expression})"
+    return settled(page).locator(SCORES).evaluate(script)
+
+
+def test_the_reader_chooses_the_axes(page, report):
+    scores = np.loadtxt(report.with_name("s.csv"), delimiter=",", skiprows=1, usecols=(3, 4, 5))
+    for across, up in ((2, 0), (1, 2), (0, 1)):
+        page.select_option("#across", index=across)
+        page.select_option("#up", index=up)
+        for rows, x, y in plotted(page, "[t.customdata, t.x, t.y]"):
+            assert np.allclose(np.transpose([x, y]), scores[np.array(rows) - 1][:, [across, up]])
+        for kind in ("scores", "biplot", "circle"):
+            assert texts(page, f"[data-kind={kind}] .xtitle")[0].startswith(f"PC{across + 1}")
+
+
+def test_the_reader_chooses_colours_shapes_and_ellipses(page):
+    assert texts(page, f"{SCORES} .legendtext") == [MARKUP[0], *sorted(MARKUP)]
+    page.select_option("#shape", label="batch")
+    assert len(set(plotted(page, "t.marker.color + t.marker.symbol"))) == 6
+    page.select_option("#color", label=FEATURES[2])
+    assert texts(page, f"{SCORES} .cbtitle") == [FEATURES[2]]
+    for rows, shades in plotted(page, "[t.customdata, t.marker.color]"):
+        assert np.allclose(shades, planted()[np.array(rows) - 1, 2])
+    page.check("#ellipses")
+    assert settled(page).locator(f"{SCORES} .js-fill").count() == 2
+    page.uncheck("#ellipses")
+    page.select_option("#shape", label="none")
+    page.select_option("#color", label=MARKUP[0])
+
+
+def test_names_keep_apart_and_can_be_turned_off(page):
+    frame = page.locator(f"{SCORES} .nsewdrag").bounding_box()
+    script = "texts => texts.map(text => text.getBoundingClientRect().toJSON())"
+    boxes = page.locator(f"{SCORES} .annotation-text").evaluate_all(script)
+    assert len(boxes) == ROWS or (page.viewport_size["width"] < 500 and len(boxes) > ROWS / 2)
+    for a, b in combinations(boxes, 2):
+        gaps = (a["left"] - b["right"], b["left"] - a["right"], a["top"] - b["bottom"])
+        assert max(*gaps, b["top"] - a["bottom"]) >= 0
+    assert all(frame["x"] <= b["left"] and b["right"] <= frame["x"] + frame["width"] for b in boxes)
+    page.uncheck("#names")
+    assert texts(page, f"{SCORES} .annotation-text") == []
+    page.check("#names")
+
+
+def test_a_search_finds_rows_and_its_text_stays_text(page):
+    page.fill("#search", MARKUP[0])
+    page.wait_for_selector("#matches :text('15 rows match')")
+    page.fill("#search", "中0 <IMG")
+    page.wait_for_selector("#matches :text('1 row matches')")
+    assert texts(page, "#matches button") == [NAMES[0]]
+    page.press("#search", "Enter")
+    assert texts(page, "#chosen h3") == [f"{NAMES[0]}Close"]
+    rings = "plot => plot.layout.annotations.filter(a => a.name === 'found').map(a => a.x)"
+    own = [x[rows.index(1)] for rows, x in plotted(page, "[t.customdata, t.x]") if 1 in rows]
+    assert page.locator(SCORES).evaluate(rings) == own
+    page.fill("#search", "")
+    page.wait_for_selector("#matches:empty", state="attached")
+    assert settled(page).locator(SCORES).evaluate(rings) == []
+
+
+def test_an_outlier_leads_to_its_point_and_its_features(page):
+    page.locator("table button", has_text=NAMES[ODD_ROW]).click()
+    feature, value, expected, direction, _ = texts(page, "#chosen td")[:5]
+    assert (feature, float(value), direction) == (FEATURES[2], planted()[ODD_ROW, 2], "low")
+    assert float(value) < float(expected) < float(value) + 4
+    figure = page.locator("[data-kind=outliers]")
+    assert 0 <= figure.bounding_box()["y"] < 200
+    assert figure.locator("#chosen").is_visible()
+    assert figure.locator(".plot").evaluate("p => p.layout.annotations.some(a => a.name)")
+    page.click("#chosen button")
+    assert page.locator("#chosen").is_hidden()
+
+
+def test_a_point_shows_its_labels_and_can_be_chosen(page):
+    page.locator(SCORES).scroll_into_view_if_needed()
+    point = settled(page).locator(f"{SCORES} .scatterlayer .point").first
+    if page.viewport_size["width"] > 500:
+        point.hover(force=True)
+        assert NAMES[0] in page.locator(f"{SCORES} .hovertext").text_content()
+        point.click(force=True)
+    else:
+        point.tap(force=True)
+    assert NAMES[0] in page.locator("#chosen h3").text_content()
+    page.click("#chosen button")
+
+
+def test_figures_save_as_svg_without_pixels_and_as_png(page):
+    for kind in ("biplot", "scores-3d"):
+        with page.expect_download() as saving:
+            page.click(f"[data-kind={kind}] button:text('SVG')")
+        drawing = ElementTree.parse(saving.value.path()).getroot()
+        assert MARKUP[1] in drawing.itertext()
+        assert sum(item.get("class") == "point" for item in drawing.iter()) >= ROWS
+        assert not any(item.tag.endswith("image") for item in drawing.iter())
+    with page.expect_download() as saving:
+        page.click("[data-kind=scree] button:text('PNG')")
+    assert int.from_bytes(Path(saving.value.path()).read_bytes()[16:20]) == 1600
+
+
+def test_the_page_fits_its_width_and_no_chart_is_squeezed(page):
+    width = page.viewport_size["width"]
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    for frame in page.locator(".nsewdrag").all():
+        box = frame.bounding_box()
+        assert min(box["width"], box["height"]) > 120
+    assert page.locator(f"{SCORES} .nsewdrag").bounding_box()["width"] > 0.5 * width
+
+
+def drag_across(page, plot):
+    """With a finger on a phone. Returns how far the page scrolled."""
+    plot.evaluate("plot => plot.scrollIntoView({block: 'center'})")
+    box, top = plot.bounding_box(), settled(page).evaluate("scrollY")
+    path = [(box["x"] + 130 + 10 * step, box["y"] + 220 - 12 * step) for step in range(9)]
+    if page.viewport_size["width"] > 500:
+        page.mouse.move(*path[0])
+        page.mouse.down()
+        page.mouse.move(*path[-1], steps=8)
+        page.mouse.up()
+    else:
+        device = page.context.new_cdp_session(page)
+        for kind, (x, y) in zip(["touchStart", *["touchMove"] * 8], path, strict=True):
+            device.send(
+                "Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y}]}
+            )
+        page.wait_for_timeout(200)  # or the page would be flung
+        device.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    return page.evaluate("scrollY") - top
+
+
+@pytest.mark.parametrize(
+    ("kind", "button", "view"),
+    [("circle", "Zoom", "xaxis.range[0]"), ("scores-3d", "Turn", "scene?.camera.eye.x")],
+)
+def test_a_drag_zooms_or_turns_but_a_swipe_scrolls(page, kind, button, view):
+    plot = page.locator(f"[data-kind={kind}] .plot")
+    look = f"document.querySelector('[data-kind={kind}] .plot').layout.{view}"
+    if page.viewport_size["width"] < 500:
+        before = page.evaluate(look)
+        assert drag_across(page, plot) > 40
+        assert page.evaluate(look) == before
+        page.click(f"[data-kind={kind}] button:text('{button}')")
+    before = settled(page).evaluate(look)
+    drag_across(page, plot)
+    page.wait_for_function(f"() => Math.abs({look} - {before}) > 0.05")
+
+
+def test_every_figure_prints_whole_on_one_page(page):
+    if not shutil.which("pdftotext"):
+        pytest.skip("needs Poppler's pdftotext on the PATH")
+    page.pdf(path="r.pdf", format="A4")
+    printed = subprocess.run(["pdftotext", "r.pdf", "-"], capture_output=True, check=True)
+    sheets = printed.stdout.decode().split("\f")
+    for title, foot in [
+        ("Scores in three dimensions", "PC3 ("),
+        ("Biplot", "A feature is high"),
+        ("Variance by component", "cumulative"),
+        ("Correlations with the components", "An arrow's tip"),
+    ]:
+        (sheet,) = [sheet for sheet in sheets if title in sheet]
+        assert foot in sheet
+    assert "Find a row" not in sheets[0]
