@@ -249,3 +249,28 @@ def test_the_usual_colour_is_never_an_identifier():
     ids, turns = Column("id", list("12345678")), Column("turn", [f"{n}.5" for n in range(8)])
     assert usual_column([ids]) is None
     assert usual_column([ids, turns]) is turns
+
+
+def test_new_rows_get_a_control_chart_with_the_tables_count(run):
+    table = correlated(400, 6)
+    table[300:, 2] += 25
+    run("outliers", write_table("a.csv", table[:200]), "-k", 3, "--save-model", "m.npz")
+    outcome = run(
+        "outliers", write_table("b.csv", table[200:]), "--model", "m.npz", "--plot", "p.svg"
+    )
+    flagged = sum(row[2] == "1" for row in outcome.rows)
+    assert flagged >= 100
+    assert {"Control chart", f"{flagged} of 200 rows are flagged."} <= set(texts_of("p.svg"))
+
+
+def test_a_covariance_has_loadings_but_no_rows_to_draw(run):
+    call = (write_table("c.csv", np.cov(correlated(50, 4).T)), "--matrix", "covariance")
+    assert run("plot", *call, "-o", "p.svg", "--report", "r.html").code == 0
+    assert {"Loadings", "f4"} <= set(texts_of("p.svg"))
+    assert re.findall(r'<figure data-kind="(\w+)', Path("r.html").read_text("utf-8")) == [
+        "scree",
+        "loadings",
+        "circle",
+    ]
+    for kind in ("scores", "outliers"):
+        run("plot", *call, "--kind", kind, "-o", "p.svg").fails(2, f"--kind {kind} needs rows")

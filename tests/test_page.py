@@ -20,6 +20,7 @@ ROWS, ODD_ROW = 45, 17
 NAMES = [f"中{index} {MARKUP[index % 3]}" if index < 3 else f"n{index}" for index in range(ROWS)]
 FEATURES = ["a", "b", "<i>c</i>", "d", "e", "f"]
 SCORES = "[data-kind=scores] .plot"
+TWO_FRAMES = "new Promise(end => requestAnimationFrame(() => requestAnimationFrame(end)))"
 
 
 def planted():
@@ -111,7 +112,7 @@ def report(tmp_path_factory):
         "--report",
         folder / "r.html",
     ]
-    assert cli.run(list(map(str, call))) == 0
+    assert cli.run([*map(str, call), "--robust"]) == 0
     return folder / "r.html"
 
 
@@ -267,6 +268,7 @@ def drag_across(page, plot):
         page.mouse.move(*path[0])
         page.mouse.down()
         page.mouse.move(*path[-1], steps=8)
+        page.evaluate(TWO_FRAMES)  # a camera moves when it is drawn
         page.mouse.up()
     else:
         device = page.context.new_cdp_session(page)

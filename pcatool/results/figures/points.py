@@ -13,7 +13,8 @@ from pcatool.data.block import POSITION, Block, stack_blocks
 from pcatool.data.store.draw import drawn_rows
 from pcatool.data.values import Array, to_dense
 from pcatool.methods.fit import Fit
-from pcatool.methods.outliers import Judge
+from pcatool.methods.outliers import Judge, judge_of_new
+from pcatool.methods.robust import LEFT_OUT
 from pcatool.results.figures.categories import Category
 from pcatool.results.figures.chart import largest
 from pcatool.results.figures.colouring import Column
@@ -90,11 +91,12 @@ def _picker(
     """Gives a block's candidates, as scores, features and levels, and its count of outliers."""
     score, judge, rows = fit.scorer(), wanted.judge, fit.prepared.rows
     share, components = wanted.most_rows / rows, list(wanted.components)
+    of_new = judge and judge_of_new(judge.model, judge.limits.alpha)
 
     def pick(block: Block) -> tuple[Block, int]:
         scores = score(block)
-        if judge:
-            facts = _verdicts(judge, block)
+        if judge and of_new:
+            facts = _verdicts(judge, of_new, block)
             oddness = np.maximum(facts["t2"] / judge.limits.t2, facts["q"] / judge.limits.q)
         else:
             oddness, facts = np.hypot.reduce(abs(scores[:, components[:2]]), axis=1), {}
@@ -115,11 +117,14 @@ def _picker(
     return pick
 
 
-def _verdicts(judge: Judge, block: Block) -> dict[str, Array]:
-    """Only suspects get the full verdict, which makes sparse rows dense."""
-    _, t2, q, has_moved = judge.distances(block.values)
-    is_outlier = has_moved | (np.maximum(t2 / judge.limits.t2, q / judge.limits.q) > _SUSPECT)
-    is_outlier[is_outlier] = judge(block.values[is_outlier]).is_outlier
+def _verdicts(judge: Judge, of_new: Judge, block: Block) -> dict[str, Array]:
+    """Only suspects get the full verdict, which is slow. Rows that the fit left out are new."""
+    _, t2, q, has_moved = judge.distances.quickly(block.values)
+    is_suspect = has_moved | (np.maximum(t2 / judge.limits.t2, q / judge.limits.q) > _SUSPECT)
+    is_outlier = np.zeros(block.rows, bool)
+    is_new = block.per_row.get(LEFT_OUT, is_outlier).astype(bool)
+    for asked, rows in ((judge, is_suspect & ~is_new), (of_new, is_new)):
+        is_outlier[rows] = asked(block.values[rows]).is_outlier
     return {"t2": t2, "q": q, "is_outlier": is_outlier}
 
 

@@ -60,10 +60,14 @@ def _colouring_features(subject: Subject) -> Sequence[int]:
 def _topics(subject: Subject, figures: Sequence[Figure], blamed: Sequence[Blamed]) -> Iterator[str]:
     fit, has_rows = subject.fit, "rows" not in subject.lacks
     associations = association_section(fit) if has_rows else None
+    sections = [fit.variance_section(), *fit.sections()]
+    # From the first table of features on, they are about the loadings.
+    turn = [*(section.header[0] for section in sections), "feature"].index("feature")
+    loadings = [] if "model" in subject.lacks else [_strongest_loadings(subject)]
     tables = {
         "Scores": [markup.section(associations)] if associations else [],
-        "Variance": list(map(markup.section, (fit.variance_section(), *fit.sections()))),
-        "Loadings": [] if "model" in subject.lacks else [_strongest_loadings(subject)],
+        "Variance": list(map(markup.section, sections[:turn])),
+        "Loadings": [*loadings, *map(markup.section, sections[turn:])],
         "Outliers": [outlier_list(subject, blamed)] if subject.has_verdicts else [],
     }
     # What the command was run for comes first.

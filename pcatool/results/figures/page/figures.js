@@ -1,7 +1,7 @@
 // Drawing the figures: on the screen, on paper and into files.
 
 const CONFIG = { displayModeBar: false, scrollZoom: false, showTips: false, doubleClick: "reset" };
-const NARROW = 600, PAPER_WIDTH = 680;
+const NARROW = 600, PAPER_WIDTH = 680, PAPER_HEIGHT = 400; // two figures to a sheet
 const IS_TOUCHED = matchMedia("(pointer: coarse)").matches;
 const IS_CROWDED = ROWS?.numbers.length > STYLE.many;
 
@@ -42,7 +42,7 @@ class Figure {
     this.title.textContent = chart.title;
     const hint = this.isSolid && canDrag && hasWebGl() ? ["Drag to turn."] : [];
     this.caption.textContent = [...chart.captions, ...hint].join(" ");
-    const drawn = this.paint(this.plot, { width, isPaper, canDrag });
+    const drawn = this.paint(this.plot, { width, isPaper, canDrag, tallest: isPaper ? PAPER_HEIGHT : null });
     if (!this.isListening) this.listen();
     await drawn;
   }

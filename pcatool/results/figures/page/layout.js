@@ -40,7 +40,7 @@ function plotOf(chart, medium) {
   const isTall = chart.panels[0].axes[1].ticks || rows > 1;
   const height = isStacked
     ? rows * Math.max(220, natural / count("row"))
-    : isTall ? natural : Math.min(natural, Math.max(320, 1.05 * medium.width));
+    : isTall ? natural : Math.min(natural, medium.tallest ?? Math.max(320, 1.05 * medium.width));
   const layout = {
     width: medium.width,
     height: medium.height ?? height,
