@@ -30,7 +30,7 @@ class Passed(NamedTuple):
 
         def listing(some: Array) -> list[tuple[int, str]]:
             some = some[:LISTED_LINES]
-            return list(zip(cells.lines_of(some), map(cells.text, some.tolist()), strict=True))
+            return list(zip(cells.lines_of(some), cells.texts(some), strict=True))
 
         last_line = cells.lines_of(rows[-1:])[0]
         return Passed(listing(rows), len(rows), last_line, listing(rows[has_numbers[rows]]))

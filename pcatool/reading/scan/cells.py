@@ -127,6 +127,13 @@ class Cells(NamedTuple):
         start, end = self.offset(row), self.spans.ends[self.bounds[row + 1] - 1]
         return self.chunk.raw[start : min(end, start + limit)].decode(errors="ignore")
 
+    def texts(self, rows: Array, limit: int = 500) -> list[str]:
+        """`text` of each of many rows."""
+        starts = self.spans.starts[self.bounds[rows]]
+        ends = np.minimum(self.spans.ends[self.bounds[rows + 1] - 1], starts + limit)
+        edges = zip(starts.tolist(), ends.tolist(), strict=True)
+        return [self.chunk.raw[start:end].decode(errors="ignore") for start, end in edges]
+
     def per_row(self, flags: Array) -> Array:
         """How many cells of each row are flagged."""
         return np.diff(np.append(0, np.cumsum(flags))[self.bounds])

@@ -21,7 +21,7 @@ from pcatool.reading.text.parsed import Parsed, hashed_rows
 from pcatool.reading.words import is_stray_mark
 
 _WIDEST_PACKED = 500
-_PROBED_CELLS = 8
+_PROBED_CELLS = 4
 
 
 class RowReader:
@@ -137,15 +137,8 @@ class RowReader:
         present = count - np.bincount(gaps % max(width, 1), minlength=width)
         sums = np.array([column_sums(rows.values, gaps), present])[:, self.order]
         values = pick_columns(rows.values, self.order)
-        at = np.unique([*range(count)[:EDGE_ROWS], *range(count)[-EDGE_ROWS:]])
-        places = zip(
-            at.tolist(), rows.cells.lines_of(rows.rows[at]), rows.rows[at].tolist(), strict=True
-        )
-        edges = [
-            Edge(i, line, rows.cells.text(row), unpacked(values[i])) for i, line, row in places
-        ]
         found = Findings(
-            edges=edges,
+            edges=_edges(rows, values),
             sums=sums,
             gaps=[] if is_clean else self.checks.first_gaps(rows, rows.kinds == MISSING),
             strays=self.checks.strays(rows, is_clean),
@@ -153,3 +146,11 @@ class RowReader:
         )
         labels = tuple(rows.grid.at((slice(None), column)).labels() for column in self.labels)
         return Block(values, labels), found
+
+
+def _edges(rows: Rows, values: Array) -> list[Edge]:
+    every = range(len(values))
+    first, last = every[:EDGE_ROWS], every[EDGE_ROWS:][-EDGE_ROWS:]
+    at = rows.rows[[*first, *last]]
+    numbers = [*unpacked(values[: first.stop]), *unpacked(values[last.start :])]
+    return list(map(Edge, (*first, *last), rows.cells.lines_of(at), rows.cells.texts(at), numbers))
