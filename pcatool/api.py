@@ -17,6 +17,7 @@ from pcatool.data.values import Array
 from pcatool.errors import PcaWarning
 from pcatool.methods.pca_fit import PcaFit
 from pcatool.methods.principal import PRINCIPAL_OPTIONS, fit_principal
+from pcatool.methods.score_forms import composite_scorer, scorer
 from pcatool.model.file import load_model, save_model
 from pcatool.model.linear import LinearModel, shares
 from pcatool.options import Given
@@ -80,13 +81,34 @@ class Reduction:
         return self.model.loadings(form)
 
     def transform(
+        self,
+        data: Any,
+        reading: Reading | None = None,
+        missing: str | None = None,
+        form: str = "scores",
+    ) -> Array:
+        """Rows x components: scores, cos2 or contribution. `missing` overrules the fit's."""
+        return self._of_rows(data, reading, missing, scorer(self.model, form), len(self.variances))
+
+    def composite(
         self, data: Any, reading: Reading | None = None, missing: str | None = None
     ) -> Array:
-        """Rows x components. `missing` treats gaps another way than the fit did."""
-        model, data = self.model, _as_rows(data, len(self.model.recipe.heading_in.features))
+        """Each row's standardised scores, weighted by their shares of the variance kept."""
+        composite = composite_scorer(self.model)
+        return self._of_rows(data, reading, missing, lambda b: composite(b)[:, None], 1)[:, 0]
+
+    def _of_rows(
+        self,
+        data: Any,
+        reading: Reading | None,
+        missing: str | None,
+        numbers: Callable[[Block], Array],
+        width: int,
+    ) -> Array:
+        data = _as_rows(data, len(self.model.recipe.heading_in.features))
         with _WarningJob(self.resources) as job:
-            table = _pipeline(job, data, reading, {"missing": missing}).new_rows(model)
-            return gathered(table.store, lambda b: model.scores(b.values), len(self.variances))
+            table = _pipeline(job, data, reading, {"missing": missing}).new_rows(self.model)
+            return gathered(table.store, numbers, width)
 
     def reconstruct(self, scores: Any) -> Array:
         """Rows x features, in the original units as far as the steps can be undone."""

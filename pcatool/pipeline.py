@@ -15,6 +15,7 @@ from pcatool.methods.options import Fitting
 from pcatool.model.linear import LinearModel
 from pcatool.model.new_rows import load_new_rows, load_scores, with_policy
 from pcatool.options import Given, demand
+from pcatool.preparing.cautions import warn_of_a_row
 from pcatool.preparing.covariance import is_covariance
 from pcatool.preparing.fitting import check_steps, fit_recipe, labels_wanted
 from pcatool.preparing.moments import measure
@@ -56,6 +57,8 @@ class Pipeline:
     def prepare(self, table: Table) -> PreparedTable:
         given = self.given.with_defaults(table.layout.get("defaults", {}))
         prepared = fit_recipe(table, given, self._learn_gaps)
+        if not self.fitting.robust:
+            warn_of_a_row(prepared)
         if self.fitting.choose == "cv":
             table = prepared.table
             self._count(

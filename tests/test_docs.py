@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from conftest import ROOT, SAMPLES, shell
 
-from pcatool.cli import COMMANDS
+from pcatool.cli.commands import COMMANDS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -44,7 +44,8 @@ def test_the_examples_run(page):
 
 def test_the_python_example_runs():
     names = {}
-    exec(code_blocks("docs/models.md", "python")[0], names)
+    exec("".join(code_blocks("docs/models.md", "python")), names)
+    assert names["accuracy"] > 0.95
     assert (names["scores"].shape, names["rows"].shape) == ((6, 2), (6, 6))
 
 

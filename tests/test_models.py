@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.io
 import scipy.sparse
@@ -148,12 +149,9 @@ def test_the_api_leaves_its_input_alone_and_raises_its_own_errors():
 
 
 def test_a_frame_is_matched_by_names_that_are_numbers():
-    class Frame(np.ndarray):
-        columns = (400, 410, 420)
-
     table = correlated(60, 3)
-    fitted, turned = pcatool.fit(table.view(Frame), 2), table[:, ::-1].view(Frame)
-    turned.columns = Frame.columns[::-1]
+    frame = pd.DataFrame(table, columns=[400, 410, 420])
+    fitted, turned = pcatool.fit(frame, 2), frame[[420, 410, 400]]
     np.testing.assert_allclose(fitted.transform(turned), lapack(table)[1][:, :2], atol=1e-10)
 
 

@@ -15,7 +15,7 @@ from conftest import COMMAND, SAMPLES, shell, spawn
 from helpers import correlated, lapack, write, write_table
 
 import pcatool
-from pcatool.cli import COMMANDS
+from pcatool.cli.commands import COMMANDS
 
 POINTS = SAMPLES / "testSet.txt"
 
@@ -26,7 +26,7 @@ def test_the_main_job():
     np.testing.assert_allclose(outcome.numbers(header=False), scores[:, :1], atol=1e-12)
     retained = f"{variances[0] / variances.sum():.2%}"
     counts = "1,000 rows, 2 features, 0 labels"
-    assert outcome.err == f"{counts}; backend eig, k = 1, {retained} of the variance retained\n"
+    assert outcome.err == f"{counts}; k = 1, {retained} of the variance retained\n"
     assert spawn("reduce", POINTS, "-q").err == ""
 
 

@@ -43,7 +43,9 @@ class Call:
             raise UsageError("name a FILE or pipe a table in; - reads one as it is typed")
         others = filter(None, (given.gather(Columns).metadata, model))
         self.destinations = Destinations(job, self.files, list(others), given, table)
-        self.delivery = Delivery(job, self.destinations, given.gather(Drawing))
+        drawing = given.gather(Drawing)
+        drawing.check_is_used(self.destinations.has_figure)
+        self.delivery = Delivery(job, self.destinations, drawing)
 
     @property
     def fitting(self) -> Fitting:

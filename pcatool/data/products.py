@@ -46,20 +46,17 @@ class Gram:
     """A sum of cross-products XᵀX. A wide one is added to in panels, with no second matrix."""
 
     def __init__(self, rows: Values) -> None:
-        self._rows: Array | None = None
-        self._upper: Array | None = None  # right on and above the diagonal
-        if is_sparse(rows) or rows.shape[1] < WIDE_GRAM:
-            self._upper = to_dense(rows.T @ rows)
-        else:
-            self._rows = rows
+        # A wide block stays as its rows, until there is a sum to add it to.
+        self._is_summed = is_sparse(rows) or rows.shape[1] < WIDE_GRAM
+        self._content = to_dense(rows.T @ rows if self._is_summed else rows)
 
     def __add__(self, other: Gram) -> Gram:
         """Adds in place."""
         total = self._summed()
-        if other._rows is None:
-            total += other._upper
+        if other._is_summed:
+            total += other._content
         else:
-            _add_panels(total, other._rows)
+            _add_panels(total, other._content)
         return self
 
     def matrix(self) -> Array:
@@ -69,12 +66,12 @@ class Gram:
         return total
 
     def _summed(self) -> Array:
-        if self._upper is None:
-            assert self._rows is not None
-            self._upper = np.zeros((self._rows.shape[1],) * 2)
-            _add_panels(self._upper, self._rows)
-        self._rows, self._upper = None, self._upper.astype(np.float64, copy=False)
-        return self._upper
+        """Right on and above the diagonal."""
+        if not self._is_summed:
+            rows, self._content = self._content, np.zeros((self._content.shape[1],) * 2)
+            _add_panels(self._content, rows)
+        self._is_summed, self._content = True, self._content.astype(np.float64, copy=False)
+        return self._content
 
 
 def _add_panels(total: Array, rows: Array) -> None:

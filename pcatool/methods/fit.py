@@ -187,5 +187,6 @@ def linear_model(
         score_scale=np.ones(len(variances)) if score_scale is None else score_scale,
         variances=variances,
         has_unit_basis=unmixing is basis,
+        is_principal=unmixing is basis,
         recipe=prepared.recipe,
     )

@@ -11,7 +11,7 @@ from pcatool.data.labels import WholeLabels
 from pcatool.data.table import Table
 from pcatool.data.values import Array
 from pcatool.errors import PcaError
-from pcatool.methods.tables import NamedTable, result_heading, row_table
+from pcatool.methods.tables import NamedTable, result_heading, row_table, scores_table
 from pcatool.model.linear import LinearModel
 from pcatool.options import Given, Option
 
@@ -55,6 +55,8 @@ def asked_scores(
     table: Table, model: LinearModel, given: Given, rows: int | None, mean_weight: float = 1
 ) -> NamedTable:
     """In the form that is `given`. Ranks take a pass first, so they need a table that is kept."""
+    if SCORE_FORM not in given and not given[COMPOSITE]:
+        return scores_table(table, model, rows)
     numbers = scorer(model, given[SCORE_FORM], mean_weight)
     if not given[COMPOSITE]:
         return row_table("scores", table, model.names, numbers, rows)
@@ -75,7 +77,7 @@ def asked_scores(
 
 
 def _demand_principal(model: LinearModel, wish: str) -> None:
-    if model.method != "pca":
+    if not model.is_principal:
         raise PcaError(
             f"{wish} is for principal components, and this is a model of {model.method}.\n"
             "Leave it out, or use a model from reduce."

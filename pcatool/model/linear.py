@@ -46,6 +46,7 @@ class LinearModel:
     variances: Array
     has_unit_basis: bool  # else the basis holds the loadings
     recipe: Recipe
+    is_principal: bool = False  # principal components, rotated or not
     monitor: Monitor | None = None  # for judging new rows
     correlations: Array | None = None  # between the components, after an oblique rotation
 

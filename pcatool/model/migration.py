@@ -44,7 +44,7 @@ def from_version_1(old: dict[str, Any], arrays: dict[str, Any]) -> dict[str, Any
         **named(**{name: name for name in same}),
         **named(unmixing="unmixing" if "unmixing" in arrays else "basis"),
         "prefix": _PREFIXES[old["method"]],
-        "has_unit_basis": old["method"] == "pca",
+        **dict.fromkeys(("has_unit_basis", "is_principal"), old["method"] == "pca"),
         "is_centred": options["center"],
         "ddof": options["ddof"],
         "steps": steps,

@@ -74,7 +74,7 @@ def warn_of_columns(prepared: PreparedTable) -> None:
 
 def warn_of_a_row(prepared: PreparedTable) -> None:
     moments, scaling, store = prepared.moments, prepared.scaling, prepared.table.store
-    if moments.rows < _LEAST_ROWS or not prepared.recipe.is_centred:
+    if moments.rows < _LEAST_ROWS or not (prepared.recipe.is_centred and prepared.has_rows):
         return
     # Leaving a row out takes n / (n - 1) times its squared length off the sum of squares.
     whole = scaling.total_variance * moments.divisor(prepared.recipe.ddof) * (1 - 1 / moments.rows)
@@ -98,5 +98,5 @@ def warn_of_a_row(prepared: PreparedTable) -> None:
         prepared.job.warn(
             f"row {position + 1:,}{f' ({quoted(name)})' if name else ''} alone accounts for "
             f"{min(length / whole, 1):.0%} of the variance; if it is a total or a fault, "
-            "remove it or give --robust"
+            "remove it (`pcatool outliers` finds such rows)"
         )

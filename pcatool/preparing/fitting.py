@@ -9,7 +9,7 @@ import numpy as np
 from pcatool.data.table import Table
 from pcatool.errors import PcaError, quoted
 from pcatool.options import Given
-from pcatool.preparing.cautions import warn_of_a_row, warn_of_columns
+from pcatool.preparing.cautions import warn_of_columns
 from pcatool.preparing.covariance import (
     MATRIX,
     OBSERVATIONS,
@@ -60,7 +60,6 @@ def fit_recipe(table: Table, given: Given, learn_gaps: Callable[[Draft], Step]) 
     prepared = with_scaling(draft)
     _check_spreads(prepared)
     warn_of_columns(prepared)
-    warn_of_a_row(prepared)
     return prepared
 
 

@@ -19,7 +19,6 @@ from pcatool.data.values import (
     Sparse,
     Values,
     by_column,
-    by_row,
     is_sparse,
     stored_cells,
     with_cells,
@@ -28,6 +27,7 @@ from pcatool.data.values import (
 # Squares of numbers within this factor of 1 can be summed without overflow or underflow.
 MODERATE = 1e100
 _LONG_ROW = 1024
+_NEARLY_CONSTANT = 0.99  # of a column's sum of squares is due to its mean
 
 
 class Moments(NamedTuple):
@@ -184,20 +184,24 @@ def _extreme(pick: np.ufunc, values: Array) -> Array:
 
 def _measure_sparse(values: Sparse, weights: Array | None) -> Moments:
     rows, width = values.shape
-    cells, columns = values.data, values.indices.astype(np.intp)
-    gaps = np.flatnonzero(np.isnan(cells))
+    each, columns = np.ones(rows) if weights is None else weights, values.indices
+    gaps = np.flatnonzero(np.isnan(values.data)) if values.dtype.kind == "f" else columns[:0]
+
+    def sums_about(origin: Array | None) -> tuple[Array, Array]:
+        cells = values.data.astype(np.float64) if origin is None else values.data - origin[columns]
+        cells[gaps] = 0
+        turned = with_cells(values, cells).T
+        sums = turned @ each
+        np.square(cells, out=cells)
+        return sums, turned @ each
+
     # A column with a zero among its cells loses little by being measured from zero.
-    origin, is_full = np.zeros(width), np.bincount(columns, minlength=width) == rows
-    if is_full.any():
-        origin[np.delete(columns, gaps)] = np.delete(cells, gaps)
-        origin[~is_full] = 0
-        cells = cells - origin[columns]
-    cells = cells.astype(np.float64, copy=len(gaps) > 0)
-    cells[gaps] = 0
-    weighted = cells if weights is None else cells * by_row(values, weights)
-    sums, squares = (np.bincount(columns, terms, width) for terms in (weighted, weighted * cells))
+    origin, (sums, squares) = np.zeros(width), sums_about(None)
+    if len(gaps) or not (sums**2 <= _NEARLY_CONSTANT * squares * each.sum()).all():
+        origin[np.delete(columns, gaps)] = np.delete(values.data, gaps)
+        origin[np.bincount(columns, minlength=width) < rows] = 0
+        sums, squares = sums_about(origin)
     gap_rows = np.searchsorted(values.indptr, gaps, "right") - 1
-    each = np.ones(rows) if weights is None else weights
     return _moments(each, gap_rows, columns[gaps], origin, sums, squares)
 
 

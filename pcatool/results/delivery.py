@@ -34,7 +34,7 @@ class Delivery:
     def deliver_fit(self, fit: Fit, main: Main, more: Sequence[NamedTable] = ()) -> None:
         """Write what was asked for of the fit's tables and `more`, the side files, then `main`."""
         kinds = {path: REPORTS.get(split_extensions(path)[0]) for path in self.to.reports}
-        if self.to.models or any(kind and kind.shows_outliers for kind in kinds.values()):
+        if self.to.models or any(kind and kind.has_figures for kind in kinds.values()):
             fit = fit.with_limits()
         self.job.progress("writing")
         own = {table.title: table for table in (*more, main) if isinstance(table, NamedTable)}

@@ -83,6 +83,11 @@ class Destinations:
             raise UsageError(f"--report is a {kinds} file, or a table such as .csv")
         if side.plot:
             picture_format(side.plot)
+        kind = REPORTS.get(split_extensions(report)[0])
+        # A command that draws but has no --plot gives its picture as the main result.
+        self.has_figure = (
+            bool(side.plot or (kind and kind.has_figures)) or "plot" not in given.accepted
+        )
         if side.out_dir:
             either_way = [path for form in self._folder_formats for path in self.written(form)]
             folder.refuse_leftovers(side.out_dir, either_way, parts_may_follow=bool(job.cluster))

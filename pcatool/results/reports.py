@@ -12,7 +12,7 @@ from pcatool.results.figures.options import Drawing
 
 class ReportKind(NamedTuple):
     module: str
-    shows_outliers: bool = False
+    has_figures: bool = False
 
     def content(self, fit: Fit, drawing: Drawing, files: Sequence[str]) -> bytes:
         """`files` are those that the run writes."""
@@ -24,6 +24,6 @@ REPORTS = {
     ".json": ReportKind("record"),
     ".txt": ReportKind("views"),
     ".xlsx": ReportKind("workbook_report"),
-    ".html": ReportKind("figures.page", shows_outliers=True),
-    ".htm": ReportKind("figures.page", shows_outliers=True),
+    ".html": ReportKind("figures.page", has_figures=True),
+    ".htm": ReportKind("figures.page", has_figures=True),
 }

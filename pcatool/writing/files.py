@@ -165,7 +165,9 @@ class Files:
 
 
 def _members(path: str) -> list[str]:
-    return [entry.path for entry in os.scandir(path)] if os.path.isdir(path) else [path]
+    return [os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names] or [
+        path
+    ]
 
 
 def _quietly(action: Callable[..., None], *arguments: object) -> None:

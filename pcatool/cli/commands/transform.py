@@ -1,12 +1,16 @@
 from pcatool.cli.accepted import NEW_ROWS, InputPaths, ModelPath
 from pcatool.cli.call import Call
 from pcatool.cli.commands.reduce import check_form
+from pcatool.methods.fit import Method
 from pcatool.methods.score_forms import COMPOSITE, SCORE_FORM, asked_scores
 from pcatool.model.file import load_model
 from pcatool.options import Given
+from pcatool.results.figures.options import Drawing
+from pcatool.results.options import SideFiles
 from pcatool.system.job import Job
 
-OPTIONS = [SCORE_FORM, COMPOSITE, *NEW_ROWS]
+_NEW_ROWS = Method("", "New rows", "", ("scores",))
+OPTIONS = [SCORE_FORM, COMPOSITE, *NEW_ROWS, *SideFiles.declared("plot"), *Drawing.declared()]
 EXAMPLES = """
     pcatool reduce table.csv -k 2 --save-model model.npz -o scores.csv
     pcatool transform model.npz tomorrow.csv
@@ -19,6 +23,10 @@ def command(job: Job, given: Given, path: ModelPath, files: InputPaths = None) -
     check_form(given)
     call = Call(job, given, files, model=path)
     model = load_model(path, job)
-    table = call.new_rows(model, streamed=not given[COMPOSITE])
+    needs_all_rows = call.destinations.annotated or given.gather(SideFiles).plot
+    table = call.new_rows(model, streamed=not (needs_all_rows or given[COMPOSITE]))
     scores = asked_scores(table, model, given, None)
-    call.finish_stream(table, scores, f"k = {len(model.names)}")
+    if needs_all_rows:
+        call.finish(call.pipeline.applied(model, _NEW_ROWS, table), scores)
+    else:
+        call.finish_stream(table, scores, f"k = {len(model.names)}")
