@@ -54,7 +54,7 @@ def make(spec, folder, seed):
     truth_path = path.with_name(path.name + ".truth.npz")
     if not truth_path.exists():
         random = np.random.default_rng(seed)
-        table, planted = _generate(spec, random)
+        table, planted = generate(spec, random)
         table = _write(spec, table, path, random)
         plain, scaled = _variances(table)
         np.savez(truth_path, plain=plain, scaled=scaled, planted=planted)
@@ -62,7 +62,7 @@ def make(spec, folder, seed):
     return path, np.load(truth_path)
 
 
-def _generate(spec, random):
+def generate(spec, random):
     rows, columns, planted = spec.rows, spec.columns, np.empty(0)
     if spec.is_sparse:
         return _counts(spec, random), planted

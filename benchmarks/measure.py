@@ -6,17 +6,21 @@ import sys
 import time
 
 PCATOOL = os.path.join(os.path.dirname(sys.executable), "pcatool")
+START_UP = [sys.executable, "-c", "import numpy, typer; typer.run(lambda: None)"]
 # A run this long hardly swings, and is made only once.
 LONG_SECONDS = 12
 # These force an older, slower BLAS kernel on some machines.
 UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 
 
+def clean_environment():
+    return {name: value for name, value in os.environ.items() if name not in UNSET}
+
+
 def measure(command, piped=None, limit=60):
     """Seconds and MB, or None for a run that takes over `limit` seconds."""
-    environment = {name: value for name, value in os.environ.items() if name not in UNSET}
     call = [sys.executable, "-S", __file__, str(limit), str(piped or ""), *map(str, command)]
-    done = subprocess.run(call, env=environment, capture_output=True, text=True)
+    done = subprocess.run(call, env=clean_environment(), capture_output=True, text=True)
     seconds, megabytes, status = map(float, done.stdout.split())
     if seconds >= limit:
         return None

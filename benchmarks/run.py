@@ -15,10 +15,9 @@ import answers
 import summary
 from cases import CASES, TINY
 from inputs import FOLDER, make
-from measure import PCATOOL, measure
+from measure import PCATOOL, START_UP, measure
 
 HERE = Path(__file__).parent
-START_UP = [sys.executable, "-c", "import numpy, typer; typer.run(lambda: None)"]
 API = """
 import sys, numpy, pcatool
 table = numpy.load(sys.argv[1])
@@ -43,6 +42,11 @@ def pcatool_call(case, source, output, models):
     return [PCATOOL, "reduce" if extra else case.job, source, *options, "-o", output]
 
 
+def in_environment(folder, call):
+    """The same call of the pcatool that is installed in another virtual environment."""
+    return [folder / "bin" / Path(call[0]).name, *call[1:]]
+
+
 def peer_call(peer, case, source, output, models, job=None):
     arguments = [job or case.job, case.input.form, case.k or 0, source, output]
     if peer == "R":
@@ -53,11 +57,13 @@ def peer_call(peer, case, source, output, models, job=None):
     return [sys.executable, HERE / "peer.py", peer, *arguments, *saved]
 
 
-def fit_models(case, source, models, peers):
+def fit_models(case, source, models, peers, against):
     """Returns the input of the timed step, which for `reconstruct` is the scores."""
     scores = models / "scores.csv"
     options = ["-k", case.k, "--save-model", models / "pcatool.npz", "-o", scores]
-    measure([PCATOOL, "reduce", source, *options])
+    # The other pcatool may be an earlier one, whose models both can read.
+    call = [PCATOOL, "reduce", source, *options]
+    measure(in_environment(against, call) if against else call)
     for peer in peers:
         measure(peer_call(peer, case, source, scores, models, "fit"))
     return scores if case.job == "reconstruct" else source
@@ -71,10 +77,12 @@ def time_case(case, is_small, arguments):
     if is_small and case is not TINY:
         peers = []  # their time is then all start-up, which that one case shows
     runs = {name: [] for name in ["pcatool", *["start-up"] * is_small, *peers]}
+    if arguments.against:
+        runs["other"] = []
     with tempfile.TemporaryDirectory(dir=arguments.data) as scratch:
         models, out = Path(scratch), Path(scratch, "out")
         if case.job in ("transform", "reconstruct"):
-            source = fit_models(case, source, models, peers)
+            source = fit_models(case, source, models, peers, arguments.against)
         piped, source = (source, "-") if case.is_piped else (None, source)
         output, running = out / f"result.{case.output}", list(runs)
         for turn in range(arguments.runs + 2 * is_small):
@@ -91,6 +99,10 @@ def time_case(case, is_small, arguments):
                 )
                 if name == "pcatool":
                     call = pcatool_call(case, source, output, models)
+                elif name == "other":
+                    call = in_environment(
+                        arguments.against, pcatool_call(case, source, output, models)
+                    )
                 if found := measure(call, piped, arguments.limit):
                     runs[name].append(found)
                 if name == "pcatool":
@@ -124,6 +136,7 @@ def main():
     parser.add_argument(
         "--limit", type=int, default=45, help="seconds after which a run is given up"
     )
+    parser.add_argument("--against", type=Path, help="a virtual environment with another pcatool")
     parser.add_argument("--data", type=Path, default=FOLDER)
     parser.add_argument("--save", type=Path, help="append the figures to this file, for summary.py")
     arguments = parser.parse_args()

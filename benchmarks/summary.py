@@ -5,7 +5,7 @@ import statistics
 import sys
 from pathlib import Path
 
-NOT_READY_MADE = ("pcatool", "expert", "start-up")
+NOT_READY_MADE = ("pcatool", "expert", "start-up", "other")
 
 
 def ready_made(record):
@@ -21,7 +21,11 @@ def ratio(record, name=None):
 
 def line(record):
     times = "  ".join(f"{name} {s:.2f}s {mb:.0f}MB" for name, (s, mb) in record["medians"].items())
-    ratios = {"fastest peer": ratio(record), "expert": ratio(record, "expert")}
+    ratios = {
+        "fastest peer": ratio(record),
+        "expert": ratio(record, "expert"),
+        "other": ratio(record, "other"),
+    }
     shown = [f"{value:.2f}x {name}" for name, value in ratios.items() if value]
     if record["is_small"]:
         shown.append(f"{1 / ratio(record, 'start-up'):.2f} of start-up")
