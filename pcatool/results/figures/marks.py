@@ -45,7 +45,10 @@ def cloud_names(points: Points, at: Sequence[Array]) -> Mark:
     named = np.arange(crowd)
     if crowd > _MOST_NAMES:
         named = largest(np.hypot(*(axis - axis.mean() for axis in at)), _MOST_NAMES // 2)
-    return names_of(points, at, named, crowd <= _USUAL_NAMES and bool(points.naming))
+    # Names that only count the rows are not worth their clutter.
+    naming = points.naming
+    is_worth_it = naming and crowd <= _USUAL_NAMES and naming.texts != [*map(str, points.numbers)]
+    return names_of(points, at, named, bool(is_worth_it))
 
 
 def arrows(subject: Subject, tips: Sequence[Array], most: int) -> Mark:

@@ -38,7 +38,11 @@ def chart(subject: Subject, axes: Sequence[int]) -> Chart:
         return Chart("Loadings along the features", [panel], size=(7, 4.2))
     # Ragged lines would hide each other.
     panels = [
-        Panel([across, subject.axis(axis)], [line._replace(size=0.5)], row=row)
+        Panel(
+            [across, subject.axis(axis)],
+            [line._replace(size=0.9 if len(along) < 200 else 0.5)],
+            row=row,
+        )
         for row, (axis, line) in enumerate(zip(axes, lines, strict=True))
     ]
     return Chart("Loadings along the features", panels, size=(7, 2 + 1.2 * len(axes)))

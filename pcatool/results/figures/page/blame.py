@@ -89,7 +89,7 @@ def _in_words(subject: Subject, point: int, finding: _Finding) -> Blamed:
     reason = "It lies far out (T²). The expected value is the feature's mean."
     if finding.is_by_q:
         reason = "It breaks the pattern (Q). The expected value is what the components rebuild."
-    if subject.fit.prepared.recipe.steps:
+    if any(step.name != "missing" for step in subject.fit.prepared.recipe.steps):
         reason += " Values are as the preparing steps left them."
     return Blamed(point, reason, causes)
 

@@ -17,18 +17,20 @@ function annotationsOf(plot, panels) {
     const pixel = (value, side) => ((value - ranges[side][0]) / (ranges[side][1] - ranges[side][0])) * frame[side];
     const spotOf = (mark, point) => {
       const at = mark.at.map((values, side) => unit(values[point], side));
-      return { x: at[0], y: at[1], point: at.map(pixel) };
+      return { x: panel.axes[0].scale === "date" ? dateOf(mark.at[0][point]) : at[0], y: at[1], point: at.map(pixel) };
     };
     const isInside = ({ point }) => point.every((value, side) => value >= 0 && value <= frame[side]);
 
     const notes = [], names = [], rivals = [], ink = [], wanted = new Set(choice.found.map((at) => ROWS.numbers[at]));
+    const isRinged = ({ point: [x, y] }) =>
+      names.some(({ isFound, point }) => isFound && Math.hypot(point[0] - x, point[1] - y) < 0.1);
     for (const mark of panel.marks) {
       const isFew = mark.at[0].length <= STYLE.many;
       mark.rows?.forEach((row, point) => {
         if (isFew) rivals.push(spotOf(mark, point).point);
         if (!wanted.has(row)) return;
         const spot = spotOf(mark, point), text = cut(nameOf(POINT_OF_ROW.get(row)), 30);
-        if (!isInside(spot) || names.some((name) => name.isFound && name.x === spot.x && name.y === spot.y)) return;
+        if (!isInside(spot) || isRinged(spot)) return;
         notes.push({ ...refs, x: spot.x, y: spot.y, name: "found", text: " ", showarrow: false, width: 12, height: 12,
           borderpad: 0, borderwidth: 2, bordercolor: "black" });
         names.unshift({ ...spot, text, color: "black", isBold: true, isFound: true });
@@ -45,16 +47,15 @@ function annotationsOf(plot, panels) {
             ink.push(origin.map((start, side) => start + share * (spot.point[side] - start)));
           }
         }
-        if (!names.some((name) => name.isFound && name.x === spot.x && name.y === spot.y && !isBold)) {
-          names.push({ ...spot, text, color: mark.color, isBold });
-        }
+        if (isBold || !isRinged(spot)) names.push({ ...spot, text, color: mark.color, isBold });
       }
     }
     return [...notes, ...placed(names, frame, rivals, ink).map((note) => ({ ...refs, ...note }))];
   });
 }
 
-const utc = (text) => Date.parse(`${text.replace(" ", "T")}${text.includes(":") ? "Z" : text.includes(" ") ? ":00Z" : ""}`);
+/** An end of a range, as Plotly spells it: to the day, the minute or beyond. */
+const utc = (text) => Date.parse(text.includes(" ") ? `${text.replace(" ", "T")}Z` : text);
 
 function placed(names, frame, dots, ink) {
   const boxes = [], points = names.map((name) => name.point);

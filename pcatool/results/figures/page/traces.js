@@ -18,8 +18,9 @@ function hoverOf(row) {
 /** An opacity of its own would make each point a layer in a PDF. */
 const faded = (color, opacity) => color + Math.round(255 * opacity).toString(16).padStart(2, "0");
 
-/** Plotly counts dates in milliseconds. */
-const onAxis = (axis, values) => (axis.scale === "date" ? Array.from(values, (day) => day * 864e5) : values);
+/** Plotly would take a date that is a number to be in the reader's own time zone. */
+const dateOf = (day) => new Date(Math.round(day * 864e5)).toISOString().slice(0, -1);
+const onAxis = (axis, values) => (axis.scale === "date" ? Array.from(values, dateOf) : values);
 
 function coordinates(panel, at) {
   return Object.fromEntries(at.map((values, index) => ["xyz"[index], onAxis(panel.axes[index], values)]));

@@ -14,8 +14,8 @@ from pcatool.results.figures.picture.strokes import BACKING
 
 _PADDING = np.array([4, 1.5])
 # What it costs a name to cover a point, and each printer's point of an arrow or a line.
-_POINT, _SHAFT, _STROKE = 25.0, 3.0, 0.5
-_FEW_POINTS = 100  # among more, each matters less
+_POINT, _SHAFT, _STROKE = 25.0, 3.0, 1.5
+_FEW_POINTS = 100
 _ROOMY, _LEAST_SHRUNK = 0.13, 0.72  # a share of the frame's area, and of a name's usual size
 
 
@@ -44,7 +44,9 @@ def write_names(plot: Any, panel: Panel, names: bool | None) -> int:
 
     dots = [on_paper(*mark.at) for mark in panel.marks if mark.kind in ("cloud", "points")]
     named = [on_paper(*mark.at) for mark in marks]
-    inks = [(points, _POINT * min(1, _FEW_POINTS / (len(points) or 1))) for points in dots]
+    # The names of features have a backing, so they can stand on a crowd.
+    crowd = 0 if any(mark.kind == "names" for mark in marks) else sum(map(len, dots))
+    inks = [(points, _POINT * _FEW_POINTS / max(crowd, _FEW_POINTS)) for points in dots]
     texts = [_text(plot, words, mark) for mark in marks for words in mark.texts]
     sizes, wanted = iter(_fitted_sizes(texts, plot.bbox) / pixels + _PADDING), []
     for mark, points in zip(marks, named, strict=True):
