@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from conftest import SAMPLES
+from conftest import ROOT, SAMPLES
 from helpers import correlated, lapack, write, write_table
 
 from pcatool.errors import UsageError
@@ -274,3 +274,10 @@ def test_a_covariance_has_loadings_but_no_rows_to_draw(run):
     ]
     for kind in ("scores", "outliers"):
         run("plot", *call, "--kind", kind, "-o", "p.svg").fails(2, f"--kind {kind} needs rows")
+
+
+def test_the_gallery_has_its_commands(run):
+    os.symlink(SAMPLES, "sample_data")
+    for line in re.findall(r"^pcatool (.*)", (ROOT / "docs/pictures.md").read_text("utf-8"), re.M):
+        assert run(*line.split(), "--dpi", 30).code == 0
+    assert set(os.listdir(ROOT / "docs/gallery")) <= set(os.listdir())

@@ -173,7 +173,11 @@ def test_the_reader_chooses_colours_shapes_and_ellipses(page):
     page.select_option("#color", label=FEATURES[2])
     assert texts(page, f"{SCORES} .cbtitle") == [FEATURES[2]]
     for rows, shades in plotted(page, "[t.customdata, t.marker.color]"):
-        assert np.allclose(shades, planted()[np.array(rows) - 1, 2])
+        assert (
+            1e-3
+            < abs(shades - planted()[np.array(rows) - 1, 2]).max()
+            < np.ptp(planted()[:, 2]) / 60
+        )
     page.check("#ellipses")
     assert settled(page).locator(f"{SCORES} .js-fill").count() == 2
     page.uncheck("#ellipses")

@@ -54,7 +54,7 @@ def cloud_names(points: Points, at: Sequence[Array]) -> Mark:
 def arrows(subject: Subject, tips: Sequence[Array], most: int) -> Mark:
     """For the features that are longest, and those that are strongest on each axis."""
     length = np.hypot(*tips)
-    shown = in_turns([length, *map(abs, tips), length], most)
+    shown = in_turns([length, *map(abs, tips)], most)
     shown = [feature for feature in shown if length[feature]]
     texts = subject.feature_names(shown, 24)
     return Mark("arrows", [axis[shown] for axis in tips], WINE, texts=texts)

@@ -19,6 +19,7 @@ from pcatool.results.figures.page.blame import Blamed
 from pcatool.results.figures.selection import chart_of, offered
 from pcatool.results.figures.subject import Subject
 
+_SHADES = 32
 _SHORT = 200  # numbers; longer arrays are packed, and sent once however many charts use them
 
 
@@ -95,7 +96,9 @@ def _looks(subject: Subject, column: Column) -> dict[str, Any]:
     chosen = [look.column for look in (subject.colouring, subject.shaping) if look]
     colouring, looks = column.colouring, dict[str, Any](title=column.title)
     if isinstance(colouring, Scale):
-        looks["scale"] = {"numbers": colouring.numbers, "ticks": colouring.ticks}
+        is_label = column in subject.points.labels
+        numbers = colouring.numbers if is_label else _coarse(colouring.numbers)
+        looks["scale"] = {"numbers": numbers, "ticks": colouring.ticks}
     is_grouped = isinstance(colouring, Grouping) and (
         not column.tells_rows_apart or len(column.counts) <= len(SHAPES)
     )
@@ -108,6 +111,12 @@ def _looks(subject: Subject, column: Column) -> dict[str, Any]:
             "can_shape": len(grouping.groups) <= len(SHAPES),
         }
     return looks
+
+
+def _coarse(values: Array) -> Array:
+    """Fine enough for a colour, so that passing on the page does not pass on the table."""
+    least, step = values.min(), (np.ptp(values) or 1) / _SHADES
+    return np.asarray(least + step * np.round((values - least) / step))
 
 
 class _Packer:

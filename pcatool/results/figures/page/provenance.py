@@ -25,7 +25,7 @@ class Provenance:
         inputs = list(map(str, self._record["inputs"]))
         paths = [*filter(None, map(_path_in, self._words)), *inputs]
         self._short = {path: _tail(path, 1) for path in paths} | _told_apart(inputs)
-        if fit.job.cluster and not fit.job.cluster.isalnum():
+        if fit.job.cluster:
             self._short[fit.job.cluster] = "ADDRESS"
         long = sorted((p for p, short in self._short.items() if p != short), key=len, reverse=True)
         self._long = re.compile("|".join(map(re.escape, long))) if long else None
