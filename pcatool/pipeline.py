@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import chain
 from typing import Any
 
 from pcatool.data.table import Table
-from pcatool.errors import Place, RowFault
+from pcatool.errors import RowFault
 from pcatool.methods.fit import LinearFit, Method
 from pcatool.methods.options import Fitting
 from pcatool.model.linear import LinearModel
@@ -17,10 +16,10 @@ from pcatool.model.new_rows import load_new_rows, load_scores, with_policy
 from pcatool.options import Given, demand
 from pcatool.preparing.cautions import warn_of_a_row
 from pcatool.preparing.covariance import is_covariance
-from pcatool.preparing.fitting import check_steps, fit_recipe, labels_wanted
+from pcatool.preparing.fitting import check_steps, fit_recipe, label_wishes
 from pcatool.preparing.moments import measure
 from pcatool.preparing.recipe import PreparedTable, Recipe
-from pcatool.preparing.scaling_rules import DDOF, fit_scaling
+from pcatool.preparing.scaling_rules import DDOF, SCALE, SCALE_BY, fit_scaling
 from pcatool.preparing.step import Draft, Step
 from pcatool.preparing.steps.missing import MISSING
 from pcatool.reading.columns import Columns
@@ -36,12 +35,16 @@ class Pipeline:
         check_steps(given)
         self.job, self.given = job, given
         self.inputs = Inputs(items, given.gather(Reading), given.gather(Columns))
+        if job.cluster:
+            from pcatool.cluster.loading import load_on_cluster
+
+            self.inputs = self.inputs._replace(share_out=load_on_cluster)
         self.fitting = given.gather(
             Fitting
         )  # with a plain k in place of --choose cv, once prepared
 
     def read(self) -> Table:
-        fitting, wanted, columns = self.fitting, labels_wanted(self.given), self.inputs.columns
+        fitting = self.fitting
         demand(
             self.given[MISSING] != "iterative" or fitting.components or fitting.choose == "cv",
             "--missing iterative needs the number of components: give -k N or --choose cv",
@@ -50,12 +53,14 @@ class Pipeline:
             fitting.choose != "cv" or not is_covariance(self.given),
             "--choose cv needs rows, which a covariance lacks",
         )
-        lists = [] if self.inputs.reading.transpose else chain(*wanted.values())
-        inputs = self.inputs._replace(columns=replace(columns, label=[*columns.label, *lists]))
-        return self._placing_faults(load_table(inputs, self.job, needs_features=not wanted))
+        inputs = self.inputs._replace(wishes=label_wishes(self.given))
+        return self._placing_faults(load_table(inputs, self.job))
 
     def prepare(self, table: Table) -> PreparedTable:
-        given = self.given.with_defaults(table.layout.get("defaults", {}))
+        implied = dict(table.layout["defaults"])
+        if self.given[SCALE]:
+            implied.pop(SCALE_BY.name, None)
+        given = self.given.with_defaults(implied)
         prepared = fit_recipe(table, given, self._learn_gaps)
         if not self.fitting.robust:
             warn_of_a_row(prepared)
@@ -128,4 +133,4 @@ def _faults_placed_in(table: Table) -> Iterator[None]:
     try:
         yield
     except RowFault as fault:
-        raise fault.at(Place(fault.position + 1, unit="row")) from None
+        raise fault.at(table.place_of(fault.position)) from None

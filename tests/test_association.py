@@ -5,9 +5,9 @@ import io
 
 import numpy as np
 import pytest
+from dask_cluster import Dask
 from helpers import correlated, lapack, write
 from scipy import stats
-from test_cluster import Dask
 
 ROWS = 240
 TABLE = correlated(ROWS, 4)

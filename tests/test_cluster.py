@@ -4,7 +4,6 @@ import os
 import socket
 from pathlib import Path
 
-import conftest
 import numpy as np
 import pyarrow
 import pyarrow.parquet
@@ -19,7 +18,6 @@ from pcatool.cluster.store import ClusterStore
 
 TABLE = correlated(8000, 6).round(6)
 NAMES = [f"r{i}" for i in range(8000)]
-cluster = conftest.cluster
 
 
 def after_first_pass(monkeypatch, action):

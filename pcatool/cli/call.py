@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from itertools import chain
 
 from pcatool.data.table import Table
 from pcatool.errors import UsageError
@@ -15,6 +16,7 @@ from pcatool.options import Given
 from pcatool.pipeline import Pipeline
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.reading.columns import Columns
+from pcatool.reading.known_formats import files_beside
 from pcatool.reading.streams import STANDARD_INPUT
 from pcatool.results.delivery import Delivery, Main
 from pcatool.results.destinations import Destinations
@@ -41,8 +43,13 @@ class Call:
         self.pipeline = Pipeline(job, self.files, given)
         if not files and os.isatty(0):
             raise UsageError("name a FILE or pipe a table in; - reads one as it is typed")
-        others = filter(None, (given.gather(Columns).metadata, model))
-        self.destinations = Destinations(job, self.files, list(others), given, table)
+        lists = (given[declared] for declared in given.accepted.values() if declared.repeats)
+        others = [
+            *filter(None, (given.gather(Columns).metadata, model)),
+            *(path for name in self.files for path in files_beside(name)),
+            *(item[1:] for item in ",".join(chain(*lists)).split(",") if item.startswith("@")),
+        ]
+        self.destinations = Destinations(job, self.files, others, given, table)
         drawing = given.gather(Drawing)
         drawing.check_is_used(self.destinations.has_figure)
         self.delivery = Delivery(job, self.destinations, drawing)

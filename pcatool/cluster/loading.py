@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -15,8 +15,8 @@ from pcatool.data.store.local import table_budget
 from pcatool.errors import PlacedError, UsageError
 from pcatool.reading.scan.lines import UnclosedQuoteError
 from pcatool.reading.source import Selection, Source
+from pcatool.reading.stack import Stack
 from pcatool.reading.tally import Tally
-from pcatool.system.job import Job
 
 # The lower bound keeps a file's footer within its last shard.
 _LEAST_SHARD_BYTES, _MOST_SHARD_BYTES = 64 << 10, 256 << 20
@@ -29,11 +29,8 @@ class _Started(NamedTuple):
     account: Any
 
 
-def load_on_cluster(
-    inputs: Iterable[tuple[str, tuple[Source, Selection]]],
-    account_for: Callable[[str], Tally],
-    job: Job,
-) -> ClusterStore:
+def load_on_cluster(stack: Stack, selected: Iterator[tuple[Source, Selection]]) -> ClusterStore:
+    job, inputs = stack.job, zip(stack.items, selected, strict=True)
     cluster = Cluster(job)
     files = [_whole_file(path, source, selection) for path, (source, selection) in inputs]
     total = sum(whole.signature[0] for _, whole in files)
@@ -71,7 +68,7 @@ def load_on_cluster(
     store = ClusterStore(job, cluster)
     started = [list(map(start, of_file)) for of_file in spans]
     for (name, _), shards in zip(files, started, strict=True):
-        tally = account_for(name)
+        tally = stack.account(name)
         read = list(finished(shards, tally))
         kept, before = tally.settle(job), 0
         for shard, found in read:

@@ -20,11 +20,13 @@ from pcatool.reading.streams import changed_input
 from pcatool.reading.tally import Tally, rows_within
 from pcatool.system.job import Job
 from pcatool.system.resources import Resources
+from pcatool.writing.files import files_in
 
 
 def signature(path: str) -> tuple[int, int]:
-    status = os.stat(path)
-    return status.st_size, status.st_mtime_ns
+    """Its size and its last change; of a folder, those of all its files."""
+    members = [os.stat(member) for member in files_in(path)]
+    return sum(status.st_size for status in members), max(s.st_mtime_ns for s in members)
 
 
 class Span(NamedTuple):

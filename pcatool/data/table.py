@@ -49,6 +49,8 @@ class Table(NamedTuple):
     first_gap: Callable[[], Place | None]  # the first missing cell that has been read
     # For each feature, the relative rounding of the type that stored it. None is float64 for all.
     epsilon: Array | None = None
+    # Where the row at a position stands in the input.
+    place_of: Callable[[int], Place] = lambda position: Place(position + 1, unit="row")
 
     def with_features(self, kept: Array) -> Table:
         heading = self.heading.with_features(kept)

@@ -49,7 +49,9 @@ def _among(
         free, heading.excluded if len(free) == len(heading.excluded) else (), strict=False
     ):
         names[place] = name
-    found = dict.fromkeys(ColumnLists(names).positions(lists, flag))
+    found = dict.fromkeys(
+        ColumnLists(names).positions(lists, flag, may_lack=not (is_strict or is_feature))
+    )
     if is_strict and (strays := [names[at] for at in found if at in heading.feature_positions]):
         raise UsageError(
             f"{flag}: after --transpose {listed(strays)} is a feature, and not a label"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
@@ -28,6 +28,7 @@ from pcatool.preparing.scaling_rules import (
 )
 from pcatool.preparing.step import Draft, Step
 from pcatool.preparing.steps import STEPS
+from pcatool.reading.columns import LabelWishes
 
 _STEP_OPTIONS = tuple({o.name: o for step in STEPS for o in step.options}.values())
 PREPARING_OPTIONS = (MATRIX, OBSERVATIONS, *_STEP_OPTIONS, *SCALING_OPTIONS)
@@ -41,10 +42,10 @@ def check_steps(given: Given) -> None:
         step.check(given)
 
 
-def labels_wanted(given: Given) -> dict[str, Sequence[str]]:
-    """The column lists that steps need read as labels, by their option."""
-    asked = [step for step in STEPS if step.is_asked(given)]
-    return {flag: lists for step in asked for flag, lists in step.labels_wanted(given).items()}
+def label_wishes(given: Given) -> LabelWishes:
+    wishes = [step.label_wishes(given) for step in STEPS if step.is_asked(given)]
+    lists = [text for wish in wishes for text in wish.lists]
+    return LabelWishes(lists, any(wish.are_features for wish in wishes))
 
 
 def fit_recipe(table: Table, given: Given, learn_gaps: Callable[[Draft], Step]) -> PreparedTable:

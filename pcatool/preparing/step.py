@@ -14,6 +14,7 @@ from pcatool.data.values import Array, first_cell, stored_cells
 from pcatool.errors import RowFault
 from pcatool.options import Given, Option
 from pcatool.preparing.moments import Moments, measure
+from pcatool.reading.columns import LabelWishes
 from pcatool.system.job import Job
 
 
@@ -37,9 +38,9 @@ class Step:
         """Refuse, before the work, options that make no sense together."""
 
     @classmethod
-    def labels_wanted(cls, given: Given) -> Mapping[str, Sequence[str]]:
-        """Column lists that the step needs read as labels, by their option."""
-        return {}
+    def label_wishes(cls, given: Given) -> LabelWishes:
+        """The columns that the step needs read as labels."""
+        return LabelWishes()
 
     @classmethod
     def fit(cls, draft: Draft) -> Draft:

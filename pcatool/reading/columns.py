@@ -7,6 +7,7 @@ import re
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -64,12 +65,12 @@ class ColumnLists:
             loose.setdefault(loosely(name), []).append(position)
         return exact, loose
 
-    def positions(self, lists: Sequence[str], option: str) -> list[int]:
+    def positions(self, lists: Sequence[str], option: str, may_lack: bool = False) -> list[int]:
         found: list[int] = []
         for text in lists:
             for item in self._items(text, option):
                 positions = self._named(item) or self._span(item.strip())
-                if not positions:
+                if not (positions or may_lack):
                     raise UsageError(
                         f"{option}: there is no column {quoted(item)}.\nThe input has "
                         f"{counted(len(self.names), 'column')}: {listed(self.names, 12)}."
@@ -170,18 +171,40 @@ def declared_labels(schema: Schema, columns: Columns) -> set[int]:
     return set(ColumnLists(schema.names, schema.groups).positions(columns.label, "-l"))
 
 
+class LabelWishes(NamedTuple):
+    """Columns that steps of the preparation take from among the labels."""
+
+    lists: Sequence[str] = ()
+    are_features: bool = False  # in the end, so -c may name text and no numbers are needed
+
+    def positions(self, schema: Schema, roles: Array) -> list[int]:
+        """What the input lacks may yet come from --metadata, so that is no error here."""
+        lists, found = ColumnLists(schema.names, schema.groups), []
+        for text in self.lists:
+            found += lists.positions([text], "", may_lack=True)
+        if self.are_features:
+            texts = np.flatnonzero((schema.roles == LABEL) & (roles == FEATURE)).tolist()
+            found += set(texts).difference(schema.numeric_labels)
+        return found
+
+
 def select(
-    source: Source, columns: Columns, job: Job, needs_features: bool = True
+    source: Source, columns: Columns, job: Job, wishes: LabelWishes
 ) -> tuple[Selection, Heading]:
     schema = source.schema
     roles = assign_roles(schema, columns)
-    if needs_features and FEATURE not in roles:
+    wished = wishes.positions(schema, roles)
+    roles[wished] = LABEL
+    roles[ColumnLists(schema.names, schema.groups).positions(columns.exclude, "-x")] = DROPPED
+    if FEATURE not in roles and not wishes.are_features:
         raise PcaError(
             f"{source.name} has no columns of numbers to analyse; its columns are "
             f"{listed(schema.names)}.\nCheck the reading with `pcatool inspect`: "
             "--delimiter, --decimal, --skip or -c may help."
         )
-    selection, heading = with_roles(schema, roles, declared=declared_labels(schema, columns))
+    selection, heading = with_roles(
+        schema, roles, declared={*declared_labels(schema, columns), *wished}
+    )
     mixed = [schema.names[i] for i in schema.mixed if i in selection.undeclared]
     if mixed := [name for name in mixed if name and not says(name, "key", "thing", "kind")]:
         job.warn(
@@ -207,6 +230,7 @@ def with_roles(
         schema.named,
         [names[i] for i in dropped],
         first_index=schema.first_index,
+        alleles=schema.alleles,
         decimal=schema.decimal or ("." if schema.assumes_points else None),
     )
     if schema.percent is not None:

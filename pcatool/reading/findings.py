@@ -82,4 +82,6 @@ class Findings(NamedTuple):
     strays: Sequence[Stray] = ()
     word_rows: Sequence[tuple[str, Sequence[str]]] = ()  # labels, once the table is turned
     warnings: Sequence[str] = ()
+    # A row and its line, for the first row and each that does not follow on the line before.
+    anchors: Array = np.empty((0, 2), np.intp)
     is_urgent: bool = False  # the input is a pipe that may stay open, so no row may wait

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -34,6 +35,7 @@ class Format(NamedTuple):
     signs: Signs
     is_text: bool = False  # it is decoded by --encoding, and its signs are looked for after that
     option: str = ""  # the field of `Reading` that only this format heeds
+    beside: str = ""  # the extensions of the files that go with the input
 
 
 _JSON_CELL = rb'\s*(?:-?\d[-+.\deE]*|"(?:[^"\\\n]|\\.)*+"|null|true|false|NaN)\s*'
@@ -60,6 +62,7 @@ FORMATS = (
     Format("h5ad", "anndata", Signs(HDF5, "obs"), option="layer"),
     Format("10x", "tenx_hdf5", Signs(HDF5, r"[^/]+/barcodes")),
     Format("10x", "tenx", Signs(FOLDER, r".*matrix\.mtx(\.gz)?")),
+    Format("bed", "plink", Signs(rb"\x6c\x1b[\x00\x01]"), beside=".bim .fam"),
     Format("sav", "survey", Signs(rb"\$FL[23]@")),
     Format("dta", "survey", Signs(rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01")),
     Format("mtx", "mtx", Signs(rb"(?i)\s*%%MatrixMarket"), is_text=True),
@@ -68,3 +71,10 @@ FORMATS = (
     Format("text csv tsv", "text", Signs(b""), is_text=True),
 )
 NAMES = sorted({name for known in FORMATS for name in known.names.split()})
+
+
+def files_beside(path: str) -> list[str]:
+    """Those that are read with `path`, as far as its extension tells."""
+    stem, extension = os.path.splitext(path)
+    alike = (known for known in FORMATS if extension[1:].lower() in known.names.split())
+    return [stem + other for known in alike for other in known.beside.split()]

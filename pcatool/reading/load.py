@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from pcatool.data.block import Block
 from pcatool.data.store import Store, StreamStore
 from pcatool.data.store.local import LocalStore
 from pcatool.data.table import Heading, Table
-from pcatool.data.values import Array
-from pcatool.errors import PcaError, UsageError
-from pcatool.reading.columns import Columns, select
+from pcatool.data.values import Array, first_cell
+from pcatool.errors import PcaError, Place, UsageError, quoted
+from pcatool.reading.columns import Columns, LabelWishes, select
 from pcatool.reading.metadata import read_metadata
 from pcatool.reading.options import Reading
 from pcatool.reading.source import Selection, Source
@@ -33,6 +35,9 @@ class Inputs(NamedTuple):
     items: Sequence[Any]
     reading: Reading
     columns: Columns
+    wishes: LabelWishes = LabelWishes()
+    # Reads the inputs on other machines.
+    share_out: Callable[[Stack, Iterator[tuple[Source, Selection]]], Store] | None = None
 
 
 def load_table(
@@ -42,18 +47,17 @@ def load_table(
     selector: Selector | None = None,
     *,
     streamed: bool = False,
-    needs_features: bool = True,
 ) -> Table:
     """Read `inputs` as one table.
 
     `selector` picks the columns in place of the user's lists, for data that follows the model
     whose heading is `expected`. A `streamed` table is read during its one pass.
     """
-    items, reading, columns = inputs
-    streamed = streamed and not reading.transpose and not job.cluster
+    items, reading, columns, wishes, share_out = inputs
+    streamed = streamed and not reading.transpose and not share_out
     if sum(isinstance(item, str) and item == STANDARD_INPUT for item in items) > 1:
         raise UsageError("standard input can be read only once")
-    if job.cluster and (reading.transpose or not all(map(_is_shareable, items))):
+    if share_out and (reading.transpose or not all(map(_is_shareable, items))):
         raise UsageError(
             "--cluster needs files that the workers can open: not a pipe, and not --transpose"
         )
@@ -67,26 +71,42 @@ def load_table(
     else:
         keys = metadata.keys_in(stack.lead.schema) if metadata and not reading.transpose else []
         columns = replace(columns, label=[*columns.label, *keys])
-        selection, heading = select(stack.lead, columns, job, needs_features)
+        selection, heading = select(
+            stack.lead, columns, job, LabelWishes() if reading.transpose else wishes
+        )
     heading = heading._replace(na=list(reading.na))
     selected = stack.selected(selection, heading)
     store: Store
-    if job.cluster:
-        from pcatool.cluster.loading import load_on_cluster
-
-        store = load_on_cluster(zip(stack.items, selected, strict=True), stack.account, job)
+    first_gap = stack.first_gap
+    if share_out:
+        store = share_out(stack, selected)
     elif reading.transpose:
-        whole, heading = transposed(stack, selected, heading, job)
-        store = LocalStore(job, [whole], job.memory)
+        store, heading = transposed(stack, selected, heading, job)
+    elif stack.lead.whole and not (items[1:] or selection.absent or reading.na):
+        store, streamed = stack.lead.whole(next(selected)[1]), False
+        stack.account(stack.lead.name).count(store.rows)
+        first_gap = partial(_first_gap, store, heading, stack.lead.name)
     else:
         store = (StreamStore if streamed else LocalStore)(job, stack.blocks(selected))
     if not store.rows and not streamed:
         raise PcaError(f"{stack.lead.name} is empty: it has no rows of data.")
     layout = _layout(stack, selection, streamed)
-    table = Table(store, heading, layout, stack.first_gap, _epsilon(stack, selection, heading))
+    table = Table(store, heading, layout, first_gap, _epsilon(stack, selection, heading))
+    if not reading.transpose:
+        table = table._replace(place_of=stack.place_of)
     if selector and reading.transpose:
         table = reselected(table, selector, stack.lead.name)
     return metadata.joined_to(table) if metadata else table
+
+
+def _first_gap(store: Store, heading: Heading, name: str) -> Place | None:
+    def in_block(block: Block) -> Place | None:
+        if not (gaps := np.isnan(block.dense)).any():
+            return None
+        row, column = first_cell(block.values, gaps)
+        return Place(block.start + row + 1, quoted(heading.features[column]), name, "row")
+
+    return next(filter(None, store.unlabelled().map(in_block)), None)
 
 
 def _is_shareable(item: Any) -> bool:

@@ -168,9 +168,11 @@ def _present(
     """The positions that were found, and where the others are among `wanted`."""
     absent = [index for index, position in enumerate(found) if position is None]
     if absent and (not allow_absent or len(absent) == len(found)):
+        remedy = "\n--missing project scores rows by the columns that they have."
         raise PcaError(
             f"{source.name} has no column {listed([wanted[i] for i in absent])}, which {owner} "
             f"has.\nColumns are matched by name, and it has {listed(source.schema.names)}."
+            + (remedy if owner == "the model" and len(absent) < len(found) else "")
         )
     return [
         position for position in found if position is not None

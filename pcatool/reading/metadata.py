@@ -9,7 +9,7 @@ import numpy as np
 
 from pcatool.data.block import Block
 from pcatool.data.labels import TextLabels
-from pcatool.data.store import LabelStep, Store, StreamStore
+from pcatool.data.store import LabelChange, Store, StreamStore
 from pcatool.data.table import Table
 from pcatool.errors import PcaError, UsageError, listed, quoted
 from pcatool.reading.columns import Columns, loosely
@@ -47,7 +47,7 @@ class Metadata(NamedTuple):
         if not isinstance(store, StreamStore):
             self._check_coverage(store, lookup, ours, theirs)
         names = self.names[:theirs] + self.names[theirs + 1 :]
-        store = store.view(LabelStep(_join, lookup, ours, len(names)))
+        store = store.view(LabelChange(_join, lookup, ours, len(names)))
         return table._replace(store=store, heading=heading.with_labels(names, heading.width))
 
     def _pairs(self, labels: list[str]) -> Iterator[tuple[int, int]]:

@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pcatool.data.block import Block
+from pcatool.data.store import Store
 from pcatool.data.table import Heading, position_names
-from pcatool.data.values import (
-    Array,
-)
+from pcatool.data.values import Array
 from pcatool.errors import Place, quoted
 from pcatool.reading.findings import Findings
 from pcatool.reading.options import Reading
@@ -53,6 +52,7 @@ class Schema(NamedTuple):
     defaults: Mapping[str, Any] = {}  # the preparing options that the format implies
     numeric_labels: Sequence[int] = ()  # columns of numbers that the rules for roles made labels
     unnamed: Sequence[int] = ()  # columns that the header leaves out, and that were given a name
+    alleles: Sequence[str] = ()  # of genotypes
 
 
 class Selection(NamedTuple):
@@ -85,6 +85,8 @@ class Source(NamedTuple):
     # What can be cut into spans that are read apart: bytes, rows or row groups.
     extent: range | None = None
     request: Request | None = None
+    # Of a format that is stored by columns: all of the input, without turning it.
+    whole: Callable[[Selection], Store] | None = None
 
 
 def unnamed_schema(columns: int, **layout: Any) -> Schema:

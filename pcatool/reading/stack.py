@@ -153,6 +153,14 @@ class Stack:
     def first_gap(self) -> Place | None:
         return next((tally.gap for tally in self.tallies if tally.gap), None)
 
+    def place_of(self, position: int) -> Place:
+        """Of the table's row at `position`."""
+        for tally in self.tallies[:-1]:
+            if position < len(tally.kept or ()):
+                return tally.place_of(position)
+            position -= len(tally.kept or ())
+        return self.tallies[-1].place_of(position)
+
     def size(self) -> int:
         paths = [item for item in self.items if isinstance(item, str)]
         return sum(os.path.getsize(path) for path in paths if os.path.isfile(path))

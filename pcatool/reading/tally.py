@@ -10,6 +10,7 @@ from itertools import islice
 import numpy as np
 
 from pcatool.data.block import Block
+from pcatool.data.values import Array
 from pcatool.errors import Place, PlacedError, counted, quoted
 from pcatool.reading.findings import EDGE_ROWS, Edge, Findings, Passed, Stray
 from pcatool.reading.source import Part
@@ -35,6 +36,8 @@ class Tally:
         self._gaps: list[tuple[int, Place]] = []
         self._strays: list[Stray] = []
         self._warnings: dict[str, None] = {}
+        self._anchors: list[Array] = []
+        self.kept: range | None = None  # the rows of data, once the input has ended
 
     def add(self, part: Part, rows: int) -> None:
         found, before = part.findings, self.rows
@@ -52,6 +55,8 @@ class Tally:
             self._last += edges
             with np.errstate(over="ignore", invalid="ignore"):
                 self._sums = self._sums + found.sums
+        if len(found.anchors):
+            self._anchors.append(np.add(found.anchors, (before, self.lines)))
         self.word_rows += found.word_rows
         unread = (f"{name} is not in the first lines, so it is left out" for name in part.unread)
         self._warnings.update(dict.fromkeys([*unread, *found.warnings]))
@@ -62,7 +67,23 @@ class Tally:
         """All that was added, as one part without its rows."""
         edges = list({edge.row: edge for edge in (*self._first, *self._last)}.values())
         found = Findings(self.passed, edges, self._sums, self._gaps, self._strays)
-        return Part(None, self.lines, findings=found._replace(warnings=list(self._warnings)))
+        found = found._replace(warnings=list(self._warnings), anchors=self._all_anchors())
+        return Part(None, self.lines, findings=found)
+
+    def count(self, rows: int) -> None:
+        """For an input that was not read in parts."""
+        self.add(Part(None, rows), rows)
+
+    def place_of(self, position: int) -> Place:
+        """Of the row of data at `position`."""
+        row, anchors = position + (self.kept.start if self.kept else 0), self._all_anchors()
+        if not len(anchors):
+            return Place(row + 1, file=self.name, unit="row")
+        known_row, line = anchors[np.searchsorted(anchors[:, 0], row, "right") - 1].tolist()
+        return Place(line + row - known_row, file=self.name)
+
+    def _all_anchors(self) -> Array:
+        return np.concatenate([np.empty((0, 2), np.intp), *self._anchors])
 
     def added(self, parts: Iterable[Part]) -> Iterator[Part]:
         """`parts` as they come, each block with its `start`."""
@@ -113,7 +134,7 @@ class Tally:
         """End the input: say which rows are data, and tell the user what was passed over."""
         first, last = self._first, list(self._last)
         found = kept_rows(first, last, self._sums, self.rows) if first else range(self.rows)
-        kept = range(0 if released else found.start, max(found.stop, released))
+        kept = self.kept = range(0 if released else found.start, max(found.stop, released))
         self._check(kept, kept)
         edges = {edge.row: edge for edge in (*first, *last)}
         labels = [summary_label(edge) for edge in edges.values()]

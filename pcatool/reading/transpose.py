@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from itertools import chain
 
 import numpy as np
 
-from pcatool.data.block import Block, stack_blocks
-from pcatool.data.labels import TextLabels, stack_labels
-from pcatool.data.store.local import slabs
+from pcatool.data.block import Block
+from pcatool.data.labels import TextLabels
+from pcatool.data.store import Store
+from pcatool.data.store.column_runs import ColumnRuns
+from pcatool.data.store.local import LocalStore, slabs
+from pcatool.data.store.turned import TurnedStore
 from pcatool.data.table import Heading, Table, position_names
-from pcatool.data.values import Values, is_sparse, sparse_rows, to_dense
+from pcatool.data.values import Array, Values, is_sparse, sparse_rows, stack_values, to_dense
 from pcatool.errors import Place, listed
 from pcatool.reading.matching import widened
 from pcatool.reading.source import FEATURE, Schema, Selection, Source
@@ -20,43 +24,22 @@ from pcatool.reading.words import WORDS, words_of
 from pcatool.system.job import Job, too_large
 
 ROW_NAMES = "name"
-# From this size on, malloc gives freed memory straight back to the kernel.
-_SLAB_BYTES = 34 << 20
 
 
 def transposed(
     stack: Stack, selected: Iterator[tuple[Source, Selection]], heading: Heading, job: Job
-) -> tuple[Block, Heading]:
+) -> tuple[Store, Heading]:
     """The header names the new rows, and the first label column the new features."""
-    held: list[Block] = []
-    size = 0
-    for slab in slabs(stack.blocks(selected), _SLAB_BYTES):
-        held.append(slab)
-        size += slab.nbytes
-        if size > job.memory:
-            needed = max(size, stack.size())
-            raise too_large(
-                needed,
-                job.memory,
-                "--transpose, which holds the whole table,",
-                "Store the table the other way round",
-            )
-    if not held:
-        return Block(np.empty((0, 1))), heading
-    names = stack_labels([block.labels[0] for block in held]).texts() if heading.labels else None
-    values = _turned(held)
-    classes: list[tuple[str, tuple[str, ...]]] = []
-    while names and names[1:] and _is_class(names[0], values[:, :1]):
-        classes.append((names.pop(0), tuple(number_labels(values[:, :1]).texts())))
-        values = values[:, 1:]
-    count = values.shape[1]
-    if heading.named and not names and count > 3 and not is_sparse(values):
-        steps = np.diff(values[0].astype(np.float64))
-        if (steps > 0).all() or (steps < 0).all():
-            job.warn(
-                f"{listed(heading.features[:1])} is in order like a key, but --transpose makes it "
-                "a row; -l 1 makes it the features' names"
-            )
+    rows = _Features(slabs(stack.blocks(selected)), bool(heading.labels))
+    first = next(pieces := iter(rows), None)
+    if first is None:
+        return LocalStore(job, []), heading
+    if is_sparse(first):
+        stored: Values | ColumnRuns = _turned_sparse(chain([first], pieces), stack)
+    else:
+        _warn_of_a_key(first, heading, job)
+        stored = ColumnRuns(job, map(to_dense, chain([first], pieces)), first.shape[1])
+    names, count = rows.names, rows.count
     if len(heading.labels) > 1:
         job.note(
             f"--transpose: {listed(heading.labels[:1])} names the features; "
@@ -67,11 +50,45 @@ def transposed(
         named=turned.named or heading.named, na=heading.na, decimal=heading.decimal
     )
     labels = [(ROW_NAMES, tuple(heading.features))] if heading.named else []
-    rows = (row for tally in stack.tallies for row in tally.word_rows)
-    labels += dict.fromkeys((name or "label", tuple(cells)) for name, cells in rows)
-    labels += classes
+    words = (row for tally in stack.tallies for row in tally.word_rows)
+    labels += dict.fromkeys((name or "label", tuple(cells)) for name, cells in words)
+    labels += rows.classes
     columns = tuple(TextLabels.of_texts(cells) for _, cells in labels)
-    return Block(values, columns), turned.with_labels([name for name, _ in labels], -1)
+    turned = turned.with_labels([name for name, _ in labels], -1)
+    if isinstance(stored, ColumnRuns):
+        return TurnedStore(stored, columns), turned
+    return LocalStore(job, [Block(stored, columns)], job.memory), turned
+
+
+class _Features:
+    """The stored rows that become features. Their names are collected as they pass."""
+
+    def __init__(self, blocks: Iterator[Block], are_named: bool) -> None:
+        self._blocks, self._are_named = blocks, are_named
+        self.names: list[str] = []
+        self.classes: list[tuple[str, tuple[str, ...]]] = []
+        self.count = 0
+
+    def __iter__(self) -> Iterator[Values]:
+        for block in self._blocks:
+            values, names = block.values, block.labels[0].texts() if self._are_named else []
+            while not self.count and names[1:] and _is_class(names[0], values[:1]):
+                cells = number_labels(to_dense(values[:1]).T).texts()
+                self.classes.append((names.pop(0), tuple(cells)))
+                values = values[1:]
+            self.names += names
+            self.count += values.shape[0]
+            yield values
+
+
+def _warn_of_a_key(first_rows: Array, heading: Heading, job: Job) -> None:
+    steps = np.diff(first_rows[:, 0].astype(np.float64))
+    is_ordered = len(steps) > 2 and ((steps > 0).all() or (steps < 0).all())
+    if is_ordered and heading.named and not heading.labels:
+        job.warn(
+            f"{listed(heading.features[:1])} is in order like a key, but --transpose makes it "
+            "a row; -l 1 makes it the features' names"
+        )
 
 
 def _is_class(name: str, row: Values) -> bool:
@@ -80,20 +97,19 @@ def _is_class(name: str, row: Values) -> bool:
     return is_named and not (to_dense(row) % 1 > 0).any()
 
 
-def _turned(blocks: list[Block]) -> Values:
-    if any(is_sparse(block.values) for block in blocks):
-        stacked = sparse_rows(stack_blocks(blocks).values)
-        blocks.clear()
-        return sparse_rows(stacked.T)
-    shape = (sum(block.rows for block in blocks), blocks[0].values.shape[1])
-    whole = np.empty(shape, np.result_type(*{block.values.dtype for block in blocks}))
-    # Each block is freed as soon as it has moved, so the table is never held twice.
-    stop = len(whole)
-    while blocks:
-        block = blocks.pop()
-        whole[stop - block.rows : stop] = block.dense
-        stop -= block.rows
-    return whole.T
+def _turned_sparse(pieces: Iterator[Values], stack: Stack) -> Values:
+    held, size, memory = [], 0, stack.job.memory
+    for piece in pieces:
+        held.append(piece)
+        size += Block(piece).nbytes
+        if size > memory:
+            purpose = "--transpose, which holds the whole of a sparse table,"
+            raise too_large(
+                max(size, stack.size()), memory, purpose, "Store it the other way round"
+            )
+    whole = stack_values(held)
+    held.clear()
+    return sparse_rows(whole.T)
 
 
 def reselected(

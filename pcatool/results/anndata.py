@@ -79,7 +79,8 @@ def write_anndata(
         if isinstance(fit, LinearFit):
             places, genes = np.array(table.heading.feature_positions), table.layout["shape"][1]
             basis = np.zeros((genes, len(fit.names)))
-            basis[places[places < genes]] = fit.model.basis[places < genes]
+            are_genes = (places >= 0) & (places < genes)
+            basis[places[are_genes]] = fit.model.basis[are_genes]
             _put(file, "varm", {f"{fit.method.prefix}s": basis})
         params = {"zero_center": fit.prepared.recipe.is_centred}
         _put(

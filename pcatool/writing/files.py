@@ -84,7 +84,7 @@ def open_output(
 class Files:
     def __init__(self, job: Job, inputs: Sequence[str]) -> None:
         self._job = job
-        paths = [member for path in inputs for member in _members(path)]
+        paths = [member for path in inputs for member in files_in(path)]
         self._inputs = {_identity(path, 0 if path == "-" else None) for path in paths}
         self._claimed: dict[object, str] = {}
         self._staged: dict[str, str] = {}
@@ -164,7 +164,8 @@ class Files:
         self._staged = {}
 
 
-def _members(path: str) -> list[str]:
+def files_in(path: str) -> list[str]:
+    """Those of a folder, at any depth, or else `path` itself."""
     return [os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names] or [
         path
     ]

@@ -20,7 +20,7 @@ Change = Callable[[Block], Block]
 _DENSIFIED_CELLS = 1 << 21
 
 
-class LabelStep(partial[Block]):
+class LabelChange(partial[Block]):
     """A change that only adds labels."""
 
 
@@ -73,7 +73,7 @@ class Store:
         viewed = copy.copy(self)
         viewed.changes = (*self.changes, change)
         viewed._reads_labels |= reads_labels
-        if not isinstance(change, LabelStep):
+        if not isinstance(change, LabelChange):
             viewed.by_columns = None
         return viewed
 
@@ -90,7 +90,7 @@ class Store:
         if self._reads_labels:
             return self.view(_drop_labels)
         bare = copy.copy(self)
-        bare.changes = (_drop_labels, *(c for c in self.changes if not isinstance(c, LabelStep)))
+        bare.changes = (_drop_labels, *(c for c in self.changes if not isinstance(c, LabelChange)))
         return bare
 
     def densified(self, width: int) -> Self:

@@ -11,7 +11,7 @@ import numpy as np
 from pcatool.data import two_bits
 from pcatool.data.block import Block
 from pcatool.data.labels import Labels
-from pcatool.data.store import LabelStep, Result, Store
+from pcatool.data.store import LabelChange, Result, Store
 from pcatool.data.store.column_runs import ColumnRuns
 from pcatool.data.store.local import LocalStore
 from pcatool.data.store.shelf import Shelf, Ticket
@@ -44,7 +44,7 @@ class TurnedStore(Store):
     def holding(self, values: Array) -> Store:
         """Other numbers for the same rows, such as their scores, with the same labels."""
         store: Store = LocalStore(self.job, [Block(values, self._labels)], sys.maxsize)
-        store.changes = tuple(change for change in self.changes if isinstance(change, LabelStep))
+        store.changes = tuple(change for change in self.changes if isinstance(change, LabelChange))
         return store
 
     def _blocks(self) -> Iterator[Ticket]:

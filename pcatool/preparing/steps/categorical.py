@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -22,7 +22,7 @@ from pcatool.preparing.levels import levels_of, weigh_levels
 from pcatool.preparing.scaling_rules import CENTER, DDOF, SCALE_BY, fit_scaling
 from pcatool.preparing.step import Draft, Step
 from pcatool.preparing.steps.weights import WEIGHTS
-from pcatool.reading.columns import Columns
+from pcatool.reading.columns import Columns, LabelWishes
 from pcatool.reading.matching import find_names
 from pcatool.reading.options import Reading
 
@@ -51,8 +51,10 @@ class Categorical(Step):
     shares: Array  # of the fit's rows, for all the levels in turn
 
     @classmethod
-    def labels_wanted(cls, given: Given) -> Mapping[str, Sequence[str]]:
-        return {CATEGORICAL.flag: [text for text in given[CATEGORICAL] if text != _AUTO]}
+    def label_wishes(cls, given: Given) -> LabelWishes:
+        return LabelWishes(
+            [text for text in given[CATEGORICAL] if text != _AUTO], are_features=True
+        )
 
     @classmethod
     def check(cls, given: Given) -> None:
@@ -64,9 +66,7 @@ class Categorical(Step):
     @classmethod
     def fit(cls, draft: Draft) -> Draft:
         heading = draft.table.heading
-        named = labels_named(
-            heading, cls.labels_wanted(draft.given)[CATEGORICAL.flag], CATEGORICAL.flag
-        )
+        named = labels_named(heading, cls.label_wishes(draft.given).lists, CATEGORICAL.flag)
         others = _text_labels(draft) if _AUTO in draft.given[CATEGORICAL] else []
         found = weigh_levels(draft.table, named, others)
         if not found:
@@ -232,24 +232,25 @@ def _scaled(given: Given) -> Given:
 
 
 def _text_labels(draft: Draft) -> list[int]:
-    """The input's own labels, bar those that are numbers or that the user set aside."""
+    """The input's own labels, bar those that are numbers or that the user's lists set aside."""
     heading, given = draft.table.heading, draft.given
-    aside = [*given.gather(Columns).label, *filter(None, [given[WEIGHTS]])]
-    declared = (
-        []
-        if given.gather(Reading).transpose
-        else labels_named(heading, aside, "-l", may_differ=True)
-    )
-    return [
+    found = [
         at
         for at, (name, place) in enumerate(
             zip(heading.labels, heading.label_positions, strict=True)
         )
-        if name
-        and place < heading.width
-        and at not in declared
-        and name not in draft.table.layout["numeric_labels"]
+        if name and place < heading.width and name not in draft.table.layout["numeric_labels"]
     ]
+    if given.gather(Reading).transpose:
+        return found
+    columns = given.gather(Columns)
+    aside = labels_named(
+        heading, [*columns.label, *filter(None, [given[WEIGHTS]])], "-l", may_differ=True
+    )
+    chosen = (
+        labels_named(heading, columns.columns, "-c", may_differ=True) if columns.columns else found
+    )
+    return [at for at in found if at in chosen and at not in aside]
 
 
 def _naturally(level: str) -> tuple[bool, list[tuple[int, str]]]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from pcatool.data.block import Block
 from pcatool.data.labels import WholeLabels
-from pcatool.data.store import LabelStep, StreamStore
+from pcatool.data.store import LabelChange, StreamStore
 from pcatool.data.table import Heading, Table
 from pcatool.data.values import Array, is_sparse, rows_with, stored_cells, with_cells
 from pcatool.errors import PcaError, counted, listed
@@ -88,7 +88,9 @@ class Missing(Step):
         # Rows that have no labels get their numbers, so that they can still be told apart.
         if not table.heading.labels:
             heading = table.heading.with_labels(["row"], -1)
-            table = table._replace(store=table.store.view(LabelStep(_number_rows)), heading=heading)
+            table = table._replace(
+                store=table.store.view(LabelChange(_number_rows)), heading=heading
+            )
         return table._replace(store=table.store.view(_drop_gapped_rows))
 
     def apply(self, block: Block, features: Sequence[str]) -> Block:

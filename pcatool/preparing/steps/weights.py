@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,6 +11,7 @@ from pcatool.errors import PcaError, RowFault, quoted
 from pcatool.options import Given, Option, demand
 from pcatool.preparing.column_lists import labels_named
 from pcatool.preparing.step import Draft, Step
+from pcatool.reading.columns import LabelWishes
 from pcatool.reading.label_numbers import label_numbers
 from pcatool.reading.scan.numbers import NumberStyle
 
@@ -28,8 +28,8 @@ class Weights(Step):
     column: str
 
     @classmethod
-    def labels_wanted(cls, given: Given) -> Mapping[str, Sequence[str]]:
-        return {WEIGHTS.flag: [given[WEIGHTS]]}
+    def label_wishes(cls, given: Given) -> LabelWishes:
+        return LabelWishes([given[WEIGHTS]])
 
     @classmethod
     def fit(cls, draft: Draft) -> Draft:

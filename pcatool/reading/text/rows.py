@@ -137,8 +137,10 @@ class RowReader:
         present = count - np.bincount(gaps % max(width, 1), minlength=width)
         sums = np.array([column_sums(rows.values, gaps), present])[:, self.order]
         values = pick_columns(rows.values, self.order)
+        edges = _edges(rows, values)
         found = Findings(
-            edges=_edges(rows, values),
+            edges=edges,
+            anchors=_anchors(rows, edges),
             sums=sums,
             gaps=[] if is_clean else self.checks.first_gaps(rows, rows.kinds == MISSING),
             strays=self.checks.strays(rows, is_clean),
@@ -146,6 +148,14 @@ class RowReader:
         )
         labels = tuple(rows.grid.at((slice(None), column)).labels() for column in self.labels)
         return Block(values, labels), found
+
+
+def _anchors(rows: Rows, edges: Sequence[Edge]) -> Array:
+    if edges[-1].line - edges[0].line == edges[-1].row:
+        return np.array([[0, edges[0].line]])
+    lines = np.array(rows.cells.lines_of(rows.rows))
+    jumps = np.flatnonzero(np.diff(lines, prepend=-1) != 1)
+    return np.column_stack([jumps, lines[jumps]])
 
 
 def _edges(rows: Rows, values: Array) -> list[Edge]:

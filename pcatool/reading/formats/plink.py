@@ -1,0 +1,175 @@
+"""A PLINK 1 fileset: .bed with its .bim and .fam. Samples are rows, and variants features."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import IO
+
+import numpy as np
+
+from pcatool.data import two_bits
+from pcatool.data.labels import TextLabels
+from pcatool.data.store.column_runs import ColumnRuns
+from pcatool.data.store.turned import TurnedStore
+from pcatool.data.table import Heading
+from pcatool.data.values import Array
+from pcatool.errors import PcaError, Place, PlacedError, counted
+from pcatool.options import demand
+from pcatool.reading import limits
+from pcatool.reading.source import FEATURE, LABEL, Part, Request, Schema, Selection, Source
+from pcatool.reading.streams import Stream
+from pcatool.reading.typed import typed_part
+
+_LABELS = ("FID", "IID")
+_MAGIC_BYTES, _BY_VARIANT = 3, b"\x01"
+_RUN_BYTES = 2 << 20
+_FIELDS = 6
+_UNKNOWN_ALLELES = ("0", ".")
+_NOT_AUTOSOMES = {
+    f"{prefix}{name}" for prefix in ("", "chr") for name in ("X", "Y", "XY", "MT", "M")
+}
+_DEFAULTS = {"missing": "mean", "scale_by": "binomial"}
+
+
+def open_source(request: Request) -> Source:
+    stream, job = request.stream, request.job
+    if stream.peek(_MAGIC_BYTES)[2:3] != _BY_VARIANT:
+        raise PcaError(
+            f"{stream.name} is an old .bed, stored by sample.\n"
+            "Write it again with `plink --bfile NAME --make-bed`."
+        )
+    families, samples = _fields(stream.beside(".fam"), request)[:2]
+    chromosomes, ids, _, places, firsts, seconds = _fields(stream.beside(".bim"), request)
+    limits.check_columns(stream.name, len(ids), job)
+    file, line = stream.as_file(), -(-len(samples) // two_bits.CALLS_PER_BYTE)
+    size, needed = os.fstat(file.fileno()).st_size, _MAGIC_BYTES + line * len(ids)
+    if size != needed:
+        raise PcaError(
+            f"{stream.name} has {size:,} bytes, but the {counted(len(samples), 'sample')} of its "
+            f".fam and the {counted(len(ids), 'variant')} of its .bim need {needed:,}.\n"
+            "Use three files of one fileset; if one was cut short, fetch or write it again."
+        )
+    names, alleles = (
+        _names(ids, chromosomes, places, firsts, seconds),
+        list(map("/".join, zip(firsts, seconds, strict=True))),
+    )
+    is_turned = np.zeros(len(ids), bool)
+    if request.expected and request.expected.alleles:
+        _follow(request.expected, names, alleles, is_turned, request)
+    elif others := sum(map(_NOT_AUTOSOMES.__contains__, chromosomes)):
+        job.warn(
+            f"{counted(others, 'variant')} on X, Y or MT may make a component of sex; "
+            "`plink2 --autosome` leaves them out"
+        )
+    schema = Schema(
+        [*_LABELS, *names],
+        np.repeat([LABEL, FEATURE], [len(_LABELS), len(names)]),
+        True,
+        {"format": "plink"},
+        defaults=_DEFAULTS,
+        alleles=["", "", *alleles],
+    )
+
+    def runs(variants: Array) -> Iterator[Array]:
+        """Read in the order of the file where the variants are in it, and else one by one."""
+        for some in np.array_split(variants, -(-len(variants) * line // _RUN_BYTES)):
+            first, stop = int(some.min()), int(some.max()) + 1
+            if stop - first <= 8 * len(some):
+                packed = _read(file, first, stop, line)
+                is_all = stop - first == len(some) and (np.diff(some) == 1).all()
+                packed = packed if is_all else packed[some - first]
+            else:
+                packed = np.concatenate([_read(file, at, at + 1, line) for at in some.tolist()])
+            packed[is_turned[some]] = two_bits.other_allele(packed[is_turned[some]])
+            yield packed
+
+    def whole(selection: Selection) -> TurnedStore:
+        demand(
+            max(selection.labels, default=0)
+            < len(_LABELS)
+            <= selection.features.min(initial=len(_LABELS)),
+            "of a PLINK fileset, FID and IID are the labels and the variants the features",
+        )
+        labels = tuple(TextLabels.of_texts((families, samples)[at]) for at in selection.labels)
+        stored = ColumnRuns(
+            job, runs(selection.features - len(_LABELS)), len(samples), is_two_bit=True
+        )
+        return TurnedStore(stored, labels)
+
+    def parts(selection: Selection, span: range | None) -> Iterator[Part]:
+        return whole(selection).map(
+            lambda block: typed_part(block, selection, schema, request.options)
+        )
+
+    return Source(stream.name, schema, parts, whole=whole)
+
+
+def _fields(path: str, request: Request) -> list[list[str]]:
+    """The six columns of a .bim or .fam."""
+    stream = Stream(path, request.job)
+    stream.decode_from(request.options.encoding)
+    raw = b"".join(iter(partial(stream.read, 1 << 24), b""))
+    stream.finish()
+    cells, lines = raw.decode(errors="replace").split(), raw.splitlines()
+    if not cells or len(cells) != _FIELDS * sum(map(bool, map(bytes.strip, lines))):
+        odd = (
+            number for number, line in enumerate(lines, 1) if len(line.split()) not in (0, _FIELDS)
+        )
+        raise PlacedError(
+            Place(next(odd, 1), file=path),
+            f"the line should have {_FIELDS} fields.\n"
+            "Write the fileset again with `plink2 --make-bed`.",
+        )
+    return [cells[field::_FIELDS] for field in range(_FIELDS)]
+
+
+def _names(ids: list[str], *details: list[str]) -> list[str]:
+    """A variant whose id is absent or not its own is named by its place and alleles."""
+    if len(distinct := set(ids)) == len(ids) and "." not in distinct:
+        return ids
+    repeats = Counter(ids)
+    return [
+        name
+        if repeats[name] == 1 and name != "."
+        else ":".join([chromosome, place, *sorted(alleles)])
+        for name, chromosome, place, *alleles in zip(ids, *details, strict=True)
+    ]
+
+
+def _follow(
+    fitted: Heading, names: list[str], alleles: list[str], is_turned: Array, request: Request
+) -> None:
+    """Count the alleles that `fitted` counts. A variant with other ones gets another name."""
+    known = {
+        name: fitted.alleles[at]
+        for name, at in zip(fitted.features, fitted.feature_positions, strict=True)
+    }
+    others = 0
+    for index, (name, ours) in enumerate(zip(names, alleles, strict=True)):
+        if (theirs := known.get(name, ours)) == ours or _agree(ours.split("/"), theirs.split("/")):
+            continue
+        if _agree(ours.split("/")[::-1], theirs.split("/")):
+            is_turned[index] = True
+        else:
+            names[index], others = f"{name} ({ours})", others + 1
+    if is_turned.any() or others:
+        request.job.note(
+            f"{request.stream.name}: {counted(int(is_turned.sum()), 'variant')} with swapped "
+            f"alleles turned; {others:,} with other alleles taken as absent"
+        )
+
+
+def _agree(ours: Sequence[str], theirs: Sequence[str]) -> bool:
+    """PLINK does not know an allele that no sample has."""
+    pairs = [
+        (a, b) for a, b in zip(ours, theirs, strict=False) if not {a, b} & set(_UNKNOWN_ALLELES)
+    ]
+    return bool(pairs) and all(a.upper() == b.upper() for a, b in pairs)
+
+
+def _read(file: IO[bytes], first: int, stop: int, line: int) -> Array:
+    file.seek(_MAGIC_BYTES + first * line)
+    return np.frombuffer(bytearray(file.read((stop - first) * line)), np.uint8).reshape(-1, line)
