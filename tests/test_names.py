@@ -98,6 +98,7 @@ def test_a_unit_is_as_long_on_both_axes(drawn, options):
     _, plot = drawn(named_table(20, "flat")[0], *options.split())
     across, up = np.diff(plot.transData.transform([[0, 0], [1, 1]]), axis=0)[0]
     assert across == pytest.approx(up, rel=1e-6)
+    assert plot.yaxis.label.get_window_extent().x0 > 0
 
 
 def test_a_minus_mirrors_the_points_and_the_arrows(drawn):

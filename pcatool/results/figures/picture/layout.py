@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import textwrap
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
+from pcatool.data.values import Array
 from pcatool.errors import counted, printable
 from pcatool.results.figures.chart import SLATE, Axis, Chart, Panel
 from pcatool.results.figures.picture.legend import add_keys
@@ -45,13 +47,9 @@ def figure_of(chart: Chart, subject: Subject) -> Figure:
         figure.supxlabel(caption, fontsize=7, color=SLATE, x=0.99, ha="right")
     add_keys(figure, plots, chart, subject)
     figure.align_ylabels([plot for plot in plots if plot.name != "3d"])
-    # Laid out once and for all, so that the frames stay as they were when the names were placed.
-    ConstrainedLayoutEngine(w_pad=0.06, h_pad=0.06).execute(figure)
-    unplaced = 0
-    for plot, panel in zip(plots, chart.panels, strict=True):
-        if len(panel.axes) == 2:
-            _settle_scales(plot, panel)
-            unplaced += write_names(plot, panel, drawing.names)
+    flat = [pair for pair in zip(plots, chart.panels, strict=True) if len(pair[1].axes) == 2]
+    _lay_out(figure, flat)
+    unplaced = sum(write_names(plot, panel, drawing.names) for plot, panel in flat)
     if unplaced:
         subject.fit.job.warn(
             f"the picture has no room for {counted(unplaced, 'name')}; give a larger --size"
@@ -98,10 +96,21 @@ def _set_axis(plot: Any, letter: str, axis: Axis) -> None:
         plot.set(**{f"{letter}lim": axis.range})
 
 
-def _settle_scales(plot: Any, panel: Panel) -> None:
-    """Fix the limits. For equal scales, the axis with room to spare is lengthened."""
-    limits = np.array([plot.get_xlim(), plot.get_ylim()])
-    if panel.has_equal_scales:
-        halves = (np.ptp(limits, axis=1) / plot.bbox.size).max() * plot.bbox.size / 2
-        limits = limits.mean(axis=1, keepdims=True) + np.outer(halves, [-1, 1])
-    plot.set(xlim=limits[0], ylim=limits[1])
+def _lay_out(figure: Figure, flat: Sequence[tuple[Any, Panel]]) -> None:
+    """Once and for all, so that the frames stay as they were when the names were placed."""
+    engine = ConstrainedLayoutEngine(w_pad=0.06, h_pad=0.06)
+    engine.execute(figure)
+    for plot, panel in flat:
+        if panel.has_equal_scales:
+            needed = np.array([plot.get_xlim(), plot.get_ylim()])
+            _equal_scales(plot, needed)
+            engine.execute(figure)  # a longer axis may have wider numbers
+            _equal_scales(plot, needed)
+        plot.set(xlim=plot.get_xlim(), ylim=plot.get_ylim())
+
+
+def _equal_scales(plot: Any, needed: Array) -> None:
+    """The axis with room to spare is lengthened."""
+    halves = (np.ptp(needed, axis=1) / plot.bbox.size).max() * plot.bbox.size / 2
+    across, up = needed.mean(axis=1, keepdims=True) + np.outer(halves, [-1, 1])
+    plot.set(xlim=across, ylim=up)
