@@ -291,7 +291,7 @@ def drag_across(page, plot):
 )
 def test_a_drag_zooms_or_turns_but_a_swipe_scrolls(page, kind, button, view):
     plot = page.locator(f"[data-kind={kind}] .plot")
-    look = f"document.querySelector('[data-kind={kind}] .plot').layout.{view}"
+    look = f"document.querySelector('[data-kind={kind}] .plot')._fullLayout.{view}"
     if page.viewport_size["width"] < 500:
         before = page.evaluate(look)
         assert drag_across(page, plot) > 40

@@ -36,7 +36,10 @@ def statistics_of(subject: Subject, points: Points) -> list[Statistic]:
 def _statistic(values: Array, limit: float, title: str) -> Statistic:
     top = float(max(values.max(), limit))
     if top <= _FAR * limit:
-        extent = (0.0, 1.08 * top)
+        # With very many features, every row's Q is much the same.
+        least = float(min(values.min(), limit))
+        start = least - 0.08 * (top - least) if top / 2 < least < 0.999 * top else 0.0
+        extent = (start, top + 0.08 * (top - start))
         return Statistic(values, limit, Axis(title, range=extent), np.array(extent))
     bottom = float(np.clip(values.min(), limit / 1000, limit / 2))
     margin = (top / bottom) ** 0.05
