@@ -98,13 +98,16 @@ def test_other_formats_and_commands(run, cluster):
 def test_workers_write_parts_that_sort_in_input_order(run, cluster):
     table = write_table("t.csv", TABLE, labels=NAMES)
     os.mkdir("out")
-    write("out/scores-000099.csv", "from an earlier run")
+    write("out/scores-202401.csv", "mine")
     assert spawn("reduce", table, "--out-dir", "out", *cluster).code == 0
     parts = sorted(Path("out").glob("reconstruction-*.csv"))
     assert len(parts) > 1
     np.testing.assert_allclose(Read(*parts).values, TABLE, atol=1e-9)
-    assert Read(*sorted(Path("out").glob("scores*"))).labels["name"] == NAMES
+    assert Read(*sorted(Path("out").glob("scores-0*"))).labels["name"] == NAMES
     assert not list(Path("out").glob(".*"))
+    assert Path("out/scores-202401.csv").read_text() == "mine"
+    assert spawn("reduce", table, "--out-dir", "out", *cluster).code == 0
+    run("reduce", table, "--out-dir", "out").fails(2, "scores-000000.csv")
 
 
 def test_a_bad_cell_in_a_late_shard_has_its_file_and_line(run, cluster):

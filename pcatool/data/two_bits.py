@@ -26,6 +26,14 @@ def decoded(packed: Array, dtype: type) -> Array:
     return gather(_table(dtype), packed).view(dtype)
 
 
+def gaps_in(packed: Array) -> Array:
+    """The flat offsets of the missing calls in what `decoded` gives."""
+    flags = (packed & ~(packed >> 1) & 0x55).ravel()
+    at = np.flatnonzero(flags != 0)
+    found = np.flatnonzero(np.unpackbits(flags[at], bitorder="little").view(bool))
+    return np.asarray(at[found >> 3] * CALLS_PER_BYTE + (found >> 1 & 3))
+
+
 def other_allele(packed: Array) -> Array:
     """The same calls, counting the second allele: the two kinds of homozygote change places."""
     alike = ~(packed ^ packed >> 1) & 0x55

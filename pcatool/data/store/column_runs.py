@@ -72,12 +72,16 @@ class ColumnRuns:
         """A few of the run's columns at a time, a row each, and their place among all."""
         stored = run.stored()
         for first in range(0, run.width, columns):
-            slab = self.numbers(stored[first : first + columns], dtype)
+            cells = stored[first : first + columns]
+            slab = self.numbers(cells, dtype)
             place = slice(run.start + first, run.start + first + len(slab))
-            if self.fill is not None and len(gaps := np.flatnonzero(np.isnan(slab))):
+            if self.fill is not None and len(gaps := self._gaps(cells, slab)):
                 slab = slab if self.is_two_bit else slab.astype(np.float64, order="C")
                 slab.put(gaps, self.fill[place][gaps // slab.shape[1]])
             yield place, slab[:, : self.rows]
+
+    def _gaps(self, stored: Array, numbers: Array) -> Array:
+        return two_bits.gaps_in(stored) if self.is_two_bit else np.flatnonzero(np.isnan(numbers))
 
 
 def _take(stored: Callable[[], Array], rows: Array) -> Array:
