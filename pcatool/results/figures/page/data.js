@@ -28,7 +28,7 @@ const choice = {
   color: ROWS?.color ?? null, // positions among ROWS.columns
   shape: ROWS?.shape ?? null,
   names: PAGE.drawing.names, // null leaves it to each chart
-  ellipses: PAGE.drawing.ellipses,
+  ellipses: Boolean(ROWS?.has_ellipses),
   found: [], // the points that are ringed
 };
 

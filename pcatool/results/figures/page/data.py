@@ -57,7 +57,7 @@ def page_data(subject: Subject, figures: Sequence[Figure], blamed: Sequence[Blam
         "figures": figures,
         "components": subject.titles,
         "rows": None if "rows" in subject.lacks else _rows(subject, blamed),
-        "drawing": {name: getattr(drawing, name) for name in ("names", "ellipses", "size", "dpi")},
+        "drawing": {name: getattr(drawing, name) for name in ("names", "size", "dpi")},
         "style": {"dark": DARK, "grey": GREY, "slate": SLATE, "many": MANY_POINTS},
     }
     body = orjson.dumps(record, default=packer)
@@ -87,6 +87,7 @@ def _rows(subject: Subject, blamed: Sequence[Blamed]) -> dict[str, Any]:
         "columns": [_looks(subject, column) for column in columns],
         "color": position(colouring.column if colouring else None),
         "shape": position(shaping.column if shaping else None),
+        "has_ellipses": bool(subject.ringed),
         "blamed": blamed,
     }
 
