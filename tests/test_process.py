@@ -177,3 +177,36 @@ def test_transform_answers_each_row_while_the_pipe_is_open():
             assert float(process.stdout.readline()) == pytest.approx(expected)
         process.stdin.close()
         assert process.wait() == 0
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "reduce t.csv -k2 --no-center -qT --na -1 --na=x -l a -l b --scale-by=sd u.csv",
+        "reduce -o - - --header --no-header -k 1 -k 2 --title --scale",
+        "transform m.npz --missing mean t.csv",
+        "reconstruct m.npz",
+    ],
+)
+def test_a_plain_call_is_split_as_typer_splits_it(run, monkeypatch, words):
+    calls = []
+
+    def note(command, typed, arguments):
+        given = {name: value for name, value in typed.items() if value not in (None, [], ())}
+        calls.append((given, {name: value or [] for name, value in arguments.items()}))
+        return 0
+
+    monkeypatch.setattr("pcatool.cli.command.Command.run", note)
+    run(*words.split())
+    monkeypatch.setattr("pcatool.cli.plain_call.split_call", lambda *_: None)
+    run(*words.split())
+    assert calls[0] == calls[1]
+
+
+@pytest.mark.parametrize(
+    "words", ["reduce t.csv --white", "reduce t.csv -k", "transform", "reduce --scale=1"]
+)
+def test_a_call_that_is_not_plain_is_explained(run, words):
+    outcome = run(*words.split())
+    assert outcome.code == 2
+    assert "Error" in outcome.err

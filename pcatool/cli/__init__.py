@@ -14,13 +14,20 @@ from pcatool.system.signals import unwind_on_ending_signals
 
 def run(given: Sequence[str] | None = None) -> int:
     """Run one call, by default the process's own, and return its exit code."""
-    from pcatool.cli.app import build_app
-
     arguments = sys.argv[1:] if given is None else list(given)
     # Only the command that is called is imported and built.
     called = [name for name in COMMANDS if [name] == arguments[:1]]
+    # Windows' shells leave *.csv alone, and Typer expands it only when it is given None.
+    if called and sys.platform != "win32":
+        from pcatool.cli.command import Command
+        from pcatool.cli.plain_call import split_call
+
+        command = Command(called[0], arguments)
+        if parts := split_call(command, arguments[1:]):
+            return command.run(*parts)
+    from pcatool.cli.app import build_app
+
     try:
-        # Windows' shells leave *.csv alone, and Typer expands it only when it is given None.
         build_app(called or COMMANDS, arguments)(given, prog_name="pcatool")
     except SystemExit as stop:
         return stop.code if isinstance(stop.code, int) else 1

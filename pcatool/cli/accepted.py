@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Annotated
-
-import typer
+from typing import Annotated, NamedTuple
 
 from pcatool.methods.principal import PRINCIPAL_OPTIONS
 from pcatool.options import Option
@@ -18,11 +16,20 @@ from pcatool.results.options import SideFiles, SideTables
 from pcatool.system.resources import Resources
 from pcatool.writing.options import Writing
 
+
+class Argument(NamedTuple):
+    """Annotates a command's parameter. The last one takes all the remaining words."""
+
+    metavar: str
+    help: str
+    repeats: bool = True
+
+
 InputPaths = Annotated[
     list[str] | None,
-    typer.Argument(metavar="FILE", help="Tables to stack; none, or -, is standard input."),
+    Argument("FILE", "Tables to stack; none, or -, is standard input."),
 ]
-ModelPath = Annotated[str, typer.Argument(metavar="MODEL", help="A file from --save-model.")]
+ModelPath = Annotated[str, Argument("MODEL", "A file from --save-model.", repeats=False)]
 JSON = Option("--json", "", "Give JSON.", False)
 
 # The headings of -h. An option that is under none of them is the command's own.

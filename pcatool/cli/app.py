@@ -1,14 +1,10 @@
-"""The Typer application, and what happens around every command."""
+"""The Typer application: help, completion, and the explanation of wrong calls."""
 
 from __future__ import annotations
 
 import inspect
-import os
-import shlex
 import textwrap
-import warnings
 from collections.abc import Callable, Sequence
-from importlib import import_module
 from itertools import starmap
 from typing import Annotated, Any
 
@@ -16,12 +12,9 @@ import typer
 from typer.core import TyperCommand
 
 from pcatool import __version__
-from pcatool.cli.accepted import SECTIONS
-from pcatool.cli.console import Console, say
-from pcatool.errors import PcaError
-from pcatool.options import Given, Option, either
-from pcatool.system.resources import Resources
-from pcatool.writing.options import Writing
+from pcatool.cli.accepted import SECTIONS, Argument
+from pcatool.cli.command import Command
+from pcatool.options import Option, either
 
 _HELP = """Principal component analysis and its relatives, for tables in files and pipes.
 
@@ -76,40 +69,36 @@ def build_app(names: Sequence[str], arguments: Sequence[str]) -> typer.Typer:
         pass
 
     for name in names:
-        module = import_module(f"{__package__}.commands.{name.replace('-', '_')}")
-        examples = textwrap.indent(textwrap.dedent(module.EXAMPLES).strip(), "  ")
-        text = f"{inspect.getdoc(module.command)}\n\n\b\nExamples:\n{examples}"
-        command = _with_flags(module.command, module.OPTIONS, shlex.join(["pcatool", *arguments]))
-        app.command(name, cls=_GroupedHelp, help=text)(command)
+        command = Command(name, arguments)
+        examples = textwrap.indent(textwrap.dedent(command.module.EXAMPLES).strip(), "  ")
+        text = f"{inspect.getdoc(command.module.command)}\n\n\b\nExamples:\n{examples}"
+        app.command(name, cls=_GroupedHelp, help=text)(_for_typer(command))
     return app
 
 
-def _with_flags(
-    command: Callable[..., None], options: Sequence[Option], line: str
-) -> Callable[..., None]:
-    """Spread `options` into flags for Typer, and gather them again for `command`."""
-    _, _, *arguments = inspect.signature(command, eval_str=True).parameters.values()
+def _for_typer(command: Command) -> Callable[..., None]:
+    """A function whose signature has the command's arguments, and a flag for each option."""
 
-    def from_flags(**typed: Any) -> None:
-        def work() -> None:
-            given = Given(options, {o.name: typed[f"{o.name}_flag"] for o in options}, line)
-            with Console(given.gather(Resources), given.gather(Writing).quiet) as job:
-                command(job, given, **{a.name: typed[a.name] for a in arguments})
+    def call(**values: Any) -> None:
+        typed = {o.name: values[f"{o.name}_flag"] for o in command.options}
+        raise typer.Exit(command.run(typed, {name: values[name] for name in command.arguments}))
 
-        raise typer.Exit(_exit_code_of(work))
-
-    own = [
-        (declared, None)
-        for declared in options
-        if not any(declared in s for s in SECTIONS.values())
+    shared = [
+        (o, title) for title, group in SECTIONS.items() for o in group if o in command.options
     ]
-    shared = [(o, title) for title, section in SECTIONS.items() for o in section if o in options]
-    spread = [p.replace(kind=p.KEYWORD_ONLY) for p in arguments] + list(
-        starmap(_flag, [*own, *shared])
+    own = [(o, None) for o in command.options if not any(o in group for group in SECTIONS.values())]
+    parameters = [*starmap(_argument, command.arguments.items()), *starmap(_flag, [*own, *shared])]
+    call.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    call.__annotations__ = {p.name: p.annotation for p in parameters}
+    return call
+
+
+def _argument(name: str, declared: Argument) -> inspect.Parameter:
+    default = typer.Argument(
+        None if declared.repeats else ..., metavar=declared.metavar, help=declared.help
     )
-    from_flags.__signature__ = inspect.Signature(spread)  # type: ignore[attr-defined]
-    from_flags.__annotations__ = {p.name: p.annotation for p in spread}
-    return from_flags
+    kind: Any = list[str] | None if declared.repeats else str
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=kind)
 
 
 def _flag(declared: Option, section: str | None) -> inspect.Parameter:
@@ -125,30 +114,3 @@ def _flag(declared: Option, section: str | None) -> inspect.Parameter:
     kind: Any = list[str] if declared.repeats else str if declared.metavar else bool
     keyword = inspect.Parameter.KEYWORD_ONLY
     return inspect.Parameter(f"{declared.name}_flag", keyword, default=flag, annotation=kind | None)
-
-
-def _exit_code_of(work: Callable[[], None]) -> int:
-    is_debugging = bool(os.environ.get("PCATOOL_DEBUG"))
-    try:
-        with warnings.catch_warnings():
-            if not is_debugging:
-                warnings.simplefilter("ignore")
-            work()
-    except PcaError as error:
-        say(str(error), "error")
-        return error.exit_code
-    except BrokenPipeError:
-        pass
-    except MemoryError:
-        say("the machine ran out of memory.\nLower --memory, or ask for less with -k.", "error")
-        return 1
-    except Exception as error:
-        if is_debugging:
-            raise
-        say(
-            f"unexpected {type(error).__name__}: {str(error)[:300]}\n"
-            "This is a fault in pcatool; PCATOOL_DEBUG=1 shows where.",
-            "error",
-        )
-        return 1
-    return 0

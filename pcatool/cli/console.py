@@ -9,8 +9,6 @@ import threading
 from contextlib import suppress
 from typing import Any
 
-import typer
-
 from pcatool.errors import printable
 from pcatool.system.job import Job
 from pcatool.system.resources import Resources
@@ -24,10 +22,16 @@ def uses_colour(descriptor: int) -> bool:
     return os.isatty(descriptor) and not is_refused
 
 
+def styled(text: str, **style: Any) -> str:
+    import typer
+
+    return typer.style(text, **style)
+
+
 def say(message: str, level: str = "") -> None:
     prefix = f"{level}: " if level else ""
     if level and uses_colour(2):
-        prefix = typer.style(prefix, fg=_COLOURS[level], bold=True)
+        prefix = styled(prefix, fg=_COLOURS[level], bold=True)
     with suppress(OSError):
         print(prefix + "\n".join(map(printable, message.split("\n"))), file=sys.stderr, flush=True)
 
@@ -37,7 +41,7 @@ def for_terminal(view: str) -> bytes:
     from pcatool.results.views import BAR_CHARACTERS
 
     if uses_colour(1):
-        view = re.sub(f"[{BAR_CHARACTERS}]+", lambda bar: typer.style(bar[0], fg="cyan"), view)
+        view = re.sub(f"[{BAR_CHARACTERS}]+", lambda bar: styled(bar[0], fg="cyan"), view)
     return view.encode(sys.stdout.encoding, errors="replace")
 
 

@@ -57,6 +57,11 @@ def gather(data: Array, offsets: Array, out: Array | None = None) -> Array:
     return data.take(offsets, out=out, mode="wrap")
 
 
+def count_distinct(numbers: Array) -> int:
+    """`np.unique` would import `numpy.ma`, which is a twentieth of a small run."""
+    return len(set(numbers.tolist()))
+
+
 def stored_cells(values: Values) -> Array:
     return values.data if is_sparse(values) else values
 

@@ -17,15 +17,20 @@ _COLUMNS_SHARE, _MOST_COLUMNS = 0.95, 3
 _ROW_SHARE, _LEAST_ROWS = 0.8, 6
 _CHEAP_CELLS = 1_000_000
 _NINES = [float("9" * digits + tail) for digits in range(2, 11) for tail in ("", ".9", ".99")]
-_SENTINELS = np.array([*_NINES, *(-x for x in _NINES), -32768, -(2.0**31), 1e20, 1e30, -1e30])
+_OTHERS = [-32768, -(2**31), 1e20, 1e30, -1e30]
+_SENTINELS = np.sort(np.array([*_NINES, *(-x for x in _NINES), *_OTHERS], np.float32))
 _FAR = 10  # standard deviations of the column's other cells
 
 
 def warn_of_sentinels(table: Table, moments: Moments) -> None:
     """A column's least or greatest value is a run of nines, far from all its others."""
     extremes = np.array([moments.low, moments.high])
-    # Less exact than float32, in which such marks are often stored.
-    sides, columns = np.nonzero(np.isin(extremes.astype("f4"), _SENTINELS.astype("f4")))
+    # Compared in float32, in which such marks are often stored.
+    with np.errstate(over="ignore"):
+        narrow = extremes.astype(np.float32)
+    sides, columns = np.nonzero(
+        _SENTINELS.take(np.searchsorted(_SENTINELS, narrow), mode="clip") == narrow
+    )
     # Among many counts, some column is bound to end at 99 or 999.
     is_count = (moments.low[columns] >= 0) & (len(moments.low) > moments.rows)
     sides, columns = sides[~is_count], columns[~is_count]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -29,7 +28,6 @@ NORMALIZE_ROWS = Option(
 )
 
 
-@dataclass(frozen=True, eq=False)
 class RowNormalising(Step):
     options = (NORMALIZE_ROWS,)
     mixes_columns = True

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import ClassVar
+from typing import Any, ClassVar, dataclass_transform
 
 import numpy as np
 
@@ -18,16 +18,20 @@ from pcatool.reading.columns import LabelWishes
 from pcatool.system.job import Job
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass_transform(eq_default=False)
 class Step:
     """A fitted step. Its fields are what a model saves of it: arrays, numbers, texts and lists."""
 
+    __dataclass_fields__: ClassVar[dict[str, Any]]
     name: ClassVar[str]  # in the model file
     options: ClassVar[Sequence[Option]] = ()
     is_costly: ClassVar[bool] = False  # its results are worth storing for the later passes
     can_stream: ClassVar[bool] = True
     makes_dense: ClassVar[bool] = False
     mixes_columns: ClassVar[bool] = False  # so one gap would spoil its whole row
+
+    def __init_subclass__(cls) -> None:
+        dataclass(cls, eq=False, repr=False)
 
     @classmethod
     def is_asked(cls, given: Given) -> bool:

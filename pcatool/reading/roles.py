@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pcatool.data.values import Array
+from pcatool.data.values import Array, count_distinct
 from pcatool.reading.source import EMPTY, FEATURE, LABEL, Schema
 from pcatool.reading.words import ANNOTATIONS, WORDS, words_of
 
@@ -132,7 +132,7 @@ def _is_kind(words: list[str], values: Array) -> bool:
     joined = "".join(words)
     if joined in WORDS["kind"] or joined in WORDS["sex"]:
         return True
-    are_few = 0 < len(np.unique(values)) <= min(_MOST_KINDS, len(values) / 2)
+    are_few = 0 < count_distinct(values) <= min(_MOST_KINDS, len(values) / 2)
     if joined in WORDS["outcome"]:
         return are_few and values.max() < 10
     is_kind = words[-1] in WORDS["kind"] or _JOINED_KIND.fullmatch(words[-1]) is not None
@@ -182,7 +182,7 @@ def _are_whole(values: Array) -> bool:
 
 
 def _are_distinct(values: Array) -> bool:
-    return len(np.unique(values)) == len(values) > 0
+    return count_distinct(values) == len(values) > 0
 
 
 def _are_flags(values: Array) -> bool:
@@ -194,7 +194,7 @@ def _are_a_numbering(values: Array) -> bool:
     """1 to n with few gaps, or long codes of one length that each stand for several rows."""
     if not len(values):
         return False
-    kinds, lowest, highest = len(np.unique(values)), values.min(), values.max()
+    kinds, lowest, highest = count_distinct(values), values.min(), values.max()
     are_codes = lowest > 100 and len(f"{lowest:.0f}") == len(f"{highest:.0f}")
     # Counts start at 1 too, but they crowd round their mean, where a numbering is spread evenly.
     is_spread = highest <= 4 or values.var() > 0.8 * (highest**2 - 1) / 12

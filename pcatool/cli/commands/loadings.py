@@ -1,11 +1,9 @@
 import shutil
 from functools import partial
 
-import typer
-
 from pcatool.cli.accepted import PCA_FIT, InputPaths
 from pcatool.cli.call import Call
-from pcatool.cli.console import for_terminal, uses_colour
+from pcatool.cli.console import for_terminal, styled, uses_colour
 from pcatool.methods.principal import fit_principal
 from pcatool.model.linear import LOADING_FORM
 from pcatool.options import Given
@@ -29,6 +27,6 @@ def command(job: Job, given: Given, files: InputPaths = None) -> None:
         call.finish(fit, table)
         return
     count = _SCREENFUL if call.fitting.keeps_all else len(fit.names)
-    dim = partial(typer.style, dim=True) if uses_colour(1) else str
+    dim = partial(styled, dim=True) if uses_colour(1) else str
     view = loadings_view(fit, form, count, shutil.get_terminal_size(), dim)
     call.finish(fit, for_terminal(view), [table])

@@ -1,8 +1,6 @@
 from typing import Annotated
 
-import typer
-
-from pcatool.cli.accepted import NEW_ROWS, ModelPath, without
+from pcatool.cli.accepted import NEW_ROWS, Argument, ModelPath, without
 from pcatool.cli.call import Call
 from pcatool.methods.tables import NamedTable, reconstruction
 from pcatool.model.file import load_model
@@ -16,9 +14,7 @@ EXAMPLES = """
 """
 Scores = Annotated[
     list[str] | None,
-    typer.Argument(
-        metavar="SCORES", help="What reduce or transform wrote; none is standard input."
-    ),
+    Argument("SCORES", "What reduce or transform wrote; none is standard input."),
 ]
 
 

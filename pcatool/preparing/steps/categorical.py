@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -39,7 +39,6 @@ _NONE_FOUND = "--categorical auto finds no text column with 2 to 20 repeated val
 _SPARSE_FROM = 8
 
 
-@dataclass(frozen=True, eq=False)
 class Categorical(Step):
     name = "categorical"
     options = (CATEGORICAL,)

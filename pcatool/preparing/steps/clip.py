@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,7 +18,6 @@ CLIP = Option(
 )
 
 
-@dataclass(frozen=True, eq=False)
 class Clip(Step):
     """The bounds are in the columns' own units, so scaling stays last and zeros stay zeros."""
 

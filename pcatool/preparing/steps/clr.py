@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from pcatool.data.block import Block
@@ -14,7 +12,6 @@ from pcatool.preparing.steps.log import LOG, Log
 from pcatool.preparing.steps.log1p import LOG1P
 
 
-@dataclass(frozen=True, eq=False)
 class CentredLogRatio(RowNormalising):
     """It stands after the logarithms, and takes the natural one if none was asked for."""
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
@@ -18,7 +17,6 @@ from pcatool.preparing.step import Draft, Step
 DIFF = Option("--diff", "", "Take each row less the one before; with --log, returns.", False)
 
 
-@dataclass(frozen=True, eq=False)
 class Difference(Step):
     name = "diff"
     options = (DIFF,)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,7 +18,6 @@ LEAST_RIDGE = 1e-10
 _SYSTEM_CELLS = 1 << 20
 
 
-@dataclass(frozen=True, eq=False)
 class FillByComponents(Step):
     """With B the basis and z the row's known cells, scaled: (BᵀB + ridge) t = Bᵀz over those.
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -20,7 +19,6 @@ KEEP = Option(
 )
 
 
-@dataclass(frozen=True, eq=False)
 class Keep(Step):
     name = "keep"
     options: ClassVar[Sequence[Option]] = (KEEP,)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,7 +14,6 @@ from pcatool.preparing.steps.log1p import LOG1P
 LOG = Option("--log", "", "Take the natural logarithm of each cell.", False)
 
 
-@dataclass(frozen=True, eq=False)
 class Log(Step):
     name = "log"
     options = (LOG,)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,7 +14,6 @@ from pcatool.preparing.step import Step, refuse_cells
 LOG1P = Option("--log1p", "", "Take log(1 + x) of each cell.", False)
 
 
-@dataclass(frozen=True, eq=False)
 class Log1p(Step):
     name = "log1p"
     options = (LOG1P,)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,7 +14,6 @@ from pcatool.preparing.row_sizes import RowNormalising
 from pcatool.preparing.step import Draft, refuse_cells
 
 
-@dataclass(frozen=True, eq=False)
 class MedianRatio(RowNormalising):
     name = "median_ratio"
     choice = "median-ratio"

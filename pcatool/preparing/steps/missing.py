@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -37,7 +37,6 @@ _DESCRIPTIONS = {
 }
 
 
-@dataclass(frozen=True, eq=False)
 class Missing(Step):
     name = "missing"
     options = (MISSING,)

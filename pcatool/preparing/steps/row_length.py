@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from pcatool.data.block import Block
 from pcatool.data.values import Array, row_lengths
 from pcatool.preparing.row_sizes import RowNormalising
 
 
-@dataclass(frozen=True, eq=False)
 class RowLength(RowNormalising):
     name = "row_length"
     choice = "length"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from pcatool.data.block import Block
 from pcatool.data.values import Array, row_sums, rows_with, stored_cells
@@ -13,7 +12,6 @@ from pcatool.preparing.row_sizes import NORMALIZE_ROWS, RowNormalising
 from pcatool.preparing.step import Draft
 
 
-@dataclass(frozen=True, eq=False)
 class RowTotal(RowNormalising):
     name = "row_total"
 

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.polynomial import legendre
 
 from pcatool.data.block import Block
 from pcatool.data.table import Heading
@@ -33,7 +31,6 @@ def _parse(text: str) -> list[int]:
 SAVGOL = Option("--savgol", "W,O,D", "Smooth each row: window, order and derivative.", parse=_parse)
 
 
-@dataclass(frozen=True, eq=False)
 class SavitzkyGolay(Step):
     name = "savgol"
     options = (SAVGOL,)
@@ -70,6 +67,8 @@ class SavitzkyGolay(Step):
     @cached_property
     def _weights(self) -> tuple[Array, Array]:
         """From a window to its polynomial, and from that to the result at each of its places."""
+        from numpy.polynomial import legendre
+
         half = max(self.window // 2, 1)
         places = (np.arange(self.window) - self.window // 2) / half
         slopes = legendre.legder(np.eye(self.order + 1), self.derivative, 1 / half)

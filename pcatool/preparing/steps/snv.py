@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,7 +14,6 @@ from pcatool.preparing.scaling_rules import DDOF
 from pcatool.preparing.step import Draft
 
 
-@dataclass(frozen=True, eq=False)
 class StandardNormalVariate(RowNormalising):
     name = choice = "snv"
     description = "rows normalised to mean 0 and standard deviation 1"

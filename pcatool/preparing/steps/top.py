@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from pcatool.data.values import Array
@@ -25,7 +23,6 @@ TOP_BY = Option(
 _BINS = 20
 
 
-@dataclass(frozen=True, eq=False)
 class Top(Keep):
     name = "top"
     options = (TOP, TOP_BY)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import partial
 
 from pcatool.data.block import WEIGHT, Block
@@ -18,7 +17,6 @@ from pcatool.reading.scan.numbers import NumberStyle
 WEIGHTS = Option("--weights", "COLUMN", "Weigh the rows by this column.")
 
 
-@dataclass(frozen=True, eq=False)
 class Weights(Step):
     """Only the fit is weighted: a new row's score does not depend on its weight."""
 

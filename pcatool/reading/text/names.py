@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.data.values import Array
+from pcatool.data.values import Array, count_distinct
 from pcatool.reading.options import WHITESPACE
 from pcatool.reading.scan.numbers import DOUBTFUL, MISSING, TEXT, NumberStyle, read_cell
 from pcatool.reading.text.classify import BLANK, COMMENT, NAMES, ROW, Lines
@@ -65,7 +65,7 @@ def _heads_row_names(lines: Lines, row: int) -> bool:
     if lines.is_marked(row) or (parsed.width == 2 and not parsed.cells.text(row).startswith('"')):
         return False
     first = parsed.values[lines.types[parsed.rows] == ROW, 0]
-    return not lines.numeric[0] or (len(np.unique(first)) == len(first) and not (first % 1).any())
+    return not lines.numeric[0] or (count_distinct(first) == len(first) and not (first % 1).any())
 
 
 def has_names(lines: Lines, line: Aligned) -> bool:

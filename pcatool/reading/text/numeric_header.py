@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from pcatool.data.values import Array
+from pcatool.data.values import Array, count_distinct
 from pcatool.reading.scan.numbers import DOUBTFUL, TEXT
 from pcatool.reading.text.classify import ROW, Lines
 from pcatool.reading.text.names import Aligned
@@ -64,7 +64,7 @@ def judge_numbers(lines: Lines, line: Aligned, is_under_names: bool) -> bool | N
         or (is_blank and is_far and count > 1)
     ):
         return True
-    could_be_names = len(below) > 2 and len(np.unique(run)) == count > 2
+    could_be_names = len(below) > 2 and count_distinct(run) == count > 2
     is_doubtful = (
         (is_axis and is_even and run[0] in (0, 1) and not is_ranking)
         or (is_unlike and is_alone_ordered and (is_deep or is_labelled or count > 4))

@@ -73,7 +73,7 @@ class Parsed:
         choices = (with_numbers & ~self.is_hashed, with_numbers, self.filled_counts > 0)
         telling = next(rows for rows in choices if rows.any())
         votes = np.bincount(self.widths, self.filled_counts * ~(self.is_hashed & ~telling))
-        candidates = np.unique(self.widths[telling])
+        candidates = np.flatnonzero(np.bincount(self.widths[telling]))
         width = int(candidates[votes[candidates].argmax()])
         counts = self.filled_counts[telling]
         if self.delimiter == "\t" and counts.min() == counts.max() > 1:
