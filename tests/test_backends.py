@@ -202,3 +202,28 @@ def test_a_narrow_tall_table_gives_its_planted_variances(backend):
     variances = 0.7 ** np.arange(20)
     found = fit(planted(7001, 20, variances)[0] + 1e4, 4, backend=backend)
     np.testing.assert_allclose(found.variances, variances[:4], rtol=1e-9)
+
+
+@pytest.mark.parametrize("scale", [False, True])
+@pytest.mark.parametrize("shape", [(2000, 8), (300, 300), (30, 2000)])
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+def test_the_rounding_of_a_narrow_type_is_no_component(dtype, shape, scale):
+    random = np.random.default_rng(0)
+    table = random.laplace(size=(shape[0], 7)) @ random.normal(size=(7, shape[1])) + 3
+    table *= 10 ** random.uniform(-2, 1, shape[1])
+    assert len(fit(table.astype(dtype), scale=scale).variances) == 7
+
+
+@pytest.mark.parametrize("shape", [(2000, 256), (100, 768)])
+def test_float16_embeddings_keep_a_long_falling_spectrum(shape):
+    count = min(shape[0] - 1, shape[1])
+    table = planted(*shape, np.arange(1.0, count + 1) ** -2.5)[0]
+    assert len(fit(table.astype(np.float16)).variances) == count
+
+
+@pytest.mark.parametrize("size", [1e-5, 1e-8, 1e-12, 1e-16, 1e-30])
+@pytest.mark.parametrize("step", [1, 0.37])
+def test_a_tiny_column_survives_beside_a_dependent_pair_with_an_offset(step, size):
+    time, tiny = np.arange(1000.0) * step, np.random.default_rng(0).normal(0, size, 1000)
+    found = fit(np.column_stack([time, time + 1.7e9, tiny]))
+    np.testing.assert_allclose(found.variances, [2 * time.var(), tiny.var()], 0.02)

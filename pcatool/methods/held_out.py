@@ -28,8 +28,8 @@ _LEAST_HELD_ROWS = 150
 _BUDGET = 3e9
 _PASS_COST, _EIGH_COST = 150, 5
 # A row's own pull is known from a formula while the components are at most this share of the
-# table's shorter side, or while there are this many rows for each feature.
-_FEW_COMPONENTS, _MANY_ROWS = 0.05, 2000
+# table's shorter side, or while all that they can overfit is this share of Q's deviation.
+_FEW_COMPONENTS, _LITTLE_OVERFIT = 0.05, 0.35
 _NULL = 1e-12
 
 
@@ -59,7 +59,9 @@ def held_out(prepared: PreparedTable, variances: Array) -> Iterator[Unseen]:
     cost = rows * matrix.size * (side / 2 + _PASS_COST) + _EIGH_COST * side**3
     if _RUNS * cost <= _BUDGET:
         return _by_refits(prepared, variances, _runs(rows, cost))
-    if len(variances) <= _FEW_COMPONENTS * side or rows >= _MANY_ROWS * matrix.size:
+    count = len(variances)
+    overfit = count * np.sqrt(matrix.size / rows / (2 * (matrix.size - count)))
+    if count <= _FEW_COMPONENTS * side or overfit <= _LITTLE_OVERFIT:
         return iter(())
     if matrix.is_wide and 8 * 6 * rows**2 <= matrix.job.workspace:
         gram = matrix.row_gram() * matrix.divisor**2

@@ -8,8 +8,8 @@ from pcatool.data.values import Array
 from pcatool.solvers.matrix import Matrix
 from pcatool.solvers.spectrum import Spectrum
 
-# A component this far below its noise is null whatever it is mixed with.
-_HOPELESS = 1e6
+# A component this far below its noise would swamp, by rounding, any other that it is mixed with.
+_HOPELESS = 1e15
 
 
 def real_components(spectrum: Spectrum, matrix: Matrix) -> Array:

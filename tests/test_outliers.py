@@ -1,0 +1,162 @@
+"""The robust fit, and limits for new rows."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.sparse
+from helpers import write_table
+
+import pcatool
+from pcatool.methods import held_out
+from pcatool.methods.outliers import judge_of_new
+
+pytestmark = pytest.mark.filterwarnings("ignore::pcatool.PcaWarning")
+
+
+def process(columns, seed=0):
+    """Draws Gaussian rows with three strong axes. The first five axes come with it."""
+    random = np.random.default_rng([seed, columns])
+    axes = np.linalg.qr(random.normal(size=(columns, 5)))[0].T
+    strong = axes[:3] * np.array([[10], [7], [5]]) * max(1, columns / 50) ** 0.5
+
+    def draw(rows):
+        return random.normal(size=(rows, 3)) @ strong + random.normal(size=(rows, columns))
+
+    return draw, strong[1], axes[4]
+
+
+def spoiled(rows, columns, count, is_inside=False, spread=1.0):
+    draw, inside, outside = process(columns)
+    table = draw(rows)
+    table[:count] *= spread
+    table[:count] += 12 * inside if is_inside else (15 + 2 * columns**0.5) * outside
+    return table
+
+
+def flags(outcome):
+    return np.array([row[-2] == "1" for row in outcome.rows[1:]])
+
+
+@pytest.mark.parametrize("options", [["-k", 3], [], ["--scale", "--choose", "broken-stick"]])
+@pytest.mark.parametrize("spread", [0.05, 1])
+@pytest.mark.parametrize("is_inside", [False, True])
+@pytest.mark.parametrize("shape", [(300, 20), (60, 400)])
+def test_a_fifth_of_the_rows_in_one_cluster_are_all_found(run, shape, is_inside, spread, options):
+    count = shape[0] // 5
+    np.save("t.npy", spoiled(*shape, count, is_inside, spread))
+    found = flags(run("outliers", "t.npy", *options))
+    assert found[:count].all()
+    assert found[count:].sum() <= 8
+
+
+@pytest.mark.parametrize("count", [1, 10, 1600])
+def test_the_robust_fit_is_the_plain_fit_of_the_sound_rows(count, small_blocks):
+    table = spoiled(8000, 6, count)
+    found, sound = pcatool.fit(table, 3, robust=True), pcatool.fit(table[count:], 3)
+    assert count <= found.report["left_out"] <= count + 4
+    np.testing.assert_allclose(found.variances, sound.variances, 0.01)
+    np.testing.assert_allclose(found.mean, sound.mean, atol=0.02)
+
+
+@pytest.mark.parametrize("shape", [(13, 5), (40, 300), (500, 52), (6000, 8)])
+def test_gaussian_rows_are_all_fitted(run, shape):
+    np.save("t.npy", process(shape[1])[0](shape[0]))
+    assert run("outliers", "t.npy").out == run("outliers", "t.npy", "--no-robust").out
+
+
+HONEST = {
+    "skewed": lambda r: r.lognormal(size=(800, 6)),
+    "indicators": lambda r: 1.0 * (r.random((800, 8)) < np.linspace(0.05, 0.5, 8)),
+    "one indicator": lambda r: np.c_[r.normal(size=(800, 1)) * [1, 2, 3], r.random(800) < 0.15],
+    "three groups": lambda r: 30 * np.eye(6)[np.arange(600) % 3] + r.normal(size=(600, 6)),
+    "five groups": lambda r: 30 * np.eye(8)[np.arange(600) % 5] + r.normal(size=(600, 8)),
+}
+
+
+@pytest.mark.parametrize("name", HONEST)
+def test_honest_rows_stay_in_the_fit(name):
+    table = HONEST[name](np.random.default_rng(0))
+    assert pcatool.fit(table, 2, robust=True).report["left_out"] <= len(table) / 100
+
+
+@pytest.mark.parametrize("scale", [False, True])
+def test_a_sparse_table_loses_its_spoiled_rows(scale, small_blocks):
+    table = np.random.default_rng(0).poisson(0.05, (500, 120)).astype(float)
+    table[:100, :10] += 10
+    found = pcatool.fit(scipy.sparse.csr_array(table), 2, robust=True, scale=scale)
+    assert found.report["left_out"] == 100
+    np.testing.assert_allclose(found.mean, table[100:].mean(axis=0), atol=1e-12)
+
+
+def test_weights_hold_in_a_robust_fit(run):
+    table, weights = spoiled(400, 6, 60), np.arange(400) % 4 * 0.5
+    write_table("t.csv", np.c_[table, weights])
+    options = ["--weights", "f7", "-k", 3]
+    found = run("explain-variance", "t.csv", "--robust", "--json", *options).json
+    expected = np.linalg.eigvalsh(np.cov(table[60:].T, aweights=weights[60:], ddof=0))[::-1]
+    np.testing.assert_allclose([c["variance"] for c in found["components"]], expected[:3], 0.005)
+    assert flags(run("outliers", "t.csv", *options))[:60].all()
+
+
+@pytest.mark.parametrize("budget", [held_out._BUDGET, 1], ids=["refits", "short cuts"])
+@pytest.mark.parametrize(("rows", "columns", "k"), [(500, 52, 31), (150, 300, 3), (150, 300, 60)])
+def test_new_rows_raise_about_alpha_false_alarms(rows, columns, k, budget, monkeypatch):
+    monkeypatch.setattr(held_out, "_BUDGET", budget)
+    rates = []
+    for seed in range(4):
+        draw = process(columns, seed)[0]
+        judge = judge_of_new(pcatool.fit(draw(rows), k, scale=True).model, 0.02)
+        rates.append(judge(draw(3000)).is_outlier.mean())
+    assert 0.01 < np.mean(rates) < 0.03
+
+
+def test_outliers_in_a_plain_fit_do_not_widen_the_limit_for_new_rows():
+    table = process(20)[0](2000)
+    clean = judge_of_new(pcatool.fit(table, 3).model, 0.01).limits.q
+    table[:40] += np.random.default_rng(1).normal(0, 8, (40, 20))
+    assert judge_of_new(pcatool.fit(table, 3).model, 0.01).limits.q == pytest.approx(clean, 0.1)
+
+
+@pytest.mark.parametrize("is_new", [False, True])
+def test_contributions_are_the_residuals_and_the_summary_counts_the_flags(run, is_new):
+    table = spoiled(200, 6, 10)
+    write_table("t.csv", table, labels=[f"r{i}" for i in range(200)])
+    run("outliers", "t.csv", "-k", 3, "--save-model", "m.npz")
+    options = ["--model", "m.npz"] if is_new else ["-k", 3]
+    outcome = run("outliers", "t.csv", *options, "--contributions", "c.csv", "--report", "r.json")
+    header, *rows = (line.split(",") for line in Path("c.csv").read_text().splitlines())
+    assert header == ["name", *(f"f{i}" for i in range(1, 7))]
+    centred = table - table[10:].mean(axis=0)
+    axes = np.linalg.svd(centred[10:])[2][:3]
+    residuals = np.array([row[1:] for row in rows], float)
+    np.testing.assert_allclose(residuals, centred - centred @ axes.T @ axes, atol=1e-9)
+    q = np.array([row[2] for row in outcome.rows[1:]], float)
+    np.testing.assert_allclose(np.square(residuals).sum(axis=1), q)
+    assert f"{flags(outcome).sum()} rows flagged" in outcome.err
+    assert json.loads(Path("r.json").read_text())["limits"]["alpha"] == 0.01
+
+
+def test_new_rows_give_a_picture_and_a_folder(run):
+    write_table("t.csv", spoiled(200, 6, 10))
+    run("outliers", "t.csv", "-k", 3, "--save-model", "m.npz")
+    streamed = run("outliers", "t.csv", "--model", "m.npz")
+    assert f"{flags(streamed).sum()} rows flagged" in streamed.err
+    outcome = run("outliers", "t.csv", "--model", "m.npz", "--out-dir", "d", "--plot", "p.svg")
+    assert outcome.code == 0, outcome.err
+    assert Path("d/outliers.csv").read_text() == streamed.out
+    assert "<svg" in Path("p.svg").read_text()
+
+
+def test_the_page_numbers_rows_as_the_input_did(run):
+    table = process(6)[0](100)
+    table[:20, 0], table[76] = np.nan, table[76] + 40 * process(6)[2]
+    write_table("t.csv", table)
+    assert (
+        run("outliers", "t.csv", "-k", 3, "--missing", "drop-rows", "--report", "r.html").code == 0
+    )
+    words = re.sub(r"(?s)<script.*?</script>", "", Path("r.html").read_text())
+    assert "row 77" in words
+    assert "row 57" not in words
