@@ -158,5 +158,34 @@ def test_the_page_numbers_rows_as_the_input_did(run):
         run("outliers", "t.csv", "-k", 3, "--missing", "drop-rows", "--report", "r.html").code == 0
     )
     words = re.sub(r"(?s)<script.*?</script>", "", Path("r.html").read_text())
-    assert "row 77" in words
-    assert "row 57" not in words
+    listed = re.findall(r">(?:row )?(\d+)</button>", words)
+    assert listed[0] == "77"
+
+
+def test_rows_that_are_nearly_all_alike_are_all_fitted():
+    table = np.ones((40, 3))
+    table[:3] = [2, 5, 7]
+    assert pcatool.fit(table, robust=True, scale=True).report["left_out"] == 0
+
+
+def test_a_sparse_table_is_judged_as_its_dense_copy():
+    table = np.random.default_rng(0).poisson(np.geomspace(1, 0.002, 900), (600, 900)) * 1.0
+    table[::7] *= 3
+    for scale in (False, True):
+        judge = judge_of_new(pcatool.fit(table[:400], 3, scale=scale).model, 0.3)
+        sparse, dense = judge(scipy.sparse.csr_array(table)), judge(table)
+        np.testing.assert_allclose(sparse[:3], dense[:3], 1e-9)
+        # Columns that are alike tie for the blame.
+        blame, rows = judge.blame(table), np.arange(len(table))
+        np.testing.assert_allclose(*(abs(blame[rows, v.worst]) for v in (sparse, dense)), 1e-9)
+
+
+def test_a_cluster_and_a_spilled_table_give_the_same_verdicts(run, cluster):
+    write_table("t.csv", spoiled(8000, 6, 1600).round(5))
+    local = run("outliers", "t.csv", "-k", 3, "--contributions", "local.npy")
+    assert flags(local)[:1600].all()
+    for options in (cluster, ["--memory", "200K"]):
+        other = run("outliers", "t.csv", "-k", 3, "--contributions", "other.npy", *options)
+        np.testing.assert_array_equal(flags(other), flags(local))
+        np.testing.assert_allclose(np.load("other.npy"), np.load("local.npy"), atol=1e-8)
+        assert f"{flags(local).sum():,} rows flagged" in other.err

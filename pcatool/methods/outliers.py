@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.data.values import Array, Values, row_pieces
-from pcatool.methods.distances import Distances, Split
+from pcatool.data.values import Array, Sparse, Values, is_sparse, row_pieces
+from pcatool.methods.distances import Distances, Measures, Split
 from pcatool.methods.limits import Limits, limits_of
 from pcatool.methods.options import Fitting
+from pcatool.methods.sparse_blame import sparse_worst
 from pcatool.methods.unseen import measured
 from pcatool.model.linear import LinearModel
 from pcatool.model.monitor import Monitor
@@ -19,6 +20,7 @@ from pcatool.preparing.recipe import PreparedTable
 
 DEFAULT_ALPHA = 0.01
 DEFAULT_SHARE = 0.9
+_SPARSE_ROWS = 4096  # at once
 
 
 class Verdicts(NamedTuple):
@@ -26,6 +28,12 @@ class Verdicts(NamedTuple):
     q: Array
     is_outlier: Array
     worst: Array  # the position of the feature most to blame
+
+
+def _joined(pieces: list[Verdicts]) -> Verdicts:
+    if not pieces:
+        return Verdicts(np.empty(0), np.empty(0), np.empty(0, bool), np.empty(0, np.intp))
+    return Verdicts(*map(np.concatenate, zip(*pieces, strict=True)))
 
 
 def with_default_share(fitting: Fitting) -> Fitting:
@@ -51,10 +59,10 @@ class Judge:
         self.distances = Distances(model.recipe.scaling, monitor)
 
     def __call__(self, values: Values) -> Verdicts:
-        pieces = [self._judge(piece) for piece in row_pieces(values, least_rows=32)]
-        if not pieces:
-            return Verdicts(np.empty(0), np.empty(0), np.empty(0, bool), np.empty(0, np.intp))
-        return Verdicts(*map(np.concatenate, zip(*pieces, strict=True)))
+        if is_sparse(values) and self.distances.is_difference_safe and values.shape[0]:
+            starts = range(0, values.shape[0], _SPARSE_ROWS)
+            return _joined([self._judge_sparse(values[at : at + _SPARSE_ROWS]) for at in starts])
+        return self._judge_dense(values)
 
     def residuals(self, values: Values) -> Array:
         """Rows x features, in prepared units. A row's squares sum to its Q."""
@@ -68,22 +76,39 @@ class Judge:
         split = self.distances.split(values)
         return self._shares(split, split.residuals * abs(split.residuals))
 
+    def _judge_sparse(self, values: Sparse) -> Verdicts:
+        found = self.distances(values)
+        worst = sparse_worst(self.distances, values, found, self._goes_by_t2(found))
+        if len(unsure := np.flatnonzero(worst < 0)):
+            worst[unsure] = self._judge_dense(values[unsure]).worst
+        return self._verdicts(found, worst)
+
+    def _goes_by_t2(self, found: Measures) -> Array:
+        return np.asarray((found.t2 / self.limits.t2 >= found.q / self.limits.q) & ~found.has_moved)
+
+    def _verdicts(self, found: Measures, worst: Array) -> Verdicts:
+        is_outlier = (found.t2 > self.limits.t2) | (found.q > self.limits.q) | found.has_moved
+        return Verdicts(found.t2, found.q, is_outlier, worst)
+
+    def _judge_dense(self, values: Values) -> Verdicts:
+        return _joined([self._judge(piece) for piece in row_pieces(values, least_rows=32)])
+
     def _shares(self, split: Split, of_q: Array) -> Array:
         """Overwrites `of_q` where the blame goes by T²."""
-        distances, (scores, t2, q, has_moved) = self.distances, split.measures
-        by_t2 = np.flatnonzero((t2 / self.limits.t2 >= q / self.limits.q) & ~has_moved)
+        distances, scores = self.distances, split.measures.scores
+        by_t2 = np.flatnonzero(self._goes_by_t2(split.measures))
         pulls = (scores[by_t2] * distances.precisions) @ distances.axes.T
         of_q[by_t2] = split.prepared[by_t2] * pulls
         return of_q
 
     def _judge(self, values: Values) -> Verdicts:
         split, constant = self.distances.split(values), self.distances.constant
-        _, t2, q, has_moved = split.measures
+        has_moved = split.measures.has_moved
         shares = self._shares(split, np.square(split.residuals, out=split.residuals))
         worst = shares.argmax(axis=1)
         if has_moved.any():
             worst[has_moved] = constant[shares[np.ix_(has_moved, constant)].argmax(axis=1)]
-        return Verdicts(t2, q, (t2 > self.limits.t2) | (q > self.limits.q) | has_moved, worst)
+        return self._verdicts(split.measures, worst)
 
 
 def fitted_judge(model: LinearModel, prepared: PreparedTable, alpha: float) -> Judge:

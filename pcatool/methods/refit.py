@@ -16,7 +16,7 @@ from pcatool.solvers.decompose import Decomposition, Rule, decompose, matrix_of
 
 def monitor_from(found: Decomposition) -> Monitor:
     following = np.append(found.known, found.following)[len(found.variances)]
-    return Monitor(found.basis, found.variances, following=float(following))
+    return Monitor(found.basis, found.variances, following=max(float(following), 0.0))
 
 
 def axes_of(prepared: PreparedTable, count: int | Rule) -> Monitor:

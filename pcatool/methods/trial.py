@@ -10,6 +10,7 @@ from pcatool.data.block import POSITION, Block, stack_blocks
 from pcatool.data.store.draw import drawn_rows
 from pcatool.data.store.local import LocalStore
 from pcatool.data.values import Array, Values, is_sparse, pick_columns, stored_cells, to_dense
+from pcatool.errors import PcaError
 from pcatool.methods.distances import Distances, Measures
 from pcatool.preparing.recipe import PreparedTable
 
@@ -38,6 +39,8 @@ class Trial:
     def fitted_to(self, chosen: Array) -> PreparedTable:
         block, plain = Block(self._values[chosen]), self._prepared.scaling
         fitted = self._prepared.fitted_to(LocalStore(self._prepared.job, [block], block.nbytes * 2))
+        if not fitted.rank_limit:
+            raise PcaError("these rows have no variance.")
         # A trace of spread keeps a tied column from being set aside as constant.
         spread = np.maximum(fitted.scaling.spread, 1e-8 * self._least_spread)
         scale = np.where(self._is_tied, plain.scale, fitted.scaling.scale)
