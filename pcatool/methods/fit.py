@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple, Self
 
@@ -78,6 +78,11 @@ class Fit:
     @property
     def cumulative(self) -> Array:
         return np.asarray(np.minimum(np.cumsum(self.ratios), 1.0))
+
+    def drawn_as(self, *charts: str) -> Self:
+        """With these kinds of picture before the method's own."""
+        kinds = tuple(dict.fromkeys([*charts, *self.method.charts]))
+        return replace(self, method=self.method._replace(charts=kinds))
 
     def with_limits(self) -> Self:
         """With the limits for outliers, if the method has them. They take a pass over the rows."""

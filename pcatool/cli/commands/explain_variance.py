@@ -21,7 +21,7 @@ def command(job: Job, given: Given, files: InputPaths = None) -> None:
     """Show how much of the variance each component holds."""
     is_json = given[JSON] or split_extensions(given.gather(Writing).output or "")[0] == ".json"
     call = Call(job, given, files, table=None if is_json else "variance")
-    fit = fit_principal(call.prepared(), call.fitting)
+    fit = fit_principal(call.prepared(), call.fitting).drawn_as("scree")
     if is_json:
         call.finish(fit, lambda: as_json(report_record(fit, call.destinations.written())))
     elif call.destinations.shows_on_terminal:

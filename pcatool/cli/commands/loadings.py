@@ -21,7 +21,7 @@ _SCREENFUL = 6
 def command(job: Job, given: Given, files: InputPaths = None) -> None:
     """Show which features drive each component."""
     call, form = Call(job, given, files, table="loadings"), given[LOADING_FORM]
-    fit = fit_principal(call.prepared(), call.fitting)
+    fit = fit_principal(call.prepared(), call.fitting).drawn_as("loadings")
     table = fit.by_feature("loadings", fit.model.loadings(form))
     if not call.destinations.shows_on_terminal:
         call.finish(fit, table)
