@@ -175,13 +175,16 @@ def _reach_of_groups(trial: Trial, is_sound: Array, fold: _Fold) -> float:
     if np.mean(~is_sound) < _LEAST_GROUP:
         return 0.0
     variances = fold.monitor.variances
-    white = trial.measured(fold.distances, is_sound).scores / np.sqrt(variances)
+    sound = trial.measured(fold.distances, is_sound)
+    white = sound.scores / np.sqrt(variances)
     gaussian = 2 * np.arange(1, len(variances) + 1)
     is_flat = np.cumsum(np.square(white), axis=1).var(axis=0) < _FLAT * gaussian
     tenth = len(white) // 10
     gaps = np.diff(np.sort(white, axis=0)[tenth : len(white) - tenth], axis=0).max(axis=0)
     grouped = np.flatnonzero(is_flat | (gaps > _GAP + _CHANCE_GAP / len(white)))
-    return _GROUP_REACH * float(variances[: grouped[-1] + 1].sum()) if len(grouped) else 0.0
+    if not len(grouped):
+        return 0.0
+    return float(_GROUP_REACH * variances[: grouped[-1] + 1].sum() + np.median(sound.q))
 
 
 def _own_q(found: Measures, fitted_rows: int) -> Array:
