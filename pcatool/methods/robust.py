@@ -97,7 +97,6 @@ def _far_positions(prepared: PreparedTable, trial: Trial, counting: Counting, se
         was_sound, is_sound = is_sound, _are_near(t2, q, limits)
         if is_sound.all() or np.mean(is_sound != was_sound) < 0.005:
             break
-    reach = _reach_of_groups(trial, is_sound, fold)
     # Only the rows that may prove far are brought back, with a sample that places the limits.
     low = (float(np.quantile(t2[is_sound], 0.98)), float(np.quantile(q[is_sound], 0.98)))
     scores, _, rest, _ = trial.measured(fold.distances)
@@ -114,7 +113,8 @@ def _far_positions(prepared: PreparedTable, trial: Trial, counting: Counting, se
         found = np.concatenate([found, *prepared.fitted.map(work)])
     positions, t2, q, lengths, is_drawn = found.T
     limits = fold.far_limits(t2[is_drawn > 0], q[is_drawn > 0], rows)
-    is_far = ~_are_near(t2, q, limits, rows) & (lengths > reach)
+    is_near = _are_near(t2, q, limits, rows)
+    is_far = ~is_near & (lengths > _reach_of_groups(trial, is_near[: trial.rows], fold))
     return np.sort(positions[is_far]).astype(np.int64)
 
 
