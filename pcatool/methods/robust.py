@@ -113,8 +113,9 @@ def _far_positions(prepared: PreparedTable, trial: Trial, counting: Counting, se
         found = np.concatenate([found, *prepared.fitted.map(work)])
     positions, t2, q, lengths, is_drawn = found.T
     limits = fold.far_limits(t2[is_drawn > 0], q[is_drawn > 0], rows)
-    is_near = _are_near(t2, q, limits, rows)
-    is_far = ~is_near & (lengths > _reach_of_groups(trial, is_near[: trial.rows], fold))
+    is_far = ~_are_near(t2, q, limits, rows)
+    if is_far.sum() >= _LEAST_GROUP * rows:
+        is_far &= lengths > _reach_of_groups(trial, ~is_far[: trial.rows], fold)
     return np.sort(positions[is_far]).astype(np.int64)
 
 
@@ -172,8 +173,6 @@ def _fit_fold(trial: Trial, prepared: PreparedTable, count: int | Rule) -> _Fold
 
 def _reach_of_groups(trial: Trial, is_sound: Array, fold: _Fold) -> float:
     """The squared distance within which a cluster is just one more of the table's groups."""
-    if np.mean(~is_sound) < _LEAST_GROUP:
-        return 0.0
     variances = fold.monitor.variances
     sound = trial.measured(fold.distances, is_sound)
     white = sound.scores / np.sqrt(variances)
