@@ -198,10 +198,10 @@ def test_the_vectors_of_spark(size):
         Read(parquet({"features": [sparse([size], [1.0])]}))
 
 
-def test_text_is_a_label_unless_it_is_chosen_or_all_there_is():
+def test_text_is_a_label_unless_it_spells_decimals_or_is_chosen_or_all_there_is():
     texts = {"zone": ["007", "8", "9"], "a": ["1.5", "NA", "2"]}
     found = Read(parquet({**texts, "b": [1.5, 2, 3]}))
-    assert (found.features, len(found.warnings)) == (["b"], 1)
+    assert (found.features, len(found.warnings)) == (["a", "b"], 0)
     np.testing.assert_array_equal(Read("t.parquet", columns=["a"]).values, [[1.5], [np.nan], [2]])
     assert Read(parquet({"name": ["x", "y", "z"], "a": texts["a"]})).features == ["a"]
     with pytest.raises(PcaError, match=r"row 1, column 'name': 'x' is not"):

@@ -9,6 +9,7 @@ import struct
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from conftest import COMMAND
@@ -98,6 +99,7 @@ def test_typer_is_left_to_read_the_arguments_so_that_it_expands_them_on_windows(
     calls = []
     monkeypatch.setattr("typer.Typer.__call__", lambda _, args, **__: calls.append(args))
     monkeypatch.setattr(sys, "argv", ["pcatool", "reduce", "*.csv"])
+    monkeypatch.setattr(cli, "sys", SimpleNamespace(platform="win32", argv=sys.argv))
     assert (cli.run(), calls) == (0, [None])
 
 

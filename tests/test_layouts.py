@@ -492,3 +492,21 @@ def test_inspect_shows_the_layout_of_a_file_with_a_bad_cell(run):
     assert outcome.code == 1
     assert "feature" in outcome.out
     assert "line 3" in outcome.err
+
+
+SOUND_ROWS = "BE,1.5,2.2,7.1\nCZ,4.1,1.2,3.3\nDE,2.2,8.1,1.4\nDK,2.7,8.3,1.9\n"
+
+
+@pytest.mark.parametrize("header", ["geo,a,b,c\n", "geo,2019,2020,2021\n"])
+@pytest.mark.parametrize(
+    "row", ["AT,9.3 p,2.1 p,3.2 e\n", "AT,9*,2*,3.2\n", "AT,lost,broken,3.3\n", "AT,n.d.,1.2\n"]
+)
+def test_a_spoilt_row_is_refused_at_either_end(header, row):
+    for text, line in ((row + SOUND_ROWS, 2), (SOUND_ROWS + row, 6)):
+        with pytest.raises(PcaError, match=f"line {line}"):
+            read_text(header + text)
+
+
+def test_a_labelled_first_row_that_numbers_the_columns_is_asked_about():
+    with pytest.raises(PcaError, match="--header or --no-header"):
+        read_text("gene,1,2,3,4\nA,12,5,0,22\nB,3,19,8,1\nC,25,2,14,9\nD,7,7,21,3\n")

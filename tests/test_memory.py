@@ -122,10 +122,8 @@ def test_a_full_temporary_folder_is_a_clear_error():
 
 
 def test_what_cannot_fit_is_refused_with_its_size_and_the_option_that_helps(run):
-    run("reduce", write_table("t.csv", TABLE), "-T", "--memory", "50K").fails(
-        1, "--transpose", "need about"
-    )
     scipy.sparse.save_npz("t.npz", scipy.sparse.random_array((40_000, 30_000), density=1e-4, rng=0))
+    run("reduce", "t.npz", "-T", "--memory", "50K").fails(1, "--transpose", "need about")
     run("reduce", "t.npz").fails(1, "-k", "G of memory")
     run("reduce", "t.npz", "-k", 2, "--backend", "eig").fails(1, "sparse-svd", "G of memory")
 
@@ -215,7 +213,7 @@ def test_blas_is_serial_inside_a_parallel_map_and_only_there():
 
 
 def test_a_failed_call_leaves_no_map_running(small_blocks):
-    path = write_table("t.csv", correlated(30_000, 6))
+    path = write("t.svm", "1 1:2.5 7:1.5\n0 2:1.5 5:3\n" * 50_000)
     before = threads.blas().info()
     with pytest.raises(pcatool.PcaError) as kept:
         pcatool.fit(path, reading=Reading(transpose=True), resources=Resources(1024, 2))

@@ -6,7 +6,7 @@ from helpers import Listener, Read, read_text, write
 
 from pcatool.data.block import stack_blocks
 from pcatool.errors import PcaError
-from pcatool.reading.columns import Columns
+from pcatool.reading.columns import Columns, LabelWishes
 from pcatool.reading.load import Inputs, load_table
 from pcatool.reading.matching import select_for_model
 from pcatool.reading.options import Reading
@@ -34,6 +34,7 @@ def cases(values, names):
     [
         *cases(CODES, "CustomerID,ZipCode,rownames,ID_REF,userid,Sample code number,Serial No."),
         *cases(CODES, "OBJECTID,code_postal,Kundennummer,Código,序号,股票代码,subject"),
+        *cases(CODES, "Numéro client,N° de commande,Num_cliente,Kundennr,Cod_postal"),
         *cases(KINDS, "class,Group,sex,Cover_Type,Pclass,block,Classe,类别,month,target"),
         *cases(YEARS, "year,YearBuilt,Jahr,Année,año,年份,birthyear,TIME_PERIOD"),
         *cases(20200101 + KINDS, "ann_date,DATE,when"),
@@ -58,7 +59,9 @@ def test_numbers_that_identify_classify_or_date_the_row_are_labels(name, values)
             "class_size,No. of sites,years,code_lines,species,school,rain_days,day1",
         ),
         *cases(COUNTS, "Mo,kW,Invoice,rs1_genotype"),
-        *cases(YEARS, "altitude,income_per_year"),
+        *cases(YEARS, "altitude,income_per_year,yearly_income,Jahresumsatz,年收入,Update_cost"),
+        *cases(CODES, "Sulfid,Madrid,Número de clientes,psnr"),
+        *cases(COUNTS, "code_smells,n_patient"),
         *cases(FLAGS, "treatment,is_group,city,up_to_date"),
         *cases(CODES / 7, "id,class,time,wavelength,income_year"),
         *cases(np.arange(58, 88), "height"),
@@ -76,6 +79,21 @@ def test_annotations_are_labels_only_in_their_own_kind_of_file():
     assert read_text(table(**sizes)).features == ["a", *sizes, "b"]
     plink = table(FID=CODES, IID=CODES, PAT=FLAGS, MAT=FLAGS, SEX=KINDS, PHENOTYPE=CODES / 7)
     assert read_text(plink).features == ["a", "b"]
+
+
+def test_turned_rows_that_identify_classify_or_date_the_samples_are_labels(run):
+    rows = "Batch,1,1,2,2\nSex,M,F,M,F\nx,1.5,2.5,1,2\nyear,2001,2001,2005,2003\ny,3.5,1.5,1.7,2\n"
+    found = Read(write("t.csv", "gene,A,B,C,D\n" + rows), transpose=True)
+    assert (found.features, list(found.labels)) == (["x", "y"], ["name", "Sex", "Batch", "year"])
+    shown = run("inspect", "-T", "t.csv", "--json").json
+    features = [column["name"] for column in shown["columns"] if column["role"] == "feature"]
+    assert (shown["rows"], features) == (4, ["x", "y"])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_decimals_in_any_stacked_file_make_a_measurement(order):
+    paths = [write("1.csv", table(sample=CODES)), write("2.csv", table(sample=CODES / 7))]
+    assert Read(*paths[::order]).features == ["a", "sample", "b"]
 
 
 def test_a_gene_in_a_wide_table_may_have_any_name():
@@ -243,8 +261,11 @@ def test_absent_features_can_be_read_as_missing():
 
 def test_a_table_of_labels_alone_loads_when_asked():
     inputs = Inputs(
-        [write("t.csv", "Title,\nx,y\nred,1\nblue,2\n")], Reading(), Columns(label=["y"])
+        [write("t.csv", "Title,\nx,y\nred,1\nblue,2\n")],
+        Reading(),
+        Columns(label=["y"]),
+        LabelWishes(are_features=True),
     )
     with Listener() as job:
-        found = load_table(inputs, job, needs_features=False)
+        found = load_table(inputs, job)
         assert (found.store.rows, found.heading.labels) == (2, ["x", "y"])

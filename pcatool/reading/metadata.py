@@ -94,7 +94,8 @@ class Metadata(NamedTuple):
         if count == store.rows:
             raise PcaError(
                 f"the column {quoted(self.names[theirs])} of {self.path} has none of the row "
-                f"names, such as {quoted(example)}.\nName the column to join on with --on."
+                f"names, such as {quoted(example)}.\n"
+                "Name the column to join on with --on, or write the names alike: 007 is not 7."
             )
         if count:
             store.job.warn(

@@ -13,7 +13,7 @@ from pcatool.reading.words import ANNOTATIONS, WORDS, words_of
 
 FIRST_ROWS = 256
 # Among thousands of genes or words, some are called "ID" or "year". Labels stand at the edges.
-_WIDE, _EDGE = 1000, 20
+_WIDE, EDGE = 1000, 20
 # A short run of 1, 2, 3 comes by chance, so it counts the rows only in the first column.
 _COUNTED_IN_FRONT, _COUNTED_ANYWHERE = 5, 10
 _MOST_KINDS, _MANY_ROWS = 60, 20
@@ -21,12 +21,16 @@ _WRITTEN_INDEX = re.compile(r"unnamed: 0(\.\d)?|__index_level_\d+__|row\.names|#
 # German and Chinese join their words, and so do many programmers.
 _JOINED_KEY = re.compile(
     r".+((?<!en)(?<!de)code|fips|nummer|schlue?ssel|kennziffer|编号|序号|代码|编码|号码|单号|证号)"
+    r"|.{4,}nr"
 )
 _JOINED_ID = re.compile(r"(?!.*(?:[aou]|ac|lip|hum|[aoe]l|rap|[abg]r|or|ox|ov|^[bdkm])id$).+id")
 _GENE = re.compile(r"(id|zip)\d")
 _NUMBERED_THING = re.compile(r"(.+?)(?:id|no|nr|num|number)|id(.+)")
 _JOINED_KIND = re.compile(r"(?!.*(?:eno|plo)type).+(class|type|group|klasse|gruppe|类别|类型|分类)")
-_JOINED_DATE = re.compile(r"year|yr|jahr|date|datum|年|日期")
+_JOINED_DATE = re.compile(
+    r"(year(?!ly)|yr).*|.*(year|yr|jahr|(?<!up)(?<!i)(?<!man)date|datum|年[份度]?|日期)"
+)
+_PLURAL = re.compile(r".+[^aisuy]s")
 
 
 def with_label_rules(schema: Schema) -> Schema:
@@ -34,7 +38,7 @@ def with_label_rules(schema: Schema) -> Schema:
     if schema.first_rows is None:
         return schema
     rows, width = schema.first_rows[:FIRST_ROWS], len(schema.names)
-    near = range(width) if width <= _WIDE else [*range(_EDGE), *range(width - _EDGE, width)]
+    near = range(width) if width <= _WIDE else [*range(EDGE), *range(width - EDGE, width)]
     numeric = [
         column
         for column in near
@@ -45,7 +49,7 @@ def with_label_rules(schema: Schema) -> Schema:
     found: set[int] = set()
     if schema.named:
         found = _row_names(schema, columns) | _annotations(schema.names, near)
-        found |= {i for i in numeric if _is_named_as_label(schema.names[i], columns[i])}
+        found |= {i for i in numeric if is_named_as_label(schema.names[i], columns[i])}
     front = int(np.argmax(schema.roles != EMPTY))
     counters = {i for i in numeric if _counts_rows(rows[:, i], i == front)}
     if front in counters:
@@ -78,7 +82,7 @@ def _annotations(names: Sequence[str], near: Sequence[int]) -> set[int]:
     return {column for column, name in plain.items() if name in known}
 
 
-def _is_named_as_label(name: str, values: Array) -> bool:
+def is_named_as_label(name: str, values: Array) -> bool:
     words = words_of(name)
     if _dates(words, values) or _is_axis("".join(words), values):
         return True
@@ -86,10 +90,12 @@ def _is_named_as_label(name: str, values: Array) -> bool:
         return False
     if _WRITTEN_INDEX.fullmatch(name.strip().lower()):
         return True
+    if words and words[0] in ("n", "no", "num", "nro", "numero") and words[-1] in WORDS["numbered"]:
+        return words[0] == "numero" or _are_distinct(values)
     # NO is a gas, and No. a number.
     if not words or name.strip() == "NO" or _is_amount(words):
         return False
-    return _is_key(words, values) or _is_thing(words, values) or _is_kind(words, values)
+    return _is_key(name, words, values) or _is_thing(words, values) or _is_kind(words, values)
 
 
 def _is_amount(words: list[str]) -> bool:
@@ -98,19 +104,21 @@ def _is_amount(words: list[str]) -> bool:
     return len(words) > 1 and (is_number_of or not WORDS["amount"].isdisjoint(words))
 
 
-def _is_key(words: list[str], values: Array) -> bool:
+def _is_key(name: str, words: list[str], values: Array) -> bool:
     first, last, joined = words[0], words[-1], "".join(words)
     head = words[-2] if last in WORDS["number"] and words[1:] else last
     if {head, joined} & WORDS["key"] or _JOINED_KEY.fullmatch(last):
         return True
     if first in WORDS["key"] or (len(words) == 3 and words[1] in WORDS["key"]):
-        return not (_GENE.fullmatch(joined) or _are_flags(values))
+        is_count = _PLURAL.fullmatch(last) and not _are_distinct(values)  # code_smells
+        return not (is_count or _GENE.fullmatch(joined) or _are_flags(values))
     if joined in ("number", "num", "no"):  # also a count, or the answer
         return _are_distinct(values) and np.ptp(values) < 3 * len(values)
     if joined in WORDS["number"]:
         return _are_distinct(values)
     are_many_keys = len(values) >= _MANY_ROWS and _are_distinct(values) and values.min() >= 0
-    if _JOINED_ID.fullmatch(last):
+    # Programmers write userid or USERID. Sulfid and Madrid are words.
+    if _JOINED_ID.fullmatch(last) and not name.istitle():
         return are_many_keys or _are_a_numbering(values)
     return last in ("no", "nr", "key") and are_many_keys
 
@@ -149,7 +157,7 @@ def _dates(words: list[str], values: Array) -> bool:
         return not _are_flags(values) and (values.max() <= 366 or _are_days(values))
     if _are_days(values) or (not WORDS["date"].isdisjoint(words) and values.min() > 10_000):
         return True
-    if _JOINED_DATE.search(joined) or not WORDS["year"].isdisjoint(words):
+    if any(map(_JOINED_DATE.fullmatch, words)) or not WORDS["year"].isdisjoint(words):
         return _are_years(values)
     # Seconds or milliseconds since 1970.
     are_moments = any(((values > 6e8 * unit) & (values < 3e9 * unit)).all() for unit in (1, 1000))
@@ -162,9 +170,11 @@ def _is_axis(joined: str, values: Array) -> bool:
         return False
     steps = np.diff(np.sort(values))
     are_even = steps.min() > 0 and np.mean(abs(steps / np.median(steps) - 1) < 0.2) > 0.9
+    are_ordered = abs(np.sign(np.diff(values)).sum()) == len(steps)
     if is_sure:
-        return bool(are_even or abs(np.sign(np.diff(values)).sum()) == len(steps))
-    return bool(are_even and len(values) >= _COUNTED_IN_FRONT)
+        return bool(are_even or are_ordered)
+    enough = _COUNTED_IN_FRONT if are_ordered else _COUNTED_ANYWHERE
+    return bool(are_even and len(values) >= enough)
 
 
 def _counts_rows(values: Array, is_in_front: bool) -> bool:

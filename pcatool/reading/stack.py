@@ -24,7 +24,7 @@ from pcatool.system.resources import Resources
 # Each holds a descriptor. Those past this number are opened a second time when their turn comes.
 _MOST_KEPT_OPEN = 16
 # What a file shows of a column. The highest of all the files' answers holds.
-_NOTHING, _TEXT, _NUMBERS, _NUMERIC_LABEL = range(4)
+_NOTHING, _TEXT, _NUMBERS, _NUMERIC_LABEL, _FRACTIONS = range(5)
 
 
 class Stack:
@@ -97,7 +97,8 @@ class Stack:
                 "some of the files have no header, and the others' columns are in different "
                 "orders.\nGive every file a header, or put all their columns in one order."
             )
-        roles = np.select([shown == _NOTHING, shown == _NUMBERS], [schema.roles, FEATURE], LABEL)
+        is_feature = np.isin(shown, (_NUMBERS, _FRACTIONS))
+        roles = np.select([shown == _NOTHING, is_feature], [schema.roles, FEATURE], LABEL)
         roles[schema.roles == EMPTY] = EMPTY
         labels = np.flatnonzero(shown == _NUMERIC_LABEL).tolist()
         self.lead = self.lead._replace(schema=schema._replace(roles=roles, numeric_labels=labels))
@@ -173,4 +174,5 @@ def _shown(schema: Schema) -> Array:
     shown[list(schema.numeric_labels)] = _NUMERIC_LABEL
     if schema.first_rows is not None:
         shown[(shown == _NUMBERS) & np.isnan(schema.first_rows).all(axis=0)] = _NOTHING
+        shown[(shown == _NUMBERS) & (np.modf(schema.first_rows)[0] > 0).any(axis=0)] = _FRACTIONS
     return shown

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 
@@ -17,10 +17,10 @@ from pcatool.data.table import Heading, Table, position_names
 from pcatool.data.values import Array, Values, is_sparse, sparse_rows, stack_values, to_dense
 from pcatool.errors import Place, listed
 from pcatool.reading.matching import widened
+from pcatool.reading.roles import EDGE, FIRST_ROWS, is_named_as_label
 from pcatool.reading.source import FEATURE, Schema, Selection, Source
 from pcatool.reading.stack import Stack
 from pcatool.reading.typed import number_labels
-from pcatool.reading.words import WORDS, words_of
 from pcatool.system.job import Job, too_large
 
 ROW_NAMES = "name"
@@ -72,13 +72,24 @@ class _Features:
     def __iter__(self) -> Iterator[Values]:
         for block in self._blocks:
             values, names = block.values, block.labels[0].texts() if self._are_named else []
-            while not self.count and names[1:] and _is_class(names[0], values[:1]):
-                cells = number_labels(to_dense(values[:1]).T).texts()
-                self.classes.append((names.pop(0), tuple(cells)))
-                values = values[1:]
+            if not self.count and names[1:]:
+                values, names = self._without_labels(values, names)
             self.names += names
             self.count += values.shape[0]
             yield values
+
+    def _without_labels(self, values: Values, names: list[str]) -> tuple[Values, list[str]]:
+        """Among the first rows, those such as "Group,1,1,2,2" describe the samples."""
+        is_feature = np.ones(len(names), bool)
+        for row, name in enumerate(names[: min(EDGE, len(names) - 1)]):
+            cells = to_dense(values[row : row + 1]).T
+            first = cells[:FIRST_ROWS].astype(np.float64)
+            if is_named_as_label(name, first[~np.isnan(first)]):
+                is_feature[row] = False
+                self.classes.append((name, tuple(number_labels(cells).texts())))
+        if is_feature.all():
+            return values, names
+        return values[is_feature], list(compress(names, is_feature))
 
 
 def _warn_of_a_key(first_rows: Array, heading: Heading, job: Job) -> None:
@@ -89,12 +100,6 @@ def _warn_of_a_key(first_rows: Array, heading: Heading, job: Job) -> None:
             f"{listed(heading.features[:1])} is in order like a key, but --transpose makes it "
             "a row; -l 1 makes it the features' names"
         )
-
-
-def _is_class(name: str, row: Values) -> bool:
-    """Whether a first row, such as "Group,1,1,2,2", says what kind each sample is."""
-    is_named = any("".join(words_of(name)) in WORDS[meaning] for meaning in ("kind", "sex"))
-    return is_named and not (to_dense(row) % 1 > 0).any()
 
 
 def _turned_sparse(pieces: Iterator[Values], stack: Stack) -> Values:

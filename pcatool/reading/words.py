@@ -13,11 +13,15 @@ _TABLE = {
     "key": """id uid uuid guid identifier code fips zip zipcode postcode geoid isbn sku rownames
         rowname pmid entrez entrezid taxid naics cusip permno gvkey seqn idno idnum zcta
         statefp statefip countyfp tractce sumlev
-        kennziffer kennung schlussel schluessel plz ags postleitzahl
-        identifiant codgeo insee siren siret matricule codigo identificador clave cve folio
+        kennziffer kennung schlussel schluessel plz blz ags postleitzahl
+        identifiant codgeo insee siren siret matricule
+        codigo codpostal identificador clave cve folio dni
         编号 序号 代码 编码 学号 工号 账号 邮编 代号 号码""",
     # After a thing, or alone if all differ: Serial No., index.
     "number": "no nr num number index idx key nummer numero nro 号",
+    # After a word for number, where the plural would make a count: Numéro de commande.
+    "numbered": """client commande facture compte dossier echantillon serie lot patient
+        cliente pedido factura cuenta expediente muestra lote paciente""",
     # Alone, or before a word for number.
     "thing": """subject subj patient participant respondent individual person student sample nr
         specimen observation record row serial ticket batch
@@ -61,8 +65,8 @@ _TABLE = {
         times timepoint elapsedtime seconds zeit frequenz temps frequence tiempo frecuencia
         时间 频率""",
     # With any of these, a name is that of an amount: visits_per_year, code_length.
-    "amount": """per count counts total sum mean avg average median rate ratio percent pct share
-        size length lines score since to n nb is has same pro anzahl par nombre por""",
+    "amount": """amount per count counts total sum mean avg average median rate ratio percent pct
+        share size length lines score since to n nb is has same pro anzahl par nombre por""",
     "total": """total totals sum overall summe gesamt insgesamt zusammen somme ensemble totale
         suma 合计 总计 合計 总和 全国""",
     "mean": """mean means average averages avg mittelwert mittel durchschnitt moyenne media promedio
@@ -102,6 +106,7 @@ _STRAY_MARK = re.compile(
     r"|n[./ ]?[dare]\.?|k\.? ?a\.?|s[./]d\.?|nil|miss(ing)?|unk(nown)?|err(or)?|bdl|lo[dq]|trace",
     re.IGNORECASE,
 )
+_FLAGGED = re.compile(r"[-+]?(\d*[.,]\d+ ?\D{1,3}|\d+( [bepru]{1,2}|\*+))")
 _UNIT = re.compile(
     r"[(\[].*[)\]]|.{0,6}[/%°^²³µμ$€£].{0,6}|-+"
     r"|[kcmnu]?(m[23]?|g|s|l|v|a|w|pa|hz|mol)|pp[mb]|deg ?[cf]?",
@@ -125,6 +130,11 @@ def says(text: str, *meanings: str) -> bool:
 def is_stray_mark(cell: str) -> bool:
     """Such as -, ..., n.d., <0.1 or #DIV/0!, which stand where a measurement would."""
     return _STRAY_MARK.fullmatch(cell) is not None
+
+
+def is_flagged_number(cell: str) -> bool:
+    """Such as 9.3 p or 12*, as statistical offices write provisional figures."""
+    return _FLAGGED.fullmatch(cell) is not None
 
 
 def is_unit(cell: str) -> bool:

@@ -16,7 +16,13 @@ from pcatool.system.job import Job
 from pcatool.writing.files import STANDARD_OUTPUT, Files, is_stream, is_terminal, split_extensions
 from pcatool.writing.formats import FORMATS
 from pcatool.writing.options import Writing
-from pcatool.writing.tables import check_options_apply, check_table_path, format_named_by, format_of
+from pcatool.writing.tables import (
+    check_model_path,
+    check_options_apply,
+    check_table_path,
+    format_named_by,
+    format_of,
+)
 
 _PICTURES = (".png", ".svg", ".pdf")
 # These have a row for each of the input's, so a cluster's workers write them in parts.
@@ -55,6 +61,7 @@ class Destinations:
             _refuse_results_of_rows(given, table)
         self.reports = [side.report] if side.report is not None else []
         self.models = [side.save_model] if side.save_model is not None else []
+        check_model_path(side.save_model or "")
         check_options_apply(writing, [table or "", *self.tables, *self.in_folder])
         if side.out_dir:
             self._claim_folder(side.out_dir, has_rows and "save_model" in given.accepted)

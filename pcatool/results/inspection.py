@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import operator
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from pcatool.data.block import Block
-from pcatool.data.table import Heading
+from pcatool.data.table import Heading, Table
 from pcatool.data.values import Array
 from pcatool.errors import PlacedError
 from pcatool.preparing.moments import measure
@@ -25,7 +26,7 @@ _FOR_THE_REPORT = ("inputs", "passed_over", "defaults", "numeric_labels")
 
 
 def inspect_input(inputs: Inputs, job: Job) -> dict[str, Any]:
-    """The table as it is stored. A bad cell is a `problem`, and the layout is still given."""
+    """A bad cell is a `problem`, and the layout is still given."""
     opened: list[tuple[Source, Array]] = []
 
     def selector(source: Source) -> tuple[Selection, Heading]:
@@ -43,11 +44,11 @@ def inspect_input(inputs: Inputs, job: Job) -> dict[str, Any]:
             [sum(n for c, n in count.items() if c.lower() in marks) for count in counts]
         )
 
-    as_stored = inputs._replace(reading=replace(inputs.reading, transpose=False))
+    is_turned = inputs.reading.transpose
     record: dict[str, Any] = {"rows": None, "problem": None}
     missing: dict[int, int] = {}
     try:
-        table = load_table(as_stored, job, selector=selector)
+        table = load_table(inputs, job, selector=None if is_turned else selector)
     except PlacedError as error:
         if not opened:
             raise
@@ -55,12 +56,31 @@ def inspect_input(inputs: Inputs, job: Job) -> dict[str, Any]:
     else:
         heading, layout, record["rows"] = table.heading, table.layout, table.store.rows
         counts = [*measure(table.store).missing, *table.store.fold(missing_labels, operator.add)]
+        if is_turned:
+            return _turned(table, counts)
         positions = [*heading.feature_positions, *heading.label_positions]
         missing = dict(zip(positions, map(int, counts), strict=True))
     source, roles = opened[0]
-    layout = {key: value for key, value in layout.items() if key not in _FOR_THE_REPORT}
-    columns = [
-        {"position": index + 1, "name": name, "role": _ROLES[role], "missing": missing.get(index)}
-        for index, (name, role) in enumerate(zip(source.schema.names, roles.tolist(), strict=True))
+    gaps = map(missing.get, range(len(roles)))
+    columns = zip(source.schema.names, roles.tolist(), gaps, strict=True)
+    return _record({"file": source.name, **layout, **record}, columns)
+
+
+def _turned(table: Table, missing: list[int]) -> dict[str, Any]:
+    """The labels stand first, as they do in results."""
+    features, labels = table.heading.features, table.heading.labels
+    roles = [FEATURE] * len(features) + [LABEL] * len(labels)
+    columns = list(zip([*features, *labels], roles, map(int, missing), strict=True))
+    record = {**table.layout, "rows": table.store.rows, "problem": None}
+    return _record(record, columns[len(features) :] + columns[: len(features)])
+
+
+def _record(
+    layout: dict[str, Any], columns: Iterable[tuple[str, int, int | None]]
+) -> dict[str, Any]:
+    described = [
+        {"position": position, "name": name, "role": _ROLES[role], "missing": missing}
+        for position, (name, role, missing) in enumerate(columns, 1)
     ]
-    return {"file": source.name, **layout, **record, "columns": columns}
+    kept = {key: value for key, value in layout.items() if key not in _FOR_THE_REPORT}
+    return {**kept, "columns": described}

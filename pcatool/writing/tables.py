@@ -69,6 +69,12 @@ def check_table_path(path: str, flag: str, options: Writing, is_main: bool) -> N
         )
 
 
+def check_model_path(path: str) -> None:
+    extension = split_extensions(path)[0]
+    if extension in _FOREIGN - {".npz"}:
+        raise UsageError(f"--save-model {path}: a model is not written as {extension}.\nUse .npz.")
+
+
 def check_options_apply(options: Writing, titles: Collection[str]) -> None:
     """Refuse an option that shapes none of a run's tables, which have these `titles`."""
     for declared in options.declared(*_SHAPED_TABLES):

@@ -150,7 +150,7 @@ class ArrowTable(ABC):
         return field._replace(is_numeric=size > 0, size=size, is_sparse=is_sparse)
 
     def _text(self, field: Field, has_numbers: bool) -> Field:
-        """Text is meant as text, unless the table was saved with every column so."""
+        """Whole numbers that are kept as text are codes, unless every column was saved so."""
         runs = [
             arrow_values.spelt_numbers(b.column(field), self.style) for b in self._head([field])
         ]
@@ -159,9 +159,10 @@ class ArrowTable(ABC):
         values, kinds = map(np.concatenate, zip(*runs, strict=True))
         if 2 * np.count_nonzero(kinds == NUMBER) <= np.count_nonzero(kinds != MISSING):
             return field
-        if not has_numbers and np.isin(kinds, (NUMBER, MISSING)).all():
+        has_fractions = bool((values[kinds == NUMBER] % 1).any())
+        if (has_fractions or not has_numbers) and np.isin(kinds, (NUMBER, MISSING)).all():
             return field._replace(is_numeric=True)
-        return field._replace(is_mixed=bool((values[kinds == NUMBER] % 1).any()))
+        return field._replace(is_mixed=has_fractions)
 
     def _runs(self, fields: Sequence[Field]) -> Iterator[Batch]:
         return (batch for batch in self.batches(fields, FIRST_ROWS, None) if batch.rows)

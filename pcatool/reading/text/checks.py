@@ -181,14 +181,14 @@ class Checks:
                 Place(line, column_title(self.schema, column)),
                 column,
                 text,
-                *self._explain(text, kinds[at[i]], int(features[i])),
+                *self._explain(text, kinds[at[i] :], int(features[i])),
             )
             for i, line, (_, column, text) in zip(indexes, lines, keys, strict=True)
         ]
 
-    def _explain(self, text: str, kinds: Array, feature: int) -> tuple[str, str]:
-        """The problem of a cell in a row with these `kinds`, and any remedy of its own."""
-        shown, decimal = quoted(text), self.layout.style.decimal
+    def _explain(self, text: str, rows: Array, feature: int) -> tuple[str, str]:
+        """A cell's problem and any remedy of its own, by the kinds of its row and those below."""
+        shown, decimal, kinds = quoted(text), self.layout.style.decimal, rows[0]
         kind, column = kinds[feature], int(self.features[feature])
         if kind in (NUMBER, PERCENT):
             way = "with" if kind == NUMBER else "without"
@@ -210,6 +210,6 @@ class Checks:
         problem = f"{shown} is not a {'finite ' if kind == DOUBTFUL else ''}number"
         if not self.schema.named:
             problem += ".\nIf the line holds names, give --header; if it is above the table, --skip"
-        elif len(kinds) > 1 and (kinds == TEXT).all():
+        elif min(rows.shape) > 1 and (kinds == TEXT).all():
             problem += ".\nIf the table starts on this line, pass over those above it with --skip"
         return problem, ""

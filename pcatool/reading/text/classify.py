@@ -58,7 +58,11 @@ class Lines:
         is_pushed &= cells.per_row(is_number & under_right) > 0
         is_row = np.where(numbers > 0, (words < 2) | (words < numbers), (words == 0) & (marks > 0))
         is_row |= (filled == 0) | (not numeric.any()) & (filled > (width > 1))
-        self.has_numbers: Array = np.where(fits, is_row, is_pushed | (numbers > words))
+        # Notes and names have whole numbers in them, such as years, but seldom 1.25.
+        is_fraction = is_number & (np.trunc(parsed.flat_values) != parsed.flat_values)
+        self.has_fractions: Array = cells.per_row(is_fraction & under) > 0
+        is_damaged = is_pushed | (numbers + self.has_fractions > words)
+        self.has_numbers: Array = np.where(fits, is_row, is_damaged)
         self.has_numbers &= parsed.number_counts > 0
         rules = {
             BLANK: ~fits & (filled == 0),

@@ -45,6 +45,7 @@ def judge_numbers(lines: Lines, line: Aligned, is_under_names: bool) -> bool | N
     is_axis = (
         is_count or (is_even and count >= _EVEN_RUN) or (is_alone_ordered and count >= _ORDERED_RUN)
     )
+    is_numbering = is_even and count > 3 and (run == 1 + np.arange(count)).all()
     is_ranking = (np.sort(below[0]) == np.sort(run)).all()
 
     is_blank = not line.cells[0] and parsed.filled[rows, 0].all()
@@ -70,6 +71,7 @@ def judge_numbers(lines: Lines, line: Aligned, is_under_names: bool) -> bool | N
         or (is_unlike and is_alone_ordered and (is_deep or is_labelled or count > 4))
         or (is_labelled and is_deep and is_unlike)
         or (is_labelled and is_blank and is_whole)
+        or (is_labelled and is_numbering and not is_ranking)
     )
     return None if could_be_names and is_doubtful else False
 

@@ -15,7 +15,7 @@ from pcatool.reading.source import Request
 from pcatool.reading.text.classify import BARE, BLANK, COMMENT, DAMAGED, NAMES, PROSE, ROW, Lines
 from pcatool.reading.text.names import Aligned, aligned, has_names, joined, merit
 from pcatool.reading.text.numeric_header import judge_numbers
-from pcatool.reading.words import is_stray_mark, says
+from pcatool.reading.words import is_flagged_number, is_stray_mark, says
 
 _LINES_SEARCHED = 200
 
@@ -150,6 +150,8 @@ class _Grammar:
         is_unlabelled = not line.cells[0] and not self.lines.numeric[0]
         if is_unlabelled or says(line.cells[0], "unit"):
             return False
+        if self.lines.has_fractions[row] or any(map(is_flagged_number, line.words)):
+            return True
         is_one_word = is_last and len(line.words) == 1 and not line.are_units
         return is_one_word or all(map(is_stray_mark, line.words))
 
