@@ -25,7 +25,9 @@ def prince():
     import pandas as pd
     from prince import FAMD
 
-    FAMD(k, random_state=0).fit_transform(pd.read_csv(source)).to_csv(target, index=False)
+    FAMD(n_components=k, random_state=0).fit_transform(pd.read_csv(source)).to_csv(
+        target, index=False
+    )
 
 
 def statsmodels():

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import csgraph
-from scipy.sparse.linalg import eigsh
 
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, counted
+from pcatool.methods.classical_scaling import classical_scaling
 from pcatool.methods.fit import Embedding, Method
 from pcatool.methods.geodesics import all_paths, neighbour_graph, paths_from
 from pcatool.preparing.recipe import PreparedTable
@@ -19,7 +19,6 @@ from pcatool.system.job import Job
 ISOMAP = Method("isomap", "Isomap", "D", ("scores", "scree"))
 EXACT_ROWS = 6000
 LANDMARKS = 400
-_NULL = 1e-10
 _TURNED_TOGETHER = 12  # a fixed number, so that no dimension depends on how many are kept
 
 
@@ -76,27 +75,9 @@ def _check_connected(graph: Any, neighbours: int) -> None:
         )
 
 
-def _scaling(squares: Array, dimensions: int) -> tuple[Array, Array, float]:
-    """Eigenvectors and roots of -½ J D² J, and the mean squared distance from the centre.
-
-    Overwrites `squares`.
-    """
-    means = squares.mean(axis=0)
-    squares -= means
-    squares -= (means - means.mean())[:, None]
-    if len(squares) > 20 * max(dimensions, 25):
-        start = np.random.default_rng(0).uniform(-1, 1, len(squares))
-        values, vectors = eigsh(squares, dimensions, which="SA", v0=start, tol=1e-12)
-    else:
-        values, vectors = np.linalg.eigh(squares)
-    values = values[:dimensions] / -2
-    roots = np.sqrt(np.where(values > _NULL * values[0], values, 0))
-    return vectors[:, :dimensions], roots, float(means.mean() / 2)
-
-
 def _exact(graph: Any, dimensions: int, job: Job) -> tuple[Array, float]:
     distances, order = all_paths(graph, job)
-    vectors, roots, total = _scaling(np.square(distances, out=distances), dimensions)
+    vectors, roots, total = classical_scaling(np.square(distances, out=distances), dimensions)
     return (vectors * roots)[np.argsort(order)], total
 
 
@@ -111,7 +92,7 @@ def _by_landmarks(
     paths_from(graph[order][:, order], landmarks, job, squares)
     np.square(squares, out=squares)
     found = min(-(-dimensions // _TURNED_TOGETHER) * _TURNED_TOGETHER, count)
-    vectors, roots, _ = _scaling(squares[:, landmarks], found)
+    vectors, roots, _ = classical_scaling(squares[:, landmarks], found)
     coordinates = squares.T @ (vectors / np.where(roots > 0, -2 * roots, np.inf))
     coordinates -= coordinates.mean(axis=0)
     # The landmarks' axes are only nearly the principal axes of all the rows.

@@ -52,7 +52,7 @@ class _Table(NamedTuple):
         return np.linalg.eigvalsh(gram)[::-1]
 
 
-Drawing = Callable[[np.random.Generator], _Table]
+Drawing = Callable[["np.random.Generator"], _Table]  # quoted, or it is imported at start-up
 
 
 def parallel_rule(prepared: PreparedTable, matrix: Matrix) -> Rule:

@@ -3,7 +3,7 @@ from dataclasses import replace
 from pcatool.cli.accepted import NEW_ROWS, PCA_FIT, InputPaths, without
 from pcatool.cli.call import Call
 from pcatool.errors import PcaError, UsageError, counted
-from pcatool.methods.fit import LinearFit, Method
+from pcatool.methods.fit import LinearFit
 from pcatool.methods.options import Fitting
 from pcatool.methods.outlier_tables import Judged
 from pcatool.methods.outliers import DEFAULT_ALPHA, Judge, judge_of_new, with_default_share
@@ -49,7 +49,7 @@ def command(job: Job, given: Given, files: InputPaths = None) -> None:
         return
     fit = fit_principal(call.prepared(), with_default_share(call.fitting)).with_limits(alpha)
     if fit.judge:
-        _finish(call, replace(fit, method=_leading_with("outliers", fit.method)), fit.judge)
+        _finish(call, fit.drawn_as("outliers", "control"), fit.judge)
 
 
 def _judge_new_rows(call: Call, path: str, alpha: float) -> None:
@@ -59,7 +59,7 @@ def _judge_new_rows(call: Call, path: str, alpha: float) -> None:
     judge = judge_of_new(model, alpha)
     if any(declared in call.given for declared in _SIDE_RESULTS):
         table = call.new_rows(model, streamed=False)
-        fit = call.pipeline.applied(model, _leading_with("control", PCA), table)
+        fit = call.pipeline.applied(model, PCA, table).drawn_as("control", "outliers")
         _finish(call, replace(fit, judge=judge, details={"limits": judge.limits.record()}), judge)
         return
     table = call.new_rows(model)
@@ -76,9 +76,3 @@ def _finish(call: Call, fit: LinearFit, judge: Judge) -> None:
 
 def _flagged(judged: Judged) -> str:
     return f"{counted(judged.flagged(), 'row')} flagged"
-
-
-def _leading_with(chart: str, method: Method) -> Method:
-    return method._replace(
-        charts=tuple(dict.fromkeys([chart, "outliers", "control", *method.charts]))
-    )

@@ -63,6 +63,8 @@ def _agreeing_with_header(raw_lines: list[bytes], widths: dict[str, int]) -> set
         return set(widths)
     for above, line in pairwise(map(_unquoted, [b"", *raw_lines[:_FIRST_LINES]])):
         if all(len(_cells(line, mark)) == width for mark, width in widths.items()):
+            if above.count('"') % 2:  # only the end of a row with a quoted line break
+                break
             # A header may lack a cell above the row names, or have one to spare at its end.
             counts = {mark: len(_cells(above.removeprefix("# "), mark)) for mark in widths}
             return {
