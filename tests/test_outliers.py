@@ -189,3 +189,15 @@ def test_a_cluster_and_a_spilled_table_give_the_same_verdicts(run, cluster):
         np.testing.assert_array_equal(flags(other), flags(local))
         np.testing.assert_allclose(np.load("other.npy"), np.load("local.npy"), atol=1e-8)
         assert f"{flags(local).sum():,} rows flagged" in other.err
+
+
+@pytest.mark.parametrize("weighed", [2, 3, 10])
+def test_rows_without_weight_are_in_no_held_out_run(run, weighed):
+    table = process(6)[0](120)
+    write_table("t.csv", np.c_[table, np.arange(120) < weighed])
+    outcome = run(
+        "outliers", "t.csv", "--weights", "f7", "--scale", "-k", 1, "--save-model", "m.npz"
+    )
+    assert outcome.code == 0, outcome.err
+    np.testing.assert_allclose(pcatool.load("m.npz").mean, table[:weighed].mean(axis=0))
+    assert run("outliers", "t.csv", "--model", "m.npz").code == 0

@@ -1,6 +1,7 @@
 """T² and Q of runs of rows, each by a fit to the other rows.
 
-They are runs, and not scattered rows, because neighbours in time are often alike.
+They are runs, and not scattered rows, because neighbours in time are often alike. Rows of
+weight 0 count in no run.
 """
 
 from __future__ import annotations
@@ -58,31 +59,35 @@ def held_out(prepared: PreparedTable, variances: Array) -> Iterator[Unseen]:
     rows, side = matrix.rows, min(matrix.rows, matrix.size)
     cost = rows * matrix.size * (side / 2 + _PASS_COST) + _EIGH_COST * side**3
     if _RUNS * cost <= _BUDGET:
-        return _by_refits(prepared, variances, _runs(rows, cost))
+        return _by_refits(prepared, variances, cost)
     count = len(variances)
     overfit = count * np.sqrt(matrix.size / rows / (2 * (matrix.size - count)))
     if count <= _FEW_COMPONENTS * side or overfit <= _LITTLE_OVERFIT:
         return iter(())
     if matrix.is_wide and 8 * 6 * rows**2 <= matrix.job.workspace:
         gram = matrix.row_gram() * matrix.divisor**2
-        return _by_gram(prepared, gram, variances, _runs(rows, _EIGH_COST * rows**3))
-    return _by_refits(prepared, variances, _runs(rows, cost))
+        return _by_gram(prepared, gram, variances, _EIGH_COST * rows**3)
+    return _by_refits(prepared, variances, cost)
 
 
-def _runs(rows: int, cost: float) -> list[slice]:
+def _runs(positions: Array, cost: float) -> list[Array]:
     """As many of the ten as can be afforded at this `cost` each, evenly spread."""
+    rows = len(positions)
+    if rows < 2:
+        return []
     runs = min(_RUNS, rows)
     wanted = min(runs, max(int(_BUDGET / cost), -(-_LEAST_HELD_ROWS * runs // rows)))
     chosen = [(2 * index + 1) * runs // (2 * wanted) for index in range(wanted)]
-    return [slice(index * rows // runs, (index + 1) * rows // runs) for index in chosen]
+    return [positions[index * rows // runs : (index + 1) * rows // runs] for index in chosen]
 
 
-def _by_refits(prepared: PreparedTable, variances: Array, runs: list[slice]) -> Iterator[Unseen]:
+def _by_refits(prepared: PreparedTable, variances: Array, cost: float) -> Iterator[Unseen]:
     store = prepared.fitted
-    positions = np.concatenate(list(store.map(lambda block: block.positions)))
-    share = SAMPLE_ROWS / sum(run.stop - run.start for run in runs)
+    weighed = store.map(lambda block: block.positions[weights_of(block) > 0])
+    runs = _runs(np.concatenate(list(weighed)), cost)
+    share = SAMPLE_ROWS / max(sum(map(len, runs)), 1)
     for run in runs:
-        span = (int(positions[run][0]), int(positions[run][-1]))
+        span = (int(run[0]), int(run[-1]))
         # The other rows may be too few, or all alike.
         with suppress(PcaError):
             rest = prepared.fitted_to(store.view(partial(_outside, span)))
@@ -115,13 +120,13 @@ def _measure_inside(
 
 
 def _by_gram(
-    prepared: PreparedTable, gram: Array, variances: Array, runs: list[slice]
+    prepared: PreparedTable, gram: Array, variances: Array, cost: float
 ) -> Iterator[Unseen]:
     """From the rows' weighted products with each other, so that no fit passes over the columns."""
     weights = np.concatenate(list(prepared.fitted.map(weights_of)))
     roots, stretch = np.sqrt(weights), scale_stretch(prepared)
     gram /= np.outer(*[np.where(roots > 0, roots, 1)] * 2)
-    for run in runs:
+    for run in _runs(np.flatnonzero(weights), cost):
         rest = weights.copy()
         rest[run] = 0
         is_rest = rest > 0

@@ -38,6 +38,8 @@ def measured(monitor: Monitor, prepared: PreparedTable) -> Monitor:
     sums, parts = zip(*prepared.fitted.map(work), strict=True)
     monitor = replace(monitor, residuals=list(Shape.of_powers(np.sum(sums, axis=0), total)))
     t2, q, weights = _stacked(list(held_out(prepared, monitor.variances[:count])) or list(parts))
+    if not len(t2):  # the sample has no row with any weight
+        return monitor
     # Outliers among the fitted rows say nothing of how far normal ones lie.
     rows = prepared.moments.rows
     is_near = t2 <= far_limit(t2, len(t2))
