@@ -95,3 +95,13 @@ def test_an_iteration_that_does_not_converge_is_an_error(run, monkeypatch):
     monkeypatch.setattr(completion, "_MOST_ROUNDS", 2)
     table = write_table("t.csv", planted_with_gaps(50, 8, 0.3)[1])
     run("reduce", table, "--missing", "iterative", "-k", 2).fails(1, "converge", "-k")
+
+
+def test_counts_of_an_allele_are_filled_from_0_to_2(run):
+    counts = np.clip((planted_with_gaps(80, 30, 0.1)[1] - 9).round(), 0, 2)
+    options = ["--scale-by", "binomial", "-k", 2, "--completed", "f.npy", "--save-model", "m.npz"]
+    table = write_table("t.csv", counts)
+    scores = run("reduce", table, "--missing", "iterative", *options).numbers()
+    filled = np.load("f.npy")[np.isnan(counts)]
+    assert (filled.min(), filled.max()) == (0, 2)
+    np.testing.assert_allclose(run("transform", "m.npz", table).numbers(), scores, atol=1e-8)

@@ -36,11 +36,13 @@ def learn_to_fill(draft: Draft, count: int, tolerance: float = _TOLERANCE) -> Fi
     prepared = with_scaling(replace(draft, table=means, known_moments=moments.filled_with_means()))
     # A later step may take a logarithm, so no gap goes below its column's known values.
     needs_floor = any(option in draft.given for option in (LOG, LOG1P, NORMALIZE_ROWS))
-    floor = moments.low if needs_floor or draft.given[SCALE_BY] == "binomial" else None
+    # Counts of an allele lie from 0 to 2, and their scaling takes nothing else.
+    ceiling = 2.0 if draft.given[SCALE_BY] == "binomial" else None
+    floor = moments.low if needs_floor or ceiling else None
     state = np.zeros(1)
     for _ in range(_MOST_ROUNDS):
         job.progress("filling gaps")
-        step, variances = _components(prepared, count, floor)
+        step, variances = _components(prepared, count, floor, ceiling)
         previous, state = state, np.append(variances, prepared.scaling.total_variance)
         if state.shape == previous.shape and abs(state - previous).max() <= tolerance * state[-1]:
             return step
@@ -52,7 +54,7 @@ def learn_to_fill(draft: Draft, count: int, tolerance: float = _TOLERANCE) -> Fi
 
 
 def _components(
-    prepared: PreparedTable, count: int, floor: Array | None
+    prepared: PreparedTable, count: int, floor: Array | None, ceiling: float | None
 ) -> tuple[FillByComponents, Array]:
     """Each is shrunk by the share of its variance that is noise."""
     found, scaling = decompose(matrix_of(prepared), count + 1), prepared.scaling
@@ -63,4 +65,4 @@ def _components(
     noise = min(rest * rows * width / min(width, rows - 1) / free, following)
     ridge = noise / np.maximum(variances - noise, EPSILON * variances) + LEAST_RIDGE
     basis = np.ascontiguousarray(found.basis[:, :count])
-    return FillByComponents(scaling.center, scaling.scale, basis, ridge, floor), variances
+    return FillByComponents(scaling.center, scaling.scale, basis, ridge, floor, ceiling), variances

@@ -33,6 +33,7 @@ class FillByComponents(Step):
     basis: Array  # features x components
     ridge: Array  # for each component
     floor: Array | None = None  # the least that a column is filled with
+    ceiling: float | None = None  # the most
 
     @classmethod
     def is_asked(cls, given: Given) -> bool:
@@ -66,7 +67,8 @@ class FillByComponents(Step):
         scores = self._scores(with_cells(values, gaps.astype(np.float64)), targets)
         fill = np.einsum("ij,ij->i", scores[rows], self.basis[columns])
         fill = fill * self.scale[columns] + self.center[columns]
-        filled.put(at, fill if self.floor is None else np.maximum(fill, self.floor[columns]))
+        fill = fill if self.floor is None else np.maximum(fill, self.floor[columns])
+        filled.put(at, fill if self.ceiling is None else np.minimum(fill, self.ceiling))
         return block.with_values(with_cells(values, filled))
 
     def _scores(self, gaps: Values, targets: Array) -> Array:
