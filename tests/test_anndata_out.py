@@ -83,3 +83,10 @@ def test_the_input_is_never_the_output(run, output):
 
 def test_other_inputs_are_refused_before_the_work(run):
     run("reduce", write_table("t.csv", COUNTS), "-o", "out.h5ad").fails(2, ".h5ad file")
+
+
+def test_a_rotated_basis_replaces_the_earlier_one(run):
+    run("reduce", cells(), "-k", 2, "-o", "first.h5ad")
+    assert run("reduce", "first.h5ad", "-k", 3, "--rotation", "varimax", "-o", "out.h5ad").code == 0
+    data = anndata.read_h5ad("out.h5ad")
+    assert {name: basis.shape for name, basis in data.varm.items()} == {"PCs": (12, 3)}

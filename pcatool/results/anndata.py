@@ -81,7 +81,8 @@ def write_anndata(
             basis = np.zeros((genes, len(fit.names)))
             are_genes = (places >= 0) & (places < genes)
             basis[places[are_genes]] = fit.model.basis[are_genes]
-            _put(file, "varm", {f"{fit.method.prefix}s": basis})
+            # Rotated or not, scanpy takes PCs for the basis of X_pca.
+            _put(file, "varm", {"PCs" if key == "pca" else f"{fit.method.prefix}s": basis})
         params = {"zero_center": fit.prepared.recipe.is_centred}
         _put(
             file,
