@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Integral
@@ -133,5 +134,6 @@ class PCA(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         try:
             yield
         except PcaError as error:
-            kind = "Input X contains NaN: " if "missing" in str(error).partition("\n")[0] else ""
+            is_gap = re.match(r".*(missing cell|cell is missing)", str(error))
+            kind = "Input X contains NaN: " if is_gap else ""
             raise ValueError(f"{kind}{error}") from None

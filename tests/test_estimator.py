@@ -62,3 +62,10 @@ def test_an_unknown_keyword_is_refused():
     for make in (pcatool.PCA, lambda **options: pcatool.fit(TABLE, **options)):
         with pytest.raises(TypeError, match="svd_solver"):
             make(svd_solver="full")
+
+
+def test_only_a_missing_cell_is_called_nan():
+    with pytest.raises(ValueError, match=r"^--missing iterative needs"):
+        pcatool.PCA(missing="iterative").fit(TABLE)
+    with pytest.raises(ValueError, match=r"^Input X contains NaN"):
+        pcatool.PCA().fit(np.where(TABLE > 8, np.nan, TABLE))
