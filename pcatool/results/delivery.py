@@ -146,4 +146,5 @@ def _sheet_of(table: NamedTable) -> Sheet:
         table.title,
         table.is_by_feature,
         table.has_gaps,
+        heading.label_positions,
     )

@@ -28,13 +28,15 @@ class Sheet(NamedTuple):
     title: str = "scores"  # also its file's name in a folder of results
     is_by_feature: bool = False  # a row is a feature or a component, not one of the input's rows
     has_gaps: bool = False  # NaN is an empty cell, where it would otherwise be an overflow
+    places: Sequence[int] = ()  # which order the labels that share a slot
 
     def runs(self) -> list[int | slice]:
         """The columns from left to right: a label's position, or a run of the numbers."""
         runs: list[int | slice] = []
         done = 0
         slots = self.slots or [0] * len(self.labels)
-        for label in sorted(range(len(slots)), key=slots.__getitem__):
+        places = self.places or slots
+        for label in sorted(range(len(slots)), key=lambda at: (slots[at], places[at])):
             if slots[label] > done:
                 runs.append(slice(done, slots[label]))
             runs.append(label)
