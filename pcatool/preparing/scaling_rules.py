@@ -54,6 +54,14 @@ def divisors(moments: Moments, spread: Array, rule: str | None) -> Array:
     return np.sqrt(spread) if rule == "pareto" else spread
 
 
+def check_weight(moments: Moments) -> None:
+    if not moments.weight:
+        raise PcaError(
+            "every row that is left to fit has the weight 0.\n"
+            "Keep more rows (--missing mean keeps those with gaps), or give other --weights."
+        )
+
+
 def fit_scaling(moments: Moments, given: Given, scale: Array | None = None) -> Scaling:
     """`scale` overrules the options."""
     is_centred, ddof = given[CENTER], given[DDOF]
@@ -62,6 +70,7 @@ def fit_scaling(moments: Moments, given: Given, scale: Array | None = None) -> S
             "the table has only one row, so it has no variance.\n"
             "If its columns are the observations, give --transpose."
         )
+    check_weight(moments)
     with np.errstate(all="ignore"):
         size = moments.size
         if is_centred:

@@ -15,6 +15,7 @@ from pcatool.data.values import Array, is_sparse, rows_with, stored_cells, with_
 from pcatool.errors import PcaError, counted, listed
 from pcatool.options import Given, Option, demand, either
 from pcatool.preparing.cautions import warn_of_sentinels
+from pcatool.preparing.scaling_rules import check_weight
 from pcatool.preparing.step import Draft, Step
 
 MISSING = Option(
@@ -169,6 +170,7 @@ def _without_gapped_rows(draft: Draft) -> Draft:
         )
     draft = draft.then(Missing("drop-rows"), None if raw.rows_with_gaps else raw)
     heading, moments = draft.table.heading, draft.moments
+    check_weight(moments)
     return replace(
         draft,
         heading_in=heading,
