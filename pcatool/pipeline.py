@@ -21,6 +21,7 @@ from pcatool.preparing.moments import measure
 from pcatool.preparing.recipe import PreparedTable, Recipe
 from pcatool.preparing.scaling_rules import DDOF, SCALE, SCALE_BY, fit_scaling
 from pcatool.preparing.step import Draft, Step
+from pcatool.preparing.steps.categorical import CATEGORICAL, scaling_numbers
 from pcatool.preparing.steps.missing import MISSING
 from pcatool.reading.columns import Columns
 from pcatool.reading.load import Inputs, load_table
@@ -121,6 +122,8 @@ class Pipeline:
     def _learn_gaps(self, draft: Draft) -> Step:
         from pcatool.methods.completion import learn_to_fill
 
+        if CATEGORICAL in draft.given:
+            draft = replace(draft, given=scaling_numbers(draft.given))
         return learn_to_fill(draft, self._count(draft))
 
     def _placing_faults(self, table: Table) -> Table:

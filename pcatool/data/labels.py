@@ -45,6 +45,11 @@ class Labels(ABC):
     def is_text(self) -> bool:
         return False
 
+    @property
+    def is_number(self) -> bool:
+        """By its type, whatever its text may spell."""
+        return False
+
     def values(self) -> list[Any]:
         """As Python's numbers, flags, lists and None. Anything else, such as a date, is text."""
         return self.texts()
@@ -151,6 +156,10 @@ class WholeLabels(Labels):
     def nbytes(self) -> int:
         return self.numbers.nbytes
 
+    @property
+    def is_number(self) -> bool:
+        return True
+
     def values(self) -> list[Any]:
         return list(self.numbers.tolist())
 
@@ -191,6 +200,13 @@ class ArrowLabels(Labels):
     @property
     def is_text(self) -> bool:
         return str(self._array.type) in ("string", "large_string", "string_view")
+
+    @property
+    def is_number(self) -> bool:
+        from pyarrow import types
+
+        tests = (types.is_integer, types.is_floating, types.is_decimal)
+        return any(test(self._array.type) for test in tests)
 
     def values(self) -> list[Any]:
         from pyarrow import types

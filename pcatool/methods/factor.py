@@ -20,6 +20,7 @@ from pcatool.methods.pca import fit_pca
 from pcatool.model.linear import LinearModel
 from pcatool.options import Option
 from pcatool.preparing.recipe import PreparedTable
+from pcatool.preparing.steps.categorical import Categorical
 from pcatool.solvers.decompose import matrix_of
 
 FACTOR = Method("factor", "Factors", "F", ("loadings", "scores", "biplot", "circle", "scree"))
@@ -83,6 +84,8 @@ def fit_factors(prepared: PreparedTable, fitting: Fitting) -> FactorFit:
     job.progress("fitting")
     if given[EXTRACTION] == "ml" and correlations.singularity:
         cause, remedy = correlations.singularity
+        if any(isinstance(step, Categorical) for step in prepared.recipe.steps):
+            cause, remedy = "a category's levels depend on each other", "Leave out --categorical"
         raise PcaError(
             f"the correlation matrix is singular: {cause}.\n"
             f"{remedy}, give --extraction minres, or use `reduce`."

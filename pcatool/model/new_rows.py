@@ -12,6 +12,7 @@ from pcatool.errors import PcaError, UsageError
 from pcatool.model.linear import LinearModel, component_names
 from pcatool.options import demand
 from pcatool.preparing.recipe import Recipe
+from pcatool.preparing.steps.categorical import Categorical, ProjectedCategorical
 from pcatool.preparing.steps.fill_by_components import LEAST_RIDGE, FillByComponents
 from pcatool.preparing.steps.missing import Missing, refusing_gaps
 from pcatool.reading.load import Inputs, load_table
@@ -38,6 +39,7 @@ def with_policy(model: LinearModel, policy: str | None) -> Recipe:
             f"--missing project cannot serve this model, whose step needs whole rows: {mixing[0]}."
             "\nGive --missing mean."
         )
+    others = [ProjectedCategorical(**vars(s)) if isinstance(s, Categorical) else s for s in others]
     # The filled row's scores are the least-squares ones of its known cells.
     scaling, ridge = recipe.scaling, LEAST_RIDGE * (np.square(model.basis).sum(axis=0) + EPSILON)
     projection = FillByComponents(scaling.center, scaling.scale, model.basis, ridge)
@@ -50,9 +52,20 @@ def load_new_rows(recipe: Recipe, inputs: Inputs, job: Job, streamed: bool) -> T
     inputs = inputs._replace(reading=replace(inputs.reading, na=[*fitted.na, *inputs.reading.na]))
 
     def selector(source: Source) -> tuple[Selection, Heading]:
-        return select_for_model(source, fitted, inputs.columns, job, allow_absent=is_projected)
+        selection, heading = select_for_model(source, fitted, inputs.columns, job, is_projected)
+        return selection, _naming_categories(heading, recipe)
 
     return load_table(inputs, job, fitted, selector, streamed=streamed)
+
+
+def _naming_categories(heading: Heading, recipe: Recipe) -> Heading:
+    """Where columns are matched by position, the categories are those in the fit's places."""
+    fitted = recipe.heading_in
+    if (heading.named and fitted.named) or heading.width != fitted.width:
+        return heading
+    steps = [step for step in recipe.steps if isinstance(step, Categorical)]
+    names = {at: name for s in steps for at, name in zip(s.positions, s.columns, strict=True)}
+    return heading._replace(labels=list(map(names.get, heading.label_positions, heading.labels)))
 
 
 def load_scores(model: LinearModel, inputs: Inputs, job: Job, streamed: bool) -> Table:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 
 import numpy as np
 
@@ -17,7 +19,9 @@ from pcatool.reading.scan.numbers import MISSING_MARKS
 _MOST_AUTO_LEVELS, _MOST_LEVELS = 20, 1000
 # "None" is missing among numbers, but among categories it is an answer.
 _MISSING_WORDS = frozenset(MISSING_MARKS) - {"none"}
-_Levels = dict[int, dict[str, float] | None]  # by label; None once it has too many
+# As a float is written. 01 and 1E5 may be codes, and 1.000 a thousand.
+_FLOAT = re.compile(r"-?(0|[1-9]\d{0,20})([.,](?!\d{3}$)\d+)?([eE]\+\d\d)?")
+_Levels = dict[int, dict[str, float] | None]  # by label; None once it is no category
 
 
 def levels_of(column: Labels, na: Sequence[str]) -> tuple[list[str], Array]:
@@ -28,16 +32,28 @@ def levels_of(column: Labels, na: Sequence[str]) -> tuple[list[str], Array]:
     return ["" if text.lower() in marks else text for text in texts], codes
 
 
+def plainly(level: str) -> str:
+    """The one spelling of a whole number or a boolean, which each format writes its own way."""
+    if level.lower() in ("true", "false"):
+        return level.lower()
+    if _FLOAT.fullmatch(level) and (number := Decimal(level.replace(",", "."))) == int(number):
+        return str(int(number))
+    return level
+
+
 def weigh_levels(
     table: Table, named: Sequence[int], others: Sequence[int]
 ) -> dict[int, dict[str, float]]:
-    """For the `named` labels, and for those `others` that have a few repeated values."""
+    """For the `named` labels, and for those `others` that are text with a few repeated values."""
     heading = table.heading
     limits = dict.fromkeys(others, _MOST_AUTO_LEVELS + 1) | dict.fromkeys(named, _MOST_LEVELS)
 
     def weigh(block: Block) -> tuple[int, _Levels]:
         found: _Levels = {}
         for label, limit in limits.items():
+            if label not in named and block.labels[label].is_number:
+                found[label] = None
+                continue
             levels, codes = levels_of(block.labels[label], heading.na)
             weights = np.bincount(codes, block.weights, len(levels)).tolist()
             found[label] = _summed(zip(levels, weights, strict=True), limit)
@@ -70,9 +86,11 @@ def weigh_levels(
 
 
 def _summed(weights: Iterable[tuple[str, float]], limit: int) -> dict[str, float] | None:
-    sums: dict[str, float] = {}
+    """A level goes by its shortest spelling, whatever the order of the rows."""
+    sums: dict[str, tuple[str, float]] = {}
     for level, weight in weights:
-        sums[level] = sums.get(level, 0) + weight
+        name, total = sums.get(key := plainly(level), (level, 0))
+        sums[key] = min(name, level, key=lambda text: (len(text), text)), total + weight
         if len(sums) > limit:
             return None
-    return sums
+    return dict(sums.values())

@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from pcatool.data.values import EPSILON, Array, Values, is_sparse, sparse_rows, 
 from pcatool.errors import PcaError, counted, listed, quoted
 from pcatool.options import Given, Option, demand
 from pcatool.preparing.column_lists import labels_named
-from pcatool.preparing.levels import levels_of, weigh_levels
+from pcatool.preparing.levels import levels_of, plainly, weigh_levels
 from pcatool.preparing.scaling_rules import CENTER, DDOF, SCALE_BY, fit_scaling
 from pcatool.preparing.step import Draft, Step
 from pcatool.preparing.steps.weights import WEIGHTS
@@ -37,12 +38,14 @@ _AUTO = "auto"
 _NONE_FOUND = "--categorical auto finds no text column with 2 to 20 repeated values"
 # Indicators are stored sparse once there are so many for each cell that a row has.
 _SPARSE_FROM = 8
+_Labels = Sequence[int | None]  # each category's place among the labels; None if it is absent
 
 
 class Categorical(Step):
     name = "categorical"
     options = (CATEGORICAL,)
     is_costly = True
+    allows_absent: ClassVar[bool] = False
 
     columns: Sequence[str]
     positions: Sequence[int]  # in the input
@@ -74,7 +77,8 @@ class Categorical(Step):
                     f"{_NONE_FOUND}, and no numbers either.\nName the columns with --categorical."
                 )
             draft.job.warn(f"{_NONE_FOUND}, so only the numbers are analysed")
-            return replace(draft, scale=fit_scaling(draft.moments, _scaled(draft.given)).scale)
+            scaling = fit_scaling(draft.moments, scaling_numbers(draft.given))
+            return replace(draft, scale=scaling.scale)
         levels = [sorted(weights, key=_naturally) for weights in found.values()]
         masses = [
             np.array([w[level] for level in ordered])
@@ -92,9 +96,8 @@ class Categorical(Step):
             draft.moments.divisor(draft.given[DDOF])
         )
         for_levels = spread / np.sqrt(np.maximum(1 - step.shares, EPSILON))
-        return replace(
-            draft, scale=np.append(fit_scaling(numbers, _scaled(draft.given)).scale, for_levels)
-        )
+        for_numbers = fit_scaling(numbers, scaling_numbers(draft.given)).scale
+        return replace(draft, scale=np.append(for_numbers, for_levels))
 
     @property
     def description(self) -> str:
@@ -141,16 +144,17 @@ class Categorical(Step):
         ]
         return block._replace(values=numbers, labels=(*block.labels, *likeliest))
 
-    def _labels_in(self, heading: Heading) -> list[int]:
+    def _labels_in(self, heading: Heading) -> _Labels:
         found = find_names(self.columns, heading.labels)
-        if absent := [name for name, at in zip(self.columns, found, strict=True) if at is None]:
+        absent = [name for name, at in zip(self.columns, found, strict=True) if at is None]
+        if absent and not self.allows_absent:
             raise PcaError(
                 f"the input has no column {listed(absent)}, which the model has as a category.\n"
-                "Add it; its cells may be empty."
+                "Add it, or give --missing project, which scores rows by the columns they have."
             )
-        return [at for at in found if at is not None]
+        return found
 
-    def _heading_without(self, heading: Heading, labels: Sequence[int]) -> Heading:
+    def _heading_without(self, heading: Heading, labels: _Labels) -> Heading:
         pairs = zip(self.columns, self.levels, strict=True)
         names = [f"{column}={level or 'NA'}" for column, levels in pairs for level in levels]
         others = [at for at in range(len(heading.labels)) if at not in labels]
@@ -164,14 +168,14 @@ class Categorical(Step):
             label_positions=[heading.label_positions[at] for at in others],
         )
 
-    def _unseen(self, labels: Sequence[int], na: Sequence[str], block: Block) -> list[str]:
+    def _unseen(self, labels: _Labels, na: Sequence[str], block: Block) -> list[str]:
         return [
             f"{quoted(column)} has levels that the model has not seen; they sit at the centre"
             for column, label, levels in zip(self.columns, labels, self.levels, strict=True)
-            if set(levels_of(block.labels[label], na)[0]).difference(levels)
+            if label is not None and -1 in _codes(levels_of(block.labels[label], na)[0], levels)
         ]
 
-    def _encoded(self, table: Table, labels: Sequence[int]) -> Table:
+    def _encoded(self, table: Table, labels: _Labels) -> Table:
         heading = table.heading
         cells = len(heading.features) + len(labels)
         is_sparse = len(self.shares) > _SPARSE_FROM * cells
@@ -185,24 +189,28 @@ class Categorical(Step):
             store=store, heading=self._heading_without(heading, labels), epsilon=epsilon
         )
 
-    def _encode(
-        self, labels: Sequence[int], na: Sequence[str], as_sparse: bool, block: Block
-    ) -> Block:
-        codes, first = np.empty((block.rows, len(labels)), np.intp), 0
+    def _encode(self, labels: _Labels, na: Sequence[str], as_sparse: bool, block: Block) -> Block:
+        codes, first = np.full((block.rows, len(labels)), -1, np.intp), 0
+        unknown = self.shares.copy()
         for index, (label, levels) in enumerate(zip(labels, self.levels, strict=True)):
-            code_of = {level: first + code for code, level in enumerate(levels)}
-            found, at = levels_of(block.labels[label], na)
-            codes[:, index] = np.array([code_of.get(level, -1) for level in found], np.intp)[at]
+            if label is None:
+                unknown[first : first + len(levels)] = np.nan
+            else:
+                found, at = levels_of(block.labels[label], na)
+                codes[:, index] = np.array(_codes(found, levels, first), np.intp)[at]
             first += len(levels)
         others = tuple(column for at, column in enumerate(block.labels) if at not in labels)
-        values = self._with_indicators(block.values, codes, as_sparse or is_sparse(block.values))
+        as_sparse |= is_sparse(block.values)
+        values = self._with_indicators(block.values, codes, unknown, as_sparse)
         return block._replace(values=values, labels=others)
 
-    def _with_indicators(self, numbers: Values, codes: Array, as_sparse: bool) -> Values:
-        """A level that the fit did not see has the code -1, and gets its column's shares."""
+    def _with_indicators(
+        self, numbers: Values, codes: Array, unknown: Array, as_sparse: bool
+    ) -> Values:
+        """Where the code is -1, the column's indicators get their part of `unknown`."""
         is_seen, (count, width) = codes >= 0, numbers.shape
         owners = np.repeat(np.arange(len(self.levels)), list(map(len, self.levels)))
-        unseen = None if is_seen.all() else ~is_seen[:, owners] * self.shares
+        unseen = None if is_seen.all() else np.where(is_seen[:, owners], 0, unknown)
         rows, levels = np.nonzero(is_seen)[0], codes[is_seen]
         if as_sparse:
             import scipy.sparse
@@ -222,10 +230,24 @@ class Categorical(Step):
         return whole
 
 
+class ProjectedCategorical(Categorical):
+    """Under --missing project, an absent column's indicators are gaps for a later step to fill."""
+
+    allows_absent = True
+
+
 STEP = Categorical
 
 
-def _scaled(given: Given) -> Given:
+def _codes(found: Sequence[str], levels: Sequence[str], first: int = 0) -> list[int]:
+    """Each one's place among the `levels`, counted from `first`; -1 if it is none of them."""
+    code_of = {level: code for code, level in enumerate(levels, first)}
+    if not code_of.keys() >= set(found):
+        code_of = {plainly(level): code for level, code in code_of.items()} | code_of
+    return [code_of[x] if x in code_of else code_of.get(plainly(x), -1) for x in found]
+
+
+def scaling_numbers(given: Given) -> Given:
     """Beside categories, numbers get variance 1 unless another scaling was asked for."""
     return given.with_defaults({SCALE_BY.name: "sd"})
 

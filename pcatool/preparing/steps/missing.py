@@ -124,7 +124,7 @@ def refusing_gaps(table: Table, remedy: str) -> Table:
 
 def _filled(draft: Draft, policy: str) -> Draft:
     moments = draft.moments
-    if policy == "iterative":
+    if policy == "iterative" and draft.table.heading.features:  # categories alone have no gaps
         return draft.then(Missing(policy), moments).then(draft.learn_gaps(draft))
     if policy == "low":
         return draft.then(Missing(policy, _LOW_SHARE * _least_positive(draft)))

@@ -35,6 +35,11 @@ class Top(Keep):
 
     @classmethod
     def fit(cls, draft: Draft) -> Draft:
+        demand(
+            draft.table.heading.features,
+            "--top ranks columns of numbers, and here there are only categories.\n"
+            "Leave it out, and pick the categories with --categorical.",
+        )
         if draft.given[TOP_BY] == "dispersion":
             merits = _dispersions(_moments_before_logarithm(draft))
         else:
