@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import Read, write_table
+from helpers import Read, write, write_table
 from test_steps import store  # noqa: F401
 
 import pcatool
@@ -105,3 +105,25 @@ def test_counts_of_an_allele_are_filled_from_0_to_2(run):
     filled = np.load("f.npy")[np.isnan(counts)]
     assert (filled.min(), filled.max()) == (0, 2)
     np.testing.assert_allclose(run("transform", "m.npz", table).numbers(), scores, atol=1e-8)
+
+
+@pytest.mark.parametrize(("groups", "numbers"), [(1, 0), (4, 0), (4, 3)])
+def test_cross_validation_holds_out_the_levels_of_a_column_together(run, groups, numbers):
+    random = np.random.default_rng(0)
+    group = random.integers(groups, size=(400, 1))
+    answers = np.where(random.random((400, 8)) < 0.7, group, random.integers(4, size=(400, 8)))
+    cells = np.c_[np.array(list("abcd"))[answers], group + random.normal(size=(400, numbers))]
+    lines = [[f"q{i}" for i in range(8 + numbers)], *cells]
+    table = write("t.csv", "".join(",".join(line) + "\n" for line in lines))
+    found = run("explain-variance", table, "--categorical", "auto", "--choose", "cv", "--json")
+    assert len(found.json["components"]) == max(groups - 1, 1)
+
+
+def test_cross_validation_is_not_misled_by_steps_that_tie_a_row(run):
+    random = np.random.default_rng(0)
+    table = random.normal(size=(300, 2)) @ random.normal(size=(2, 12))
+    table += random.normal(30, NOISE, table.shape)
+    assert len(pcatool.fit(table, choose="cv", normalize_rows=100).variances) == 2
+    options = ["reduce", write_table("t.csv", table), "--choose", "cv"]
+    run(*options, "--savgol", "5,2").fails(2, "--choose parallel", "-k")
+    run(*options, "--normalize-rows", 100, "-c", "f1-f4").fails(1, "--choose parallel", "-k")
