@@ -201,3 +201,11 @@ def test_rows_without_weight_are_in_no_held_out_run(run, weighed):
     assert outcome.code == 0, outcome.err
     np.testing.assert_allclose(pcatool.load("m.npz").mean, table[:weighed].mean(axis=0))
     assert run("outliers", "t.csv", "--model", "m.npz").code == 0
+
+
+@pytest.mark.parametrize("count", [25, 100])
+def test_a_weak_component_that_the_plain_fit_keeps_hides_no_far_rows(count):
+    random = np.random.default_rng(0)
+    table = random.normal(size=(500, 10)) * [4, 3.5, 1.65, *[0.3] * 7]
+    table[:count, 3] += 3.6
+    assert pcatool.fit(table, variance=0.9, robust=True).report["left_out"] == count

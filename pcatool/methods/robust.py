@@ -90,7 +90,11 @@ def without_far_rows(prepared: PreparedTable, counting: Counting, seed: int) -> 
 
 
 def _far_positions(prepared: PreparedTable, trial: Trial, counting: Counting, seed: int) -> Array:
-    is_sound, rows = _least_outlying(trial, seed), prepared.moments.rows
+    whole, rows = trial.fitted_to(np.ones(trial.rows, bool)), prepared.moments.rows
+    count = min(max(trial.rows // _ROWS_PER_SEED_COMPONENT, 3), _SEED_COMPONENTS)
+    monitor = axes_of(whole, count)
+    is_sound = _least_outlying(trial, whole, monitor, seed)
+    counting = _no_fewer_than_for(whole, monitor, counting)
     for _ in range(_ROUNDS):
         t2, q, fold = _cross_validated(trial, is_sound, counting, seed)
         limits = fold.far_limits(t2, q, trial.rows)
@@ -126,10 +130,22 @@ def _are_near(t2: Array, q: Array, limits: tuple[float, float], rows: int | None
     return np.asarray(farness <= max(1, np.sort(farness)[-most - 1] if most < len(q) else 1))
 
 
-def _least_outlying(trial: Trial, seed: int) -> Array:
-    whole = trial.fitted_to(np.ones(trial.rows, bool))
-    count = min(max(trial.rows // _ROWS_PER_SEED_COMPONENT, 3), _SEED_COMPONENTS)
-    monitor, slack = axes_of(whole, count), trial.slack(whole, whole_variance=True)
+def _no_fewer_than_for(whole: PreparedTable, monitor: Monitor, counting: Counting) -> Counting:
+    """A component that the plain fit keeps and the search lacked would hide far rows in its Q."""
+    rule = counting(whole.rank_limit)
+    if not callable(rule):
+        return counting
+    least = min(rule(monitor.variances / whole.scaling.total_variance), len(monitor.variances))
+
+    def at_least(most: int) -> int | Rule:
+        own = counting(most)
+        return (lambda shares: max(own(shares), min(least, most))) if callable(own) else own
+
+    return at_least
+
+
+def _least_outlying(trial: Trial, whole: PreparedTable, monitor: Monitor, seed: int) -> Array:
+    slack = trial.slack(whole, whole_variance=True)
     found = trial.measured(Distances(whole.scaling, monitor))
     whitening = monitor.axes / np.sqrt(monitor.variances)
     white = found.scores / np.sqrt(monitor.variances)
