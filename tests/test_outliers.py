@@ -209,3 +209,22 @@ def test_a_weak_component_that_the_plain_fit_keeps_hides_no_far_rows(count):
     table = random.normal(size=(500, 10)) * [4, 3.5, 1.65, *[0.3] * 7]
     table[:count, 3] += 3.6
     assert pcatool.fit(table, variance=0.9, robust=True).report["left_out"] == count
+
+
+@pytest.mark.parametrize("bound", [2.5, 1000])
+@pytest.mark.parametrize("has_category", [False, True])
+def test_a_robust_fit_scales_and_clips_by_the_kept_rows(run, bound, has_category):
+    table, is_b = process(6)[0](300), np.arange(300) % 3 == 0
+    table[:9, :3] += [500, -500, 500]
+    write_table("t.csv", table, labels=np.where(is_b, "b", "a"))
+    sound = table[9:]
+    scaled = (sound - sound.mean(axis=0)) / sound.std(axis=0, ddof=1)
+    options = ["--scale"]
+    if has_category:
+        levels = np.c_[~is_b, is_b][9:]
+        shares, options = levels.mean(axis=0), ["--categorical", "name"]
+        scaled = np.c_[scaled, (levels - shares) / levels.std(axis=0, ddof=1) * (1 - shares) ** 0.5]
+    expected = np.linalg.eigvalsh(np.cov(scaled.clip(-bound, bound).T))[::-1]
+    for clip in [["--clip", bound]] + [[]] * (bound == 1000):
+        found = run("explain-variance", "t.csv", "--robust", "--json", "-k", 3, *options, *clip)
+        np.testing.assert_allclose([c["variance"] for c in found.json["components"]], expected[:3])

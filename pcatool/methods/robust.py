@@ -25,6 +25,7 @@ from pcatool.methods.refit import are_among, axes_of, noise_variance, without_ro
 from pcatool.methods.tails import SOUND_SHARE, far_chance, far_limit
 from pcatool.methods.trial import Trial, draw_trial
 from pcatool.model.monitor import Monitor
+from pcatool.preparing.fitting import narrowed
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.solvers.decompose import Rule
 
@@ -82,11 +83,11 @@ def without_far_rows(prepared: PreparedTable, counting: Counting, seed: int) -> 
         return prepared
     if not len(far):
         return prepared
+    prepared = narrowed(prepared, lambda store: without_rows(store, far))
     marked = prepared.table.store.view(
         lambda block: block.with_per_row(LEFT_OUT, are_among(block.positions, far))
     )
-    prepared = replace(prepared, table=prepared.table._replace(store=marked))
-    return prepared.fitted_to(without_rows(prepared.fitted, far))
+    return replace(prepared, table=prepared.table._replace(store=marked))
 
 
 def _far_positions(prepared: PreparedTable, trial: Trial, counting: Counting, seed: int) -> Array:

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from pcatool.data.table import Table
+from pcatool.data.store import Store
+from pcatool.data.table import Heading, Table
+from pcatool.data.values import EPSILON, Array
 from pcatool.errors import PcaError, quoted
-from pcatool.options import Given
+from pcatool.options import Given, Option
 from pcatool.preparing.cautions import warn_of_columns
 from pcatool.preparing.covariance import (
     MATRIX,
@@ -18,20 +22,25 @@ from pcatool.preparing.covariance import (
     prepare_covariance,
     refuse_symmetric,
 )
+from pcatool.preparing.moments import Moments, measure
 from pcatool.preparing.recipe import PreparedTable, Recipe
 from pcatool.preparing.scaling_rules import (
     CENTER,
     DDOF,
+    SCALE_BY,
     SCALING_OPTIONS,
     check_scaling,
     fit_scaling,
 )
 from pcatool.preparing.step import Draft, Step
 from pcatool.preparing.steps import STEPS
+from pcatool.preparing.steps.categorical import CATEGORICAL
+from pcatool.preparing.steps.clip import CLIP, Clip
 from pcatool.reading.columns import LabelWishes
 
 _STEP_OPTIONS = tuple({o.name: o for step in STEPS for o in step.options}.values())
 PREPARING_OPTIONS = (MATRIX, OBSERVATIONS, *_STEP_OPTIONS, *SCALING_OPTIONS)
+_ROBUST = Option("--robust", "", "", False)  # the methods declare it
 _SMALLEST_SPREAD, _LARGEST_SPREAD = np.sqrt([np.finfo(float).tiny, np.finfo(float).max])
 
 
@@ -59,6 +68,9 @@ def fit_recipe(table: Table, given: Given, learn_gaps: Callable[[Draft], Step]) 
         if step.is_asked(given):
             draft = step.fit(draft)
     prepared = with_scaling(draft)
+    # Only a robust fit needs these rows, which would otherwise take up memory.
+    if given[_ROBUST] and draft.before and isinstance(draft.steps[-1], Clip):
+        prepared = replace(prepared, unclipped=draft.before.table)
     _check_spreads(prepared)
     warn_of_columns(prepared)
     return prepared
@@ -80,7 +92,31 @@ def with_scaling(draft: Draft) -> PreparedTable:
         draft.missing_cells,
         draft.dropped_rows,
         draft.tables,
+        scale_of=partial(_scale_of, given, draft.table.heading),
     )
+
+
+def narrowed(prepared: PreparedTable, choose: Callable[[Store], Store]) -> PreparedTable:
+    """Fitted to the chosen rows, which also give --clip its bounds."""
+    table, given = prepared.unclipped, prepared.given
+    if table is None:
+        return prepared.fitted_to(choose(prepared.fitted))
+    moments = measure(choose(table.store.unlabelled()))
+    scale = _scale_of(given, table.heading, moments)
+    clip = Clip.around(fit_scaling(moments, given, scale), given[CLIP])
+    recipe = replace(prepared.recipe, steps=(*prepared.recipe.steps[:-1], clip))
+    prepared = replace(prepared, table=clip.over(table), recipe=recipe)
+    return prepared.fitted_to(choose(prepared.table.store.unlabelled()), scale)
+
+
+def _scale_of(given: Given, heading: Heading, moments: Moments) -> Array:
+    """Beside categories numbers are scaled, and a level gets a variance of 1 - its share."""
+    if CATEGORICAL not in given:
+        return fit_scaling(moments, given).scale
+    found = fit_scaling(moments, given.with_defaults({SCALE_BY.name: "sd"}))
+    is_level = (np.asarray(heading.feature_positions) >= heading.width) & found.varies
+    of_levels = found.spread / np.sqrt(np.maximum(1 - moments.mean, EPSILON))
+    return np.where(is_level, of_levels, found.scale)
 
 
 def _check_spreads(prepared: PreparedTable) -> None:

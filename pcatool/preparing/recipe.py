@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from typing import NamedTuple
@@ -74,6 +74,8 @@ class PreparedTable:
     dropped_rows: int = 0
     tables: Mapping[str, Table] = field(default_factory=dict)  # that the steps offer
     covariance: Array | None = None  # where that is all that was given
+    scale_of: Callable[[Moments], Array] | None = None  # the rule that gave `fixed_scale`
+    unclipped: Table | None = None  # for a robust fit with --clip
 
     @property
     def has_rows(self) -> bool:
@@ -97,9 +99,11 @@ class PreparedTable:
         """The most components that can be other than null."""
         return min(self.moments.rows - self.recipe.is_centred, int(self.scaling.varies.sum()))
 
-    def fitted_to(self, rows: Store, moments: Moments | None = None) -> PreparedTable:
+    def fitted_to(self, rows: Store, scale: Array | None = None) -> PreparedTable:
         """Centred and scaled by only some of the rows, which are then the ones to fit."""
-        moments = moments or measure(rows)
-        scaling = fit_scaling(moments, self.given, self.fixed_scale)
-        recipe = replace(self.recipe, scaling=scaling)
-        return replace(self, recipe=recipe, fitted=rows, moments=moments)
+        moments = measure(rows)
+        if scale is None and self.fixed_scale is not None and self.scale_of:
+            # Clipped rows no longer show their scale, but they do show how it changes.
+            scale = self.fixed_scale / self.scale_of(self.moments) * self.scale_of(moments)
+        recipe = replace(self.recipe, scaling=fit_scaling(moments, self.given, scale))
+        return replace(self, recipe=recipe, fitted=rows, moments=moments, fixed_scale=scale)

@@ -10,6 +10,7 @@ import numpy as np
 from pcatool.data.block import Block
 from pcatool.data.values import Array, by_column, is_sparse, repeated_row, stored_cells, with_cells
 from pcatool.options import Option, positive_number
+from pcatool.preparing.scaling import Scaling
 from pcatool.preparing.scaling_rules import fit_scaling
 from pcatool.preparing.step import Draft, Step
 
@@ -31,10 +32,13 @@ class Clip(Step):
     @classmethod
     def fit(cls, draft: Draft) -> Draft:
         draft = draft.stored()
-        scaling, bound = fit_scaling(draft.moments, draft.given, draft.scale), draft.given[CLIP]
+        scaling = fit_scaling(draft.moments, draft.given, draft.scale)
+        return replace(draft.then(cls.around(scaling, draft.given[CLIP])), scale=scaling.scale)
+
+    @classmethod
+    def around(cls, scaling: Scaling, bound: float) -> Clip:
         reach = bound * scaling.scale
-        step = cls(bound, scaling.center - reach, scaling.center + reach)
-        return replace(draft.then(step), scale=scaling.scale)
+        return cls(bound, scaling.center - reach, scaling.center + reach)
 
     @property
     def description(self) -> str:
