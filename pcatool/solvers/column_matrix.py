@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Iterator
 from functools import reduce
+from itertools import chain
 
 import numpy as np
 
@@ -52,18 +53,19 @@ class ColumnMatrix(RowMatrix):
 
         return np.asarray(reduce(operator.add, self.job.map(of_run, self._runs.runs)))
 
-    def row_gram(self) -> Array:
-        affine = self._for_products
+    def row_gram(self, for_iteration: bool = False) -> Array:
+        affine, width = self._for_products, slab_columns(self.rows)
+        dtype = np.float32 if for_iteration and self._is_narrow else np.float64
 
-        def of_run(run: Run) -> Gram:
-            slabs = self._runs.slabs(run, slab_columns(self.rows))
-            return reduce(
-                operator.add, (Gram(affine.of_columns(at).dense(slab.T).T) for at, slab in slabs)
-            )
+        def squares(run: Run) -> Iterator[Gram]:
+            for at, slab in self._runs.slabs(run, width):
+                yield Gram(affine.of_columns(at).dense(slab.T).T.astype(dtype, copy=False))
 
+        runs = self._runs.runs
         if self.rows < WIDE_GRAM:
-            return reduce(operator.add, self.job.map(of_run, self._runs.runs)).matrix()
-        return reduce(operator.add, map(of_run, self._runs.runs)).matrix()
+            sums = self.job.map(lambda run: reduce(operator.add, squares(run)), runs)
+            return reduce(operator.add, sums).matrix()
+        return reduce(operator.add, chain.from_iterable(map(squares, runs))).matrix()
 
     def directions(self, left: Array) -> Array:
         affine, left = self._for_products, np.ascontiguousarray(left)

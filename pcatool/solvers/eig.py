@@ -34,8 +34,9 @@ def _product(gram: Array, block: Array, matrix: Matrix) -> Array:
 
 
 def solve(matrix: Matrix, count: int) -> Spectrum:
-    gram = matrix.row_gram() if matrix.is_wide else matrix.cross_product()
-    if is_partial(matrix, count):
+    iterates = is_partial(matrix, count)
+    gram = matrix.row_gram(iterates) if matrix.is_wide else matrix.cross_product()
+    if iterates:
         found = leading_eigenpairs(
             lambda block: _product(gram, block, matrix), len(gram), count, 8, matrix
         )

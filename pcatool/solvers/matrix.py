@@ -63,8 +63,8 @@ class Matrix(ABC):
         """A(Aᵀ left), in one pass, of a matrix that `iterates_rows`."""
         raise NotImplementedError
 
-    def row_gram(self) -> Array:
-        """AAᵀ, of a matrix that `is_wide`."""
+    def row_gram(self, for_iteration: bool = False) -> Array:
+        """AAᵀ, of a matrix that `is_wide`. Iteration needs it only to `allowed_residuals`."""
         raise NotImplementedError
 
     def directions(self, left: Array) -> Array:

@@ -88,7 +88,7 @@ class RowMatrix(Matrix):
         weight = np.sqrt(self._moments.weight) / self.divisor
         return np.vstack([(mean / self.scaling.scale)[self.active] * weight, stacked])
 
-    def row_gram(self) -> Array:
+    def row_gram(self, for_iteration: bool = False) -> Array:
         squares = self._over_slabs(lambda slab: Gram(slab.T), self.rows >= WIDE_GRAM)
         return reduce(operator.add, squares).matrix()
 
