@@ -7,14 +7,14 @@ from functools import cache
 import numpy as np
 
 from pcatool.data.values import Array, Values, is_sparse, to_dense
-from pcatool.system.threads import blas
+from pcatool.system.threads import blas, ordered_map
 
 # On these processors OpenBLAS multiplies matrices of up to so many multiply-adds without first
 # copying them into panels, which is most of the cost when one side is narrow.
 _SMALL_KERNELS = ("SkylakeX", "Cooperlake", "SapphireRapids")
 _SMALL_PRODUCT = 1_000_000
 _LEAST_BATCH_ROWS = 12
-# From this width on a cross-product is large, and BLAS shares it out well by itself.
+# From this width on a cross-product is large, and the threads share one, panel by panel.
 WIDE_GRAM = 1500
 _PANEL = 256
 
@@ -75,6 +75,10 @@ class Gram:
 
 
 def _add_panels(total: Array, rows: Array) -> None:
-    for start in range(0, len(total), _PANEL):
+    def add(start: int) -> None:
         panel = slice(start, start + _PANEL)
         total[panel, start:] += rows[:, panel].T @ rows[:, start:]
+
+    # BLAS's own threads wait for each other, and crawl on a machine that has other work.
+    threads = max((library["num_threads"] for library in blas().info()), default=1)
+    list(ordered_map(add, range(0, len(total), _PANEL), threads))
