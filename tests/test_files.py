@@ -81,10 +81,15 @@ def test_a_group_that_cannot_be_kept_passes_its_rights_to_no_other(replace, monk
 def test_an_ending_signal_leaves_no_partial_file(run, name):
     table = write_table("t.csv", correlated(5000, 2), header=False)
     run("reduce", table, "--save-model", "m.npz")
+
+    def prepare():
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        signal.signal(signal.SIGQUIT, signal.SIG_DFL)  # a shell's background job ignores it
+
     with subprocess.Popen(
         [*COMMAND, "transform", "m.npz", "-o", write("s.csv", "old")],
         stdin=subprocess.PIPE,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CORE, (0, 0)),
+        preexec_fn=prepare,
     ) as process:
         process.stdin.write(Path(table).read_bytes() * 20)
         process.stdin.flush()
