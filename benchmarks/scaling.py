@@ -69,7 +69,7 @@ def repeated(source, truth, copies, scratch):
 
 @contextmanager
 def two_workers(scratch):
-    dask, announcement = PCATOOL.with_name("dask"), scratch / "scheduler.json"
+    dask, announcement = Path(PCATOOL).with_name("dask"), scratch / "scheduler.json"
     with ExitStack() as stack:
 
         def start(*arguments):
