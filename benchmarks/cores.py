@@ -1,6 +1,5 @@
 """One thread against two, after start-up, and the share of one thread's run under Python's lock."""
 
-import argparse
 import re
 import subprocess
 import sys
@@ -8,8 +7,9 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from arguments import common_parser
 from cases import CASES
-from inputs import FOLDER, make
+from inputs import make
 from measure import clean_environment, medians
 from run import pcatool_call
 
@@ -39,12 +39,7 @@ def lock_share(call, scratch):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("only", nargs="?", default=USUAL, help="a pattern of the cases' names")
-    parser.add_argument("--seed", type=int, default=0, help="other than 0 also varies the shapes")
-    parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--data", type=Path, default=FOLDER)
-    arguments = parser.parse_args()
+    arguments = common_parser(__doc__, USUAL).parse_args()
     print(
         "| case | 1 thread, s | 2 threads, s | start-up, s | speed-up "
         "| under the lock | MB | MB, 16 threads |"

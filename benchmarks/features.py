@@ -1,13 +1,13 @@
 """What each step, command and format costs beside a plain `reduce`, at a small and a large size."""
 
-import argparse
 import re
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from inputs import FOLDER, Input
+from arguments import common_parser
+from inputs import Input
 from measure import PCATOOL, START_UP, medians
 
 LARGE, SMALL = Input(300_000, 50), Input(1000, 10)
@@ -83,12 +83,7 @@ def call_of(text, stem, scratch):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("only", nargs="?", default="", help="a pattern of the rows' names")
-    parser.add_argument("--seed", type=int, default=0, help="other than 0 also varies the shape")
-    parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--data", type=Path, default=FOLDER)
-    arguments = parser.parse_args()
+    arguments = common_parser(__doc__).parse_args()
     arguments.data.mkdir(parents=True, exist_ok=True)
     chosen = {n: text for n, text in CALLS.items() if n == "reduce" or re.search(arguments.only, n)}
     found = []

@@ -1,6 +1,5 @@
 """Each field's job beside its standard tool, whose answer it must match."""
 
-import argparse
 import re
 import sys
 import tempfile
@@ -11,7 +10,8 @@ from typing import NamedTuple
 import field_inputs
 import numpy as np
 import polars as pl
-from inputs import FOLDER, Input
+from arguments import common_parser
+from inputs import Input
 from measure import PCATOOL, medians
 
 HUBERT = """
@@ -156,12 +156,7 @@ def agreement(ours, theirs):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("only", nargs="?", default="", help="a pattern of the jobs' names")
-    parser.add_argument("--seed", type=int, default=0, help="other than 0 also varies the shapes")
-    parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--data", type=Path, default=FOLDER)
-    arguments = parser.parse_args()
+    arguments = common_parser(__doc__).parse_args()
     arguments.data.mkdir(parents=True, exist_ok=True)
     print("| job | shape | k | pcatool, s | peer, s | × peer | aim | pcatool, MB | peer, MB |")
     print("| --- | ---: | ---: | ---: | --- | ---: | ---: | ---: | ---: |")

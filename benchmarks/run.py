@@ -1,6 +1,5 @@
 """Makes the inputs, runs pcatool and its peers in turn, checks pcatool's answer, prints ratios."""
 
-import argparse
 import json
 import re
 import shutil
@@ -13,8 +12,9 @@ from pathlib import Path
 
 import answers
 import summary
+from arguments import common_parser
 from cases import CASES, TINY
-from inputs import FOLDER, make
+from inputs import make
 from measure import PCATOOL, START_UP, measure
 
 HERE = Path(__file__).parent
@@ -127,17 +127,13 @@ def time_case(case, is_small, arguments):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("only", nargs="?", default="", help="a pattern of the cases' names")
+    parser = common_parser(__doc__)
     parser.add_argument("--size", choices=["large", "small", "both"], default="both")
-    parser.add_argument("--seed", type=int, default=0, help="other than 0 also varies the shapes")
-    parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--peers", default="", help="a pattern of the peers' names")
     parser.add_argument(
         "--limit", type=int, default=45, help="seconds after which a run is given up"
     )
     parser.add_argument("--against", type=Path, help="a virtual environment with another pcatool")
-    parser.add_argument("--data", type=Path, default=FOLDER)
     parser.add_argument("--save", type=Path, help="append the figures to this file, for summary.py")
     arguments = parser.parse_args()
     arguments.data.mkdir(parents=True, exist_ok=True)

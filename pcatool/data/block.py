@@ -34,6 +34,10 @@ class Block(NamedTuple):
         return self.per_row.get(WEIGHT)
 
     @property
+    def weights_or_ones(self) -> Array:
+        return np.ones(self.rows) if self.weights is None else self.weights
+
+    @property
     def positions(self) -> Array:
         """Each row's place among the input's rows, from 0, whatever was dropped since."""
         known = self.per_row.get(POSITION)

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from pcatool.data import bits
+from pcatool.data.arrow_buffers import are_present, arrow_array
 from pcatool.data.spans import copy_spans, starts_of
 from pcatool.data.values import Array
 
@@ -281,21 +282,3 @@ def _as_strings(column: Labels) -> Any:
     """Arrow's plain strings, with the nulls where they were."""
     strings, present = column.as_text().as_arrow(), are_present(column.as_arrow())
     return arrow_array(strings.type, len(strings), *strings.buffers()[1:], present=present)
-
-
-def arrow_array(kind: Any, length: int, *buffers: Any, present: Array | None = None) -> Any:
-    """An array from its buffers: `pyarrow.array` would import pandas."""
-    import pyarrow
-
-    valid = None if present is None else pyarrow.py_buffer(np.packbits(present, bitorder="little"))
-    return pyarrow.Array.from_buffers(kind, length, [valid, *map(pyarrow.py_buffer, buffers)])
-
-
-def are_present(array: Any) -> Array:
-    """Which cells of an Arrow array are not null."""
-    if not array.null_count:
-        return np.ones(len(array), bool)
-    if array.null_count == len(array):  # the null type has no buffer
-        return np.zeros(len(array), bool)
-    flags = np.unpackbits(np.frombuffer(array.buffers()[0], np.uint8), bitorder="little")
-    return flags[array.offset : array.offset + len(array)].view(bool)

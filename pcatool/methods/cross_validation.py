@@ -135,8 +135,7 @@ def _errors(scaling: Scaling, basis: Array, ridge: Array, numbers: int, block: B
         axes = np.linalg.qr(np.hstack([basis * known[:, :, None], penalties]))[0][:, :width]
         residuals = rows[:, :, None] - np.cumsum(axes * (rows[:, None] @ axes), axis=2)
         residuals /= np.maximum(1 - np.cumsum(axes**2, axis=2), LEAST_RIDGE)
-        weights = np.ones(piece.rows) if piece.weights is None else piece.weights
-        total += weights @ np.square(residuals[:, :numbers]).sum(axis=1)
+        total += piece.weights_or_ones @ np.square(residuals[:, :numbers]).sum(axis=1)
     return total
 
 

@@ -40,10 +40,6 @@ class Unseen(NamedTuple):
     weights: Array
 
 
-def weights_of(block: Block) -> Array:
-    return np.ones(block.rows) if block.weights is None else block.weights
-
-
 def scale_stretch(prepared: PreparedTable) -> float:
     """How much larger a row's squares would be if the columns' scales had not seen it."""
     scaling = prepared.scaling
@@ -83,7 +79,7 @@ def _runs(positions: Array, cost: float) -> list[Array]:
 
 def _by_refits(prepared: PreparedTable, variances: Array, cost: float) -> Iterator[Unseen]:
     store = prepared.fitted
-    weighed = store.map(lambda block: block.positions[weights_of(block) > 0])
+    weighed = store.map(lambda block: block.positions[block.weights_or_ones > 0])
     runs = _runs(np.concatenate(list(weighed)), cost)
     share = SAMPLE_ROWS / max(sum(map(len, runs)), 1)
     for run in runs:
@@ -116,14 +112,14 @@ def _measure_inside(
 ) -> Unseen:
     block = block.where(_is_inside(span, block) & drawn_rows(block, share, 0))
     found = distances(block.values)
-    return Unseen(_t2(found.scores, variances), found.q, weights_of(block))
+    return Unseen(_t2(found.scores, variances), found.q, block.weights_or_ones)
 
 
 def _by_gram(
     prepared: PreparedTable, gram: Array, variances: Array, cost: float
 ) -> Iterator[Unseen]:
     """From the rows' weighted products with each other, so that no fit passes over the columns."""
-    weights = np.concatenate(list(prepared.fitted.map(weights_of)))
+    weights = np.concatenate(list(prepared.fitted.map(lambda block: block.weights_or_ones)))
     roots, stretch = np.sqrt(weights), scale_stretch(prepared)
     gram /= np.outer(*[np.where(roots > 0, roots, 1)] * 2)
     for run in _runs(np.flatnonzero(weights), cost):

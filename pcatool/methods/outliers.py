@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -43,12 +42,6 @@ def with_default_share(fitting: Fitting) -> Fitting:
 
 def _axes_of(model: LinearModel) -> Monitor:
     return model.monitor or Monitor(model.basis, model.variances)
-
-
-def measurer(model: LinearModel) -> Callable[[Values], tuple[Array, Array]]:
-    """T² and Q alone, of rows that have had their steps."""
-    distances = Distances(model.recipe.scaling, _axes_of(model))
-    return lambda values: distances(values)[1:3]
 
 
 class Judge:

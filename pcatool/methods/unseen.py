@@ -15,7 +15,7 @@ from pcatool.data.block import Block
 from pcatool.data.store.draw import drawn_rows
 from pcatool.data.values import Array
 from pcatool.methods.distances import Distances, Measures, rounding_floor
-from pcatool.methods.held_out import SAMPLE_ROWS, Unseen, held_out, scale_stretch, weights_of
+from pcatool.methods.held_out import SAMPLE_ROWS, Unseen, held_out, scale_stretch
 from pcatool.methods.limits import gaussian_t2
 from pcatool.methods.refit import noise_variance
 from pcatool.methods.tails import Shape, far_limit, power_sums
@@ -110,4 +110,4 @@ def _measure(distances: Distances, pull: _Pull, share: float, block: Block) -> t
     found, is_drawn = distances.quickly(block.values), drawn_rows(block, share, 0)
     drawn = Measures(*(field[is_drawn] for field in found))
     sums = power_sums(found.q / distances.scaling.total_variance, block.weights)
-    return sums, pull(drawn, weights_of(block)[is_drawn])
+    return sums, pull(drawn, block.weights_or_ones[is_drawn])

@@ -10,7 +10,7 @@ import numpy as np
 
 from pcatool.data.store import Store
 from pcatool.data.table import Heading, Table
-from pcatool.data.values import EPSILON, Array
+from pcatool.data.values import Array
 from pcatool.errors import PcaError, quoted
 from pcatool.options import Given, Option
 from pcatool.preparing.cautions import warn_of_columns
@@ -27,14 +27,13 @@ from pcatool.preparing.recipe import PreparedTable, Recipe
 from pcatool.preparing.scaling_rules import (
     CENTER,
     DDOF,
-    SCALE_BY,
     SCALING_OPTIONS,
     check_scaling,
     fit_scaling,
 )
 from pcatool.preparing.step import Draft, Step
 from pcatool.preparing.steps import STEPS
-from pcatool.preparing.steps.categorical import CATEGORICAL
+from pcatool.preparing.steps.categorical import CATEGORICAL, mixed_scale
 from pcatool.preparing.steps.clip import CLIP, Clip
 from pcatool.reading.columns import LabelWishes
 
@@ -110,13 +109,9 @@ def narrowed(prepared: PreparedTable, choose: Callable[[Store], Store]) -> Prepa
 
 
 def _scale_of(given: Given, heading: Heading, moments: Moments) -> Array:
-    """Beside categories numbers are scaled, and a level gets a variance of 1 - its share."""
-    if CATEGORICAL not in given:
-        return fit_scaling(moments, given).scale
-    found = fit_scaling(moments, given.with_defaults({SCALE_BY.name: "sd"}))
-    is_level = (np.asarray(heading.feature_positions) >= heading.width) & found.varies
-    of_levels = found.spread / np.sqrt(np.maximum(1 - moments.mean, EPSILON))
-    return np.where(is_level, of_levels, found.scale)
+    if CATEGORICAL in given:
+        return mixed_scale(given, heading, moments)
+    return fit_scaling(moments, given).scale
 
 
 def _check_spreads(prepared: PreparedTable) -> None:

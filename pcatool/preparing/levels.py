@@ -14,11 +14,9 @@ from pcatool.data.labels import Labels
 from pcatool.data.table import Table
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, listed, quoted
-from pcatool.reading.scan.numbers import MISSING_MARKS
+from pcatool.reading.scan.numbers import MISSING_LEVELS
 
 _MOST_AUTO_LEVELS, _MOST_LEVELS = 20, 1000
-# "None" is missing among numbers, but among categories it is an answer.
-_MISSING_WORDS = frozenset(MISSING_MARKS) - {"none"}
 # As a float is written. 01 and 1E5 may be codes, and 1.000 a thousand.
 _FLOAT = re.compile(r"-?(0|[1-9]\d{0,20})([.,](?!\d{3}$)\d+)?([eE]\+\d\d)?")
 _Levels = dict[int, dict[str, float] | None]  # by label; None once it is no category
@@ -27,7 +25,7 @@ _Levels = dict[int, dict[str, float] | None]  # by label; None once it is no cat
 def levels_of(column: Labels, na: Sequence[str]) -> tuple[list[str], Array]:
     """Its distinct cells, with every mark for missing as an empty one, and each row's of them."""
     cells, codes = column.as_text().coded()
-    marks = _MISSING_WORDS.union(token.lower() for token in na)
+    marks = MISSING_LEVELS.union(token.lower() for token in na)
     texts = [cell.decode().strip() for cell in cells]
     return ["" if text.lower() in marks else text for text in texts], codes
 

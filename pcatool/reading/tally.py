@@ -186,7 +186,4 @@ def rows_within(block: Block, kept: range) -> Block | None:
     start, stop = max(kept.start - block.start, 0), min(kept.stop - block.start, block.rows)
     if stop - start == block.rows:
         return block
-    if start >= stop:
-        return None
-    labels = tuple(column.cut([start, stop])[0] for column in block.labels)
-    return Block(block.values[start:stop], labels)
+    return block.runs([start, stop])[0] if start < stop else None

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from pcatool.data.arrow_buffers import arrow_array
 from pcatool.data.block import Block
-from pcatool.data.labels import ArrowLabels, Labels, TextLabels, arrow_array
+from pcatool.data.labels import ArrowLabels, Labels, TextLabels
 from pcatool.data.values import (
     EPSILON,
     Array,
@@ -64,8 +65,7 @@ def typed_labels(cells: Array | TextLabels, are_null: Array) -> Labels:
         cells = np.ascontiguousarray(cells, cells.dtype.newbyteorder("="))
         stored = np.packbits(cells, bitorder="little") if cells.dtype == bool else cells
         array = arrow_array(pyarrow.from_numpy_dtype(cells.dtype), len(cells), stored)
-    buffers = [pyarrow.py_buffer(np.packbits(~are_null, bitorder="little")), *array.buffers()[1:]]
-    return ArrowLabels(pyarrow.Array.from_buffers(array.type, len(array), buffers))
+    return ArrowLabels(arrow_array(array.type, len(array), *array.buffers()[1:], present=~are_null))
 
 
 def typed_part(block: Block, selection: Selection, schema: Schema, options: Reading) -> Part:

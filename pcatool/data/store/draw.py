@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from pcatool.data.block import Block, stack_blocks
-from pcatool.data.store import Store
+from pcatool.data.block import Block
 from pcatool.data.values import Array
 
 
@@ -19,12 +18,3 @@ def drawn_rows(block: Block, share: float, seed: int) -> Array:
         mixed *= np.uint64(multiplier)
         mixed ^= mixed >> np.uint64(31)
     return mixed < np.uint64(share * 2**64)
-
-
-def sample_rows(store: Store, share: float, seed: int) -> Block:
-    """About `share` of the rows, without their labels."""
-
-    def draw(block: Block) -> Block:
-        return Block(block.values[drawn_rows(block, share, seed)])
-
-    return stack_blocks(list(store.map(draw)))

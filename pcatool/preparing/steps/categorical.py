@@ -20,7 +20,8 @@ from pcatool.errors import PcaError, counted, listed, quoted
 from pcatool.options import Given, Option, demand
 from pcatool.preparing.column_lists import labels_named
 from pcatool.preparing.levels import levels_of, plainly, weigh_levels
-from pcatool.preparing.scaling_rules import CENTER, DDOF, SCALE_BY, fit_scaling
+from pcatool.preparing.moments import Moments
+from pcatool.preparing.scaling_rules import CENTER, SCALE_BY, fit_scaling
 from pcatool.preparing.step import Draft, Step
 from pcatool.preparing.steps.weights import WEIGHTS
 from pcatool.reading.columns import Columns, LabelWishes
@@ -77,8 +78,7 @@ class Categorical(Step):
                     f"{_NONE_FOUND}, and no numbers either.\nName the columns with --categorical."
                 )
             draft.job.warn(f"{_NONE_FOUND}, so only the numbers are analysed")
-            scaling = fit_scaling(draft.moments, scaling_numbers(draft.given))
-            return replace(draft, scale=scaling.scale)
+            return replace(draft, scale=mixed_scale(draft.given, heading, draft.moments))
         levels = [sorted(weights, key=_naturally) for weights in found.values()]
         masses = [
             np.array([w[level] for level in ordered])
@@ -91,13 +91,7 @@ class Categorical(Step):
             np.concatenate([mass / mass.sum() for mass in masses]),
         )
         draft = draft.then(step, table=step._encoded(draft.table, list(found))).stored()
-        numbers = draft.moments.of_columns(np.arange(len(heading.features)))
-        spread = draft.moments.root[len(heading.features) :] / np.sqrt(
-            draft.moments.divisor(draft.given[DDOF])
-        )
-        for_levels = spread / np.sqrt(np.maximum(1 - step.shares, EPSILON))
-        for_numbers = fit_scaling(numbers, scaling_numbers(draft.given)).scale
-        return replace(draft, scale=np.append(for_numbers, for_levels))
+        return replace(draft, scale=mixed_scale(draft.given, draft.table.heading, draft.moments))
 
     @property
     def description(self) -> str:
@@ -250,6 +244,14 @@ def _codes(found: Sequence[str], levels: Sequence[str], first: int = 0) -> list[
 def scaling_numbers(given: Given) -> Given:
     """Beside categories, numbers get variance 1 unless another scaling was asked for."""
     return given.with_defaults({SCALE_BY.name: "sd"})
+
+
+def mixed_scale(given: Given, heading: Heading, moments: Moments) -> Array:
+    """Numbers are scaled, and a level gets a variance of 1 - its share."""
+    found = fit_scaling(moments, scaling_numbers(given))
+    is_level = (np.asarray(heading.feature_positions) >= heading.width) & found.varies
+    of_levels = found.spread / np.sqrt(np.maximum(1 - moments.mean, EPSILON))
+    return np.where(is_level, of_levels, found.scale)
 
 
 def _text_labels(draft: Draft) -> list[int]:

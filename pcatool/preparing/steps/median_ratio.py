@@ -30,7 +30,7 @@ class MedianRatio(RowNormalising):
             """For each feature their sum and its zeros, and the rows' weight."""
             _refuse_negative(block, features)
             values, cells = block.values, stored_cells(block.values)
-            weights = np.ones(block.rows) if block.weights is None else block.weights
+            weights = block.weights_or_ones
             logs = with_cells(values, np.log(np.where(cells > 0, cells, 1), dtype=np.float64))
             counted = with_cells(values, (cells > 0).astype(np.float64)).T @ np.ones(block.rows)
             whole = np.full(len(features), weights.sum())

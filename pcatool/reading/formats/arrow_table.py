@@ -18,6 +18,7 @@ from pcatool.data.values import EPSILON, Array, Values
 from pcatool.errors import PcaError, PlacedError
 from pcatool.reading.formats import arrow_values, pandas_notes
 from pcatool.reading.formats.pandas_notes import RangeIndex
+from pcatool.reading.label_numbers import label_numbers
 from pcatool.reading.options import Reading
 from pcatool.reading.records import (
     Field,
@@ -152,7 +153,7 @@ class ArrowTable(ABC):
     def _text(self, field: Field, has_numbers: bool) -> Field:
         """Whole numbers that are kept as text are codes, unless every column was saved so."""
         runs = [
-            arrow_values.spelt_numbers(b.column(field), self.style) for b in self._head([field])
+            label_numbers(ArrowLabels(b.column(field)), self.style) for b in self._head([field])
         ]
         if not runs:
             return field

@@ -8,12 +8,13 @@ import numpy as np
 import pyarrow
 from pyarrow import types
 
-from pcatool.data.labels import ArrowLabels, are_present
+from pcatool.data.arrow_buffers import are_present
+from pcatool.data.labels import ArrowLabels
 from pcatool.data.values import Array, Values, sparse_rows
 from pcatool.errors import PcaError, Place, PlacedError, quoted
+from pcatool.reading.label_numbers import label_numbers
 from pcatool.reading.records import Field, not_a_number, ragged_list
-from pcatool.reading.scan.cells import Spans
-from pcatool.reading.scan.numbers import MISSING, NUMBER, NumberStyle, read_numbers
+from pcatool.reading.scan.numbers import MISSING, NUMBER, NumberStyle
 
 _SPARK_VECTOR = ["type", "size", "indices", "values"]
 _SPARK_SPARSE = 0
@@ -94,15 +95,8 @@ def _flat(array: Any) -> Array:
     return np.where(are_present(array), values, np.nan) if array.null_count else values
 
 
-def spelt_numbers(array: Any, style: NumberStyle) -> tuple[Array, Array]:
-    """The values and kinds of texts, by the rules of delimited text."""
-    data, ends = ArrowLabels(array).as_text().spans()
-    starts = np.append(0, ends + 1)[:-1]
-    return read_numbers(Spans(np.where(data == 0xFF, ord("\n"), data), starts, ends), style)
-
-
 def _spelt(array: Any, field: Field, style: NumberStyle) -> Array:
-    values, kinds = spelt_numbers(array, style)
+    values, kinds = label_numbers(ArrowLabels(array), style)
     if (faulty := (kinds != NUMBER) & (kinds != MISSING)).any():
         row = int(faulty.argmax())
         raise _fault(row, field, not_a_number(quoted(array[row].as_py())))

@@ -9,7 +9,8 @@ import numpy as np
 import orjson
 import pyarrow
 
-from pcatool.data.labels import ArrowLabels, TextLabels, are_present, arrow_array
+from pcatool.data.arrow_buffers import are_present, arrow_array
+from pcatool.data.labels import ArrowLabels, TextLabels
 from pcatool.data.table import Heading
 from pcatool.reading.typed import typed_labels
 

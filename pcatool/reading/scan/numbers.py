@@ -26,6 +26,8 @@ from pcatool.reading.scan.short_decimals import SHORT, any_decimals, fixed_decim
 # with a decimal mark that is not the file's.
 NUMBER, PERCENT, DOUBTFUL, MISSING, TEXT = range(5)
 MISSING_MARKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "?")
+# Among categories, "none" is an answer, or the controls.
+MISSING_LEVELS = frozenset(MISSING_MARKS) - {"none"}
 
 _TRUTHS = {"true": 1.0, "false": 0.0}
 

@@ -12,13 +12,18 @@ from typing import NamedTuple
 import numpy as np
 
 from pcatool.data.values import Array
-from pcatool.reading.scan.numbers import MISSING, MISSING_MARKS, PERCENT, NumberStyle, read_cell
+from pcatool.reading.scan.numbers import (
+    MISSING,
+    MISSING_LEVELS,
+    PERCENT,
+    NumberStyle,
+    read_cell,
+)
 from pcatool.results.figures.abridging import abridged
 from pcatool.results.figures.chart import GREY, PALETTE, SHAPES, SLATE, dot_opacity, dot_size
 from pcatool.results.figures.dates import date_ticks, days_of
 
 _FEW_GROUPS, _FEW_VALUES = 12, 6
-_NO_VALUE = {*MISSING_MARKS} - {"none"}  # which names a group, such as of treatments
 _LEFT_OUTSIDE = 0.05  # of a group, by its ellipse
 _WIDTH = 28
 
@@ -174,7 +179,7 @@ def ellipses_of(grouping: Grouping, scores: Sequence[Array], is_drawn: Array) ->
 
 
 def _is_missing(cell: str) -> bool:
-    return cell.strip().lower() in _NO_VALUE
+    return cell.strip().lower() in MISSING_LEVELS
 
 
 def _naturally(text: str) -> tuple[list[str | float], str]:
