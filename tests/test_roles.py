@@ -90,6 +90,14 @@ def test_turned_rows_that_identify_classify_or_date_the_samples_are_labels(run):
     assert (shown["rows"], features) == (4, ["x", "y"])
 
 
+def test_a_models_feature_stays_one_in_a_turned_table(run):
+    stored = write("s.csv", "name,x,year,y\nA,1.5,2001,3.5\nB,2.5,2001,1.5\nC,1.1,2005,1.7\n")
+    turned = write("t.csv", "gene,A,B,C\nx,1.5,2.5,1.1\nyear,2001,2001,2005\ny,3.5,1.5,1.7\n")
+    fitted = run("reduce", stored, "-c", "x,year,y", "-k", 2, "--save-model", "m.npz")
+    found = run("transform", "m.npz", turned, "-T")
+    np.testing.assert_allclose(found.numbers(labels=1), fitted.numbers(labels=1))
+
+
 @pytest.mark.parametrize("order", [1, -1])
 def test_decimals_in_any_stacked_file_make_a_measurement(order):
     paths = [write("1.csv", table(sample=CODES)), write("2.csv", table(sample=CODES / 7))]

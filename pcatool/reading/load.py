@@ -62,6 +62,7 @@ def load_table(
             "--cluster needs files that the workers can open: not a pipe, and not --transpose"
         )
     job.progress("reading")
+    of_model = expected.features if expected else ()
     if expected and reading.transpose:
         expected = Heading((), (), decimal=expected.decimal)  # its names are those of the rows
     stack = Stack(items, reading, job, expected, streamed)
@@ -81,7 +82,7 @@ def load_table(
     if share_out:
         store = share_out(stack, selected)
     elif reading.transpose:
-        store, heading = transposed(stack, selected, heading, job)
+        store, heading = transposed(stack, selected, heading, job, of_model)
     elif stack.lead.whole and not (items[1:] or selection.absent or reading.na):
         store, streamed = stack.lead.whole(next(selected)[1]), False
         stack.account(stack.lead.name).count(store.rows)

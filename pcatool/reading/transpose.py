@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, compress
 
 import numpy as np
@@ -27,10 +27,17 @@ ROW_NAMES = "name"
 
 
 def transposed(
-    stack: Stack, selected: Iterator[tuple[Source, Selection]], heading: Heading, job: Job
+    stack: Stack,
+    selected: Iterator[tuple[Source, Selection]],
+    heading: Heading,
+    job: Job,
+    of_model: Sequence[str],
 ) -> tuple[Store, Heading]:
-    """The header names the new rows, and the first label column the new features."""
-    rows = _Features(slabs(stack.blocks(selected)), bool(heading.labels))
+    """The header names the new rows, and the first label column the new features.
+
+    The features `of_model` stay features, whatever their names say.
+    """
+    rows = _Features(slabs(stack.blocks(selected)), bool(heading.labels), of_model)
     first = next(pieces := iter(rows), None)
     if first is None:
         return LocalStore(job, []), heading
@@ -63,8 +70,8 @@ def transposed(
 class _Features:
     """The stored rows that become features. Their names are collected as they pass."""
 
-    def __init__(self, blocks: Iterator[Block], are_named: bool) -> None:
-        self._blocks, self._are_named = blocks, are_named
+    def __init__(self, blocks: Iterator[Block], are_named: bool, of_model: Sequence[str]) -> None:
+        self._blocks, self._are_named, self._of_model = blocks, are_named, of_model
         self.names: list[str] = []
         self.classes: list[tuple[str, tuple[str, ...]]] = []
         self.count = 0
@@ -84,7 +91,7 @@ class _Features:
         for row, name in enumerate(names[: min(EDGE, len(names) - 1)]):
             cells = to_dense(values[row : row + 1]).T
             first = cells[:FIRST_ROWS].astype(np.float64)
-            if is_named_as_label(name, first[~np.isnan(first)]):
+            if is_named_as_label(name, first[~np.isnan(first)]) and name not in self._of_model:
                 is_feature[row] = False
                 self.classes.append((name, tuple(number_labels(cells).texts())))
         if is_feature.all():
