@@ -74,6 +74,13 @@ def test_cut_tables_say_so_and_terms_are_explained(run):
     assert re.search(r"\d+ of 200 rows (is|are) flagged", words)
 
 
+def test_the_page_says_if_far_rows_took_part_in_its_limits(run):
+    path = write_table("t.csv", correlated(60, 4))
+    for command, is_plain in (("reduce", True), ("outliers", False)):
+        assert run(command, path, "-k", 2, "--report", "r.html").code == 0
+        assert ("far rows can hide each other" in words_of("r.html")) == is_plain
+
+
 def test_rotation_associations_and_categories_appear(run):
     call = ("reduce", SAMPLES / "plants.csv", "-k", 2, "--report", "r.html")
     run(*call, "--scale", "--rotation", "promax")

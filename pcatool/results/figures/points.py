@@ -13,8 +13,8 @@ from pcatool.data.block import POSITION, Block, stack_blocks
 from pcatool.data.store.draw import drawn_rows
 from pcatool.data.values import Array, to_dense
 from pcatool.methods.fit import Fit
+from pcatool.methods.outlier_tables import _verdicts
 from pcatool.methods.outliers import Judge, judge_of_new
-from pcatool.methods.robust import LEFT_OUT
 from pcatool.results.figures.categories import Category
 from pcatool.results.figures.chart import largest
 from pcatool.results.figures.colouring import Column
@@ -96,7 +96,7 @@ def _picker(
     def pick(block: Block) -> tuple[Block, int]:
         scores = score(block)
         if judge and of_new:
-            facts = _verdicts(judge, of_new, block)
+            facts = _judged(judge, of_new, block)
             oddness = np.maximum(facts["t2"] / judge.limits.t2, facts["q"] / judge.limits.q)
         else:
             oddness, facts = np.hypot.reduce(abs(scores[:, components[:2]]), axis=1), {}
@@ -117,14 +117,14 @@ def _picker(
     return pick
 
 
-def _verdicts(judge: Judge, of_new: Judge, block: Block) -> dict[str, Array]:
-    """Only suspects get the full verdict, which is slow. Rows that the fit left out are new."""
-    _, t2, q, has_moved = judge.distances.quickly(block.values)
-    is_suspect = has_moved | (np.maximum(t2 / judge.limits.t2, q / judge.limits.q) > _SUSPECT)
+def _judged(judge: Judge, of_new: Judge, block: Block) -> dict[str, Array]:
+    """Only rows that are near a limit of either judge get the full verdict, which is slow."""
+    _, t2, q, is_suspect = judge.distances.quickly(block.values)
+    for limits in (judge.limits, of_new.limits):
+        is_suspect = is_suspect | (t2 > _SUSPECT * limits.t2) | (q > _SUSPECT * limits.q)
     is_outlier = np.zeros(block.rows, bool)
-    is_new = block.per_row.get(LEFT_OUT, is_outlier).astype(bool)
-    for asked, rows in ((judge, is_suspect & ~is_new), (of_new, is_new)):
-        is_outlier[rows] = asked(block.values[rows]).is_outlier
+    suspects = block._replace(labels=()).where(is_suspect)
+    is_outlier[is_suspect] = _verdicts(judge, of_new, suspects).is_outlier
     return {"t2": t2, "q": q, "is_outlier": is_outlier}
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from pcatool.data.values import Array
-from pcatool.errors import UsageError, counted, quoted
+from pcatool.errors import UsageError, counted, listed, quoted
 from pcatool.methods.fit import Fit, LinearFit
 from pcatool.methods.outliers import Judge
 from pcatool.model.linear import LinearModel
@@ -147,9 +147,21 @@ class Subject:
         if name is None:
             return None
         names = [*self._label_titles, *self.heading.features]
-        # A file without a header has x3 for its third column, wherever `names` lists that.
-        is_position = name.isdecimal() and name not in names and f"x{name}" in names
-        found = ColumnLists(names).positions([f"x{name}" if is_position else name], flag)
-        if len(found) != 1:
+        is_position = name.isdecimal() and name not in names
+        wanted = self._names_by_position().get(name) if is_position else name
+        found = [] if wanted is None else ColumnLists(names).positions([wanted], flag, True)
+        if not found:
+            raise UsageError(
+                f"{flag}: there is no column {quoted(name)} among the fit's labels and features.\n"
+                f"It has {listed(names, 12)}. Give -l to carry another column along."
+            )
+        if len(found) > 1:
             raise UsageError(f"{flag} is one column")
         return found[0]
+
+    def _names_by_position(self) -> dict[str, str]:
+        """Counted in the input, from 1, as in every list of columns."""
+        read = self.fit.prepared.recipe.heading_in
+        positions = [*read.feature_positions, *read.label_positions, *self.heading.label_positions]
+        names = [*read.features, *read.labels, *self.heading.labels]
+        return {str(position + 1): name for position, name in zip(positions, names, strict=True)}

@@ -10,6 +10,7 @@ import numpy as np
 
 from pcatool.data.block import Block
 from pcatool.data.values import Array
+from pcatool.methods.options import Fitting
 from pcatool.methods.outliers import Judge
 from pcatool.results.figures.abridging import abridged
 from pcatool.results.figures.chart import largest
@@ -101,6 +102,12 @@ def outlier_list(subject: Subject, blamed: Sequence[Blamed]) -> str:
         f"or its Q above {limits.q:.4g}. Chance alone would flag about {100 * limits.alpha:.3g}% "
         "of normally distributed rows."
     )
+    if subject.fit.backend != "model" and not subject.fit.prepared.given.gather(Fitting).robust:
+        opening += markup.paragraph(
+            "Every row took part in this fit, so far rows can hide each other. "
+            "pcatool outliers, or --robust, first leaves them out.",
+            "note",
+        )
     if not blamed:
         return opening
     names = abridged(points.names(np.array([row.point for row in blamed])), 40)
@@ -114,6 +121,6 @@ def outlier_list(subject: Subject, blamed: Sequence[Blamed]) -> str:
     if len(blamed) < points.flagged:
         note += (
             f" These are {len(blamed)} of the {points.flagged:,}, the oddest first; "
-            "pcatool outliers lists them all."
+            "pcatool outliers lists every row."
         )
     return opening + markup.grid(header, rows, buttons) + markup.paragraph(note, "note")

@@ -45,8 +45,13 @@ _SETTINGS = {
     "legend.frameon": False,
     "legend.fontsize": "small",
 }
-# Without dates, the same call gives the same bytes.
-_METADATA: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+_SAVING: dict[str, dict[str, Any]] = {
+    # Without dates, the same call gives the same bytes.
+    "svg": {"metadata": {"Date": None}},
+    "pdf": {"metadata": {"CreationDate": None}},
+    # A third quicker than the usual level, for a file that is up to a fifth larger.
+    "png": {"pil_kwargs": {"compress_level": 3}},
+}
 
 
 def draw(fit: Fit, drawing: Drawing, form: str) -> bytes:
@@ -65,7 +70,7 @@ def draw(fit: Fit, drawing: Drawing, form: str) -> bytes:
         warnings.simplefilter("ignore", UserWarning)  # of missing glyphs, which were reported
         picture = io.BytesIO()
         figure = figure_of(chart, subject)
-        figure.savefig(picture, format=form, dpi=drawing.dpi, metadata=_METADATA.get(form))
+        figure.savefig(picture, format=form, dpi=drawing.dpi, **_SAVING[form])
     return picture.getvalue()
 
 
