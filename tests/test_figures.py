@@ -117,6 +117,29 @@ def test_wrong_axes_or_colours_are_refused(run):
     assert os.listdir() == []
 
 
+@pytest.mark.parametrize(("position", "name"), [(1, "a"), (2, "kind"), (4, "c"), (5, "site")])
+def test_a_colours_position_is_counted_in_the_input(run, position, name):
+    rows = (f"{i}.5,k{i % 2},{i % 7}.5,{i % 5}.5,s{i % 3}\n" for i in range(30))
+    write("c.csv", "a,kind,b,c,site\n" + "".join(rows))
+    call = ("plot", "c.csv", "-x", "b", "--kind", "scores", "-o", "c.svg", "--color")
+    assert run(*call, position).code == 0
+    assert set(texts_of("c.svg")) & {"a", "kind", "c", "site"} == {name}
+    run(*call, 3).fails(2, "'3'", "-l")
+
+
+@pytest.mark.parametrize("kind", ["outliers", "control"])
+def test_a_picture_of_outliers_flags_a_cluster_that_would_hide_itself(run, kind, small_blocks):
+    table = np.random.default_rng(0).normal(size=(100, 4))
+    table[:15] += 20
+    path = write_table("t.csv", table)
+    flags = [row[2] == "1" for row in run("outliers", path, "-k", 2).rows[1:]]
+    assert all(flags[:15])
+    call = ("plot", path, "-k", 2, "--kind", kind, "-o", "p.svg")
+    assert "15 rows left out" in run(*call).err
+    assert f"{sum(flags)} of 100 rows are flagged." in texts_of("p.svg")
+    assert "left out" not in run(*call, "--no-robust").err
+
+
 def test_a_colour_is_the_column_of_that_very_name(run):
     Path("c.csv").write_text(
         "min,xmin,z\n" + "".join(f"{i}.5,{i % 7},{i % 3}\n" for i in range(30))

@@ -1,5 +1,6 @@
 """The real command: pipes, signals, terminals and start-up."""
 
+import json
 import os
 import pty
 import signal
@@ -99,6 +100,51 @@ def test_too_large_a_k_states_the_maximum(run):
 def test_help_has_examples(run, command):
     assert f"pcatool {command} " in run(command, "-h").out.split("Examples:")[1]
     assert command in run("-h").out
+
+
+def test_no_commands_summary_is_cut_short(run, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    assert "..." not in run("-h").out.split("Commands:")[1]
+
+
+@pytest.mark.parametrize("word", ["pca", POINTS])
+def test_a_newcomers_first_guess_leads_to_reduce(run, word):
+    run(word).fails(2, "pcatool reduce FILE")
+
+
+@pytest.mark.parametrize(("name", "flag"), [("p.png", "--plot"), ("r.html", "--report")])
+def test_a_picture_or_page_as_the_main_result_names_its_option(run, name, flag):
+    run("reduce", POINTS, "-o", name).fails(2, f"Give {flag} {name}")
+
+
+@pytest.mark.parametrize("call", [["inspect"], ["explain-variance", "--json"]])
+def test_text_is_not_written_under_another_formats_name(run, call):
+    for name in ("r.xlsx", "r.csv", "r.pdf"):
+        run(*call, POINTS, "-o", name).fails(2, name, ".json")
+    assert os.listdir() == []
+    assert run(*call, POINTS, "-o", "r.log").code == 0
+    assert run(call[0], POINTS, "-o", "r.json").code == 0
+    assert json.loads(Path("r.json").read_text())["rows"] == 1000
+
+
+def test_the_summary_says_that_gaps_were_filled(run):
+    call = ("--missing", "mean", "-k", 1)
+    assert "filled" in run("reduce", write("g.csv", "a,b\n1.5,2\n3,\n4,7\n2,3\n"), *call).err
+    assert "filled" not in run("reduce", POINTS, *call).err
+
+
+@pytest.mark.parametrize("call", [["transform"], ["outliers", "--model"]])
+def test_a_picture_does_not_change_the_summary_of_new_rows(run, call):
+    run("reduce", SAMPLES / "plants.csv", "--scale", "-k", 2, "--save-model", "m.npz")
+    call = [*call, "m.npz", SAMPLES / "new_plants.csv"]
+    assert run(*call, "--plot", "p.svg") == run(*call)
+
+
+def test_a_terminal_gets_the_loadings_of_a_covariance_once():
+    path = write_table("c.csv", np.corrcoef(correlated(80, 5).T))
+    shown = on_terminal("factor", path, "--matrix", "covariance", "-k", 1)
+    assert shown.count("F1") == 1
+    assert "uniqueness" in shown
 
 
 def test_version_and_completion():

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
 from pcatool.methods.principal import PRINCIPAL_OPTIONS
-from pcatool.options import Option
+from pcatool.options import Given, Option
 from pcatool.preparing.fitting import PREPARING_OPTIONS
 from pcatool.preparing.steps.missing import MISSING
 from pcatool.reading.columns import Columns
@@ -14,6 +14,7 @@ from pcatool.reading.options import Reading
 from pcatool.results.figures.options import Drawing
 from pcatool.results.options import SideFiles, SideTables
 from pcatool.system.resources import Resources
+from pcatool.writing.files import split_extensions
 from pcatool.writing.options import Writing
 
 
@@ -43,6 +44,10 @@ SECTIONS = {
     "Figures": Drawing.declared(),
     "Resources": Resources.declared(),
 }
+
+
+def wants_json(given: Given) -> bool:
+    return given[JSON] or split_extensions(given.gather(Writing).output or "")[0] == ".json"
 
 
 def without(options: Sequence[Option], *names: str) -> list[Option]:

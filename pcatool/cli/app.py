@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import inspect
+import os
 import textwrap
 from collections.abc import Callable, Sequence
 from itertools import starmap
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
 
 from pcatool import __version__
 from pcatool.cli.accepted import SECTIONS, Argument
@@ -18,16 +19,31 @@ from pcatool.options import Option, either
 
 _HELP = """Principal component analysis and its relatives, for tables in files and pipes.
 
+A plain PCA is reduce. Give --scale if the columns have different units.
+
 \b
 Examples:
-  pcatool reduce table.csv -k 2 -o scores.csv
-  cat table.csv | pcatool explain-variance
-  pcatool reduce table.csv --scale --report report.html -o scores.csv
+  pcatool inspect table.csv
+  cat table.csv | pcatool explain-variance --scale
+  pcatool reduce table.csv --scale -k 2 -o scores.csv --report report.html
   pcatool reduce -h
 """
 
 
+class _Commands(TyperGroup):
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        word = args[0]
+        # By spelling alone, Typer would answer "pca" with pcoa and ica.
+        means_pca = word.lower() == "pca" or os.path.exists(word)
+        if means_pca and word not in self.commands and not ctx.resilient_parsing:
+            ctx.fail(f"No such command {word!r}. A plain PCA is: pcatool reduce FILE")
+        return super().resolve_command(ctx, args)
+
+
 class _GroupedHelp(TyperCommand):
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return [piece.strip("{}") for piece in super().collect_usage_pieces(ctx)]
+
     def format_options(self, ctx: Any, formatter: Any) -> None:
         groups: dict[str, list[tuple[str, str]]] = {}
         for parameter in self.get_params(ctx):
@@ -49,6 +65,7 @@ def _show_version(is_asked: bool) -> None:
 
 def build_app(names: Sequence[str], arguments: Sequence[str]) -> typer.Typer:
     app = typer.Typer(
+        cls=_Commands,
         help=_HELP,
         no_args_is_help=True,
         add_completion=len(names) > 1,

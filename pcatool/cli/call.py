@@ -19,7 +19,7 @@ from pcatool.reading.columns import Columns
 from pcatool.reading.known_formats import files_beside
 from pcatool.reading.streams import STANDARD_INPUT
 from pcatool.results.delivery import Delivery, Main
-from pcatool.results.destinations import Destinations
+from pcatool.results.destinations import Destinations, check_text_path
 from pcatool.results.figures.options import Drawing
 from pcatool.results.summary import summary_line, table_summary
 from pcatool.system.job import Job
@@ -36,8 +36,9 @@ class Call:
         files: Sequence[str] | None,
         table: str | None = "scores",
         model: str | None = None,
+        draws: bool = False,
     ) -> None:
-        """`table` is the title of the main result, if that is a table."""
+        """The main result is the table titled `table`, or a picture if it `draws`, or else text."""
         self.job, self.given = job, given
         self.files = list(files or [STANDARD_INPUT])
         self.pipeline = Pipeline(job, self.files, given)
@@ -51,7 +52,9 @@ class Call:
         ]
         self.destinations = Destinations(job, self.files, others, given, table)
         drawing = given.gather(Drawing)
-        drawing.check_is_used(self.destinations.has_figure)
+        drawing.check_is_used(draws or self.destinations.has_figure)
+        if not (table or draws):
+            check_text_path(self.destinations.main or "")
         self.delivery = Delivery(job, self.destinations, drawing)
 
     @property

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from pcatool.methods.fit import Fit, LinearFit
+from pcatool.methods.score_forms import COMPOSITE, SCORE_FORM
 from pcatool.methods.tables import NamedTable
 from pcatool.options import Given, demand
 from pcatool.reading.formats.hdf5 import Hdf5File
@@ -23,18 +24,18 @@ from pcatool.writing.numbers import finished
 from pcatool.writing.options import Writing
 from pcatool.writing.sheet import Style
 
-EXTENSION = ".h5ad"
-
 
 def check_anndata_path(path: str, inputs: Sequence[str], given: Given) -> None:
+    demand(
+        SCORE_FORM not in given and COMPOSITE not in given,
+        "an .h5ad takes the plain scores, so --as and --composite need a table, such as .csv",
+    )
     demand(
         len(inputs) == 1 and _is_plain_hdf5(inputs[0]) and not given.gather(Reading).transpose,
         f"-o {path} is a copy of the input with the results in it, so it needs one .h5ad file, "
         "as it is stored.\nWrite .parquet or .csv instead.",
     )
-    demand(
-        path.lower().endswith(EXTENSION) and not is_stream(path), "an .h5ad must be a plain file"
-    )
+    demand(path.lower().endswith(".h5ad") and not is_stream(path), "an .h5ad must be a plain file")
     writing = given.gather(Writing)
     demand(
         not (writing.vector_column or writing.unit_length or writing.precision),
@@ -59,10 +60,6 @@ def write_anndata(
     demand(
         table.layout["format"] == "h5ad",
         f"{source} is no .h5ad, so the results cannot join a copy of it",
-    )
-    demand(
-        list(scores.heading.features) == fit.names,
-        "an .h5ad takes the plain scores; write the others to a table",
     )
     original = Hdf5File(Stream(source, fit.job))
     # A link in the copy would lead the writing into another file.

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 
 from pcatool.data.table import Table
 from pcatool.errors import UsageError
-from pcatool.options import Given, demand, either
+from pcatool.options import Given, demand
 from pcatool.preparing.covariance import check_matrix_options, is_covariance
 from pcatool.results import folder
 from pcatool.results.options import SideFiles, SideTables
@@ -25,6 +26,7 @@ from pcatool.writing.tables import (
 )
 
 _PICTURES = (".png", ".svg", ".pdf")
+_SIDE_FLAGS = {**dict.fromkeys(_PICTURES, "--plot"), ".html": "--report"}
 # These have a row for each of the input's, so a cluster's workers write them in parts.
 _BY_ROW = ("scores", "reconstruction", "outliers")
 
@@ -44,60 +46,65 @@ class Destinations:
         self.writing, self.side = writing, side = given.gather(Writing), given.gather(SideFiles)
         self.files = Files(job, [*inputs, *also_read])
         self.main = writing.output or (None if side.out_dir else STANDARD_OUTPUT)
-        self.tables = {
-            t: path for t, path in vars(given.gather(SideTables)).items() if path is not None
-        }
+        asked = vars(given.gather(SideTables))
+        self.tables = {title: path for title, path in asked.items() if path is not None}
+        self.in_folder = _folder_tables(given, table) if side.out_dir else []
+        self.reports = [side.report] if side.report is not None else []
+        self.models = [side.save_model] if side.save_model is not None else []
+        self.annotated: str | None = None  # the .h5ad input of which the main result is a copy
         self.default_format = "tsv"
         self._parts: int | None = None
         self._named: list[str] = []
-        # A folder gets those of the usual results that the command can give.
+
         has_rows = not is_covariance(given)
-        usual = ["scores", "basis", "reconstruction"] if has_rows else ["basis"]
-        usual = [title for title in usual if title == "scores" or title in given.accepted]
-        self.in_folder = (
-            list(dict.fromkeys([*usual, *filter(None, [table])])) if side.out_dir else []
-        )
         if not has_rows:
             _refuse_results_of_rows(given, table)
-        self.reports = [side.report] if side.report is not None else []
-        self.models = [side.save_model] if side.save_model is not None else []
-        check_model_path(side.save_model or "")
         check_options_apply(writing, [table or "", *self.tables, *self.in_folder])
         if side.out_dir:
             self._claim_folder(side.out_dir, has_rows and "save_model" in given.accepted)
-        # The .h5ad input of which the main result is a copy, if it is one.
-        self.annotated: str | None = None
-        if (
-            table == "scores"
-            and split_extensions(self.main or "")[0] == ".h5ad"
-            and not writing.format
-        ):
-            from pcatool.results.anndata import check_anndata_path
-
-            check_anndata_path(self.main or "", inputs, given)
-            self.annotated, table = inputs[0], None
         if self.main:
-            self._claim(self.main, "-o" if writing.output else "standard output", bool(table))
-        for declared in (
-            *SideTables.declared(),
-            *SideFiles.declared("report", "save_model", "plot"),
-        ):
-            if given[declared] is not None:
-                self._claim(given[declared], declared.flag, declared.name in self.tables)
-        report = side.report or ""
-        if split_extensions(report)[0] not in REPORTS and not format_named_by(report):
-            kinds = either([extension for extension in REPORTS if extension])
-            raise UsageError(f"--report is a {kinds} file, or a table such as .csv")
-        if side.plot:
-            picture_format(side.plot)
-        kind = REPORTS.get(split_extensions(report)[0])
-        # A command that draws but has no --plot gives its picture as the main result.
-        self.has_figure = (
-            bool(side.plot or (kind and kind.has_figures)) or "plot" not in given.accepted
-        )
+            self._claim_main(self.main, inputs, given, table)
+        self._claim_side_files(given)
         if side.out_dir:
             either_way = [path for form in self._folder_formats for path in self.written(form)]
             folder.refuse_leftovers(side.out_dir, either_way, parts_may_follow=bool(job.cluster))
+
+    @property
+    def has_figure(self) -> bool:
+        """Whether a side file has one."""
+        kind = REPORTS.get(split_extensions(self.side.report or "")[0])
+        return bool(self.side.plot or (kind and kind.has_figures))
+
+    def _claim_main(
+        self, path: str, inputs: Sequence[str], given: Given, table: str | None
+    ) -> None:
+        extension, is_by_extension = split_extensions(path)[0], not self.writing.format
+        if table == "scores" and extension == ".h5ad" and is_by_extension:
+            from pcatool.results.anndata import check_anndata_path
+
+            check_anndata_path(path, inputs, given)
+            self.annotated = inputs[0]
+        elif table and is_by_extension and (flag := _SIDE_FLAGS.get(extension)):
+            demand(
+                flag.removeprefix("--") not in given.accepted,
+                f"-o {path}: -o is for the {table}, and pcatool does not write a table as "
+                f"{extension}.\nGive {flag} {path}, and to -o a table such as .csv.",
+            )
+        flag = "-o" if self.writing.output else "standard output"
+        self._claim(path, flag, is_table=bool(table and not self.annotated))
+
+    def _claim_side_files(self, given: Given) -> None:
+        check_model_path(self.side.save_model or "")
+        files = SideFiles.declared("report", "save_model", "plot")
+        for declared in (*SideTables.declared(), *files):
+            if given[declared] is not None:
+                self._claim(given[declared], declared.flag, declared.name in self.tables)
+        report = self.side.report or ""
+        if split_extensions(report)[0] not in REPORTS and not format_named_by(report):
+            kinds = ", ".join(filter(None, REPORTS))
+            raise UsageError(f"--report {report}: a report is {kinds}, or a table such as .csv")
+        if self.side.plot:
+            picture_format(self.side.plot)
 
     def _claim(self, path: str, flag: str, is_table: bool) -> None:
         self.files.claim(path, flag)
@@ -156,6 +163,13 @@ class Destinations:
         return self.main == STANDARD_OUTPUT and is_terminal(self.main) and not self.writing.format
 
 
+def _folder_tables(given: Given, main: str | None) -> list[str]:
+    """Those of the usual tables that the command can give, and its own."""
+    usual = ["basis"] if is_covariance(given) else ["scores", "basis", "reconstruction"]
+    titles = [title for title in usual if title == "scores" or title in given.accepted]
+    return titles if main is None or main in titles else [*titles, main]
+
+
 def _refuse_results_of_rows(given: Given, table: str | None) -> None:
     demand(
         table in (None, "variance", "loadings"),
@@ -173,3 +187,14 @@ def picture_format(path: str) -> str:
     if extension not in _PICTURES and not (is_stream(path) and not is_terminal(path)):
         raise UsageError(f"{path}: a picture is a .png, .svg or .pdf file")
     return extension[1:] if extension in _PICTURES else "png"
+
+
+def check_text_path(path: str) -> None:
+    """Plain text or JSON must not go under a name that promises another format."""
+    if split_extensions(path)[0] in (".txt", ".json"):
+        return
+    with suppress(UsageError):
+        check_table_path(path, "-o", Writing(), is_main=False)
+        if not format_named_by(path):
+            return
+    raise UsageError(f"-o {path}: this result is plain text or JSON; name a .txt or .json file")

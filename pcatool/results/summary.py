@@ -24,6 +24,9 @@ def table_summary(table: Table, rows: int, dropped_rows: int = 0) -> str:
 
 
 def summary_line(fit: Fit) -> str:
+    if fit.backend == "model":
+        # The share that a saved model retains is of its own rows, not of these.
+        return f"{_what_was_read(fit.prepared)}; k = {len(fit.variances)}"
     kept = f"k = {len(fit.variances)}, {fit.cumulative[-1]:.2%} of the variance retained"
     return "; ".join(filter(None, [_what_was_read(fit.prepared), _what_was_done(fit), kept]))
 
@@ -38,6 +41,8 @@ def _what_was_read(prepared: PreparedTable) -> str:
 def _what_was_done(fit: Fit) -> str:
     """Only what changes how the result is to be read."""
     prepared, done = fit.prepared, []
+    if prepared.missing_cells and not prepared.dropped_rows:
+        done += [step.description for step in prepared.recipe.steps if step.name == "missing"]
     if prepared.has_rows and (left_out := prepared.rows - prepared.moments.rows):
         done.append(f"{counted(left_out, 'row')} left out of the fit")
     if not prepared.recipe.is_centred:

@@ -1,4 +1,4 @@
-from pcatool.cli.accepted import JSON, PCA_FIT, InputPaths
+from pcatool.cli.accepted import JSON, PCA_FIT, InputPaths, wants_json
 from pcatool.cli.call import Call
 from pcatool.cli.console import for_terminal
 from pcatool.methods.principal import fit_principal
@@ -6,8 +6,6 @@ from pcatool.options import Given
 from pcatool.results import views
 from pcatool.results.record import as_json, report_record
 from pcatool.system.job import Job
-from pcatool.writing.files import split_extensions
-from pcatool.writing.options import Writing
 
 OPTIONS = [JSON, *PCA_FIT]
 EXAMPLES = """
@@ -19,7 +17,7 @@ _SCREENFUL = 30
 
 def command(job: Job, given: Given, files: InputPaths = None) -> None:
     """Show how much of the variance each component holds."""
-    is_json = given[JSON] or split_extensions(given.gather(Writing).output or "")[0] == ".json"
+    is_json = wants_json(given)
     call = Call(job, given, files, table=None if is_json else "variance")
     fit = fit_principal(call.prepared(), call.fitting).drawn_as("scree")
     if is_json:

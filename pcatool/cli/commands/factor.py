@@ -2,6 +2,7 @@ import os
 
 from pcatool.cli.accepted import LINEAR_FIT, InputPaths, without
 from pcatool.cli.call import Call
+from pcatool.cli.console import for_terminal
 from pcatool.errors import UsageError
 from pcatool.methods.factor import EXTRACTION, ROTATION, SCORES, fit_factors
 from pcatool.methods.options import Fitting
@@ -24,12 +25,18 @@ EXAMPLES = """
 
 
 def command(job: Job, given: Given, files: InputPaths = None) -> None:
-    """Find the common factors behind correlated features, which are always scaled."""
+    """Find the common factors behind correlated features.
+
+    It needs -k or --choose. The features are always centred and scaled.
+    """
     if given.gather(Fitting).keeps_all:
         raise UsageError("factor needs the number of factors: give -k N or --choose parallel")
     main = "loadings" if is_covariance(given) else "scores"
     call = Call(job, given.with_defaults({"scale": True}), files, main)
     fit = fit_factors(call.prepared(), call.fitting)
+    if main == "loadings" and call.destinations.shows_on_terminal:
+        call.finish(fit, for_terminal(views.sections_view(fit)))
+        return
     call.finish(fit, fit.tables()[main]())
     if os.isatty(2):
         job.note("\n" + views.sections_view(fit).rstrip())

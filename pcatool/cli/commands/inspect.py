@@ -1,15 +1,16 @@
-from pcatool.cli.accepted import ANY_INPUT, JSON, InputPaths
+from pcatool.cli.accepted import ANY_INPUT, JSON, InputPaths, wants_json
 from pcatool.cli.call import Call
 from pcatool.cli.console import for_terminal
 from pcatool.errors import PcaError
-from pcatool.options import Given
+from pcatool.options import Given, Option
 from pcatool.results.inspection import inspect_input
 from pcatool.results.record import as_json
 from pcatool.results.views import inspection_view
 from pcatool.system.job import Job
 from pcatool.writing.options import Writing
 
-OPTIONS = [JSON, *ANY_INPUT, *Writing.declared("output", "quiet")]
+OUTPUT = Option("-o --output", "FILE", "Write to this .txt or .json file, not to standard output.")
+OPTIONS = [JSON, OUTPUT, *ANY_INPUT, *Writing.declared("quiet")]
 EXAMPLES = """
     pcatool inspect table.csv
     pcatool inspect export.txt --encoding latin-1 -l year --json
@@ -21,7 +22,7 @@ def command(job: Job, given: Given, files: InputPaths = None) -> None:
     """Show how a file is read, and each column's role."""
     call = Call(job, given, files, table=None)
     record = inspect_input(call.pipeline.inputs, job)
-    if given[JSON]:
+    if wants_json(given):
         call.delivery.deliver(as_json(record))
     elif call.destinations.shows_on_terminal:
         call.delivery.deliver(for_terminal(inspection_view(record, _SCREENFUL)))

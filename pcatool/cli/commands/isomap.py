@@ -16,7 +16,10 @@ EXAMPLES = """
 
 
 def command(job: Job, given: Given, files: InputPaths = None) -> None:
-    """Unroll a curved surface, keeping the distances along it."""
+    """Unroll a curved surface, keeping the distances along it.
+
+    It needs -k.
+    """
     fitting = given.gather(Fitting)
     if fitting.components is None:
         raise UsageError("isomap needs the number of dimensions: give -k N")

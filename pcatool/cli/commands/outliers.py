@@ -34,7 +34,11 @@ EXAMPLES = """
 
 
 def command(job: Job, given: Given, files: InputPaths = None) -> None:
-    """Flag odd rows, and name the feature most to blame."""
+    """Flag odd rows, and name the feature most to blame.
+
+    T2 is a row's distance within the components, and Q its distance from them. The components hold
+    90% of the variance, unless -k, --variance or --choose says otherwise.
+    """
     alpha, path = given[ALPHA], given[MODEL]
     if not 0 < alpha < 1:
         raise UsageError("--alpha is a share between 0 and 1, such as 0.01")
@@ -64,15 +68,15 @@ def _judge_new_rows(call: Call, path: str, alpha: float) -> None:
         return
     table = call.new_rows(model)
     judged = Judged(table, judge)
-    call.finish_stream(table, judged.outliers(), judge.limits.summary())
-    call.job.note(_flagged(judged))
+    call.finish_stream(table, judged.outliers(), f"k = {len(model.names)}")
+    call.job.note(_flagged(judged, judge))
 
 
 def _finish(call: Call, fit: LinearFit, judge: Judge) -> None:
     judged = Judged(fit.prepared.table, judge, fit.prepared.rows)
     call.finish(fit, judged.outliers(), [judged.contributions()])
-    call.job.note(f"{_flagged(judged)}; {judge.limits.summary()}")
+    call.job.note(_flagged(judged, judge))
 
 
-def _flagged(judged: Judged) -> str:
-    return f"{counted(judged.flagged(), 'row')} flagged"
+def _flagged(judged: Judged, judge: Judge) -> str:
+    return f"{counted(judged.flagged(), 'row')} flagged; {judge.limits.summary()}"

@@ -19,7 +19,10 @@ EXAMPLES = """
 
 
 def command(job: Job, given: Given, files: InputPaths = None) -> None:
-    """Place the rows so that their distances are kept: principal coordinates."""
+    """Map the rows by their distances: principal coordinates.
+
+    It needs -k, and either a square table of distances or rows of data and --metric.
+    """
     count, metric = given.gather(Fitting).components, given[METRIC]
     if count is None:
         raise UsageError("pcoa needs the number of dimensions: give -k N")

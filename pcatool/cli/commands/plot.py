@@ -6,6 +6,7 @@ from pcatool.methods.options import Fitting
 from pcatool.methods.outliers import with_default_share
 from pcatool.methods.principal import fit_principal
 from pcatool.options import Given, Option, demand
+from pcatool.preparing.covariance import is_covariance
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.results.destinations import picture_format
 from pcatool.results.figures.kinds import KINDS
@@ -13,7 +14,10 @@ from pcatool.results.figures.options import Drawing
 from pcatool.system.job import Job
 
 PICTURE = Option("-o --output", "PICTURE", "A .png, .svg or .pdf file.")
-OPTIONS = [PICTURE, *without(PCA_FIT, "output", "plot")]
+ROBUST = Fitting.declared("robust")[0]._replace(
+    help="Leave far rows out of the fit. Default: only for --kind outliers or control."
+)
+OPTIONS = [PICTURE, ROBUST, *without(PCA_FIT, "output", "plot", "robust")]
 EXAMPLES = """
     pcatool plot table.csv --scale -o picture.png
     pcatool plot table.csv --kind scores --color species --ellipses --axes 1,3 -o scores.pdf
@@ -22,13 +26,20 @@ _WHOLE_SPECTRUM, _SHORT_SPECTRUM = 1000, 50
 
 
 def command(job: Job, given: Given, files: InputPaths = None) -> None:
-    """Draw the scores, variances, loadings or outliers."""
+    """Draw the scores, variances, loadings or outliers.
+
+    Without -k, --variance or --choose, only the components that the picture needs are kept.
+    """
     demand(given[PICTURE], "plot needs a file for the picture: give -o, such as -o scores.png")
     drawing, form = given.gather(Drawing), picture_format(given[PICTURE])
-    call = Call(job, given, files, table=None)
+    shows_outliers = bool(drawing.kind and "limits" in KINDS[drawing.kind].needs)
+    if shows_outliers and not is_covariance(given):
+        # So the picture flags the rows that the command `outliers` does.
+        given = given.with_defaults({ROBUST.name: True})
+    call = Call(job, given, files, table=None, draws=True)
     prepared = call.prepared()
     fit = fit_principal(prepared, _enough_for(drawing, prepared, call.fitting))
-    if drawing.kind and "limits" in KINDS[drawing.kind].needs:
+    if shows_outliers:
         fit = fit.with_limits()
     from pcatool.results.figures.picture import draw
 

@@ -4,7 +4,6 @@ from pcatool.methods.principal import fit_principal
 from pcatool.methods.score_forms import COMPOSITE, SCORE_FORM, asked_scores
 from pcatool.options import Given, demand
 from pcatool.system.job import Job
-from pcatool.writing.files import split_extensions
 from pcatool.writing.options import Writing
 
 OPTIONS = [SCORE_FORM, COMPOSITE, *PCA_FIT]
@@ -17,7 +16,11 @@ EXAMPLES = """
 
 
 def command(job: Job, given: Given, files: InputPaths = None) -> None:
-    """Write each row's scores on the principal components."""
+    """Write each row's scores on the principal components.
+
+    All the components are kept, unless -k, --variance or --choose keeps fewer. Give --scale if the
+    columns have different units.
+    """
     check_form(given)
     call = Call(job, given, files)
     fit = fit_principal(call.prepared(), call.fitting)
@@ -28,15 +31,10 @@ def command(job: Job, given: Given, files: InputPaths = None) -> None:
 
 def check_form(given: Given) -> None:
     writing = given.gather(Writing)
-    extension = split_extensions(writing.output or "")[0]
     demand(
         not (given[COMPOSITE] and (writing.vector_column or writing.unit_length)),
         "the composite is no part of a vector of scores, so --composite does not go with "
         "--vector-column or --unit-length",
-    )
-    demand(
-        not ((SCORE_FORM in given or COMPOSITE in given) and extension == ".h5ad"),
-        "an .h5ad takes the plain scores, so --as and --composite need a table, such as .csv",
     )
     demand(
         not (SCORE_FORM in given and writing.unit_length),
