@@ -63,7 +63,9 @@ def _topics(subject: Subject, figures: Sequence[Figure], blamed: Sequence[Blamed
     sections = [fit.variance_section(), *fit.sections()]
     # From the first table of features on, they are about the loadings.
     turn = [*(section.header[0] for section in sections), "feature"].index("feature")
-    loadings = [] if "model" in subject.lacks else [_strongest_loadings(subject)]
+    # A short table of all the loadings needs no extract.
+    is_short = sections[turn:] and len(subject.heading.features) <= _LISTED_FEATURES
+    loadings = [] if "model" in subject.lacks or is_short else [_strongest_loadings(subject)]
     tables = {
         "Scores": [markup.section(associations)] if associations else [],
         "Variance": list(map(markup.section, sections[:turn])),

@@ -8,8 +8,7 @@ TERMS = {
     "random.",
     "communality": "the share of a feature's variance that the kept components or factors explain.",
     "uniqueness": "the share of a feature's variance that they leave unexplained.",
-    "KMO": "from 0 to 1, how far the correlations are shared among many features, not only by "
-    "pairs.",
+    "KMO": "how far the correlations are shared among many features, not only by pairs.",
     "Bartlett": "tests whether the features are correlated at all; a small p says that they are.",
     "p_value": "how often chance alone would give a relation this strong.",
 }

@@ -14,7 +14,7 @@ from pcatool.results.figures.page import markup
 from pcatool.results.record import options_record, report_record
 from pcatool.results.views import layout_rows
 
-_SAID_ELSEWHERE = ("file", "inputs", "passed_over", "defaults")
+_SAID_ELSEWHERE = ("file", "inputs", "passed_over", "defaults", "numeric_labels")
 _LISTED = 200
 
 
