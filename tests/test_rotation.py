@@ -181,3 +181,18 @@ def test_the_survey_sample_gives_the_figures_of_psych(run):
     assert run("loadings", SAMPLES / "survey.csv", *options).code == 0
     expected = [0.8425, 0.7854, 0.7886, 0.8771, 0.7778, 0.8172, 0.8294, 0.8172, 0.7222]
     np.testing.assert_allclose(abs(Read("l.csv").values).max(axis=1), expected, atol=1e-4)
+
+
+def test_oblimin_of_unstructured_loadings_takes_few_steps():
+    loadings, calls = (
+        np.random.default_rng(0).normal(size=(3000, 20)) * np.geomspace(1, 0.1, 20),
+        [],
+    )
+
+    def counting(*arguments):
+        calls.append(1)
+        return simple_structure.quartimin(*arguments)
+
+    point, _ = simple_structure._descend(loadings, counting, 5000, np.eye(20), 1e-6)
+    assert point.complexity == pytest.approx(overlap(loadings @ np.linalg.inv(point.axes).T) / 4)
+    assert len(calls) < 700

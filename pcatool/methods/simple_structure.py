@@ -7,7 +7,7 @@ quasi-Newton method that starts from each tilt's own curvature, as components di
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -15,13 +15,14 @@ import numpy as np
 
 from pcatool.data.values import Array
 
-_MOST_STEPS, _MOST_HALVINGS, _MEMORY, _STARTS = 5000, 25, 8, 40
+_MOST_STEPS, _MOST_HALVINGS, _MEMORY, _STARTS = 5000, 25, 16, 40
 # In multiplications, so that a run is repeatable. The first is about a second's worth, after which
 # no further start is tried. At the second a descent gives up.
 _EFFORT, _MOST_EFFORT = 3e9, 1e11
 _ROUGH, _FINE = 1e-4, 1e-10  # radians
 _LONGEST_TILT, _SOFTEST = 0.5, 0.02
 _ROUNDING, _MOST_FLAT_STEPS = 1e-14, 10
+_CACHED_CELLS = 1 << 15
 
 
 class Point(NamedTuple):
@@ -40,11 +41,13 @@ def varimax(loadings: Array, axes: Array, tilt: Array) -> Point:
     """Orthogonal axes, for the largest variance of each column's squares."""
     identity = np.eye(len(axes))
     axes = axes @ np.linalg.solve(identity - tilt / 2, identity + tilt / 2)
-    turned = loadings @ axes
-    squares, gram = turned * turned, turned.T @ turned
-    fourths, sums = squares.T @ squares, gram.diagonal()
-    squares *= turned
-    thirds, gaps, count = turned.T @ squares, sums - sums[:, None], len(loadings)
+    gram, thirds, fourths = np.zeros((3, *axes.shape))
+    for turned, squares in _pieces(loadings, axes):
+        gram += turned.T @ turned
+        thirds += turned.T @ (squares * turned)
+        fourths += squares.T @ squares
+    sums, count = gram.diagonal(), len(loadings)
+    gaps = sums - sums[:, None]
     # Turning a pair by t adds (cosine (1 - cos 4t) - sine sin 4t) / 4 to the complexity.
     sine = 4 * (thirds - thirds.T - gaps * gram / count)
     own = fourths.diagonal()
@@ -58,15 +61,23 @@ def quartimin(loadings: Array, axes: Array, tilt: Array) -> Point:
     """Oblique axes, for the least overlap of the pattern's squares: oblimin with gamma 0."""
     axes = axes + axes @ tilt
     axes /= np.linalg.norm(axes, axis=0)
-    pattern = loadings @ np.linalg.inv(axes).T
-    squares, others = pattern * pattern, 1 - np.eye(len(axes))
-    fourths = squares.T @ squares
+    others, (pulls, fourths) = 1 - np.eye(len(axes)), np.zeros((2, *axes.shape))
+    for pattern, squares in _pieces(loadings, np.linalg.inv(axes).T):
+        pulls += (pattern * (squares @ others)).T @ pattern
+        fourths += squares.T @ squares
     overlaps = (fourths * others).sum(axis=0)
-    pulls = (pattern * (squares @ others)).T @ pattern
     slopes = (overlaps * (axes.T @ axes) - pulls) * others
     # The second derivatives are those for uncorrelated axes, which is near enough to steer by.
     couplings = (overlaps + overlaps[:, None] + 2 * fourths) * others
     return Point(axes, float(overlaps.sum()) / 4, slopes, others @ fourths + overlaps, couplings)
+
+
+def _pieces(loadings: Array, transform: Array) -> Iterator[tuple[Array, Array]]:
+    """Transformed loadings and their squares, in runs that stay in the cache."""
+    rows = _CACHED_CELLS // len(transform)
+    for start in range(0, len(loadings), rows):
+        piece = loadings[start : start + rows] @ transform
+        yield piece, piece * piece
 
 
 def simplest_axes(loadings: Array, criterion: Criterion, seed: int) -> Array | None:
@@ -118,6 +129,9 @@ def _quasi_newton(point: Point, memory: deque[tuple[Array, Array]]) -> Array:
         shares.append(np.vdot(moved, tilt) / np.vdot(moved, change))
         tilt -= shares[-1] * change
     tilt = _by_curvature(point, tilt)
+    if memory:  # the last step shows how far off the curvatures are
+        moved, change = memory[-1]
+        tilt *= np.vdot(moved, change) / np.vdot(change, _by_curvature(point, change))
     for (moved, change), share in zip(memory, reversed(shares), strict=True):
         tilt += (share - np.vdot(change, tilt) / np.vdot(moved, change)) * moved
     return tilt
