@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -14,13 +14,13 @@ import numpy as np
 from pcatool.data.block import Block
 from pcatool.data.store import Store
 from pcatool.data.values import Array
-from pcatool.errors import PcaWarning
+from pcatool.errors import PcaWarning, UsageError, quoted
 from pcatool.methods.pca_fit import PcaFit
 from pcatool.methods.principal import PRINCIPAL_OPTIONS, fit_principal
 from pcatool.methods.score_forms import composite_scorer, scorer
 from pcatool.model.file import load_model, save_model
 from pcatool.model.linear import LinearModel, shares
-from pcatool.options import Given
+from pcatool.options import Given, demand
 from pcatool.pipeline import Pipeline
 from pcatool.preparing.fitting import PREPARING_OPTIONS
 from pcatool.reading.columns import Columns
@@ -32,6 +32,12 @@ from pcatool.writing.files import Files
 
 PathLike = str | os.PathLike[str]
 FIT_OPTIONS = (*PRINCIPAL_OPTIONS, *PREPARING_OPTIONS, *Columns.declared())
+_KEYWORDS = (*FIT_OPTIONS, *Reading.declared())
+_SCIKIT_LEARNS = {"random_state": "seed", "svd_solver": "backend"}
+
+
+class KeywordError(UsageError, TypeError):
+    """A TypeError too, as Python has it for an unknown keyword."""
 
 
 class _WarningJob(Job):
@@ -140,11 +146,30 @@ def fit(
     The keywords are the options of `reduce` that choose columns, prepare and fit, such as
     `scale=True`, `variance=0.95` or `normalize_rows="clr"`. Each means what its option does.
     """
-    with fitting(data, reading=reading, resources=resources, components=k, **options) as found:
-        if not found.prepared.has_rows:
-            return Reduction(found.model, report_record(found))
-        found = found.with_limits()
+    check_keywords("pcatool.fit", options, [declared.name for declared in _KEYWORDS])
+    if k is not None:
+        demand(options.get("components") is None, "give only one of k and components")
+        options["components"] = k
+    with fitting(data, reading, resources, **options) as found:
+        found = found.with_limits() if found.prepared.has_rows else found
         return Reduction(found.model, report_record(found), resources or Resources())
+
+
+def check_keywords(owner: str, keywords: Iterable[str], known: Collection[str]) -> None:
+    """Refuse the first that is not `known`, and say what may be meant."""
+    for name in keywords:
+        if name in known:
+            continue
+        from difflib import get_close_matches
+
+        hints = {
+            **{o.name: f"reading=pcatool.Reading({o.name}=...)" for o in Reading.declared()},
+            **{o.name: f"resources=pcatool.Resources({o.name}=...)" for o in Resources.declared()},
+            **{other: other for other in known},
+        }
+        near = get_close_matches(_SCIKIT_LEARNS.get(name, name), hints, 1, cutoff=0.7)
+        remedy = f"Did you mean {hints[near[0]]}?" if near else f"It takes {', '.join(known)}."
+        raise KeywordError(f"{owner} has no keyword {quoted(name)}.\n{remedy}")
 
 
 @contextmanager
@@ -166,7 +191,7 @@ def load(path: PathLike) -> Reduction:
 
 def _pipeline(job: Job, data: Any, reading: Reading | None, options: Mapping[str, Any]) -> Pipeline:
     items = data if isinstance(data, list | tuple) and data and _is_path(data[0]) else [data]
-    given = Given((*FIT_OPTIONS, *Reading.declared()), {**vars(reading or Reading()), **options})
+    given = Given(_KEYWORDS, {**vars(reading or Reading()), **options})
     return Pipeline(job, [os.fspath(item) if _is_path(item) else item for item in items], given)
 
 

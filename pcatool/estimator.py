@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from pcatool.api import FIT_OPTIONS, Reduction, fitting, gathered
+from pcatool.api import FIT_OPTIONS, Reduction, check_keywords, fitting, gathered
 from pcatool.data.values import Array
 from pcatool.errors import PcaError
 from pcatool.methods.fit import Fit
@@ -42,8 +42,7 @@ class PCA(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """
 
     def __init__(self, n_components: float | None = None, **options: Any) -> None:
-        if unknown := sorted(options.keys() - _DEFAULTS.keys()):
-            raise TypeError(f"PCA got an unexpected keyword {unknown[0]!r}")
+        check_keywords("pcatool.PCA", options, ["n_components", *_DEFAULTS])
         self.n_components = n_components
         for name, value in (_DEFAULTS | options).items():
             setattr(self, name, value)

@@ -58,10 +58,30 @@ def test_a_model_can_be_pickled_after_it_has_transformed():
     )
 
 
-def test_an_unknown_keyword_is_refused():
+@pytest.mark.parametrize(
+    ("keyword", "hint"),
+    [
+        ("svd_solver", "backend"),
+        ("scaled", "scale"),
+        ("delimeter", "delimiter"),
+        ("threads", "resources=pcatool.Resources(threads="),
+        ("xyz", "normalize_rows"),
+    ],
+)
+def test_an_unknown_keyword_is_refused_with_what_may_be_meant(keyword, hint):
     for make in (pcatool.PCA, lambda **options: pcatool.fit(TABLE, **options)):
-        with pytest.raises(TypeError, match="svd_solver"):
-            make(svd_solver="full")
+        with pytest.raises(pcatool.PcaError, match=keyword) as caught:
+            make(**{keyword: 1})
+        assert hint in str(caught.value)
+        assert isinstance(caught.value, TypeError)
+
+
+def test_components_is_a_keyword_like_any_other_option():
+    assert len(pcatool.fit(TABLE, components=3).variances) == 3
+    with pytest.raises(pcatool.PcaError, match="only one of k and components"):
+        pcatool.fit(TABLE, 2, components=3)
+    with pytest.raises(pcatool.PcaError, match="mean components"):
+        pcatool.fit(TABLE, n_components=3)
 
 
 def test_only_a_missing_cell_is_called_nan():
