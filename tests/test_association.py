@@ -140,3 +140,12 @@ def test_a_cluster_and_a_spilled_table_give_the_local_answers(run, tmp_path, sma
             for key, values in found(run("associate", *options, *place)).items():
                 assert values == pytest.approx(related[key])
             np.testing.assert_allclose(run(*scoring, *place).numbers(labels=2), scores, atol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("name", "measure"),
+    [("ZipCode", "R2"), ("site_no", "R2"), ("year", "r"), ("birthyear", "r"), ("NO", "r")],
+)
+def test_many_whole_numbers_are_categories_if_their_name_makes_them_codes(run, name, measure):
+    outcome = run("associate", labelled(**{name: 1950 + np.arange(ROWS) % 40}), "-l", name, "-k", 1)
+    assert {key[3] for key in found(outcome) if not key[1]} == {measure}

@@ -10,6 +10,7 @@ import numpy as np
 
 from pcatool.data.block import Block
 from pcatool.data.table import Heading
+from pcatool.data.texts import naturally
 from pcatool.data.values import Array
 from pcatool.methods.distributions import beta_tail
 from pcatool.methods.fit import Fit, LinearFit, Section
@@ -24,12 +25,12 @@ from pcatool.methods.label_sums import (
 )
 from pcatool.methods.tables import NamedTable, small_table
 from pcatool.preparing.steps.weights import Weights
+from pcatool.reading.roles import is_named_as_label
 from pcatool.reading.scan.numbers import MISSING_MARKS, NumberStyle
-from pcatool.reading.words import WORDS, words_of
+from pcatool.reading.words import says
 
 IDENTIFIER = "identifies the rows"
 _FEW_CODES = 20
-_THINGS = WORDS["thing"] | WORDS["maybe_thing"] | WORDS["kind"]
 _STRONGEST, _REPORTED_COMPONENTS = 15, 10
 _FLAT = 1e-13  # of a component's squares; a scatter below this is rounding
 
@@ -164,20 +165,14 @@ def _known_levels(levels: dict[bytes, Array], na: Sequence[str]) -> dict[str, Ar
     marks = {*MISSING_MARKS, *(mark.strip().lower() for mark in na)} - {"none"}
     known = {cell.decode(): flat for cell, flat in levels.items() if flat[0]}
     names = [name for name in known if name.strip().lower() not in marks]
-    names.sort(key=lambda name: name.zfill(20) if name.isdecimal() else name)
-    return {name: known[name] for name in names}
+    return {name: known[name] for name in sorted(names, key=naturally)}
 
 
 def _is_named_as_code(name: str) -> bool:
     """Whether whole numbers under this name only tell things apart, and measure nothing."""
-    words = [word for word in words_of(name) if not word.isdigit()]
-    stem = "".join(words)
-    if stem in ("", "unnamed", "indexlevel") or {words[0], words[-1]} & WORDS["key"]:
-        return True
-    for ending in ("id", *WORDS["number"]):
-        if stem.endswith(ending) and stem.removesuffix(ending) in _THINGS | {""}:
-            return name.strip() != "NO"
-    return stem in WORDS["thing"] | WORDS["kind"]
+    # Dates are labels too, but they have an order. With no values, the name alone decides.
+    is_label = not name.strip() or is_named_as_label(name, np.empty(0))
+    return is_label and not says(name, "year", "date")
 
 
 def _varying(total: Sums) -> list[int]:

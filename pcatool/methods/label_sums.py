@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcatool.data.labels import TextLabels
+from pcatool.data.texts import coded_cells
 from pcatool.data.values import Array
 from pcatool.reading.label_numbers import label_numbers
 from pcatool.reading.scan.numbers import MISSING, PERCENT, TEXT, NumberStyle, read_cell
@@ -77,13 +78,12 @@ def label_sums(label: TextLabels, terms: Array, styles: Sequence[NumberStyle]) -
 def _by_level(cells: list[bytes], terms: Array) -> dict[bytes, Array] | None:
     if len(set(cells[: 2 * MOST_LEVELS])) > MOST_LEVELS:
         return None
-    code_of = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
-    if len(code_of) > MOST_LEVELS:
+    levels, codes = coded_cells(cells)
+    if len(levels) > MOST_LEVELS:
         return None
-    codes = np.fromiter(map(code_of.__getitem__, cells), np.int16, len(cells))
-    order = np.argsort(codes, kind="stable")
-    firsts = np.searchsorted(codes[order], np.arange(len(code_of)))
-    return dict(zip(code_of, np.add.reduceat(terms.take(order, axis=0), firsts), strict=True))
+    order = np.argsort(codes.astype(np.int16), kind="stable")  # a radix sort, for so narrow a type
+    firsts = np.searchsorted(codes[order], np.arange(len(levels)))
+    return dict(zip(levels, np.add.reduceat(terms.take(order, axis=0), firsts), strict=True))
 
 
 def _as_numbers(

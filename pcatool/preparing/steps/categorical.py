@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import operator
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -15,6 +14,7 @@ from pcatool.data.block import Block
 from pcatool.data.labels import TextLabels
 from pcatool.data.store import StreamStore
 from pcatool.data.table import Heading, Table
+from pcatool.data.texts import naturally
 from pcatool.data.values import EPSILON, Array, Values, is_sparse, sparse_rows, to_dense
 from pcatool.errors import PcaError, counted, listed, quoted
 from pcatool.options import Given, Option, demand
@@ -79,7 +79,7 @@ class Categorical(Step):
                 )
             draft.job.warn(f"{_NONE_FOUND}, so only the numbers are analysed")
             return replace(draft, scale=mixed_scale(draft.given, heading, draft.moments))
-        levels = [sorted(weights, key=_naturally) for weights in found.values()]
+        levels = [sorted(own, key=lambda x: (not x, naturally(x))) for own in found.values()]
         masses = [
             np.array([w[level] for level in ordered])
             for w, ordered in zip(found.values(), levels, strict=True)
@@ -274,9 +274,3 @@ def _text_labels(draft: Draft) -> list[int]:
         labels_named(heading, columns.columns, "-c", may_differ=True) if columns.columns else found
     )
     return [at for at in found if at in chosen and at not in aside]
-
-
-def _naturally(level: str) -> tuple[bool, list[tuple[int, str]]]:
-    """Level 2 before level 10, and the missing one last."""
-    runs = re.findall(r"\d+|\D+", level)
-    return not level, [(len(run) if run.isdecimal() else 0, run) for run in runs]
