@@ -1,32 +1,37 @@
 """--choose cv: the k that best predicts each cell of unseen rows from the row's other cells.
 
 A cell must not give itself away through the others, as it does where a step has tied them together.
+So a category's levels are held out together, a smoothed cell with its neighbours, and a normalised
+row's size is taken as unknown.
 """
 
 from __future__ import annotations
 
 import math
 import operator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import groupby
+from itertools import pairwise
 
 import numpy as np
 
 from pcatool.data.block import Block
 from pcatool.data.store import Store
-from pcatool.data.table import Heading
 from pcatool.data.values import Array
 from pcatool.errors import PcaError
 from pcatool.methods.completion import learn_to_fill
-from pcatool.options import demand
 from pcatool.preparing.fitting import with_scaling
-from pcatool.preparing.row_sizes import NORMALIZE_ROWS
+from pcatool.preparing.row_sizes import RowNormalising
 from pcatool.preparing.scaling import Scaling
 from pcatool.preparing.step import Draft
+from pcatool.preparing.steps.categorical import Categorical
+from pcatool.preparing.steps.clr import CentredLogRatio
 from pcatool.preparing.steps.fill_by_components import LEAST_RIDGE
-from pcatool.preparing.steps.missing import MISSING
-from pcatool.preparing.steps.savgol import SAVGOL
+from pcatool.preparing.steps.log import Log
+from pcatool.preparing.steps.log1p import Log1p
+from pcatool.preparing.steps.savgol import SavitzkyGolay
+from pcatool.preparing.steps.snv import StandardNormalVariate
 from pcatool.solvers.decompose import decompose, matrix_of
 
 _FIRST_GUESS = 8
@@ -36,9 +41,7 @@ _ENOUGH_CELLS = 500_000
 _WORKING_CELLS = 1 << 20
 _ROUGHLY = 1e-4
 _GOLDEN = (5**0.5 - 1) / 2
-# Normalising ties a whole row once, which only components near the full rank can make use of.
-_FEATURES_PER_UNTIED_COMPONENT = 3
-_OTHERWISE = "Give --choose parallel or -k."
+_Group = tuple[slice, slice]  # the cells to predict, and all that are hidden for that
 
 
 def cross_validated_count(draft: Draft, seed: int) -> int:
@@ -47,48 +50,51 @@ def cross_validated_count(draft: Draft, seed: int) -> int:
     enough = max(_ENOUGH_CELLS / width, 200) / rows
     share = min(1 / _FOLDS, enough)
     folds = min(_FOLDS, math.ceil(enough / share))
-    categories = _categories(draft.table.heading)
-    # Gaps are filled, and so k is chosen, before the other steps.
-    is_prepared = draft.given[MISSING] != "iterative"
-    demand(
-        not (is_prepared and SAVGOL in draft.given),
-        f"--choose cv cannot hold out a cell that --savgol has spread over others.\n{_OTHERWISE}",
-    )
-    most = min(width - len(categories) - 1, int(rows * (1 - share)) - 3)
-    untied = width
-    if is_prepared and NORMALIZE_ROWS in draft.given:
-        untied = max(
-            (categories[0].start if categories else width) // _FEATURES_PER_UNTIED_COMPONENT, 1
-        )
-    most = min(most, untied)
+    most = width - len(_categories(draft)) - 2 * _reach(draft) - 1
+    most = min(most, int(rows * (1 - share)) - 3)
     if most < 1:
-        raise PcaError("--choose cv needs two or more features, and five or more rows.\nGive -k.")
+        raise PcaError(
+            "--choose cv needs five or more rows, and two or more features; with --savgol, "
+            "twice as many as its window.\nGive -k."
+        )
     count = min(_FIRST_GUESS, most)
     while True:
         bounds = [(fold * share, (fold + 1) * share) for fold in range(folds)]
         errors = sum(_fold_errors(draft, count, low, high, seed) for low, high in bounds)
         # Errors that differ only by rounding are a tie, which the smaller k wins.
-        best = int(np.argmax(errors <= np.min(errors) + 1e-12 * np.max(errors))) + 1
-        if best == untied:
-            raise PcaError(
-                "--choose cv cannot tell k: --normalize-rows ties each cell to the rest of its "
-                f"row, and this table has too few features to hide that.\n{_OTHERWISE}"
-            )
+        best = int(np.argmax(errors <= np.min(errors) + 1e-12 * np.max(errors)))
         if best < count - 1 or count == most:
-            return best
+            return max(best, 1)
         count = min(3 * count, most)
 
 
-def _categories(heading: Heading) -> list[slice]:
-    """The levels of each, which are the features past the input's width, named column=level."""
-    places = heading.feature_positions
-    levels = [at for at, place in enumerate(places) if place >= heading.width]
-    columns = groupby(levels, lambda at: heading.features[at].partition("=")[0])
-    return [slice(ats[0], ats[-1] + 1) for ats in (list(group) for _, group in columns)]
+def _categories(draft: Draft) -> list[slice]:
+    """The levels of each, which are the last features."""
+    sizes = [len(own) for s in draft.steps if isinstance(s, Categorical) for own in s.levels]
+    cuts = np.cumsum([len(draft.table.heading.features) - sum(sizes), *sizes]).tolist()
+    return [slice(*ends) for ends in pairwise(cuts)]
+
+
+def _reach(draft: Draft) -> int:
+    """How far along the row a cell shares its noise with others."""
+    return max((s.window - 1 for s in draft.steps if isinstance(s, SavitzkyGolay)), default=0)
+
+
+def _ties(draft: Draft, numbers: int) -> list[Array]:
+    """The directions in which the numbers of a row move with its size, and with its shift."""
+    usual, ones, found = draft.moments.mean[:numbers], np.ones(numbers), list[Array]()
+    for step in draft.steps:
+        if isinstance(step, CentredLogRatio):
+            found = [ones]
+        elif isinstance(step, RowNormalising):
+            found = [usual, ones] if isinstance(step, StandardNormalVariate) else [usual]
+        elif found and isinstance(step, Log | Log1p):
+            found = [ones if isinstance(step, Log) else -np.expm1(-abs(usual))]
+    return found
 
 
 def _fold_errors(draft: Draft, count: int, low: float, high: float, seed: int) -> Array:
-    """The squared errors with 1 to `count` components."""
+    """The squared errors with 0 to `count` components."""
 
     def rows(are_held_out: bool) -> Store:
         def pick(block: Block) -> Block:
@@ -99,27 +105,45 @@ def _fold_errors(draft: Draft, count: int, low: float, high: float, seed: int) -
         return draft.table.store.unlabelled().view(pick)
 
     draft.job.progress("cross-validating")
-    seen = replace(draft, table=draft.table._replace(store=rows(False)), known_moments=None)
+    seen = replace(
+        draft, table=draft.table._replace(store=rows(False)), known_moments=None, steps=()
+    )
     if draft.moments.missing.any():
         seen = seen.then(learn_to_fill(seen, count, _ROUGHLY))
     prepared = with_scaling(seen)
     found, scaling = decompose(matrix_of(prepared, seed), count), prepared.scaling
     # The variance that each component leaves is its noise, by which its score is shrunk.
-    categories = _categories(draft.table.heading)
+    categories = _categories(draft)
     others = np.maximum(
         scaling.varies.sum() - len(categories) - 1 - np.arange(len(found.variances)), 1
     )
     noise = np.maximum(scaling.total_variance - np.cumsum(found.variances), 0) / others
     ridge = noise / found.variances + LEAST_RIDGE
     numbers = categories[0].start if categories else len(found.basis)
-    errors = np.zeros(len(ridge))
-    if numbers:
-        work = partial(_errors, scaling, found.basis, ridge, numbers)
+    # The ties go before the components, unshrunk, and then a column of zeros for k = 0.
+    moves = _ties(draft, numbers)
+    ties = np.zeros((len(found.basis), len(moves) + 1))
+    for tie, move in zip(ties.T, moves, strict=False):
+        tie[:numbers] = move / scaling.scale[:numbers] * scaling.varies[:numbers]
+        tie /= np.linalg.norm(tie) or 1
+    basis, ridge = np.hstack([ties, found.basis]), np.append([LEAST_RIDGE] * ties.shape[1], ridge)
+    groups, errors = [(levels, levels) for levels in categories], np.zeros(len(ridge))
+    if reach := _reach(draft):
+        groups += _windows(numbers, reach)
+    elif numbers:
+        errors += rows(True).fold(partial(_errors, scaling, basis, ridge, numbers), operator.add)
+    if groups:
+        work = partial(_group_errors, scaling, basis, ridge, groups)
         errors += rows(True).fold(work, operator.add)
-    if categories:
-        work = partial(_level_errors, scaling, found.basis, ridge, categories)
-        errors += rows(True).fold(work, operator.add)
-    return np.pad(errors, (0, count - len(errors)), "edge")
+    return np.pad(errors[len(moves) :], (0, count - len(found.variances)), "edge")
+
+
+def _windows(numbers: int, reach: int) -> Iterator[_Group]:
+    """Runs of cells, each with all whose windows overlap theirs. Those at an end share one."""
+    middles = np.arange(numbers).clip(reach // 2, numbers - 1 - reach // 2)
+    for run in np.array_split(np.arange(numbers), numbers // max(reach // 4, 1)):
+        near = np.searchsorted(middles, middles[run[[0, -1]]] + [-reach, reach + 1])
+        yield slice(run[0], run[-1] + 1), slice(*near)
 
 
 def _errors(scaling: Scaling, basis: Array, ridge: Array, numbers: int, block: Block) -> Array:
@@ -139,20 +163,21 @@ def _errors(scaling: Scaling, basis: Array, ridge: Array, numbers: int, block: B
     return total
 
 
-def _level_errors(
-    scaling: Scaling, basis: Array, ridge: Array, categories: list[slice], block: Block
+def _group_errors(
+    scaling: Scaling, basis: Array, ridge: Array, groups: list[_Group], block: Block
 ) -> Array:
-    """A category's levels are left out together. A triangular factor serves every k at once."""
+    """Of cells that are left out together. A triangular factor serves every k at once."""
     total, whole = np.zeros(len(ridge)), basis.T @ basis + np.diag(ridge)
     for piece in block.cut(max(1, _WORKING_CELLS // len(basis))) if block.rows else ():
         rows = scaling.dense(piece.values)
         if piece.weights is not None:
             rows = rows * np.sqrt(piece.weights)[:, None]
         products = rows @ basis
-        for levels in categories:
-            held, own = rows[:, levels], basis[levels]
+        for predicted, hidden in groups:
+            held, own = rows[:, predicted], basis[hidden]
             unmixing = np.linalg.inv(np.linalg.cholesky(whole - own.T @ own)).T
-            scores, axes = (products - held @ own) @ unmixing, own @ unmixing
+            scores = (products - rows[:, hidden] @ own) @ unmixing
+            axes = basis[predicted] @ unmixing
             # The squares of held - scores @ axes.T, as each component joins.
             pairs = (scores.T @ scores) * (axes.T @ axes)
             gains = (scores * (held @ axes)).sum(axis=0) - np.tril(pairs, -1).sum(axis=1)
