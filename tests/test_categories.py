@@ -7,6 +7,7 @@ import pytest
 from helpers import Read, correlated, write
 
 import pcatool
+from pcatool.data.texts import naturally
 
 NUMBERS = correlated(60, 4)
 FRAME = pd.DataFrame(NUMBERS, columns=list("abcd")).assign(
@@ -100,3 +101,30 @@ def test_some_weight_must_outlast_the_steps(run, step):
     if "drop-rows" in step:
         table = write("t.csv", "a,b,w\n1,,1\n4,3,0\n2,7,0\n5,1,0\n")
     run("reduce", table, "--weights", "w", *step).fails(1, "the weight 0")
+
+
+@pytest.mark.parametrize("path", ["new.csv", "new.parquet"])
+def test_a_category_alone_is_projected_without_any_of_the_numbers(run, path):
+    frame = FRAME[[*"abcdg"]].assign(a=FRAME.a + 9 * (FRAME.g == "x"))
+    fitted = pcatool.fit(frame, 1, categorical="g")
+    fitted.save("m.npz")
+    new = frame[["g"]].assign(name="r")
+    new.to_csv(path, index=False) if path == "new.csv" else new.to_parquet(path)
+    levels = pd.get_dummies(frame.g).to_numpy(float)
+    scaled = (levels - 1 / 3) / levels.std(axis=0, ddof=1) * (2 / 3) ** 0.5
+    found = run("transform", "m.npz", path, "--missing", "project", "-f", "csv").numbers(labels=1)
+    np.testing.assert_allclose(found, np.linalg.lstsq(fitted.basis[4:], scaled.T)[0].T, atol=1e-6)
+    other = write("other.csv", "u,v\n1,2\n")
+    run("transform", "m.npz", other, "--missing", "project").fails(1, "no column 'a'")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["-2", "-1", "0.25", "0.5", "2", "10"],
+        ["a", "day2", "Day10", "day10"],
+        ["part.0.9.parquet", "part.0.10.parquet", "part.1.0.parquet"],
+    ],
+)
+def test_names_are_ordered_by_the_numbers_in_them(names):
+    assert sorted(names[::-1], key=naturally) == names

@@ -1,6 +1,7 @@
 """Filling gaps from components, and choosing k by cross-validation."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import Read, write, write_table
 from test_steps import store  # noqa: F401
@@ -80,10 +81,88 @@ def test_projection_keeps_scores_from_shrinking_when_half_the_columns_are_absent
     run("transform", "m.npz", half).fails(1, "'f16'")
 
 
-def test_projection_is_refused_after_a_step_that_needs_whole_rows(run):
-    table = write_table("t.csv", planted_with_gaps(30, 5, 0)[0])
-    run("reduce", table, "--normalize-rows", "snv", "-k", 2, "--save-model", "m.npz")
-    run("transform", "m.npz", table, "--missing", "project").fails(2, "whole rows")
+def rows_of_many_sizes(rows, columns, normalising):
+    """Of rank 2 once they are normalised. Their noise is a tenth of their signal."""
+    random = np.random.default_rng(0)
+    signal = random.normal(size=(rows, 2)) @ random.normal(size=(2, columns))
+    table = signal + random.normal(0, 0.1, signal.shape) + random.uniform(20, 90, columns)
+    table = np.exp(table / 20) if normalising in ("clr", "median-ratio") else table
+    return table * random.lognormal(0, 0.5, (rows, 1))
+
+
+def spectra(rows, columns):
+    """Three peaks of varying height on a wavy baseline."""
+    random, places = np.random.default_rng(0), np.linspace(0, 1, columns)
+    peaks = np.exp(-np.square((places - [[0.3], [0.5], [0.65]]) / 0.15))
+    table = random.normal(size=(rows, 3)) @ peaks + 20 + 9 * np.sin(20 * places)
+    return table + random.normal(0, 0.005, table.shape)
+
+
+def miss(found, expected):
+    return np.linalg.norm(found - expected) / np.linalg.norm(expected)
+
+
+@pytest.mark.parametrize("later", [[], ["--top", 50, "--scale"]])
+@pytest.mark.parametrize("normalising", [100, "snv", "length", "clr", "median-ratio"])
+def test_projection_finds_the_scores_of_normalised_rows(run, store, normalising, later):  # noqa: F811
+    whole = rows_of_many_sizes(60, 60, normalising)
+    options = ["--normalize-rows", normalising, *later, "-k", 2, "--save-model", "m.npz"]
+    scores = run("reduce", *store(whole), *options).numbers(False)
+    gapped = np.where(np.random.default_rng(1).random(whole.shape) < 0.4, np.nan, whole)
+    gapped[0] = whole[0]
+    found = run("transform", "m.npz", *store(gapped, "new"), "--missing", "project").numbers(False)
+    np.testing.assert_allclose(found[0], scores[0], atol=1e-9)
+    assert miss(found, scores) < (0.1 if normalising == "median-ratio" else 0.03)
+    alone = pcatool.load("m.npz").transform(gapped[7], missing="project")
+    np.testing.assert_allclose(alone[0], found[7], atol=1e-9)
+
+
+def test_projection_scores_counts_that_lack_half_the_genes():
+    random = np.random.default_rng(0)
+    rates = random.dirichlet([0.3] * 3, 300) @ random.lognormal(0, 1, (3, 600))
+    counts = random.poisson(rates * random.lognormal(-1, 0.5, (300, 1)))
+    frame = pd.DataFrame(counts).add_prefix("g")
+    fitted = pcatool.fit(frame, 2, normalize_rows=1e4, log1p=True, top=300)
+    found, scores = (
+        fitted.transform(frame.iloc[:, :300], missing="project"),
+        fitted.transform(frame),
+    )
+    np.testing.assert_allclose((found * scores).sum(0) / (scores**2).sum(0), 1, atol=0.08)
+
+
+def test_projection_allows_for_the_noise_in_a_rows_length():
+    random = np.random.default_rng(0)
+    table = random.normal(size=(300, 3)) @ random.normal(size=(3, 100)) / 2
+    table += random.normal(size=table.shape)
+    fitted, gapped = pcatool.fit(table, 3, normalize_rows="length"), table.copy()
+    gapped[:, 50:] = np.nan
+    found, scores = fitted.transform(gapped, missing="project"), fitted.transform(table)
+    assert (found * scores).sum() / (scores**2).sum() == pytest.approx(1, abs=0.03)
+
+
+@pytest.mark.parametrize("normalising", [None, "snv"])
+def test_projection_bridges_the_gaps_of_smoothed_rows(normalising):
+    whole = spectra(60, 200)
+    fitted = pcatool.fit(whole, 3, savgol=(11, 2, 1), normalize_rows=normalising)
+    gapped = np.where(np.random.default_rng(1).random(whole.shape) < 0.2, np.nan, whole)
+    gapped[:, 190:] = np.nan
+    assert miss(fitted.transform(gapped, missing="project"), fitted.transform(whole)) < 0.03
+    with pytest.raises(pcatool.PcaError, match=r"row 1.*no known cell"):
+        fitted.transform(whole[:1] * np.nan, missing="project")
+
+
+def test_a_projected_row_is_rebuilt_at_its_own_size(run):
+    whole = rows_of_many_sizes(60, 30, 100)
+    options = ["--normalize-rows", 100, "-k", 2, "--save-model", "m.npz"]
+    run("reduce", write_table("t.csv", whole), *options)
+    half = write_table("half.csv", whole[:, :15])
+    outcome = run("outliers", half, "--model", "m.npz", "--missing", "project", "--out-dir", "d")
+    assert outcome.code == 0, outcome.err
+    np.testing.assert_allclose(Read("d/reconstruction.csv").values, whole, rtol=0.04)
+
+
+def test_projection_is_refused_for_a_fit_before_any_reading(run):
+    run("reduce", write("t.csv", ""), "--missing", "project").fails(2, "needs a model")
 
 
 def test_a_gap_is_not_filled_with_what_a_logarithm_would_refuse():
@@ -119,11 +198,18 @@ def test_cross_validation_holds_out_the_levels_of_a_column_together(run, groups,
     assert len(found.json["components"]) == max(groups - 1, 1)
 
 
-def test_cross_validation_is_not_misled_by_steps_that_tie_a_row(run):
-    random = np.random.default_rng(0)
-    table = random.normal(size=(300, 2)) @ random.normal(size=(2, 12))
-    table += random.normal(30, NOISE, table.shape)
-    assert len(pcatool.fit(table, choose="cv", normalize_rows=100).variances) == 2
-    options = ["reduce", write_table("t.csv", table), "--choose", "cv"]
-    run(*options, "--savgol", "5,2").fails(2, "--choose parallel", "-k")
-    run(*options, "--normalize-rows", 100, "-c", "f1-f4").fails(1, "--choose parallel", "-k")
+@pytest.mark.parametrize("columns", [6, 60])
+@pytest.mark.parametrize("normalising", [100, "snv", "length", "clr", "median-ratio"])
+def test_cross_validation_does_not_count_a_rows_size(normalising, columns):
+    table, log = rows_of_many_sizes(200, columns, normalising), normalising == "median-ratio"
+    assert len(pcatool.fit(table, choose="cv", normalize_rows=normalising, log=log).variances) == 2
+
+
+@pytest.mark.parametrize("derivative", [0, 1])
+def test_cross_validation_does_not_count_smoothed_noise(derivative):
+    options = {"choose": "cv", "savgol": (11, 2, derivative)}
+    assert len(pcatool.fit(spectra(80, 150), **options).variances) == 3
+    noise = np.random.default_rng(0).normal(size=(300, 40))
+    assert len(pcatool.fit(noise, **options).variances) == 1
+    with pytest.raises(pcatool.PcaError, match=r"(?s)window.*-k"):
+        pcatool.fit(noise[:, :20], **options)

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from pcatool.data.table import Heading, Table
-from pcatool.data.values import EPSILON
-from pcatool.errors import PcaError, UsageError
+from pcatool.errors import PcaError
 from pcatool.model.linear import LinearModel, component_names
+from pcatool.model.projection import projecting
 from pcatool.options import demand
 from pcatool.preparing.recipe import Recipe
-from pcatool.preparing.steps.categorical import Categorical, ProjectedCategorical
-from pcatool.preparing.steps.fill_by_components import LEAST_RIDGE, FillByComponents
+from pcatool.preparing.steps.categorical import Categorical
+from pcatool.preparing.steps.fill_by_components import FillByComponents
 from pcatool.preparing.steps.missing import Missing, refusing_gaps
 from pcatool.reading.load import Inputs, load_table
-from pcatool.reading.matching import select_for_model
+from pcatool.reading.matching import find_names, select_for_model
 from pcatool.reading.source import Selection, Source
 from pcatool.system.job import Job
 
@@ -32,18 +31,9 @@ def with_policy(model: LinearModel, policy: str | None) -> Recipe:
     )
     anew = Missing(str(policy), recipe.means if policy == "mean" else None)
     others = [step for step in recipe.steps if not isinstance(step, Missing | FillByComponents)]
-    if policy != "project":
-        return replace(recipe, steps=(anew, *others))
-    if mixing := [step.description for step in others if step.mixes_columns]:
-        raise UsageError(
-            f"--missing project cannot serve this model, whose step needs whole rows: {mixing[0]}."
-            "\nGive --missing mean."
-        )
-    others = [ProjectedCategorical(**vars(s)) if isinstance(s, Categorical) else s for s in others]
-    # The filled row's scores are the least-squares ones of its known cells.
-    scaling, ridge = recipe.scaling, LEAST_RIDGE * (np.square(model.basis).sum(axis=0) + EPSILON)
-    projection = FillByComponents(scaling.center, scaling.scale, model.basis, ridge)
-    return replace(recipe, steps=(anew, *others, projection))
+    if policy == "project":
+        others = list(projecting(model, others))
+    return replace(recipe, steps=(anew, *others))
 
 
 def load_new_rows(recipe: Recipe, inputs: Inputs, job: Job, streamed: bool) -> Table:
@@ -52,10 +42,34 @@ def load_new_rows(recipe: Recipe, inputs: Inputs, job: Job, streamed: bool) -> T
     inputs = inputs._replace(reading=replace(inputs.reading, na=[*fitted.na, *inputs.reading.na]))
 
     def selector(source: Source) -> tuple[Selection, Heading]:
+        if is_projected and _has_only_categories(source, recipe):
+            return _without_numbers(source, fitted, inputs, job)
         selection, heading = select_for_model(source, fitted, inputs.columns, job, is_projected)
         return selection, _naming_categories(heading, recipe)
 
     return load_table(inputs, job, fitted, selector, streamed=streamed)
+
+
+def _has_only_categories(source: Source, recipe: Recipe) -> bool:
+    def has_any(names: Sequence[str]) -> bool:
+        return any(at is not None for at in find_names(names, source.schema.names))
+
+    fitted = recipe.heading_in
+    has_category = any(has_any(s.columns) for s in recipe.steps if isinstance(s, Categorical))
+    return has_category and fitted.named and source.schema.named and not has_any(fitted.features)
+
+
+def _without_numbers(
+    source: Source, fitted: Heading, inputs: Inputs, job: Job
+) -> tuple[Selection, Heading]:
+    """With every feature absent, which reading would otherwise take for the wrong file."""
+    bare, count = (
+        fitted._replace(features=(), feature_positions=(), percent=None),
+        len(fitted.features),
+    )
+    selection, heading = select_for_model(source, bare, inputs.columns, job)
+    heading = heading._replace(features=fitted.features, feature_positions=[-1] * count)
+    return selection._replace(absent=list(range(count))), heading
 
 
 def _naming_categories(heading: Heading, recipe: Recipe) -> Heading:

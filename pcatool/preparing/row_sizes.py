@@ -32,6 +32,7 @@ class RowNormalising(Step):
     options = (NORMALIZE_ROWS,)
     mixes_columns = True
     choice: ClassVar[str]
+    sums_squares: ClassVar[bool] = False  # to find a row's size
 
     @classmethod
     def is_asked(cls, given: Given) -> bool:

@@ -19,6 +19,7 @@ class MedianRatio(RowNormalising):
     choice = "median-ratio"
     description = "rows normalised by their median ratio"
     is_costly = True
+    mixes_columns = False  # a median can do without some cells
 
     geometric_means: Array  # of the fit's rows; 0 for a feature that had a zero
 
@@ -49,14 +50,15 @@ class MedianRatio(RowNormalising):
         _refuse_negative(block, features)
         usable = np.flatnonzero(self.geometric_means)
         ratios = to_dense(pick_columns(block.values, usable)) / self.geometric_means[usable]
-        # A new row may have zeros where the fit's had none. They are passed over too.
+        # A new row may have zeros or gaps where the fit's had none. They are passed over too.
+        ratios[np.isnan(ratios)] = 0
         ratios.sort(axis=1)
         zeros, rows = (ratios == 0).sum(axis=1), np.arange(block.rows)
         if (is_empty := zeros == len(usable)).any():
             raise RowFault(
                 block.positions[is_empty][0],
                 "",
-                "the row has no size factor: it is zero in all the features that give one.\n"
+                "the row has no size factor: all the features that give one are 0 or missing.\n"
                 "Leave it out, or fit with --normalize-rows 10000.",
             )
         middles = zeros + len(usable) - 1

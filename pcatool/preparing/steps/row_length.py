@@ -13,6 +13,7 @@ class RowLength(RowNormalising):
     name = "row_length"
     choice = "length"
     description = "rows normalised to length 1"
+    sums_squares = True
 
     def sizes(self, block: Block, features: Sequence[str]) -> Array:
         return row_lengths(block.values)

@@ -17,7 +17,7 @@ from pcatool.preparing.step import Draft
 class StandardNormalVariate(RowNormalising):
     name = choice = "snv"
     description = "rows normalised to mean 0 and standard deviation 1"
-    makes_dense = is_costly = True
+    makes_dense = is_costly = sums_squares = True
 
     ddof: int
 
