@@ -40,12 +40,15 @@ class Pipeline:
             from pcatool.cluster.loading import load_on_cluster
 
             self.inputs = self.inputs._replace(share_out=load_on_cluster)
-        self.fitting = given.gather(
-            Fitting
-        )  # with a plain k in place of --choose cv, once prepared
+        # Once the table is prepared, this has a plain k in place of --choose cv.
+        self.fitting = given.gather(Fitting)
 
     def read(self) -> Table:
         fitting = self.fitting
+        demand(
+            self.given[MISSING] != "project",
+            "--missing project needs a model; to fit, give --missing iterative",
+        )
         demand(
             self.given[MISSING] != "iterative" or fitting.components or fitting.choose == "cv",
             "--missing iterative needs the number of components: give -k N or --choose cv",
@@ -66,18 +69,9 @@ class Pipeline:
         if not self.fitting.robust:
             warn_of_a_row(prepared)
         if self.fitting.choose == "cv":
-            table = prepared.table
-            self._count(
-                Draft(
-                    table,
-                    given,
-                    table.heading,
-                    self._learn_gaps,
-                    (),
-                    prepared.moments,
-                    prepared.fixed_scale,
-                )
-            )
+            steps, moments = prepared.recipe.steps, prepared.moments
+            draft = Draft(prepared.table, given, table.heading, self._learn_gaps, steps, moments)
+            self._count(replace(draft, scale=prepared.fixed_scale))
         return prepared
 
     def new_rows(self, model: LinearModel, streamed: bool = False) -> Table:

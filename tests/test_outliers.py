@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.sparse
+import scipy.stats
 from helpers import write_table
 
 import pcatool
@@ -228,3 +229,66 @@ def test_a_robust_fit_scales_and_clips_by_the_kept_rows(run, bound, has_category
     for clip in [["--clip", bound]] + [[]] * (bound == 1000):
         found = run("explain-variance", "t.csv", "--robust", "--json", "-k", 3, *options, *clip)
         np.testing.assert_allclose([c["variance"] for c in found.json["components"]], expected[:3])
+
+
+def words(random, vocabulary):
+    """Draws documents of many lengths, from six topics."""
+    topics = random.lognormal(0, 1, (6, vocabulary)) / np.arange(3, vocabulary + 3)
+    return lambda rows: random.poisson(
+        random.dirichlet([0.3] * 6, rows) @ topics * random.lognormal(1.5, 0.5, (rows, 1))
+    )
+
+
+NOT_GAUSSIAN = {
+    "rare counts": (lambda r: lambda rows: r.poisson(0.02, (rows, 150)), []),
+    "words": (lambda r: words(r, 300), ["--log1p"]),
+    "words that the fit lacks": (lambda r: words(r, 2500), ["-k", 40]),
+    "indicators": (lambda r: lambda rows: r.random((rows, 30)) < 0.03, []),
+    "skewed, with no Q": (lambda r: lambda rows: r.lognormal(size=(rows, 5)), ["-k", 5]),
+}
+
+
+@pytest.mark.parametrize("name", NOT_GAUSSIAN)
+def test_about_alpha_of_counts_and_skewed_rows_are_flagged_fitted_or_new(run, name):
+    maker, options = NOT_GAUSSIAN[name]
+    draw = maker(np.random.default_rng(1))
+    for path in ("old.npz", "new.npz"):
+        scipy.sparse.save_npz(path, scipy.sparse.csr_array(draw(1000).astype(float)), False)
+    assert flags(run("outliers", "old.npz", *options, "--save-model", "m.npz")).mean() < 0.025
+    assert 0 < flags(run("outliers", "new.npz", "--model", "m.npz")).mean() < 0.025
+
+
+def test_a_long_tail_of_outliers_does_not_raise_the_limit_of_t2():
+    table = np.random.default_rng(0).normal(size=(1000, 12)) * [8, 6, 5, *[1] * 9]
+    table[:50, :3] *= 4
+    limit = pcatool.fit(table, 3).report["limits"]["T2"]
+    assert limit == pytest.approx(999**2 / 1000 * scipy.stats.beta.isf(0.005, 3 / 2, 996 / 2))
+
+
+@pytest.mark.parametrize("count", [0, 5, 100])
+@pytest.mark.parametrize("weak", [[1.3], [1.5, 1.2]])
+def test_a_weak_component_that_the_default_share_drops_hides_no_shift(run, weak, count):
+    table = np.random.default_rng(0).normal(size=(500, 14)) * [6, 4, *weak, *[0.3] * 12][:14]
+    table[:count, -1] += 3.6
+    np.save("t.npy", table)
+    found = flags(run("outliers", "t.npy", "--report", "r.json"))
+    assert found[:count].all()
+    assert found[count:].sum() <= 10
+    if not count:
+        assert len(json.loads(Path("r.json").read_text())["components"]) == 2
+
+
+def test_a_share_that_was_given_holds_whatever_it_hides():
+    table = np.random.default_rng(0).normal(size=(500, 10)) * [6, 4, 1.3, *[0.3] * 7]
+    table[:25, -1] += 3.6
+    found = pcatool.fit(table, variance=0.9, robust=True)
+    assert (found.report["left_out"], len(found.variances)) == (25, 2)
+
+
+def test_a_wild_cell_does_not_make_outliers_of_the_rows_with_gaps(run):
+    table = np.random.default_rng(0).normal(size=(400, 6))
+    table[0, 0], table[1:41, 0] = 1e6, np.nan
+    outcome = run("outliers", write_table("t.csv", table), "--missing", "mean", "-k", 2)
+    assert flags(outcome)[0]
+    assert flags(outcome)[1:41].sum() <= 1
+    assert "median" in outcome.err

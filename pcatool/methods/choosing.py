@@ -9,6 +9,7 @@ from pcatool.methods.options import Fitting
 from pcatool.solvers.decompose import Rule
 
 _ROUNDING = 1e-12
+_STEEP, _LEAST_SHARE = 3, 0.01
 _SHARES = (0.8, 0.9, 0.95, 0.99)
 
 
@@ -29,6 +30,13 @@ def broken_stick(ratios: Array, components: int) -> int:
     """Against the expected pieces of a stick broken at random into `components`."""
     pieces = np.cumsum(1 / np.arange(components, 0, -1))[::-1] / components
     return leading(ratios > pieces[: len(ratios)] + _ROUNDING)
+
+
+def clear_of_noise(ratios: Array, components: int) -> int:
+    """Up to the last steep fall in the first half of the spectrum, from a share that matters."""
+    some = ratios[: components // 2 + 1]
+    is_edge = (some[:-1] >= _STEEP * some[1:]) & (some[:-1] >= _LEAST_SHARE)
+    return len(is_edge) - leading(~is_edge[::-1])
 
 
 def rule_for(fitting: Fitting, components: int) -> Rule | None:

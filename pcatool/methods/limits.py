@@ -28,8 +28,8 @@ class Limits(NamedTuple):
 
 def limits_of(model: LinearModel, monitor: Monitor, alpha: float, is_new: bool) -> Limits:
     """Each test runs at alpha / 2."""
-    if is_new and monitor.unseen_t2:
-        t2 = Shape(*monitor.unseen_t2).limit(alpha / 2)
+    if shape := monitor.unseen_t2 if is_new else monitor.fitted_t2:
+        t2 = Shape(*shape).limit(alpha / 2)
     else:
         count = int(np.count_nonzero(monitor.variances))
         t2 = gaussian_t2(model.recipe, model.rows, count, alpha / 2, is_new)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from pcatool.options import Options, demand, option, whole_number
+from pcatool.preparing.robustness import ROBUST
 
 
 def parse_share(text: str) -> float:
@@ -38,9 +39,7 @@ class Fitting(Options):
         "auto",
         choices=("auto", "eig", "svd", "sparse-svd", "gradient"),
     )
-    robust: bool = option(
-        "--robust/--no-robust", "", "Leave far rows out of the fit. Default: don't.", False
-    )
+    robust: bool = option(*ROBUST)
     whiten: bool = option("--whiten", "", "Give the scores variance 1.", False)
     seed: int = option("--seed", "N", "Seed of every random step. Default: 0.", 0, whole_number)
 
@@ -60,3 +59,6 @@ class Fitting(Options):
     @property
     def keeps_all(self) -> bool:
         return self.components is None and self.variance is None and self.choose is None
+
+
+(VARIANCE,) = Fitting.declared("variance")

@@ -50,6 +50,7 @@ class Judge:
     def __init__(self, model: LinearModel, monitor: Monitor, limits: Limits) -> None:
         self.model, self.limits = model, limits
         self.distances = Distances(model.recipe.scaling, monitor)
+        self._minds_moves = not monitor.expects_moves
 
     def __call__(self, values: Values) -> Verdicts:
         if is_sparse(values) and self.distances.is_difference_safe and values.shape[0]:
@@ -77,11 +78,15 @@ class Judge:
         return self._verdicts(found, worst)
 
     def _goes_by_t2(self, found: Measures) -> Array:
-        return np.asarray((found.t2 / self.limits.t2 >= found.q / self.limits.q) & ~found.has_moved)
+        is_higher = found.t2 / self.limits.t2 >= found.q / self.limits.q
+        return np.asarray(is_higher & ~self._has_moved(found))
+
+    def _has_moved(self, found: Measures) -> Array:
+        return np.asarray(found.has_moved & self._minds_moves)
 
     def _verdicts(self, found: Measures, worst: Array) -> Verdicts:
-        is_outlier = (found.t2 > self.limits.t2) | (found.q > self.limits.q) | found.has_moved
-        return Verdicts(found.t2, found.q, is_outlier, worst)
+        is_outlier = (found.t2 > self.limits.t2) | (found.q > self.limits.q)
+        return Verdicts(found.t2, found.q, is_outlier | self._has_moved(found), worst)
 
     def _judge_dense(self, values: Values) -> Verdicts:
         return _joined([self._judge(piece) for piece in row_pieces(values, least_rows=32)])
@@ -96,7 +101,7 @@ class Judge:
 
     def _judge(self, values: Values) -> Verdicts:
         split, constant = self.distances.split(values), self.distances.constant
-        has_moved = split.measures.has_moved
+        has_moved = self._has_moved(split.measures)
         shares = self._shares(split, np.square(split.residuals, out=split.residuals))
         worst = shares.argmax(axis=1)
         if has_moved.any():

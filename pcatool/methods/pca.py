@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from pcatool.errors import PcaError, counted
 from pcatool.methods import choosing
 from pcatool.methods.fit import linear_model
-from pcatool.methods.options import Fitting
+from pcatool.methods.options import VARIANCE, Fitting
 from pcatool.methods.outliers import DEFAULT_SHARE
 from pcatool.methods.parallel import parallel_rule
 from pcatool.methods.pca_fit import PCA, PcaFit
@@ -25,15 +26,18 @@ def fit_pca(prepared: PreparedTable, fitting: Fitting) -> PcaFit:
     job, asked = prepared.job, fitting.components
     _check_count(asked, prepared)
     details: dict[str, object] = {"whitened": fitting.whiten, "left_out": 0}
+    needed = 0
     if fitting.robust:
         demand(prepared.has_rows, "--robust needs rows, which a covariance lacks")
         rows = prepared.moments.rows
-        prepared = without_far_rows(prepared, _count_for_search(fitting), fitting.seed)
+        prepared, needed = without_far_rows(prepared, _count_for_search(fitting), fitting.seed)
         details["left_out"] = rows - prepared.moments.rows
     matrix = matrix_of(prepared, fitting.seed)
     count: int | Rule | None = asked or choosing.rule_for(fitting, matrix.rank_limit)
     if fitting.choose == "parallel":
         count = parallel_rule(prepared, matrix)
+    elif callable(count) and not (fitting.choose or VARIANCE in prepared.given):
+        count = _with_weak_ones(count, matrix.rank_limit, needed)  # the share is only a default
     job.progress("fitting")
     found = decompose(matrix, count, fitting.backend)
     _at_least_one(found.wanted, fitting, job)
@@ -62,16 +66,18 @@ def fit_pca(prepared: PreparedTable, fitting: Fitting) -> PcaFit:
 
 
 def _count_for_search(fitting: Fitting) -> Counting:
-    """Parallel analysis is too dear to repeat, and Kaiser's rule is its cheap relative."""
-    if fitting.choose == "parallel":
-        fitting = replace(fitting, choose="kaiser")
-    usual = Fitting(variance=DEFAULT_SHARE)
-    return lambda most: (
-        fitting.components
-        or choosing.rule_for(fitting, most)
-        or choosing.rule_for(usual, most)
-        or 1
-    )
+    """A weak real component that a rule drops would fill Q, and hide far rows there."""
+    if count := fitting.components:
+        return lambda most: count
+    # Parallel analysis is too dear to repeat, and Kaiser's rule is its cheap relative.
+    fitting = replace(fitting, choose="kaiser") if fitting.choose == "parallel" else fitting
+    usual = partial(choosing.for_share, share=DEFAULT_SHARE)
+    return lambda most: _with_weak_ones(choosing.rule_for(fitting, most) or usual, most, most)
+
+
+def _with_weak_ones(rule: Rule, components: int, most: int) -> Rule:
+    """Also keeps those that are clear of the noise, up to `most` in all."""
+    return lambda ratios: max(rule(ratios), min(choosing.clear_of_noise(ratios, components), most))
 
 
 def _check_count(asked: int | None, prepared: PreparedTable) -> None:

@@ -18,7 +18,9 @@ from pcatool.data.block import Block
 from pcatool.data.store.draw import drawn_rows
 from pcatool.data.values import Array
 from pcatool.errors import PcaError
+from pcatool.methods.choosing import leading
 from pcatool.methods.distances import Distances, Measures, rounding_floor, squares
+from pcatool.methods.groups import LEAST_GROUP, reach_of_groups
 from pcatool.methods.limits import gaussian_t2
 from pcatool.methods.pursuit import outlyingness, standardised
 from pcatool.methods.refit import are_among, axes_of, noise_variance, without_rows
@@ -38,12 +40,7 @@ _SEED_COMPONENTS, _ROWS_PER_SEED_COMPONENT = 40, 10
 _ROWS_PER_COMPONENT = 4
 _SMALL_TRIAL = 200
 _CALIBRATING_ROWS = 30_000
-# Rows in groups have a T² with under this share of a Gaussian's variance, or a gap of so many
-# deviations among their scores, beyond what few rows leave by chance.
-_FLAT, _GAP, _CHANCE_GAP = 0.25, 0.15, 50
-# A cluster of at least this share of the rows may be one more group, within so many times the
-# other groups' squared distance from their centre.
-_LEAST_GROUP, _GROUP_REACH = 0.08, 12
+_SHOWN = 0.999  # a row shows if it lies beyond this share of the sound ones
 
 
 class _Fold(NamedTuple):
@@ -54,6 +51,7 @@ class _Fold(NamedTuple):
     distances: Distances
     noise: float  # the largest variance beyond the components
     slack: Array  # each column's, in prepared units
+    step: float  # between the values of a usual column
 
     def far_limits(self, t2: Array, q: Array, rows: int) -> tuple[float, float]:
         fitted, count = self.prepared, len(self.monitor.variances)
@@ -68,29 +66,37 @@ class _Fold(NamedTuple):
         # Laurent and Massart's bound on what that much more Gaussian variance would add.
         odds = -math.log(far_chance(float(np.mean(q > of_q)), rows))
         extra = beyond.sum() + 2 * math.sqrt(odds) * np.linalg.norm(beyond) + odds * beyond.max()
-        return limit, of_q + float(extra)
+        # Counts make Q rise in steps, and the gaps between those part no cluster from the rest.
+        return limit, max(of_q + float(extra), odds / 2 * self.step**2)
 
 
-def without_far_rows(prepared: PreparedTable, counting: Counting, seed: int) -> PreparedTable:
-    """`prepared`, to be fitted to the rows that are not far."""
+def without_far_rows(
+    prepared: PreparedTable, counting: Counting, seed: int
+) -> tuple[PreparedTable, int]:
+    """`prepared`, to be fitted to the other rows; and how many components show the far ones."""
     prepared.job.progress("finding far rows")
     trial = draw_trial(prepared, seed)
     if trial.rows < _LEAST_ROWS:
-        return prepared
+        return prepared, 0
     try:
-        far = _far_positions(prepared, trial, counting, seed)
+        far, fold = _far_positions(prepared, trial, counting, seed)
     except PcaError:  # most of the rows are all alike, so there is nothing to judge the others by
-        return prepared
+        return prepared, 0
     if not len(far):
-        return prepared
+        return prepared, 0
+    needed = _count_that_shows(
+        trial.measured(fold.distances), are_among(trial.positions, far), fold
+    )
     prepared = narrowed(prepared, lambda store: without_rows(store, far))
     marked = prepared.table.store.view(
         lambda block: block.with_per_row(LEFT_OUT, are_among(block.positions, far))
     )
-    return replace(prepared, table=prepared.table._replace(store=marked))
+    return replace(prepared, table=prepared.table._replace(store=marked)), needed
 
 
-def _far_positions(prepared: PreparedTable, trial: Trial, counting: Counting, seed: int) -> Array:
+def _far_positions(
+    prepared: PreparedTable, trial: Trial, counting: Counting, seed: int
+) -> tuple[Array, _Fold]:
     whole, rows = trial.fitted_to(np.ones(trial.rows, bool)), prepared.moments.rows
     count = min(max(trial.rows // _ROWS_PER_SEED_COMPONENT, 3), _SEED_COMPONENTS)
     monitor = axes_of(whole, count)
@@ -119,9 +125,20 @@ def _far_positions(prepared: PreparedTable, trial: Trial, counting: Counting, se
     positions, t2, q, lengths, is_drawn = found.T
     limits = fold.far_limits(t2[is_drawn > 0], q[is_drawn > 0], rows)
     is_far = ~_are_near(t2, q, limits, rows)
-    if is_far.sum() >= _LEAST_GROUP * rows:
-        is_far &= lengths > _reach_of_groups(trial, ~is_far[: trial.rows], fold)
-    return np.sort(positions[is_far]).astype(np.int64)
+    if is_far.sum() >= LEAST_GROUP * rows:
+        sound = trial.measured(fold.distances, ~is_far[: trial.rows])
+        is_far &= lengths > reach_of_groups(sound, fold.monitor.variances)
+    return np.sort(positions[is_far]).astype(np.int64), fold
+
+
+def _count_that_shows(found: Measures, is_far: Array, fold: _Fold) -> int:
+    """With fewer components, some of the far rows would lie among the others."""
+    parts = np.square(found.scores)
+    t2 = np.cumsum(parts * fold.distances.precisions, axis=1)
+    q = (found.q + parts.sum(axis=1))[:, None] - np.cumsum(parts, axis=1)
+    is_out = [(x > np.quantile(x[~is_far], _SHOWN, axis=0))[is_far] for x in (t2, q)]
+    shown = (is_out[0] | is_out[1]).sum(axis=0)
+    return len(shown) + 1 - leading(shown[::-1] >= shown[-1])
 
 
 def _are_near(t2: Array, q: Array, limits: tuple[float, float], rows: int | None = None) -> Array:
@@ -185,22 +202,9 @@ def _fit_fold(trial: Trial, prepared: PreparedTable, count: int | Rule) -> _Fold
     slack = trial.slack(prepared)
     eased = replace(monitor, variances=monitor.variances + slack @ np.square(monitor.axes))
     noise = noise_variance(monitor, scaling.total_variance, rows)
-    return _Fold(prepared, monitor, Distances(scaling, eased), noise, slack)
-
-
-def _reach_of_groups(trial: Trial, is_sound: Array, fold: _Fold) -> float:
-    """The squared distance within which a cluster is just one more of the table's groups."""
-    variances = fold.monitor.variances
-    sound = trial.measured(fold.distances, is_sound)
-    white = sound.scores / np.sqrt(variances)
-    gaussian = 2 * np.arange(1, len(variances) + 1)
-    is_flat = np.cumsum(np.square(white), axis=1).var(axis=0) < _FLAT * gaussian
-    tenth = len(white) // 10
-    gaps = np.diff(np.sort(white, axis=0)[tenth : len(white) - tenth], axis=0).max(axis=0)
-    grouped = np.flatnonzero(is_flat | (gaps > _GAP + _CHANCE_GAP / len(white)))
-    if not len(grouped):
-        return 0.0
-    return float(_GROUP_REACH * variances[: grouped[-1] + 1].sum() + np.median(sound.q))
+    return _Fold(
+        prepared, monitor, Distances(scaling, eased), noise, slack, trial.usual_step(prepared)
+    )
 
 
 def _own_q(found: Measures, fitted_rows: int) -> Array:

@@ -32,6 +32,7 @@ class Trial:
         self._prepared, plain = prepared, prepared.scaling
         self._is_tied, steps = _ties(sample.values)
         self._is_tied &= plain.varies
+        self._steps = steps
         self._least_spread = np.where(self._is_tied, np.minimum(steps / 2, plain.spread), 0)
         # Half a step is a scale for counts, and one that outliers have not stretched.
         self._is_counted = self._is_tied & (steps == steps.round()) & (plain.scale == plain.spread)
@@ -52,6 +53,12 @@ class Trial:
         """The variance that each column lacks in `fitted`, or all that it must have."""
         has = 0 if whole_variance else np.square(fitted.scaling.prepared_spread)
         return np.asarray(np.maximum(np.square(self._least_spread / fitted.scaling.scale) - has, 0))
+
+    def usual_step(self, fitted: PreparedTable) -> float:
+        """In prepared units, if most columns are tied, as those of sparse counts are; else 0."""
+        steps = np.where(self._is_tied, self._steps, 0) / fitted.scaling.scale
+        shown = np.sort(steps[np.isfinite(steps) & fitted.scaling.varies])
+        return float(shown[(len(shown) - 1) // 2])
 
     def measured(self, distances: Distances, chosen: Array | None = None) -> Measures:
         return distances(self._values if chosen is None else self._values[chosen])

@@ -5,6 +5,7 @@ A fit bends towards its own rows, so their Q is too small to give a limit for ne
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -20,36 +21,81 @@ from pcatool.methods.limits import gaussian_t2
 from pcatool.methods.refit import noise_variance
 from pcatool.methods.tails import Shape, far_limit, power_sums
 from pcatool.model.monitor import Monitor
+from pcatool.preparing.moments import Moments
 from pcatool.preparing.recipe import PreparedTable
+from pcatool.preparing.robustness import ROBUST
 
 _USUAL_TAIL = 0.005
+# Beta gives way if this share of the rows passes its limit, and their quartiles are so much wider.
+_TOLERATED, _WIDER = 2 * _USUAL_TAIL, 1.3
+_ENOUGH_FOR_A_TAIL, _FEW_LONE_CELLS = 100, 3
 
 
 def measured(monitor: Monitor, prepared: PreparedTable) -> Monitor:
     """`monitor` with the shapes of T² and Q. It was fitted to `prepared`."""
     prepared.job.progress("measuring residuals")
     count, total = int(np.count_nonzero(monitor.variances)), prepared.scaling.total_variance
-    if count == prepared.scaling.varies.sum() or not prepared.has_rows:
+    has_q = count < prepared.scaling.varies.sum()
+    # A plain fit of every component is seldom meant for judging rows, so it is spared the pass.
+    if not prepared.has_rows or not (has_q or prepared.given[ROBUST]):
         return monitor
-    share = SAMPLE_ROWS / prepared.moments.rows
+    share, store = SAMPLE_ROWS / prepared.moments.rows, prepared.fitted
+    if not has_q:
+        store = store.view(lambda block: block.where(drawn_rows(block, share, 0)))
     work = partial(
         _measure, Distances(prepared.scaling, monitor), _Pull.of(monitor, prepared), share
     )
-    sums, parts = zip(*prepared.fitted.map(work), strict=True)
-    monitor = replace(monitor, residuals=list(Shape.of_powers(np.sum(sums, axis=0), total)))
-    t2, q, weights = _stacked(list(held_out(prepared, monitor.variances[:count])) or list(parts))
+    sums, own_t2, parts = zip(*store.map(work), strict=True)
+    refitted = list(held_out(prepared, monitor.variances[:count])) if has_q else []
+    monitor = replace(
+        monitor,
+        residuals=list(Shape.of_powers(np.sum(sums, axis=0), total)),
+        fitted_t2=_unless_beta(np.concatenate(own_t2), prepared, count),
+        expects_moves=_expects_moves(prepared.moments),
+    )
+    return _with_unseen(monitor, prepared, _stacked(refitted or list(parts)))
+
+
+def _unless_beta(t2: Array, prepared: PreparedTable, count: int) -> Sequence[float]:
+    """The shape of the fitted rows' T², if neither its tail nor its middle is a Gaussian's.
+
+    A long tail alone may be of outliers, which must not raise their own limit.
+    """
+    if len(t2) < _ENOUGH_FOR_A_TAIL:
+        return ()
+    beta = partial(gaussian_t2, prepared.recipe, prepared.moments.rows, count, is_new=False)
+    usual, tolerated = beta(_USUAL_TAIL), _TOLERATED * len(t2)
+    if np.count_nonzero(t2 > usual) <= tolerated + 3 * tolerated**0.5:
+        return ()
+    low, high = np.sort(t2)[[len(t2) // 4, 3 * len(t2) // 4]]
+    if high <= low * (beta(0.25) / beta(0.75)) ** _WIDER:
+        return ()
+    shape = Shape.of(t2[t2 <= far_limit(t2, len(t2))]).as_squares()
+    return list(shape) if shape.limit(_USUAL_TAIL) > usual else ()
+
+
+def _expects_moves(moments: Moments) -> bool:
+    """New rows enter empty columns as often as fitted rows are alone in one (Good and Turing)."""
+    # A column's sum is its length if it has one cell that is not zero.
+    is_lone = abs(abs(moments.mean) * moments.rows**0.5 - moments.size) < 1e-9 * moments.size
+    return bool(is_lone.sum() > max(_USUAL_TAIL * moments.rows, _FEW_LONE_CELLS))
+
+
+def _with_unseen(monitor: Monitor, prepared: PreparedTable, unseen: Unseen) -> Monitor:
+    t2, q, weights = unseen
     if not len(t2):  # the sample has no row with any weight
         return monitor
     # Outliers among the fitted rows say nothing of how far normal ones lie.
-    rows = prepared.moments.rows
+    rows, count = prepared.moments.rows, int(np.count_nonzero(monitor.variances))
     is_near = t2 <= far_limit(t2, len(t2))
-    noise = noise_variance(monitor, total, rows)
+    noise = noise_variance(monitor, prepared.scaling.total_variance, rows)
     is_near &= q <= far_limit(q, len(q), noise, rounding_floor(prepared.scaling))
     of_t2, of_q = (_foretold(values[is_near], weights[is_near]) for values in (t2, q))
     # F is exact where it holds, so it gives way only to a difference beyond chance.
     by_f = gaussian_t2(prepared.recipe, rows, count, _USUAL_TAIL, is_new=True)
     doubt = 5 * (1 + of_t2.skewness) * of_t2.deviation / _independent(t2[is_near]) ** 0.5
     is_f = abs(of_t2.limit(_USUAL_TAIL) - by_f) <= doubt or not of_t2.deviation
+    is_f &= not monitor.fitted_t2
     return replace(monitor, unseen_t2=() if is_f else list(of_t2), unseen_q=list(of_q))
 
 
@@ -106,8 +152,12 @@ class _Pull(NamedTuple):
         return Unseen(t2 * self.stretch, q * self.stretch, weights)
 
 
-def _measure(distances: Distances, pull: _Pull, share: float, block: Block) -> tuple[Array, Unseen]:
-    found, is_drawn = distances.quickly(block.values), drawn_rows(block, share, 0)
+def _measure(
+    distances: Distances, pull: _Pull, share: float, block: Block
+) -> tuple[Array, Array, Unseen]:
+    """The power sums of Q; and of a sample, T² as it is and both as if unseen."""
+    found, weights = distances.quickly(block.values), block.weights_or_ones
+    is_drawn = drawn_rows(block, share, 0) & (weights > 0)
     drawn = Measures(*(field[is_drawn] for field in found))
     sums = power_sums(found.q / distances.scaling.total_variance, block.weights)
-    return sums, pull(drawn, block.weights_or_ones[is_drawn])
+    return sums, drawn.t2, pull(drawn, weights[is_drawn])

@@ -22,7 +22,10 @@ class Monitor:
     # Of rows that the fit did not see. Without them T² is taken as F, and Q as `residuals`.
     unseen_t2: Sequence[float] = ()
     unseen_q: Sequence[float] = ()
+    fitted_t2: Sequence[float] = ()  # where the fitted rows show that their T² is not Beta
+    expects_moves: bool = False  # of constant features, as new rows of counts have new words
 
     def fits(self, features: int) -> bool:
-        is_whole = len(self.residuals) == 3 and {len(self.unseen_t2), len(self.unseen_q)} <= {0, 3}
+        optional = (self.unseen_t2, self.unseen_q, self.fitted_t2)
+        is_whole = len(self.residuals) == 3 and set(map(len, optional)) <= {0, 3}
         return self.axes.shape == (features, len(self.variances)) and is_whole

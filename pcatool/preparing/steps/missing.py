@@ -15,6 +15,7 @@ from pcatool.data.values import Array, is_sparse, rows_with, stored_cells, with_
 from pcatool.errors import PcaError, counted, listed
 from pcatool.options import Given, Option, demand, either
 from pcatool.preparing.cautions import warn_of_sentinels
+from pcatool.preparing.robustness import ROBUST, sound_means
 from pcatool.preparing.scaling_rules import check_weight
 from pcatool.preparing.step import Draft, Step
 
@@ -50,22 +51,24 @@ class Missing(Step):
         return True
 
     @classmethod
-    def fit(cls, draft: Draft) -> Draft:
-        policy = draft.given[MISSING] or "error"
+    def check(cls, given: Given) -> None:
         demand(
-            policy != "project", "--missing project needs a model; to fit, give --missing iterative"
-        )
-        demand(
-            COMPLETED not in draft.given or policy in _FILLING,
+            COMPLETED not in given or given[MISSING] in _FILLING,
             f"--completed needs a way to fill the gaps: --missing {either(_FILLING)}",
         )
+
+    @classmethod
+    def fit(cls, draft: Draft) -> Draft:
+        policy = draft.given[MISSING] or "error"
         draft = replace(draft, missing_cells=int(draft.moments.missing.sum()))
         warn_of_sentinels(draft.table, draft.moments)
         if policy == "drop-rows":
             return _without_gapped_rows(draft)
         if draft.missing_cells:
             draft = _without_gapped_columns(draft, policy)
-        draft = _filled(replace(draft, means=draft.moments.mean), policy)
+        is_robust = policy == "mean" and draft.given[ROBUST]
+        means = sound_means(draft) if is_robust else draft.moments.mean
+        draft = _filled(replace(draft, means=means), policy)
         return replace(draft, tables={COMPLETED.name: draft.table})
 
     @property
@@ -130,7 +133,8 @@ def _filled(draft: Draft, policy: str) -> Draft:
         return draft.then(Missing(policy, _LOW_SHARE * _least_positive(draft)))
     step = Missing(policy, draft.means if policy == "mean" else None)
     table = step.over(draft.table) if moments.missing.any() else draft.table
-    return draft.then(step, moments.filled_with_means(), table)
+    are_means = np.array_equal(draft.means, moments.mean, equal_nan=True)
+    return draft.then(step, moments.filled_with_means() if are_means else None, table)
 
 
 def _least_positive(draft: Draft) -> Array:

@@ -1,0 +1,36 @@
+"""What a robust fit asks of the steps, which are fitted before its far rows are known."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pcatool.data.store.draw import drawn_rows
+from pcatool.data.values import Array
+from pcatool.errors import listed
+from pcatool.options import Option
+from pcatool.preparing.step import Draft
+
+ROBUST = Option("--robust/--no-robust", "", "Leave far rows out of the fit. Default: don't.", False)
+_CELLS, _LEAST_ROWS = 100_000, 200  # of the sample
+_FAR = 2  # interquartile ranges
+
+
+def sound_means(draft: Draft) -> Array:
+    """The means, or the median where wild cells took one so far that filled rows would be far."""
+    moments, store = draft.moments, draft.table.store
+    means, gapped = moments.mean, np.flatnonzero(moments.missing)
+    # Counts and genotypes have quartiles that tie, which tell nothing.
+    if not len(gapped) or store.sparse or store.by_columns:
+        return means
+    share = max(_CELLS / len(gapped), _LEAST_ROWS) / moments.rows
+    parts = store.unlabelled().map(lambda b: b.dense[drawn_rows(b, share, 0)][:, gapped])
+    cells = np.sort(np.concatenate(list(parts)), axis=0)
+    if not len(cells):
+        return means
+    places = np.outer([1, 2, 3], np.count_nonzero(~np.isnan(cells), axis=0)) // 4
+    low, medians, high = np.take_along_axis(cells, places, axis=0)
+    if (is_far := (high > low) & (abs(means[gapped] - medians) > _FAR * (high - low))).any():
+        names = listed([draft.table.heading.features[at] for at in gapped[is_far].tolist()], 3)
+        draft.job.note(f"{names}: far values bend the mean, so gaps get the median")
+        means[gapped[is_far]] = medians[is_far]
+    return means
