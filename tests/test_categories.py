@@ -127,4 +127,4 @@ def test_a_category_alone_is_projected_without_any_of_the_numbers(run, path):
     ],
 )
 def test_names_are_ordered_by_the_numbers_in_them(names):
-    assert sorted(names[::-1], key=naturally) == names
+    assert sorted([*names[1:], names[0]], key=naturally) == names

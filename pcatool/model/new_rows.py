@@ -8,7 +8,6 @@ from dataclasses import replace
 from pcatool.data.table import Heading, Table
 from pcatool.errors import PcaError
 from pcatool.model.linear import LinearModel, component_names
-from pcatool.model.projection import projecting
 from pcatool.options import demand
 from pcatool.preparing.recipe import Recipe
 from pcatool.preparing.steps.categorical import Categorical
@@ -32,6 +31,8 @@ def with_policy(model: LinearModel, policy: str | None) -> Recipe:
     anew = Missing(str(policy), recipe.means if policy == "mean" else None)
     others = [step for step in recipe.steps if not isinstance(step, Missing | FillByComponents)]
     if policy == "project":
+        from pcatool.model.projection import projecting
+
         others = list(projecting(model, others))
     return replace(recipe, steps=(anew, *others))
 
