@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from pcatool.data.table import Table
@@ -16,10 +17,11 @@ from pcatool.model.new_rows import load_new_rows, load_scores, with_policy
 from pcatool.options import Given, demand
 from pcatool.preparing.cautions import warn_of_a_row
 from pcatool.preparing.covariance import is_covariance
-from pcatool.preparing.fitting import check_steps, fit_recipe, label_wishes
+from pcatool.preparing.fitting import Measuring, check_steps, fit_recipe, label_wishes
 from pcatool.preparing.moments import measure
 from pcatool.preparing.recipe import PreparedTable, Recipe
-from pcatool.preparing.scaling_rules import DDOF, SCALE, SCALE_BY, fit_scaling
+from pcatool.preparing.scaling_rules import CENTER, DDOF, SCALE, SCALE_BY, fit_scaling
+from pcatool.preparing.squaring import measure_and_square
 from pcatool.preparing.step import Draft, Step
 from pcatool.preparing.steps.categorical import CATEGORICAL, scaling_numbers
 from pcatool.preparing.steps.missing import MISSING
@@ -65,7 +67,7 @@ class Pipeline:
         if self.given[SCALE]:
             implied.pop(SCALE_BY.name, None)
         given = self.given.with_defaults(implied)
-        prepared = fit_recipe(table, given, self._learn_gaps)
+        prepared = fit_recipe(table, given, self._learn_gaps, self._measuring(given))
         if not self.fitting.robust:
             warn_of_a_row(prepared)
         if self.fitting.choose == "cv":
@@ -104,6 +106,14 @@ class Pipeline:
         prepared = self.as_it_is(table, model.recipe)
         method = method._replace(name=model.method, prefix=model.prefix)
         return LinearFit(method=method, backend="model", prepared=prepared, model=model)
+
+    def _measuring(self, given: Given) -> Measuring:
+        """With the cross-product in the same pass, if the fit is going to ask for it."""
+        fitting = self.fitting
+        if fitting.backend == "svd" or not given[CENTER]:
+            return measure
+        may_be_rough = fitting.backend == "auto" and not (given[SCALE] or given[SCALE_BY])
+        return partial(measure_and_square, rough_count=fitting.components if may_be_rough else None)
 
     def _count(self, draft: Draft) -> int:
         if self.fitting.components is None:

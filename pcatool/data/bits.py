@@ -8,6 +8,7 @@ from pcatool.data.values import Array, gather
 
 _PROBE_BYTES = 2048
 _MOST_CROWDED = 0.05
+_FEW_FLAGS = 1 << 17
 
 
 def pack(flags: Array) -> Array:
@@ -36,12 +37,16 @@ def later(words: Array, first: int = 0) -> Array:
 
 
 def between(offsets: Array, size: int) -> Array:
-    """Set from each even one of `offsets` up to the next: a running parity, in `size` words."""
-    words = np.zeros(size, "<u8")
-    np.add.at(words, offsets >> 6, np.uint64(1) << (offsets & 63).astype(np.uint64))
-    for shift in (1, 2, 4, 8, 16, 32):
-        words ^= words << shift
-    words[1:] ^= -np.bitwise_xor.accumulate(words[:-1] >> 63)
+    """Set from each even one of `offsets` up to the next, in `size` words.
+
+    As one long number, that is the sum of 2^stop - 2^start. It borrows from the words between.
+    """
+    holders = offsets >> 6
+    borrows = np.arange(len(offsets) + 1, dtype="<u8") & 1
+    words = np.repeat(-borrows, np.diff(holders, prepend=-1, append=size - 1))
+    powers = np.uint64(1) << (offsets & 63).astype(np.uint64)
+    np.negative(powers[::2], out=powers[::2])
+    np.add.at(words, holders, powers)
     return words
 
 
@@ -67,7 +72,8 @@ def positions(words: Array) -> Array:
 
 
 def where(flags: Array) -> Array:
-    return positions(pack(flags))
+    """`np.flatnonzero`."""
+    return np.flatnonzero(flags) if flags.size < _FEW_FLAGS else positions(pack(flags))
 
 
 def _bit_by_bit(packed: Array) -> Array:

@@ -43,6 +43,11 @@ class Labels(ABC):
         """The runs between neighbouring `cuts`."""
 
     @property
+    def kind(self) -> object:
+        """Equal for columns that stack with no change of type."""
+        return type(self)
+
+    @property
     def is_text(self) -> bool:
         return False
 
@@ -197,6 +202,11 @@ class ArrowLabels(Labels):
     @property
     def nbytes(self) -> int:
         return int(self._array.nbytes)
+
+    @property
+    def kind(self) -> object:
+        # Categories of one type still differ in their levels.
+        return self if "dictionary<" in str(self._array.type) else self._array.type
 
     @property
     def is_text(self) -> bool:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from pcatool.data import bits
 from pcatool.data.block import Block
 from pcatool.data.values import Array, Values
 
@@ -36,7 +37,7 @@ def unpacked(values: Array) -> Array:
     whole, divisor = _fraction(values)
     numbers = whole / divisor
     if whole.min(initial=0) == _GAP:
-        numbers.put(np.flatnonzero(whole == _GAP), np.nan)
+        numbers.put(bits.where(whole == _GAP), np.nan)
     return numbers
 
 

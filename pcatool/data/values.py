@@ -132,15 +132,19 @@ def first_cell(values: Values, flagged_cells: Array) -> tuple[int, int]:
     return int(rows[0]), int(columns[0])
 
 
-def pick_columns(values: Kind, positions: Array) -> Kind:
-    """`values[:, positions]`, without a copy where that is a plain run of columns."""
+def as_index(positions: Array) -> Array | slice:
+    """A plain run as a slice, which takes no copy."""
     count = len(positions)
     is_run = count and positions[-1] - positions[0] == count - 1 and (np.diff(positions) == 1).all()
-    if is_run and count == values.shape[1]:
-        return values
-    if is_run:
-        return values[:, positions[0] : positions[-1] + 1]
-    return values[:, positions] if is_sparse(values) else values.take(positions, axis=1)
+    return slice(int(positions[0]), int(positions[-1]) + 1) if is_run else positions
+
+
+def pick_columns(values: Kind, positions: Array | slice) -> Kind:
+    """`values[:, positions]`, without a copy where that is a plain run of columns."""
+    index = positions if isinstance(positions, slice) else as_index(positions)
+    if isinstance(index, slice):
+        return values if index == slice(0, values.shape[1]) else values[:, index]
+    return values[:, index] if is_sparse(values) else values.take(index, axis=1)
 
 
 def to_dense(values: Values) -> Array:

@@ -35,8 +35,10 @@ from pcatool.preparing.step import Draft, Step
 from pcatool.preparing.steps import STEPS
 from pcatool.preparing.steps.categorical import CATEGORICAL, mixed_scale
 from pcatool.preparing.steps.clip import CLIP, Clip
+from pcatool.preparing.steps.missing import Missing
 from pcatool.reading.columns import LabelWishes
 
+Measuring = Callable[[Store], Moments]
 _STEP_OPTIONS = tuple({o.name: o for step in STEPS for o in step.options}.values())
 PREPARING_OPTIONS = (MATRIX, OBSERVATIONS, *_STEP_OPTIONS, *SCALING_OPTIONS)
 _ROBUST = Option("--robust", "", "", False)  # the methods declare it
@@ -56,16 +58,21 @@ def label_wishes(given: Given) -> LabelWishes:
     return LabelWishes(lists, any(wish.are_features for wish in wishes))
 
 
-def fit_recipe(table: Table, given: Given, learn_gaps: Callable[[Draft], Step]) -> PreparedTable:
+def fit_recipe(
+    table: Table, given: Given, learn_gaps: Callable[[Draft], Step], measuring: Measuring
+) -> PreparedTable:
+    """`measuring` takes the moments of a table that no step changes, and may do more."""
     if is_covariance(given):
         return prepare_covariance(table, given)
     if MATRIX not in given:
         refuse_symmetric(table)
     table.store.job.progress("measuring columns")
     draft = Draft(table, given, table.heading, learn_gaps)
-    for step in STEPS:
-        if step.is_asked(given):
-            draft = step.fit(draft)
+    steps = [step for step in STEPS if step.is_asked(given)]
+    if steps == [Missing]:
+        draft.known_moments = measuring(table.store)
+    for step in steps:
+        draft = step.fit(draft)
     prepared = with_scaling(draft)
     # Only a robust fit needs these rows, which would otherwise take up memory.
     if given[_ROBUST] and draft.before and isinstance(draft.steps[-1], Clip):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.data import two_bits
+from pcatool.data import bits, two_bits
 from pcatool.data.block import Block
 from pcatool.data.store import Store
 from pcatool.data.store.column_runs import ColumnRuns, Run
@@ -43,6 +43,7 @@ class Moments(NamedTuple):
     root: Array  # of the weighted sum of squared deviations
     low: Array  # the extremes of a dense table; a sparse one has zeros here
     high: Array
+    cross: Array | None = None  # XᵀX of the rows less `origin`, if the same pass took it
 
     @property
     def mean(self) -> Array:
@@ -67,7 +68,7 @@ class Moments(NamedTuple):
         return (self.rows - ddof) * (self.weight / self.rows)
 
     def of_columns(self, kept: Array) -> Moments:
-        return Moments(*self[:3], *(field[kept] for field in self[3:]))
+        return Moments(*self[:3], *(field[kept] for field in self[3:-1]))
 
     def filled_with_means(self) -> Moments:
         whole = np.ones(len(self.root), np.intp)
@@ -99,7 +100,7 @@ def _measure_columns(runs: ColumnRuns) -> Moments:
         return [(m, np.asarray(np.isnan(slab[m.missing > 0]).any(axis=0))) for m, slab in found]
 
     parts, gaps = zip(*chain.from_iterable(runs.job.map(of_run, runs.runs)), strict=True)
-    per_column = map(np.concatenate, zip(*(part[3:] for part in parts), strict=True))
+    per_column = map(np.concatenate, zip(*(part[3:-1] for part in parts), strict=True))
     return Moments(runs.rows, int(reduce(operator.or_, gaps).sum()), runs.rows, *per_column)
 
 
@@ -118,9 +119,8 @@ def _measure_genotypes(packed: Array, rows: int) -> tuple[Moments, Array]:
 def measure_block(block: Block) -> Moments:
     values, weights = block.values, block.weights
     if not block.rows:
-        return Moments(
-            0, 0, 0, *np.zeros((5, values.shape[1])), *np.full((2, values.shape[1]), np.nan)
-        )
+        none = np.zeros(values.shape[1])
+        return Moments(0, 0, 0, none, none, none, none, none, *extremes(block.dense))
     with np.errstate(all="ignore"):
         found = _measure(values, weights)
         units = _units(values, found)
@@ -128,7 +128,7 @@ def measure_block(block: Block) -> Moments:
             return found
         in_units = with_cells(values, stored_cells(values) / by_column(values, units))
         found = _measure(in_units, weights)
-        return Moments(*found[:5], *(field * units for field in found[5:]))
+        return Moments(*found[:5], *(field * units for field in found[5:-1]))
 
 
 def _measure(values: Values, weights: Array | None) -> Moments:
@@ -161,19 +161,26 @@ def _measure_dense(values: Array, weights: Array | None) -> Moments:
     deviations = values - origin
     sums, gaps = each @ deviations, np.empty(0, np.intp)
     if np.isnan(sums).any():
-        gaps = np.flatnonzero(np.isnan(values))
+        gaps = bits.where(np.isnan(values))
         deviations.put(gaps, 0)
         sums = each @ deviations
     weighted = deviations if weights is None else deviations * weights[:, None]
     squares = np.einsum("ij,ij->j", weighted, deviations)
-    return _moments(each, *np.divmod(gaps, max(width, 1)), origin, sums, squares)._replace(
-        low=_extreme(np.fmin, values), high=_extreme(np.fmax, values)
-    )
+    low, high = extremes(values)
+    found = _moments(each, *np.divmod(gaps, max(width, 1)), origin, sums, squares)
+    return found._replace(low=low, high=high)
+
+
+def extremes(values: Array) -> tuple[Array, Array]:
+    """Of each column; NaN where it has no number."""
+    return _extreme(np.fmin, values), _extreme(np.fmax, values)
 
 
 def _extreme(pick: np.ufunc, values: Array) -> Array:
     """Of each column. Several short rows are taken as a long one, which is many times quicker."""
     rows, width = values.shape
+    if not rows:
+        return np.full(width, np.nan)
     run = _LONG_ROW // max(width, 1)
     if values.flags.c_contiguous and 1 < run < rows and width:
         even = rows // run * run

@@ -15,6 +15,7 @@ from pcatool.options import Given
 from pcatool.preparing.moments import Moments, measure
 from pcatool.preparing.scaling import Scaling
 from pcatool.preparing.scaling_rules import fit_scaling
+from pcatool.preparing.squaring import measure_and_square
 from pcatool.preparing.step import Step
 from pcatool.system.job import Job
 
@@ -101,7 +102,7 @@ class PreparedTable:
 
     def fitted_to(self, rows: Store, scale: Array | None = None) -> PreparedTable:
         """Centred and scaled by only some of the rows, which are then the ones to fit."""
-        moments = measure(rows)
+        moments = measure(rows) if self.moments.cross is None else measure_and_square(rows)
         if scale is None and self.fixed_scale is not None and self.scale_of:
             # Clipped rows no longer show their scale, but they do show how it changes.
             scale = self.fixed_scale / self.scale_of(self.moments) * self.scale_of(moments)

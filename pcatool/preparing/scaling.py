@@ -109,14 +109,16 @@ class Scaling:
         """Shifts the columns whose centre is over `reach` standard deviations from zero."""
         is_far = self.varies & (abs(self.center) / reach > self.spread)
         # A dense block is copied to shift any of its columns, so it may as well shift them all.
-        return self._affine(self.center * (is_far if sparse else is_far.any()))
+        return self.shifted_by(self.center * (is_far if sparse else is_far.any()))
 
     def whole_affine(self) -> Affine:
         """Shifts by whole numbers where it can, which leaves whole numbers whole."""
         whole = self.center.round()
-        return self._affine(np.where(abs(self.center - whole) <= self.spread, whole, self.center))
+        return self.shifted_by(
+            np.where(abs(self.center - whole) <= self.spread, whole, self.center)
+        )
 
-    def _affine(self, shift: Array) -> Affine:
+    def shifted_by(self, shift: Array) -> Affine:
         unit = power_of_two_units(np.where(self.varies, self.spread, abs(self.center)))
         offset = ((self.center - shift) + self.center_rest) / unit
         weight = np.where(self.varies, unit / self.scale, 0)

@@ -54,8 +54,11 @@ class RowMatrix(Matrix):
 
     def cross_product(self) -> Array:
         affine = self._for_squares
-        store = self.store.serial() if self.width >= WIDE_GRAM else self.store
-        product: Array = store.fold(partial(_square, affine), operator.add).matrix()
+        if self._moments.cross is None:
+            store = self.store.serial() if self.width >= WIDE_GRAM else self.store
+            product: Array = store.fold(partial(_square, affine), operator.add).matrix()
+        else:
+            product = self._moments.cross.copy()
         if self.size < self.width:
             product = product[np.ix_(self.active, self.active)]
         offset, weight = affine.offset[self.active], affine.weight[self.active]
@@ -105,6 +108,8 @@ class RowMatrix(Matrix):
 
     @cached_property
     def _for_squares(self) -> Affine:
+        if self._moments.cross is not None:
+            return self._divided(self.scaling.shifted_by(self._moments.origin))
         if self.store.has_bytes and not self.store.sparse:
             return self._divided(self.scaling.whole_affine())
         return self._divided(self.scaling.affine(self.store.sparse, SQUARE_REACH))

@@ -27,6 +27,7 @@ class Job(ExitStack):
         self.threads = resources.threads or int(min(usable_cpus(), threads_that_fit()))
         self.cluster = resources.cluster
         self.warnings: list[str] = []
+        self.is_live = False  # rows are answered as they arrive from a pipe
         if self.threads < (os.cpu_count() or 1):
             self.enter_context(blas().limit(limits=self.threads))
         self._maps: WeakSet[Generator[Any, None, None]] = WeakSet()
@@ -49,7 +50,7 @@ class Job(ExitStack):
         """Leave the terminal to the results."""
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        results = ordered_map(function, items, self.threads)
+        results = ordered_map(function, items, self.threads, self.is_live)
         self._maps.add(results)
         return results
 

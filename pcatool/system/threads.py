@@ -7,10 +7,10 @@ import queue
 import sys
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from itertools import islice
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar, cast
 
 from pcatool.system.limits import cpu_quota
 
@@ -59,21 +59,25 @@ serial_blas = _SerialBlas()
 
 
 def ordered_map(
-    function: Callable[[Item], Result], items: Iterable[Item], threads: int
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int, is_live: bool = False
 ) -> Generator[Result, None, None]:
-    """`map` on `threads` threads, a few items ahead of its consumer. One item starts no thread."""
+    """`map` on `threads` threads, a few items ahead of its consumer. One item starts no thread.
+
+    The consumer is one of the threads, unless the items are live: it would then wait on a slow
+    pipe while results were ready.
+    """
     _keep_working_memory()
     if threads == 1 or (isinstance(items, list) and len(items) < 2):
         yield from map(function, items)
     elif isinstance(items, list):
-        yield from _pooled_map(function, iter(items), threads)
+        yield from _Pool(function, iter(items), threads).results(helps=True)
     else:
         remaining = iter(items)
         yield from map(function, islice(remaining, 1))
         if (second := next(remaining, _END)) is not _END:
             remaining = _prepend(second, remaining)
             del second
-            yield from _pooled_map(function, remaining, threads)
+            yield from _Pool(function, remaining, threads).results(helps=not is_live)
 
 
 def _prepend(first: Item, rest: Iterator[Item]) -> Iterator[Item]:
@@ -91,45 +95,58 @@ def _keep_working_memory() -> None:
     bytes(30 << 20)
 
 
-def _pooled_map(
-    function: Callable[[Item], Result], items: Iterator[Item], threads: int
-) -> Iterator[Result]:
-    """Each thread draws its own items: a thread that fed them would only compete for the GIL.
+class _Pool(Generic[Item, Result]):
+    """Each thread draws its own items: a thread that fed them would only compete for the GIL."""
 
-    The consumer draws none, so results flow while a slow pipe keeps the threads waiting.
-    """
-    slots: queue.SimpleQueue[_Slot] = queue.SimpleQueue()  # in the order of the items
-    room, drawing, is_over = threading.Semaphore(2 * threads + 1), threading.Lock(), False
+    def __init__(
+        self, function: Callable[[Item], Result], items: Iterator[Item], threads: int
+    ) -> None:
+        self._function, self._items, self._threads = function, items, threads
+        self._slots: queue.SimpleQueue[_Slot] = queue.SimpleQueue()  # in the order of the items
+        self._room, self._drawing = threading.Semaphore(2 * threads + 1), threading.Lock()
+        self._is_over = False
 
-    def work(busy: threading.Lock) -> None:
-        while room.acquire() and not is_over:
-            slot: _Slot = queue.SimpleQueue()
+    def results(self, helps: bool) -> Iterator[Result]:
+        locks = [threading.Lock() for _ in range(self._threads - helps)]
+        with serial_blas():
             try:
-                with drawing:
-                    slots.put(slot)
-                    item = next(items, _END)
-                with busy:
-                    slot.put((_END if is_over or item is _END else function(item), None))
-            except BaseException as error:
-                slot.put((None, error))
-                return
+                for busy in locks:
+                    threading.Thread(target=self._work, args=(busy,), daemon=True).start()
+                while (result := self._next_result(helps)) is not _END:
+                    yield result
+                    self._room.release()
+            finally:
+                self._is_over = True
+                # Work under way is waited for, unless Python's exit has frozen it. A pipe is not.
+                for busy in () if sys.is_finalizing() else locks:
+                    with busy:
+                        self._room.release()
 
-    locks = [threading.Lock() for _ in range(threads)]
-    with serial_blas():
+    def _next_result(self, helps: bool) -> Result:
+        def help_until(is_ready: Callable[[], bool]) -> None:
+            while helps and not is_ready() and self._room.acquire(blocking=False):
+                self._do_one(nullcontext(), Exception)  # a signal is not left to wait its turn
+
+        help_until(lambda: not self._slots.empty())
+        slot = self._slots.get()
+        help_until(lambda: not slot.empty())
+        result, error = slot.get()
+        if error:
+            raise error
+        return cast(Result, result)
+
+    def _work(self, busy: threading.Lock) -> None:
+        while self._room.acquire() and not self._is_over:
+            self._do_one(busy, BaseException)
+
+    def _do_one(self, busy: AbstractContextManager[Any], passed_on: type[BaseException]) -> None:
+        slot: _Slot = queue.SimpleQueue()
         try:
-            for busy in locks:
-                threading.Thread(target=work, args=(busy,), daemon=True).start()
-            while True:
-                result, error = slots.get().get()
-                if error:
-                    raise error
-                if result is _END:
-                    return
-                yield result
-                room.release()
-        finally:
-            is_over = True
-            # Work under way is waited for, unless Python's exit has frozen it. A slow pipe is not.
-            for busy in () if sys.is_finalizing() else locks:
-                with busy:
-                    room.release()
+            with self._drawing:
+                self._slots.put(slot)
+                item = next(self._items, _END)
+            with busy:
+                slot.put((_END if self._is_over or item is _END else self._function(item), None))
+        except passed_on as error:
+            self._items = iter(())
+            slot.put((None, error))

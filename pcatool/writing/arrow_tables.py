@@ -16,9 +16,12 @@ from pcatool.data.store.local import slabs
 from pcatool.data.values import Array
 from pcatool.writing.sheet import Sheet, Style
 
+# Each column of a table costs a call, so a wide table is also tall.
+_TABLE_BYTES, _TABLE_ROWS = 2 << 20, 2048
+
 
 def arrow_tables(sheet: Sheet, style: Style, pieces: Iterator[Block]) -> tuple[Any, Iterator[Any]]:
-    """The schema, and the rows in large tables."""
+    """The schema, and the rows in tables that are small enough to be turned in the cache."""
     keys, kind = sheet.unique_header(), pyarrow.from_numpy_dtype(np.dtype(style.dtype))
 
     def floats(cells: Array) -> Any:
@@ -36,7 +39,7 @@ def arrow_tables(sheet: Sheet, style: Style, pieces: Iterator[Block]) -> tuple[A
             arrays += numbers[run] if isinstance(run, slice) else [block.labels[run].as_arrow()]
         return pyarrow.Table.from_arrays(arrays, keys)
 
-    blocks = slabs(pieces)
+    blocks = slabs(pieces, max(_TABLE_BYTES, 8 * _TABLE_ROWS * len(sheet.names)))
     empty = Block(np.empty((0, len(sheet.names)), style.dtype), (TextLabels(),) * len(sheet.labels))
     first = table_of(next(blocks, empty))
     # Text comes in several kinds of string.

@@ -20,12 +20,12 @@ Replay = Callable[[Callable[[Block], Types]], Iterator[Types]]
 
 
 def with_steady_types(store: Store) -> Iterator[Block]:
-    """The store's blocks, in one pass. They wait for the last, unless all labels are text."""
+    """The store's blocks, in one pass. They wait for the last, unless no type can change."""
     blocks = filter(lambda block: block.rows, store.map(lambda block: block))
     if (first := next(blocks, None)) is None:
         return
     types, rest = _types_of(first), chain([first], blocks)
-    if all(column.is_text for column in types):
+    if store.has_steady_labels or all(column.is_text for column in types):
         yield from (with_types(types, block) for block in rest)
         return
     tickets = list(map(Shelf(store.job.memory // 8).put, rest))

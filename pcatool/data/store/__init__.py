@@ -31,6 +31,7 @@ class Store:
     sparse = False
     has_bytes = False  # some cells are whole numbers that are stored in a byte
     in_memory = False
+    has_steady_labels = False  # each is known to have one type in all the blocks
     is_serial = False
     most_rows: int | None = None  # of a block, where the stored ones are to be cut
     changes: tuple[Change, ...] = ()

@@ -35,14 +35,16 @@ class LocalStore(Store):
         super().__init__(job)
         self.shelf = Shelf(table_budget(job) if budget is None else budget)
         self._tickets: list[tuple[Ticket, int]] = []  # with the rows of each
+        label_kinds = set()
         for slab in slabs(pieces):
+            label_kinds.add(tuple(column.kind for column in slab.labels))
             self.sparse |= is_sparse(slab.values)
             self.has_bytes |= slab.values.dtype == np.uint8
             self.cells += stored_cells(slab.values).size
             blocks = slab._replace(start=self.rows).cut(_block_rows(slab))
             self._tickets += [(self.shelf.put(block), block.rows) for block in blocks]
             self._count(slab.rows)
-        self.in_memory = not self.shelf.spilled
+        self.in_memory, self.has_steady_labels = not self.shelf.spilled, len(label_kinds) == 1
 
     def map(self, function: Callable[[Block], Result]) -> Iterator[Result]:
         work, tickets = self.after_changes(function), list(self._cut_tickets())

@@ -8,6 +8,8 @@ from itertools import chain
 
 import pyarrow
 
+from pcatool.data.block import Block, stack_blocks
+from pcatool.data.store.local import slabs
 from pcatool.errors import PlacedError
 from pcatool.reading.formats import pandas_notes
 from pcatool.reading.formats.arrow_table import (
@@ -25,6 +27,8 @@ from pcatool.system.job import Job
 
 # What Arrow holds for a column that is open, and for all of them while their first rows are read.
 _PAGES_BYTES, _OPEN_BYTES = 2 << 20, 32 << 20
+# Lists are read a few at a time: for a large batch, Arrow holds twice the size of its numbers.
+_LIST_BYTES, _FEW_COLUMNS = 1 << 20, 32
 
 
 class ParquetTable(ArrowTable):
@@ -47,20 +51,25 @@ class ParquetTable(ArrowTable):
         groups = [self.groups[number] for number in span or self.extent]
         size = row_bytes(picked.fields) * self._most_rows
         is_flat = not any(field.size for field in picked.fields)
+        if len(picked.fields) <= _FEW_COLUMNS and not is_flat:
+            rows = max(1, _LIST_BYTES // row_bytes(picked.fields))
 
         def convert(batch: Batch) -> Part:
             return self.part(self.block(batch, picked), picked, schema)
 
-        def read_alone(group: RowGroup) -> list[Part]:
-            if is_flat:
-                return [convert(group.whole(picked, self.style, job, 1))]
-            parts: list[Part] = []
+        def blocks(group: RowGroup) -> Iterator[Block]:
+            done = 0
             try:
                 for batch in group.batches(picked.fields, rows):
-                    parts.append(convert(batch))
+                    yield self.block(batch, picked)
+                    done += batch.rows
             except PlacedError as error:
-                raise error.within("", sum(part.lines for part in parts)) from None
-            return parts
+                raise error.within("", done) from None
+
+        def read_alone(group: RowGroup) -> Part:
+            if is_flat:
+                return convert(group.whole(picked, self.style, job, 1))
+            return self.part(stack_blocks(list(slabs(blocks(group), size))), picked, schema)
 
         def read_together(group: RowGroup) -> Iterator[Part]:
             if is_flat and 3 * size < job.memory and not self.has_one_reader:
@@ -72,7 +81,7 @@ class ParquetTable(ArrowTable):
             return job.map(convert, group.batches(picked.fields, rows, job.threads > 1))
 
         if len(groups) > 1 and 8 * job.threads * size < job.memory and not self.has_one_reader:
-            return chain.from_iterable(job.map(read_alone, groups))
+            return job.map(read_alone, groups)
         return chain.from_iterable(map(read_together, groups))
 
 

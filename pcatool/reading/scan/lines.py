@@ -16,7 +16,7 @@ from pcatool.reading.options import WHITESPACE
 from pcatool.reading.streams import Stream
 
 # Small enough for the parser's arrays to stay in cache, large enough to dwarf the calls.
-CHUNK_BYTES = 1 << 20
+CHUNK_BYTES = 3 << 19
 _USUAL_CELL_BYTES = 5
 QUOTE, LF, CR, SPACE, TAB = b'"\n\r \t'
 _LINE_END = re.compile(rb"\r\n?|\n")

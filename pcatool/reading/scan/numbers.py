@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pcatool.data import bits
 from pcatool.data.labels import TextLabels
 from pcatool.data.packing import patched, unpacked
 from pcatool.data.values import Array, gather
@@ -132,7 +133,7 @@ def _settle(spans: Spans, style: NumberStyle, stages: Sequence[_Stage]) -> tuple
     kinds = np.full(len(values), stage.kind, np.uint8)
     if settled.all():
         return values, kinds
-    left = np.flatnonzero(~settled)
+    left = bits.where(~settled)
     found, kinds[left] = _settle(spans.at(left), style, later)
     return patched(values, left, found), kinds
 

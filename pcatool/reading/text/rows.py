@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from pcatool.data import bits
 from pcatool.data.block import Block
 from pcatool.data.packing import column_sums, unpacked
-from pcatool.data.values import Array, pick_columns
+from pcatool.data.values import Array, as_index, pick_columns
 from pcatool.reading.findings import EDGE_ROWS, Edge, Findings, Passed
 from pcatool.reading.scan.cells import Cells, Spans, find_cells, fit_rows
 from pcatool.reading.scan.lines import Chunk, check_text, whole_rows
@@ -29,7 +30,8 @@ class RowReader:
         self.layout, self.labels, self.is_turned = layout, selection.labels, is_turned
         # Cells are converted in the order of their bytes, and put in the wanted order afterwards.
         self.features = np.sort(selection.features)
-        self.order = np.searchsorted(self.features, selection.features)
+        self.order = as_index(np.searchsorted(self.features, selection.features))
+        self._columns = as_index(self.features)
         self.checks = Checks(layout, selection)
         # Percentages are checked by value, and a wide table is passed over too often to unpack.
         self.may_pack = not self.checks.has_percent and len(self.features) <= _WIDEST_PACKED
@@ -108,7 +110,7 @@ class RowReader:
         return Part(block, cells.lines, findings=found._replace(passed=passed, word_rows=word_rows))
 
     def _convert(self, cells: Cells, grid: Spans, fitting: Array) -> Rows:
-        starts, ends = (pick_columns(edges, self.features).ravel() for edges in grid[1:])
+        starts, ends = (pick_columns(edges, self._columns).ravel() for edges in grid[1:])
         values, kinds = read_numbers(
             Spans(grid.data, starts, ends), self.layout.style, self.may_pack
         )
@@ -133,9 +135,9 @@ class RowReader:
     def _block(self, rows: Rows) -> tuple[Block, Findings]:
         count, width = rows.kinds.shape
         is_clean = rows.kinds.max(initial=NUMBER) == NUMBER
-        gaps = np.empty(0, np.intp) if is_clean else np.flatnonzero(rows.kinds >= DOUBTFUL)
+        gaps = np.empty(0, np.intp) if is_clean else bits.where(rows.kinds >= DOUBTFUL)
         present = count - np.bincount(gaps % max(width, 1), minlength=width)
-        sums = np.array([column_sums(rows.values, gaps), present])[:, self.order]
+        sums = pick_columns(np.array([column_sums(rows.values, gaps), present]), self.order)
         values = pick_columns(rows.values, self.order)
         edges = _edges(rows, values)
         found = Findings(

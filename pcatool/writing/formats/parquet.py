@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import IO
+from typing import IO, Any
 
 import pyarrow.parquet
 
 from pcatool.data.block import Block
 from pcatool.writing.arrow_tables import arrow_tables
 from pcatool.writing.sheet import Encoding, Sheet, Style
+
+_GROUP_BYTES = 24 << 20
 
 
 def encoding(sheet: Sheet, style: Style) -> Encoding:
@@ -26,7 +28,18 @@ def encoding(sheet: Sheet, style: Style) -> Encoding:
             compression={key: "snappy" if key in labels else "none" for key in schema.names},
             write_statistics=False,
         ) as writer:
-            for table in tables:
-                writer.write_table(table)
+            for group in _row_groups(tables):
+                writer.write_table(pyarrow.concat_tables(group))
 
     return Encoding(lambda block: block, write)
+
+
+def _row_groups(tables: Iterator[Any]) -> Iterator[list[Any]]:
+    group, size = [], 0
+    for table in tables:
+        group.append(table)
+        if (size := size + table.get_total_buffer_size()) >= _GROUP_BYTES:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
