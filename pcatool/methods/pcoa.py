@@ -94,6 +94,7 @@ def fit_pcoa(prepared: PreparedTable, distances: Array, dimensions: int) -> Embe
     if dimensions >= rows or not unit:
         raise PcaError(
             f"-k {dimensions} is too large: the maximum for {counted(rows, 'row')} is {rows - 1}."
+            f"\nGive -k {rows - 1} or less."
             if unit
             else "every distance is 0, so there is nothing to scale."
         )

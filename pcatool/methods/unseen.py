@@ -46,13 +46,15 @@ def measured(monitor: Monitor, prepared: PreparedTable) -> Monitor:
         _measure, Distances(prepared.scaling, monitor), _Pull.of(monitor, prepared), share
     )
     sums, own_t2, parts = zip(*store.map(work), strict=True)
-    refitted = list(held_out(prepared, monitor.variances[:count])) if has_q else []
     monitor = replace(
         monitor,
         residuals=list(Shape.of_powers(np.sum(sums, axis=0), total)),
         fitted_t2=_unless_beta(np.concatenate(own_t2), prepared, count),
         expects_moves=_expects_moves(prepared.moments),
     )
+    if not (has_q or monitor.fitted_t2):
+        return monitor
+    refitted = list(held_out(prepared, monitor.variances[:count])) if has_q else []
     return _with_unseen(monitor, prepared, _stacked(refitted or list(parts)))
 
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from pcatool.data.table import Heading
+from pcatool.data.table import Heading, Table
 from pcatool.errors import UsageError, listed
-from pcatool.options import demand
-from pcatool.reading.columns import ColumnLists
+from pcatool.options import Given, demand
+from pcatool.reading.columns import ColumnLists, Columns
+from pcatool.reading.options import Reading
 
 
 def labels_named(
@@ -22,6 +23,23 @@ def features_named(heading: Heading, lists: Sequence[str], flag: str) -> list[in
     found = _among(heading, lists, flag, is_feature=True, is_strict=False)
     demand(found, f"{flag} names no feature")
     return found
+
+
+def free_text_labels(table: Table, given: Given, taken: Sequence[str]) -> list[int]:
+    """The input's own labels, bar numbers and those that -l, -c or the `taken` lists set aside."""
+    heading, numeric = table.heading, table.layout["numeric_labels"]
+    labels = enumerate(zip(heading.labels, heading.label_positions, strict=True))
+    found = [
+        at for at, (name, place) in labels if name and place < heading.width and name not in numeric
+    ]
+    if given.gather(Reading).transpose:
+        return found
+    columns = given.gather(Columns)
+    aside = labels_named(heading, [*columns.label, *taken], "-l", may_differ=True)
+    chosen = (
+        labels_named(heading, columns.columns, "-c", may_differ=True) if columns.columns else found
+    )
+    return [at for at in found if at in chosen and at not in aside]
 
 
 def _among(

@@ -18,15 +18,14 @@ from pcatool.data.texts import naturally
 from pcatool.data.values import EPSILON, Array, Values, is_sparse, sparse_rows, to_dense
 from pcatool.errors import PcaError, counted, listed, quoted
 from pcatool.options import Given, Option, demand
-from pcatool.preparing.column_lists import labels_named
+from pcatool.preparing.column_lists import free_text_labels, labels_named
 from pcatool.preparing.levels import levels_of, plainly, weigh_levels
 from pcatool.preparing.moments import Moments
 from pcatool.preparing.scaling_rules import CENTER, SCALE_BY, fit_scaling
 from pcatool.preparing.step import Draft, Step
 from pcatool.preparing.steps.weights import WEIGHTS
-from pcatool.reading.columns import Columns, LabelWishes
+from pcatool.reading.columns import LabelWishes
 from pcatool.reading.matching import find_names
-from pcatool.reading.options import Reading
 
 CATEGORICAL = Option(
     "--categorical",
@@ -70,7 +69,9 @@ class Categorical(Step):
     def fit(cls, draft: Draft) -> Draft:
         heading = draft.table.heading
         named = labels_named(heading, cls.label_wishes(draft.given).lists, CATEGORICAL.flag)
-        others = _text_labels(draft) if _AUTO in draft.given[CATEGORICAL] else []
+        others, weights = list[int](), draft.given[WEIGHTS]
+        if _AUTO in draft.given[CATEGORICAL]:
+            others = free_text_labels(draft.table, draft.given, [weights] if weights else [])
         found = weigh_levels(draft.table, named, others)
         if not found:
             if not heading.features:
@@ -252,25 +253,3 @@ def mixed_scale(given: Given, heading: Heading, moments: Moments) -> Array:
     is_level = (np.asarray(heading.feature_positions) >= heading.width) & found.varies
     of_levels = found.spread / np.sqrt(np.maximum(1 - moments.mean, EPSILON))
     return np.where(is_level, of_levels, found.scale)
-
-
-def _text_labels(draft: Draft) -> list[int]:
-    """The input's own labels, bar those that are numbers or that the user's lists set aside."""
-    heading, given = draft.table.heading, draft.given
-    found = [
-        at
-        for at, (name, place) in enumerate(
-            zip(heading.labels, heading.label_positions, strict=True)
-        )
-        if name and place < heading.width and name not in draft.table.layout["numeric_labels"]
-    ]
-    if given.gather(Reading).transpose:
-        return found
-    columns = given.gather(Columns)
-    aside = labels_named(
-        heading, [*columns.label, *filter(None, [given[WEIGHTS]])], "-l", may_differ=True
-    )
-    chosen = (
-        labels_named(heading, columns.columns, "-c", may_differ=True) if columns.columns else found
-    )
-    return [at for at in found if at in chosen and at not in aside]
