@@ -65,7 +65,8 @@ class Read:
     def __init__(self, *paths, columns=(), label=(), exclude=(), metadata=None, on=None, **reading):
         with Listener() as job:
             chosen = Columns(columns, label, exclude, metadata, on)
-            table = load_table(Inputs(list(map(str, paths)), Reading(**reading), chosen), job)
+            items = [str(path) if isinstance(path, Path) else path for path in paths]
+            table = load_table(Inputs(items, Reading(**reading), chosen), job)
             whole = stack_blocks(list(table.store.map(lambda block: block)))
         self.values = to_dense(whole.values).astype(float)
         self.features, self.named = list(table.heading.features), table.heading.named

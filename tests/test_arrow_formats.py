@@ -198,7 +198,7 @@ def test_the_vectors_of_spark(size):
         Read(parquet({"features": [sparse([size], [1.0])]}))
 
 
-def test_text_is_a_label_unless_it_spells_decimals_or_is_chosen_or_all_there_is():
+def test_text_that_spells_numbers_is_a_feature_unless_they_are_codes():
     texts = {"zone": ["007", "8", "9"], "a": ["1.5", "NA", "2"]}
     found = Read(parquet({**texts, "b": [1.5, 2, 3]}))
     assert (found.features, len(found.warnings)) == (["a", "b"], 0)

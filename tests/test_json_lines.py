@@ -1,14 +1,20 @@
 """JSON Lines."""
 
 import json
+import random
 import time
+from unittest import mock
 
 import numpy as np
 import pytest
 from helpers import Listener, Read, correlated, write
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from pcatool.data.block import stack_blocks
+from pcatool.errors import PcaError
 from pcatool.reading.columns import Columns
+from pcatool.reading.formats import json_scan
 from pcatool.reading.load import Inputs, load_table
 from pcatool.reading.options import Reading
 
@@ -42,7 +48,7 @@ def test_one_array_of_all_the_rows_is_refused_with_its_remedy(run, rows, indent)
 def test_quoted_numbers_are_numbers_unless_they_are_codes():
     rows = [{"a": f"{i}.5", "n": str(i * i), "plate": f"00{i}"} for i in range(4)]
     assert Read(lines(rows)).features == ["a", "n"]
-    assert Read(lines({**row, "b": 0.5} for row in rows)).features == ["a", "b"]
+    assert Read(lines({**row, "b": 0.5} for row in rows)).features == ["a", "n", "b"]
 
 
 def test_labels_keep_their_types_nulls_and_digits():
@@ -79,3 +85,44 @@ def test_time_grows_with_the_keys_and_not_with_their_square():
     start = time.process_time()
     np.testing.assert_array_equal(Read(name).values, wide)
     assert time.process_time() - start < 3
+
+
+TEXTS = ["a", "b, c", 'q"', "\\", '","x":1', "é}", "", None, 7]
+ODD = [None, "NA", "2.5", "oops", True, [1], {"k": 1}, float("nan"), float("inf"), 10**22]
+
+
+@settings(max_examples=150)
+@given(st.integers(0, 10**9))
+def test_rows_that_are_scanned_read_like_rows_that_are_parsed(small_blocks, seed):
+    pick = random.Random(seed)
+    texts, size = pick.sample(TEXTS, 2), pick.choice([0, 0, 1, 3])
+    rows = [
+        {"x": pick.gauss(0, 9), 'k,"y"': pick.randint(0, 99), "s": pick.choice(texts)}
+        | ({"v": [round(pick.random(), 3) for _ in range(size)]} if size else {})
+        for _ in range(200)
+    ]
+    at = pick.randrange(200)
+    rows[at] = pick.choice([
+        rows[at], dict(reversed(rows[at].items())), rows[at] | {"x": pick.choice(ODD)},
+        rows[at] | {"s": pick.choice(ODD)}, {k.replace("x", "z"): v for k, v in rows[at].items()},
+    ])  # fmt: skip
+    rows = [list(row.values()) for row in rows] if pick.random() < 0.3 else rows
+    marks, end = pick.choice([(",", ":"), (", ", ": ")]), pick.choice(["\n", "\r\n"])
+    name = write("t", "".join(json.dumps(row, separators=marks) + end for row in rows))
+
+    def outcome():
+        try:
+            found = Read(name, input_format="jsonl")
+        except PcaError as error:
+            return str(error)
+        return found.features, repr(found.values.tolist()), found.labels, found.warnings
+
+    with mock.patch.object(json_scan.Template, "block", return_value=None):
+        parsed = outcome()
+    assert outcome() == parsed
+
+
+@pytest.mark.parametrize("row", [{"a": 1.5, "s": 'x, "y"'}, {"s": "x", "v": [1.5, 2]}, [1.5, "x"]])
+def test_rows_that_are_written_alike_are_scanned(row):
+    with mock.patch("pcatool.reading.formats.json_rows.JsonRows.numbers", side_effect=KeyError):
+        assert Read(lines([row] * 9)).values[:, 0].tolist() == [1.5] * 9

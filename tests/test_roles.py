@@ -39,6 +39,8 @@ def cases(values, names):
         *cases(YEARS, "year,YearBuilt,Jahr,Année,año,年份,birthyear,TIME_PERIOD"),
         *cases(20200101 + KINDS, "ann_date,DATE,when"),
         *cases(np.arange(30), "anything,NO"),
+        *cases(np.arange(30, 0, -1), "backwards"),
+        *cases(np.char.zfill(COUNTS.astype(str), 3), "padded"),
         *cases(np.geomspace(900, 400, 30), "Wavelength (nm),m/z,波长"),
         *cases(np.arange(30) / 4, "time,ppm"),
     ],
@@ -71,6 +73,16 @@ def test_numbers_that_identify_classify_or_date_the_row_are_labels(name, values)
 def test_measurements_stay_features(name, values):
     found = read_text(table(**{name: values}))
     assert (found.features, found.warnings) == (["a", name, "b"], [])
+
+
+def test_a_summary_row_changes_no_role():
+    rows = "".join(f"r{i},{i},{2000 + i % 2},{i * i}\n" for i in range(1, 13))
+    for summary in ("Total,,,650", "Mean,,2000.5,54.17"):
+        assert read_text(f"n,k,year,a\n{rows}{summary}\n").features == ["a"]
+
+
+def test_padding_is_no_sign_of_a_code_where_every_column_has_it():
+    assert read_text("a,b\n012,007\n003,120\n").features == ["a", "b"]
 
 
 def test_annotations_are_labels_only_in_their_own_kind_of_file():

@@ -13,8 +13,12 @@ from pcatool.reading.scan.numbers import NumberStyle, read_numbers
 
 def label_numbers(column: Labels, style: NumberStyle) -> tuple[Array, Array]:
     """Each cell's value (NaN if it has none) and its kind, as `read_cell` has them."""
+    values, kinds = read_numbers(label_spans(column), style)
+    return values.astype(np.float64), kinds
+
+
+def label_spans(column: Labels) -> Spans:
     data, ends = column.as_text().spans()
     lines = data.copy()
     lines[ends] = ord("\n")
-    values, kinds = read_numbers(Spans(lines, starts_of(ends), ends), style)
-    return values.astype(np.float64), kinds
+    return Spans(lines, starts_of(ends), ends)

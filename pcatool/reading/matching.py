@@ -125,11 +125,8 @@ def select_for_model(
     selection, heading = with_roles(
         schema, roles, np.array(features, np.intp), {*declared, *present}
     )
-    if model.percent and schema.percent is None:
-        job.warn(
-            f"{listed(model.percent)} had % in the model's fit, where 12% was 12; "
-            f"the numbers of {source.name} are taken to be on that scale"
-        )
+    if model.percent and schema.layout["format"] not in ("text", "workbook"):
+        _warn_of_bare_numbers(source, model.percent, job)
     if (percent := _percent(model)) is not None:
         names = model.features if absent else heading.features
         heading = heading._replace(percent=list(compress(names, percent.tolist())))
@@ -138,6 +135,17 @@ def select_for_model(
         positions[np.delete(np.arange(len(positions)), absent)] = features
         heading = heading._replace(features=model.features, feature_positions=positions.tolist())
     return selection._replace(absent=absent, percent=_percent(model, absent)), heading
+
+
+def _warn_of_bare_numbers(source: Source, had_percent: Sequence[str], job: Job) -> None:
+    """A number that is stored as one cannot show whether it is in percent."""
+    names, percent = source.schema.names, source.schema.percent
+    marked = set() if percent is None else set(compress(names, percent.tolist()))
+    if bare := [name for name in had_percent if name not in marked]:
+        job.warn(
+            f"{listed(bare)} had % in the model's fit, where 12% was 12; "
+            f"the numbers of {source.name} are taken to be on that scale"
+        )
 
 
 def _by_position(

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pcatool.data.block import Block
-from pcatool.data.labels import Labels
+from pcatool.data.labels import Labels, stack_labels
 from pcatool.data.table import position_names
 from pcatool.data.values import (
     EPSILON,
@@ -20,35 +20,100 @@ from pcatool.data.values import (
     sparse_rows,
     to_dense,
 )
+from pcatool.errors import Place, PlacedError, quoted
 from pcatool.reading import limits
+from pcatool.reading.label_numbers import label_numbers, label_spans
+from pcatool.reading.options import Reading
+from pcatool.reading.roles import FIRST_ROWS
+from pcatool.reading.scan.numbers import (
+    DOUBTFUL,
+    MISSING,
+    NUMBER,
+    PERCENT,
+    TEXT,
+    NumberStyle,
+    read_numbers,
+)
 from pcatool.reading.source import EMPTY, FEATURE, LABEL, Schema, Selection
+from pcatool.reading.spelt import (
+    are_numbers,
+    are_padded,
+    choose_decimal,
+    have_percent,
+    may_be_measured,
+)
+from pcatool.reading.strays import misread
 from pcatool.reading.typed import column_epsilon, number_labels, without_marks
 from pcatool.system.job import Job
 
 # Whole numbers in a short list are tags sooner than a vector with a fault.
 _LONGEST_TAGS = 8
+# By so many rows a column of text is told to hold numbers or words, as by a text file's opening.
+TEXT_ROWS = 4096
 
 
 class Field(NamedTuple):
     name: str
     key: Any  # by which its format finds it
-    is_numeric: bool  # text and an index are not
+    is_numeric: bool  # an index and categories are not
     size: int = 0  # of a list; 0 for a single value
     rounding: float = EPSILON
     is_sparse: bool = False
-    is_mixed: bool = False  # text that spells numbers
+    is_text: bool = False
+    # Of text: some numbers among words, numbers with %, and numbers such as 007.
+    is_mixed: bool = False
+    has_percent: bool = False
+    is_padded: bool = False
     is_spare: bool = False  # read only to fill a column that another input has
 
 
 Numbers = Callable[[Sequence[Field]], Values]  # of the fields, side by side
+FirstRows = Callable[[Sequence[Field], int], Array]  # as many as asked; NaN for what is no number
+
+
+def text_style(columns: Sequence[Labels], options: Reading) -> NumberStyle:
+    """How numbers are written in a table's `columns` of text."""
+    if options.decimal or not columns:
+        return NumberStyle(options.decimal, options.na)
+    cells = stack_labels([column.as_text() for column in columns])
+    return NumberStyle(choose_decimal(label_spans(cells)), options.na)
+
+
+def text_field(field: Field, column: Labels, style: NumberStyle) -> Field:
+    """`field`, as what it would be in a text file that had the cells of `column`."""
+    cells = label_spans(column).trimmed()
+    values, kinds = read_numbers(cells, style)
+    texts = cells.at(kinds == TEXT).texts()
+    if not ((kinds <= DOUBTFUL).any() and are_numbers(values, kinds, texts)):
+        return field._replace(is_numeric=False, is_mixed=may_be_measured(kinds, set(texts)))
+    return field._replace(
+        is_numeric=True,
+        has_percent=bool(have_percent(values, kinds)),
+        is_padded=bool(are_padded(cells).any()),
+    )
+
+
+def spelt_numbers(
+    column: Labels, field: Field, style: NumberStyle, place_of: Callable[[int], Place]
+) -> Array:
+    """The numbers that the cells of a field spell."""
+    values, kinds = label_numbers(column, style)
+    is_sound = (kinds == MISSING) | (kinds == (PERCENT if field.has_percent else NUMBER))
+    if (is_sound := is_sound | ((kinds == NUMBER) & (values == 0))).all():
+        return values
+    row = int(is_sound.argmin())
+    text = column.texts()[row]
+    explained = misread(text, kinds[row], style.decimal)
+    problem = "{}.\n{}.".format(*explained) if explained else not_a_number(quoted(text))
+    raise PlacedError(place_of(row), problem)
 
 
 def records_schema(
     fields: Sequence[Field],
     name: str,
     format_name: str,
-    first_rows: Numbers,
-    na: Sequence[str],
+    first_rows: FirstRows,
+    style: NumberStyle,
     job: Job,
 ) -> Schema:
     """Where a field is a list of numbers, the other fields describe it and are labels."""
@@ -74,15 +139,34 @@ def records_schema(
     schema = Schema(names, roles, True, {"format": format_name}, groups, epsilon=epsilon)
     if groups:
         return schema._replace(numeric_labels=numeric)
+    if any(percent := [field.has_percent for field in fields]):
+        schema = schema._replace(percent=np.array(percent))
     roles[numeric] = FEATURE
-    numbers = first_rows([fields[column] for column in numeric]) if numeric else np.empty((0, 0))
+    numbers = first_rows([fields[i] for i in numeric], FIRST_ROWS) if numeric else np.empty((0, 0))
     head = np.asarray(numbers, np.float64)
     if len(numeric) < len(names):
         head = np.full((len(head), len(names)), np.nan, order="F")
         head[:, numeric] = to_dense(numbers)
     if (are_infinite := np.isinf(head)).any():
         head = np.where(are_infinite, np.nan, head)
-    return schema._replace(first_rows=to_dense(without_marks(head, na, epsilon)), mixed=mixed)
+    return schema._replace(
+        first_rows=to_dense(without_marks(head, style.na, epsilon)),
+        mixed=mixed,
+        padded={column for column, field in enumerate(fields) if field.is_padded},
+        decimal="," if style.decimal == "," else None,
+    )
+
+
+def sampler(
+    fields: Sequence[Field], schema: Schema, first_rows: FirstRows, na: Sequence[str]
+) -> Callable[[Sequence[int], int], Array]:
+    """`Source.sample`, for a table without lists."""
+
+    def sample(columns: Sequence[int], rows: int) -> Array:
+        epsilon = None if schema.epsilon is None else schema.epsilon[columns]
+        return to_dense(without_marks(first_rows([fields[i] for i in columns], rows), na, epsilon))
+
+    return sample
 
 
 def without_names(schema: Schema) -> Schema:
@@ -99,6 +183,12 @@ class Picked:
         items = np.arange(len(owners)) - (np.cumsum(sizes) - sizes)[owners]
         needed = np.bincount(owners[selection.features], minlength=len(fields)) > 0
         self.features = [fields[owner] for owner in np.flatnonzero(needed).tolist()]
+        if selection.percent is not None:  # another input, or a model, has said which have %
+            percent = set(owners[selection.features[selection.percent]].tolist())
+            self.features = [
+                fields[owner]._replace(has_percent=owner in percent)
+                for owner in np.flatnonzero(needed).tolist()
+            ]
         self._positions = np.searchsorted(np.flatnonzero(needed[owners]), selection.features)
         self._labels = [(fields[owners[column]], items[column]) for column in selection.labels]
         self.labels = [field for field, _ in self._labels]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,6 +51,7 @@ class Schema(NamedTuple):
     epsilon: Array | None = None
     defaults: Mapping[str, Any] = {}  # the preparing options that the format implies
     numeric_labels: Sequence[int] = ()  # columns of numbers that the rules for roles made labels
+    padded: Container[int] = ()  # columns with cells such as 007
     unnamed: Sequence[int] = ()  # columns that the header leaves out, and that were given a name
     alleles: Sequence[str] = ()  # of genotypes
 
@@ -87,6 +88,8 @@ class Source(NamedTuple):
     request: Request | None = None
     # Of a format that is stored by columns: all of the input, without turning it.
     whole: Callable[[Selection], Store] | None = None
+    # About so many of the first rows of some columns, as floats. Call it before `parts`.
+    sample: Callable[[Sequence[int], int], Array] | None = None
 
 
 def unnamed_schema(columns: int, **layout: Any) -> Schema:

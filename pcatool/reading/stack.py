@@ -15,7 +15,7 @@ from pcatool.errors import PcaError, Place
 from pcatool.reading.formats import open_input
 from pcatool.reading.matching import check_same_notation, find_names, select_alike, selected_parts
 from pcatool.reading.options import Reading
-from pcatool.reading.roles import with_label_rules
+from pcatool.reading.roles import SAMPLE_ROWS, with_label_rules
 from pcatool.reading.source import EMPTY, FEATURE, LABEL, Schema, Selection, Source
 from pcatool.reading.tally import Tally
 from pcatool.system.job import Job
@@ -42,6 +42,8 @@ class Stack:
         self.tallies: list[Tally] = []
         self.names: list[str] = []
         self.items = items
+        # The inputs share the rows that roles are judged by. A model brings its own roles.
+        self._depth = 0 if expected else SAMPLE_ROWS // len(items)
         first = self._open(items[0], expected, job)
         # A header with no rows cannot say which columns are features.
         while not first.schema.has_rows and self.items[1:]:
@@ -60,7 +62,7 @@ class Stack:
             from pcatool.reading.formats.array import array_source
 
             source = array_source(item, self.reading, job)
-        return source._replace(schema=with_label_rules(source.schema))
+        return with_label_rules(source, self._depth)
 
     def _survey(self) -> None:
         """Look at the other inputs' columns before any is chosen. A pipe must wait its turn."""

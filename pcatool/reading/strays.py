@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from pcatool.errors import PlacedError, listed, printable, quoted
 from pcatool.reading.findings import Stray
+from pcatool.reading.scan.numbers import DOUBTFUL, NUMBER, PERCENT
 from pcatool.reading.words import is_stray_mark
 
 # A column with more different texts than this is no measurement with marks for missing.
@@ -44,6 +45,23 @@ def refusal(strays: Sequence[Stray]) -> PlacedError:
             f"label with -l {first.column + 1}, or read as missing with: {' '.join(options)}"
         )
     return PlacedError(first.place, "\n".join(lines))
+
+
+def misread(text: str, kind: int, decimal: str | None) -> tuple[str, str] | None:
+    """The problem and the remedy, for a number that is not written as its column's are."""
+    if kind in (NUMBER, PERCENT):
+        way = "with" if kind == NUMBER else "without"
+        return (
+            f"{quoted(text)} is in a column whose numbers are written {way} %",
+            "Write them all one way: in every row, in every file, and as in a model's fit",
+        )
+    if kind == DOUBTFUL and ("," in text or (decimal == "," and "." in text)):
+        why = f"does not fit the file's decimal mark '{decimal}'" if decimal else "is ambiguous"
+        return (
+            f"{quoted(text)} {why}",
+            "Give the mark with --decimal . or --decimal , or carry the column as a label with -l",
+        )
+    return None
 
 
 def _are_labels(texts: list[str]) -> bool:

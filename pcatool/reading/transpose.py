@@ -16,8 +16,9 @@ from pcatool.data.store.turned import TurnedStore
 from pcatool.data.table import Heading, Table, position_names
 from pcatool.data.values import Array, Values, is_sparse, sparse_rows, stack_values, to_dense
 from pcatool.errors import Place, listed
+from pcatool.reading.label_names import are_ordered
 from pcatool.reading.matching import widened
-from pcatool.reading.roles import EDGE, FIRST_ROWS, is_named_as_label
+from pcatool.reading.roles import EDGE, SAMPLE_ROWS, is_named_as_label
 from pcatool.reading.source import FEATURE, Schema, Selection, Source
 from pcatool.reading.stack import Stack
 from pcatool.reading.typed import number_labels
@@ -90,8 +91,7 @@ class _Features:
         is_feature = np.ones(len(names), bool)
         for row, name in enumerate(names[: min(EDGE, len(names) - 1)]):
             cells = to_dense(values[row : row + 1]).T
-            first = cells[:FIRST_ROWS].astype(np.float64)
-            if is_named_as_label(name, first[~np.isnan(first)]) and name not in self._of_model:
+            if is_named_as_label(name, cells[:SAMPLE_ROWS]) and name not in self._of_model:
                 is_feature[row] = False
                 self.classes.append((name, tuple(number_labels(cells).texts())))
         if is_feature.all():
@@ -100,8 +100,7 @@ class _Features:
 
 
 def _warn_of_a_key(first_rows: Array, heading: Heading, job: Job) -> None:
-    steps = np.diff(first_rows[:, 0].astype(np.float64))
-    is_ordered = len(steps) > 2 and ((steps > 0).all() or (steps < 0).all())
+    is_ordered = len(first_rows) > 3 and are_ordered(first_rows[:, 0].astype(np.float64))
     if is_ordered and heading.named and not heading.labels:
         job.warn(
             f"{listed(heading.features[:1])} is in order like a key, but --transpose makes it "

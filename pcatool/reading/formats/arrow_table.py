@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,23 +13,28 @@ import pyarrow
 from pyarrow import types
 
 from pcatool.data.block import Block
-from pcatool.data.labels import ArrowLabels, Labels
+from pcatool.data.labels import ArrowLabels, Labels, TextLabels, stack_labels
 from pcatool.data.store.local import SLAB_BYTES
-from pcatool.data.values import EPSILON, Array, Values
-from pcatool.errors import PcaError, PlacedError
+from pcatool.data.values import EPSILON, Array, Values, to_dense
+from pcatool.errors import PcaError, Place, quoted
 from pcatool.reading.formats import arrow_values, pandas_notes
 from pcatool.reading.formats.pandas_notes import RangeIndex
 from pcatool.reading.label_numbers import label_numbers
 from pcatool.reading.options import Reading
 from pcatool.reading.records import (
+    TEXT_ROWS,
     Field,
     Picked,
     records_schema,
+    sampler,
     side_by_side,
+    spelt_numbers,
+    text_field,
+    text_style,
     vector_size,
 )
 from pcatool.reading.roles import FIRST_ROWS
-from pcatool.reading.scan.numbers import MISSING, NUMBER, NumberStyle
+from pcatool.reading.scan.numbers import DOUBTFUL, TEXT, NumberStyle
 from pcatool.reading.source import Part, Schema, Selection, Source
 from pcatool.reading.typed import rounding_of, typed_part
 from pcatool.system.job import Job
@@ -68,15 +74,22 @@ class ArrowTable(ABC):
         if not fields:
             raise PcaError(f"{self.name} is empty: it has no columns.")
         schema = records_schema(
-            fields, self.name, format_name, self._first_rows, self.style.na, self.job
+            fields, self.name, format_name, self._first_rows, self.style, self.job
         )
 
         def parts(selection: Selection, span: range | None) -> Iterator[Part]:
-            return self.parts(Picked(fields, selection), schema, span)
+            picked = Picked(fields, selection)
+            has_text = any(field.is_text for field in picked.features)
+            return (self._parts_by_batch if has_text else self.parts)(picked, schema, span)
 
-        return Source(self.name, schema, parts, extent)
+        sample = sampler(fields, schema, self._first_rows, self.style.na)
+        return Source(self.name, schema, parts, extent, sample=sample)
 
     def parts(self, picked: Picked, schema: Schema, span: range | None) -> Iterator[Part]:
+        """A format may have a quicker way to features that are stored as numbers."""
+        return self._parts_by_batch(picked, schema, span)
+
+    def _parts_by_batch(self, picked: Picked, schema: Schema, span: range | None) -> Iterator[Part]:
         batches = self.batches(picked.fields, self.batch_rows(picked), span)
         return self.job.map(lambda b: self.part(self.block(b, picked), picked, schema), batches)
 
@@ -98,7 +111,15 @@ class ArrowTable(ABC):
     def _numbers(self, batch: Batch, fields: Sequence[Field]) -> Values:
         if (values := batch.numbers(fields)) is not None:
             return values
-        return side_by_side([arrow_values.numbers(batch.column(f), f, self.style) for f in fields])
+        return side_by_side([self._column_numbers(batch.column(f), f) for f in fields])
+
+    def _column_numbers(self, array: Any, field: Field) -> Values:
+        if not field.is_text:
+            return arrow_values.numbers(array, field, self.style)
+        place = Place(1, quoted(field.name), unit="row")
+        return spelt_numbers(ArrowLabels(array), field, self.style, partial(place.within, ""))[
+            :, None
+        ]
 
     def labels(self, array: Any, field: Field) -> Labels:
         if frequency := self._periods.get(field.key):
@@ -111,12 +132,11 @@ class ArrowTable(ABC):
             array = pyarrow.DictionaryArray.from_arrays(array.indices, texts)
         return ArrowLabels(array)
 
-    def fields(self, schema: Any, keys: Sequence[Any], has_numbers: bool = False) -> list[Field]:
+    def fields(self, schema: Any, keys: Sequence[Any]) -> list[Field]:
         """What each column is: a number, a list of numbers, or neither."""
         index = pandas_notes.index_columns(schema)
         declared = {*index, *pandas_notes.category_columns(schema)}
         fields: list[Field] = []
-        texts = []
         for column, key in zip(schema, keys, strict=True):
             name = "" if index == [column.name] == [pandas_notes.UNNAMED_INDEX] else column.name
             if frequency := pandas_notes.period_frequency(column):
@@ -124,12 +144,15 @@ class ArrowTable(ABC):
             field = Field(name, key, False)
             if not frequency and column.name not in declared:
                 field = self._typed(field, arrow_values.stored_type(column.type))
-                texts += [len(fields)] if arrow_values.is_text(column.type) else []
+                field = field._replace(is_text=arrow_values.is_text(column.type))
             fields.append(field)
-        has_numbers = has_numbers or any(field.is_numeric for field in fields)
-        for position in texts:
-            fields[position] = self._text(fields[position], has_numbers)
-        return fields
+        return self.with_texts_read(fields)
+
+    def with_texts_read(self, fields: Sequence[Field]) -> list[Field]:
+        """`fields`, in which text that spells numbers is numeric."""
+        texts = {field.key: self._first_texts(field) for field in fields if field.is_text}
+        self.style = text_style(list(texts.values()), self.options)
+        return [text_field(f, texts[f.key], self.style) if f.is_text else f for f in fields]
 
     def _typed(self, field: Field, kind: Any) -> Field:
         item = arrow_values.item_type(kind)
@@ -150,45 +173,49 @@ class ArrowTable(ABC):
         is_sparse = stored < _SPARSE_SHARE * sum(sizes)
         return field._replace(is_numeric=size > 0, size=size, is_sparse=is_sparse)
 
-    def _text(self, field: Field, has_numbers: bool) -> Field:
-        """Whole numbers that are kept as text are codes, unless every column was saved so."""
-        runs = [
-            label_numbers(ArrowLabels(b.column(field)), self.style) for b in self._head([field])
-        ]
-        if not runs:
-            return field
-        values, kinds = map(np.concatenate, zip(*runs, strict=True))
-        if 2 * np.count_nonzero(kinds == NUMBER) <= np.count_nonzero(kinds != MISSING):
-            return field
-        has_fractions = bool((values[kinds == NUMBER] % 1).any())
-        if (has_fractions or not has_numbers) and np.isin(kinds, (NUMBER, MISSING)).all():
-            return field._replace(is_numeric=True)
-        return field._replace(is_mixed=has_fractions)
+    def _first_texts(self, field: Field) -> Labels:
+        """A few rows are enough for a column that has words and no number."""
 
-    def _runs(self, fields: Sequence[Field]) -> Iterator[Batch]:
-        return (batch for batch in self.batches(fields, FIRST_ROWS, None) if batch.rows)
+        def first(rows: int) -> Labels:
+            runs = (ArrowLabels(b.column(field)).as_text() for b in self._head([field], rows))
+            return stack_labels([TextLabels(), *runs])
 
-    def _head(self, fields: Sequence[Field]) -> Iterator[Batch]:
-        rows = 0
-        for batch in self._runs(fields):
+        kinds = label_numbers(few := first(FIRST_ROWS), self.style)[1]
+        is_plain = TEXT in kinds and kinds.min() > DOUBTFUL
+        return few if is_plain or len(kinds) < FIRST_ROWS else first(TEXT_ROWS)
+
+    def _runs(self, fields: Sequence[Field], rows: int = FIRST_ROWS) -> Iterator[Batch]:
+        return (batch for batch in self.batches(fields, rows, None) if batch.rows)
+
+    def _head(self, fields: Sequence[Field], rows: int) -> Iterator[Batch]:
+        for batch in self._runs(fields, rows):
             yield batch
-            if (rows := rows + batch.rows) >= FIRST_ROWS:
+            if (rows := rows - batch.rows) <= 0:
                 return
 
-    def _first_rows(self, fields: Sequence[Field]) -> Values:
+    def _first_rows(self, fields: Sequence[Field], rows: int) -> Array:
+        def numbers(batch: Batch, some: Sequence[Field]) -> Values:
+            if not any(field.is_text for field in some):
+                return self._numbers(batch, some)
+            # Text that is no number is no fault yet: the column may be made a label or dropped.
+            return side_by_side(
+                [
+                    label_numbers(ArrowLabels(batch.column(f)), self.style)[0][:, None]
+                    if f.is_text
+                    else self._numbers(batch, [f])
+                    for f in some
+                ]
+            )
+
         def first(some: Sequence[Field]) -> Array:
-            runs: list[Any] = []
-            try:
-                for batch in self._head(some):
-                    runs.append(self._numbers(batch, some))
-            except PlacedError as error:
-                raise error.within(self.name, sum(map(len, runs))) from None
+            runs: list[Any] = [numbers(batch, some) for batch in self._head(some, rows)]
             if len(runs) == 1:
                 return np.asarray(runs[0])
-            return np.concatenate(runs or [np.empty((0, len(some)))])[:FIRST_ROWS]
+            return np.concatenate(runs or [np.empty((0, len(some)))])[:rows]
 
         step = self.open_columns
-        return side_by_side([first(fields[at : at + step]) for at in range(0, len(fields), step)])
+        starts = range(0, len(fields), step)
+        return to_dense(side_by_side([first(fields[at : at + step]) for at in starts]))
 
 
 class MemoryTable(ArrowTable):

@@ -7,7 +7,6 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -26,7 +25,6 @@ from pcatool.reading.formats.arrow_table import (
 )
 from pcatool.reading.options import Reading
 from pcatool.reading.records import Field, without_names
-from pcatool.reading.scan.numbers import MISSING, NUMBER, read_cell
 from pcatool.reading.source import Source
 from pcatool.reading.typed import rounding_of, typed_labels
 from pcatool.system.job import Job
@@ -72,7 +70,7 @@ class _Frame(ArrowTable):
         roundings = {dtype: rounding_of(dtype) for dtype in set(self._plain.values())}
         others = [key for key in range(len(names)) if key not in self._plain]
         schema = pyarrow.schema([(names[key], self._array(key).type) for key in others])
-        described = dict(zip(others, self.fields(schema, others, bool(self._plain)), strict=True))
+        described = dict(zip(others, self.fields(schema, others), strict=True))
         return [
             described.get(key) or Field(name, key, True, 0, roundings[self._plain[key]])
             for key, name in enumerate(names)
@@ -120,6 +118,11 @@ class _PandasFrame(_Frame):
     def as_source(self) -> Source:
         names, index = self.frame.columns.tolist(), self.frame.index
         fields = self.column_fields(list(map(_spelt, names)))
+        for key, kind in enumerate(self.frame.dtypes):
+            if fields[key].is_text and str(kind).startswith(
+                "period"
+            ):  # that of a year is spelt like a number
+                fields[key] = fields[key]._replace(is_numeric=False)
         # pandas numbers the columns of a frame that has no names. Those are matched by position,
         # which a column for the index would upset.
         if names == list(range(len(names))):
@@ -149,15 +152,8 @@ class _PandasFrame(_Frame):
             array = pyarrow.array(np.asarray(cells) if is_sparse else cells, from_pandas=True)
             if "extension<pandas." not in str(array.type):
                 return array
-        return self._of_objects(list(cells), np.asarray(cells.isna()))
-
-    def _of_objects(self, cells: list[Any], are_null: Array) -> Any:
-        """Periods, and cells of several types: numbers if all but the marks for missing are."""
-        texts = ["" if is_null else str(c) for c, is_null in zip(cells, are_null, strict=True)]
-        if any(isinstance(cell, str | float) for cell in compress(cells, ~are_null)):
-            values, kinds = zip(*(read_cell(text, self.style) for text in texts), strict=True)
-            if set(kinds) <= {NUMBER, MISSING}:
-                return typed_labels(np.array(values), np.isnan(values)).as_arrow()
+        are_null = np.asarray(cells.isna())
+        texts = ("" if is_null else str(c) for c, is_null in zip(cells, are_null, strict=True))
         return typed_labels(TextLabels.of_texts(texts), are_null).as_arrow()
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from operator import itemgetter
 from typing import Any
@@ -14,10 +14,9 @@ import orjson
 from pcatool.data.labels import Labels, TextLabels, WholeLabels
 from pcatool.data.values import Array, Values
 from pcatool.errors import PcaError, Place, PlacedError, quoted
-from pcatool.reading.records import Field, not_a_number, ragged_list, side_by_side
-from pcatool.reading.roles import FIRST_ROWS
+from pcatool.reading.records import Field, ragged_list, side_by_side, spelt_numbers
 from pcatool.reading.scan.lines import check_text
-from pcatool.reading.scan.numbers import MISSING, NUMBER, NumberStyle, read_cell
+from pcatool.reading.scan.numbers import MISSING, NumberStyle, read_cell
 from pcatool.reading.typed import typed_labels
 
 NUMBER_TYPES = {int, float, bool, type(None)}
@@ -43,17 +42,17 @@ class JsonRows:
                 raise PlacedError(Place(line), f"{problem}\nWrite every row the same way.")
 
     def numbers(self, fields: Sequence[Field]) -> Values:
-        if any(field.size for field in fields):
-            return side_by_side([self._vectors(field) for field in fields])
-        cells = self._cells([field.key for field in fields])
-        return self._as_numbers(cells, fields)
+        if not any(field.size or field.is_text for field in fields):
+            cells = self._cells([field.key for field in fields])
+            if set(map(type, cells)) <= NUMBER_TYPES:
+                return np.array(cells, np.float64).reshape(-1, len(fields))
+        return side_by_side([self._column(field) for field in fields])
 
-    def first_numbers(self, fields: Sequence[Field]) -> Array:
+    def first_numbers(self, fields: Sequence[Field], rows: int) -> Array:
         """NaN for what is no number: the column may yet be made a label or dropped."""
-        cells = self._cells([field.key for field in fields], FIRST_ROWS)
         numbers = [
             cell if type(cell) in NUMBER_TYPES else read_cell(_as_text(cell), self.style)[0]
-            for cell in cells
+            for cell in self._cells([field.key for field in fields], rows)
         ]
         return np.array(numbers, np.float64).reshape(-1, len(fields))
 
@@ -66,12 +65,22 @@ class JsonRows:
             return [cell for row in rows for cell in map(row.get, keys)]
         return found if len(keys) == 1 else list(chain.from_iterable(found))
 
-    def _vectors(self, field: Field) -> Array:
-        cells = self._cells([field.key])
+    def _column(self, field: Field) -> Array:
+        cells, width = self._cells([field.key]), field.size or 1
         if field.size:
             lists = (self._as_list(cell, row, field) for row, cell in enumerate(cells))
             cells = list(chain.from_iterable(lists))
-        return self._as_numbers(cells, [field] * (field.size or 1))
+        # Among the likes of "12%", a bare number is a fault.
+        bare = set() if field.is_text and field.has_percent else NUMBER_TYPES
+        if not set(map(type, cells)) <= bare:
+            spelt = [at for at, cell in enumerate(cells) if type(cell) not in bare]
+            texts = as_texts(cells[at] for at in spelt)
+            values = spelt_numbers(
+                texts, field, self.style, lambda at: self._place(spelt[at] // width, field)
+            )
+            for at, value in zip(spelt, values.tolist(), strict=True):
+                cells[at] = value
+        return np.array(cells, np.float64).reshape(-1, width)
 
     def _as_list(self, cell: Any, row: int, field: Field) -> Sequence[Any]:
         if type(cell) is list and len(cell) == field.size:
@@ -79,33 +88,20 @@ class JsonRows:
         if cell == [] or is_missing(cell, self.style):
             return [None] * field.size
         size = len(cell) if type(cell) is list else 1
-        raise self._fault(row, field, ragged_list(size, field))
+        raise PlacedError(self._place(row, field), ragged_list(size, field))
 
-    def _as_numbers(self, cells: list[Any], columns: Sequence[Field]) -> Array:
-        width = len(columns)
-        if not set(map(type, cells)) <= NUMBER_TYPES:
-            cells = [
-                self._read(cell, i // width, columns[i % width]) for i, cell in enumerate(cells)
-            ]
-        return np.array(cells, np.float64).reshape(-1, width)
+    def _place(self, row: int, field: Field) -> Place:
+        return Place(self.lines[row], quoted(field.name))
 
-    def _read(self, cell: Any, row: int, field: Field) -> Any:
-        if type(cell) in NUMBER_TYPES:
-            return cell
-        value, kind = read_cell(_as_text(cell), self.style)
-        if kind not in (NUMBER, MISSING):
-            raise self._fault(row, field, not_a_number(quoted(_as_text(cell))))
-        return value
-
-    def _fault(self, row: int, field: Field, problem: str) -> PlacedError:
-        return PlacedError(Place(self.lines[row], quoted(field.name)), problem)
+    def line_of(self, row: int) -> bytes:
+        return self._texts[self.lines[row] - 1]
 
     def label_cells(self, key: Any) -> list[Any]:
         """orjson rounds a whole number that is too long for 64 bits, so that is read again."""
         cells = self._cells([key])
         for row, cell in enumerate(cells if float in map(type, cells) else ()):
             if type(cell) is float and not abs(cell) < _INTEGERS:
-                exact = json.loads(self._texts[self.lines[row] - 1])[key]
+                exact = json.loads(self.line_of(row))[key]
                 cells[row] = None if exact != exact else exact
         return cells
 
@@ -114,7 +110,7 @@ class JsonRows:
         cells = self.label_cells(key)
         are_null = np.array([cell is None for cell in cells])
         if kind is str or not fits(cells, kind):
-            return typed_labels(TextLabels.of_texts(map(_as_text, cells)), are_null)
+            return typed_labels(as_texts(cells), are_null)
         values: Array = np.array([cell or 0 for cell in cells], kind)
         if kind is int and not are_null.any():
             return WholeLabels(values)
@@ -158,6 +154,10 @@ def _parse_leniently(text: bytes, line: int) -> Any:
 
 def _described(row: Any) -> str:
     return "an object" if type(row) is dict else f"an array of {len(row):,} cells"
+
+
+def as_texts(cells: Iterable[Any]) -> TextLabels:
+    return TextLabels.of_texts(map(_as_text, cells))
 
 
 def _as_text(cell: Any) -> str:

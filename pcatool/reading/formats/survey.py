@@ -61,10 +61,10 @@ class _Survey(ArrowTable):
         for name, cells in self._first.items():
             stored = self.notes.readstat_variable_types[name]
             rounding = rounding_of(np.dtype(np.float32 if stored == "float" else np.float64))
-            fields.append(
-                Field(name, name, stored != "string" and _are_numbers(cells), 0, rounding)
-            )
-        return fields
+            is_text = stored == "string"
+            is_numeric = not is_text and _are_numbers(cells)
+            fields.append(Field(name, name, is_numeric, 0, rounding, is_text=is_text))
+        return self.with_texts_read(fields)
 
     def batches(self, fields: Sequence[Field], rows: int, span: range | None) -> Iterator[Batch]:
         for columns in self._stored_runs([field.key for field in fields]):

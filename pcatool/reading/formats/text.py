@@ -2,14 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 
+import numpy as np
+
+from pcatool.data.values import Array
 from pcatool.errors import PlacedError
-from pcatool.reading.findings import Findings
-from pcatool.reading.scan.lines import chunks, narrow_to_lines, skip_lines
+from pcatool.reading.findings import EDGE_ROWS, Findings
+from pcatool.reading.scan.cells import find_cells, fit_rows
+from pcatool.reading.scan.lines import check_text, chunks, narrow_to_lines, skip_lines, whole_rows
+from pcatool.reading.scan.numbers import read_numbers
 from pcatool.reading.source import Part, Request, Selection, Source
-from pcatool.reading.text.layout import decide_layout
+from pcatool.reading.streams import Stream
+from pcatool.reading.text.layout import Layout, decide_layout
 from pcatool.reading.text.rows import RowReader
+from pcatool.reading.words import says
+
+# A sample of wider rows has fewer of them, so that it takes no longer.
+_SAMPLED_ROW_BYTES = 80
 
 
 def open_source(request: Request) -> Source:
@@ -56,4 +67,26 @@ def open_source(request: Request) -> Source:
         else:
             yield from reader.read_ending(held)
 
-    return Source(stream.name, layout.schema, parts, extent)
+    return Source(
+        stream.name, layout.schema, parts, extent, sample=partial(_sample, stream, layout)
+    )
+
+
+def _sample(stream: Stream, layout: Layout, columns: Sequence[int], rows: int) -> Array:
+    size, none = rows * _SAMPLED_ROW_BYTES, np.empty((0, len(columns)))
+    ahead = stream.peek(size)[:size]
+    try:
+        chunk = whole_rows(ahead, layout.delimiter, stream.ended and len(ahead) < size)[0]
+        check_text(chunk.raw)
+    except PlacedError:  # it is raised again, with its true line, when the rows are read
+        return none
+    if not chunk.raw:
+        return none
+    grid = fit_rows(find_cells(chunk, layout.delimiter), layout.width, layout.delimiter).spans
+    count = len(grid.starts)
+    # A row of means under the table would put a fraction among the years.
+    last = grid.at((slice(-EDGE_ROWS, None), 0)).texts()
+    while last and says(last.pop(), "total", "mean", "statistic"):
+        count -= 1
+    cells = grid.at((slice(min(count, rows)), columns)).flat()
+    return read_numbers(cells, layout.style)[0].reshape(-1, len(columns))

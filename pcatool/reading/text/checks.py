@@ -16,6 +16,7 @@ from pcatool.reading.scan.cells import Cells, Spans, find_cells
 from pcatool.reading.scan.lines import SPACE, Chunk, line_ends
 from pcatool.reading.scan.numbers import DOUBTFUL, NUMBER, PERCENT, TEXT, read_numbers
 from pcatool.reading.source import EMPTY, LABEL, Selection, column_title
+from pcatool.reading.strays import misread
 from pcatool.reading.text.classify import ROW, Lines
 from pcatool.reading.text.layout import Layout
 from pcatool.reading.text.parsed import Parsed
@@ -190,18 +191,8 @@ class Checks:
         """A cell's problem and any remedy of its own, by the kinds of its row and those below."""
         shown, decimal, kinds = quoted(text), self.layout.style.decimal, rows[0]
         kind, column = kinds[feature], int(self.features[feature])
-        if kind in (NUMBER, PERCENT):
-            way = "with" if kind == NUMBER else "without"
-            return (
-                f"{shown} is in a column whose numbers are written {way} %",
-                "Write them all one way: in every row, in every file, and as in a model's fit",
-            )
-        if kind == DOUBTFUL and ("," in text or (decimal == "," and "." in text)):
-            why = f"does not fit the file's decimal mark '{decimal}'" if decimal else "is ambiguous"
-            return f"{shown} {why}", (
-                "Give the mark with --decimal . or --decimal , "
-                f"or carry the column as a label with -l {column + 1}"
-            )
+        if explained := misread(text, kind, decimal):
+            return explained
         if self.schema.named and text == self.schema.names[column]:
             return (
                 f"{shown} is the header again",

@@ -1,41 +1,14 @@
-"""The decimal mark, and the columns in which a point may group thousands instead."""
+"""The columns in which a point may group thousands, and not mark decimals."""
 
 from __future__ import annotations
-
-from collections import Counter
 
 import numpy as np
 
 from pcatool.data.values import Array, gather
 from pcatool.errors import Place, PlacedError, quoted
-from pcatool.reading.scan.cells import Spans
-from pcatool.reading.scan.numbers import NUMBER, TEXT, parse_number
+from pcatool.reading.scan.numbers import NUMBER
 from pcatool.reading.text.parsed import Parsed
 from pcatool.reading.words import says
-
-_MARKED_CELLS = 200
-# A mark that few cells vouch for may be a typo, and must not multiply the others by a thousand.
-_LEAST_EVIDENCE = 0.05
-
-
-def choose_decimal(spans: Spans) -> str | None:
-    """None where nothing settles it, as with 1,234 alone."""
-    only: Counter[str] = Counter()
-    either: Counter[str] = Counter()
-    for mark in ".,":
-        offsets = np.flatnonzero(spans.data == ord(mark))
-        holding = np.flatnonzero(
-            np.searchsorted(offsets, spans.starts) < np.searchsorted(offsets, spans.ends)
-        )
-        step = len(holding) // _MARKED_CELLS + 1 | 1
-        for text in spans.at(holding[::step]).trimmed().texts():
-            fits = [m for m in ".," if parse_number(text, m)[1] != TEXT]
-            if len(fits) == 1:
-                only[fits[0]] += step
-            elif fits:
-                either[mark] += step
-    mark, other = ".," if only["."] >= only[","] else ",."
-    return mark if only[mark] > _LEAST_EVIDENCE * either[other] else None
 
 
 def unsure_points(parsed: Parsed, body: Array, expects_commas: bool) -> dict[int, PlacedError]:

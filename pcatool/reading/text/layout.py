@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,10 +15,11 @@ from pcatool.reading.findings import Passed
 from pcatool.reading.options import WHITESPACE, parse_delimiter
 from pcatool.reading.scan.cells import find_cells
 from pcatool.reading.scan.lines import LF, check_text, line_ends, whole_rows
-from pcatool.reading.scan.numbers import DOUBTFUL, MISSING, NUMBER, PERCENT, TEXT, NumberStyle
+from pcatool.reading.scan.numbers import MISSING, TEXT, NumberStyle
 from pcatool.reading.source import EMPTY, FEATURE, LABEL, Request, Schema
+from pcatool.reading.spelt import are_padded, choose_decimal, have_percent, may_be_measured
 from pcatool.reading.text.classify import BLANK, COMMENT, ROW, Lines
-from pcatool.reading.text.decimal_mark import choose_decimal, unsure_points
+from pcatool.reading.text.decimal_mark import unsure_points
 from pcatool.reading.text.delimiter import choose_delimiter
 from pcatool.reading.text.parsed import Parsed
 from pcatool.reading.text.top import Top, find_top
@@ -30,10 +29,6 @@ _OPENING_BYTES, _OPENING_ROWS = 128 << 10, 6
 # The opening grows up to this size while a column has shown no cell yet.
 _LONGEST_OPENING = 8 << 20
 _LABELS_LOOKED_AT = 100
-_AMOUNT = re.compile(
-    r"[-+]?(?:\d*[.,]\d+ ?|\d+ )([^\W\d_]{1,5}(?:/\w{1,3})?|°[CF]?)"  # 1.5 kg
-    r"|\[+[-+.\de]+|[-+.\de]+\]+,?|=\"-?\d+\.\d+\""  # in brackets, or as a formula
-)
 
 
 class Layout(NamedTuple):
@@ -147,7 +142,7 @@ def _layout(lines: Lines, has_comments: bool, top: Top, request: Request) -> Lay
     expects_commas = bool(request.expected and request.expected.decimal == ",")
     return Layout(
         schema._replace(
-            mixed=[i for i in labels if _holds_numbers(parsed.kinds[body, i], texts[i])],
+            mixed=[i for i in labels if may_be_measured(parsed.kinds[body, i], texts[i])],
             has_rows=bool((lines.types[top.body :] > COMMENT).any()),
         ),
         parsed.delimiter,
@@ -177,23 +172,16 @@ def _schema(
         first = int(np.argmax(roles != EMPTY)) if top.names else None
         spare = position_names(parsed.width)
         names = [name or ("" if i == first else spare[i]) for i, name in enumerate(names)]
+    is_padded = are_padded(parsed.trimmed)[parsed.index].reshape(-1, parsed.width)[body]
     return Schema(
         names,
         roles,
         top.names is not None,
         record,
-        percent=(kinds == PERCENT).sum(axis=0) > ((kinds == NUMBER) & (values != 0)).sum(axis=0),
+        percent=have_percent(values, kinds),
         decimal=parsed.style.decimal,
         assumes_points=not parsed.style.decimal and bool((values % 1 > 0).any()),
         first_rows=values,
+        padded=set(np.flatnonzero(is_padded.any(axis=0)).tolist()),
         unnamed=unnamed.tolist() if top.names else (),
     )
-
-
-def _holds_numbers(kinds: Array, texts: set[str]) -> bool:
-    """Whether a label may be a measurement with flaws. One name that is a number is no sign."""
-    numbers = (kinds <= DOUBTFUL).sum()
-    amounts = filter(None, map(_AMOUNT.fullmatch, sorted(texts)[:: len(texts) // 20 + 1]))
-    units = Counter(match[1] for match in amounts)
-    are_amounts = 2 * max(units.values(), default=0) > min(len(texts), 20)
-    return are_amounts or bool(numbers > 1 and 10 * numbers > (kinds != MISSING).sum())

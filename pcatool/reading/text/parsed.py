@@ -2,19 +2,12 @@
 
 from __future__ import annotations
 
-import re
-from collections import Counter
-
 import numpy as np
 
 from pcatool.data.values import Array, gather
 from pcatool.reading.scan.cells import Cells, fit_rows
 from pcatool.reading.scan.numbers import DOUBTFUL, TEXT, NumberStyle, read_numbers
-from pcatool.reading.words import is_stray_mark
-
-# Whole numbers are codes beside the likes of "PC 17599" or "3+". A typo or two do not count.
-_LEAST_CODES, _LEAST_SHARE_OF_CODES = 4, 0.08
-_BIN = re.compile(r"\d+ ?(\+|(-|–|to|and|or) ?\w+)")
+from pcatool.reading.spelt import LEAST_SHARE_OF_CODES, are_numbers
 
 
 class Parsed:
@@ -51,20 +44,17 @@ class Parsed:
         return self.cells.row(row).texts(), self.flat_values[cells], self.flat_kinds[cells]
 
     def numeric_columns(self, among: Array) -> Array:
-        """Those with more numbers than words in the rows `among`. A mark such as - is neither."""
+        """Those that hold numbers in the rows `among`."""
         numbers = (self.kinds[among] <= DOUBTFUL).sum(axis=0)
         are_texts = self.kinds[among] == TEXT
         numeric: Array = numbers > 0
         rows = np.flatnonzero(among)
-        is_mixed = numeric & (are_texts.sum(axis=0) >= _LEAST_SHARE_OF_CODES * numbers)
+        is_mixed = numeric & (are_texts.sum(axis=0) >= LEAST_SHARE_OF_CODES * numbers)
         for column in np.flatnonzero(is_mixed).tolist():
-            texts = Counter(self.grid.at((rows[are_texts[:, column]], column)).texts())
-            words = {text: count for text, count in texts.items() if not is_stray_mark(text)}
-            are_bins = any(count > 1 and _BIN.fullmatch(text) for text, count in words.items())
-            are_whole = not (self.values[rows, column] % 1 > 0).any()
-            are_codes = are_whole and (are_bins or len(words) >= _LEAST_CODES)
-            share = _LEAST_SHARE_OF_CODES if are_codes else 1
-            numeric[column] = sum(words.values()) < share * numbers[column]
+            texts = self.grid.at((rows[are_texts[:, column]], column)).texts()
+            numeric[column] = are_numbers(
+                self.values[rows, column], self.kinds[rows, column], texts
+            )
         return numeric
 
     def _usual_width(self) -> int:
