@@ -71,6 +71,8 @@ SAME_AS_CLEAN = {
     "statistics before a total": CLEAN + "Min,1,10,2\nMax,4.25,30,7\nTotal,9.25,75,17\n",
     "rule and padded notes": CLEAN + "_______,,,\nSome office 2022,,,\nAs of July,,,\n",
     "three rows of header": HEADER + "\nISO 8601,%,Lux,C\nName,Battery,Light,Heat\n" + BODY,
+    "padded date of issue": CLEAN + "Data extracted on 2 May 2020 from our database,,,\n",
+    "padded footnote": CLEAN + "1 Includes estimates.,,,\n",
     "unended note": CLEAN + "\nPreliminary,,,",
     "padded comment": CLEAN.replace("z,", "# second batch,,,\n# new, sharp, steel, rule\nz,"),
     "padded settings": "Instrument,XR-200,,\nGain,2.5,,\nRate,10,,\n,,,\n" + CLEAN,
@@ -131,13 +133,33 @@ def test_a_last_row_that_sums_up_nothing_is_data(ending):
         "n,x,y\n# 1,1,2\n# 2,NA,NA\n# 3,2,6\n# 4,5,4\n",
         "n\tpct\na\t99.234\nb\t100\nc\t97.125\nd\t88.375\n",
         "n;a\nw;23\nx;24\ny;25\nz;21\nMean;23.250\n",
-        "blank,1,2,3\ns1,500,700,300\ns2,800,400,900\ns3,600,900,500\n",
         "sample,180,95\ncontrol,120,80\ncontrol,118,78\ncontrol,122,81\n",
         "region,<1,1,2,>2\na,10,20,4,3\nb,30,11,1,1\nc,22,6,3,8\nd,1,2,3,4\n",
     ],
 )
 def test_rows_that_only_resemble_what_surrounds_a_table_are_data(text):
     assert len(read_text(text).values) == 4
+
+
+@pytest.mark.parametrize(
+    "name", ["The United Kingdom of Great Britain and Ireland", "I like to be with people."]
+)
+def test_a_row_with_a_long_name_and_no_values_is_data_at_either_end(name):
+    for text in (f"{CLEAN}{name},,,\n", f"{HEADER}\n{name},,,\n{BODY}"):
+        assert name in read_text(text).labels["name"]
+
+
+@pytest.mark.parametrize("numbers", ["1,2,3,4", ",(1),(2),(3)"])
+def test_a_row_that_numbers_the_columns_belongs_to_the_header(numbers):
+    rows = "".join(f"r,{a},{b},{c}\n" for a, b, c in NOISE[:, :3])
+    found = read_text(f"{HEADER}\n{numbers}\n{rows}")
+    assert (found.features, found.values.tolist()) == (["a", "b", "c"], NOISE[:, :3].tolist())
+
+
+def test_subtotals_under_a_grand_total_are_refused():
+    groups = f"{BODY}North,9.25,75,17\n{BODY}South,9.25,75,17\n"
+    with pytest.raises(PcaError, match=r"line 12.*subtotals"):
+        read_text(f"{HEADER}\n{groups}Grand Total,18.5,150,34\n")
 
 
 def test_settings_above_two_columns_are_passed_over():
@@ -219,6 +241,18 @@ def test_a_first_row_of_numbers_is_a_header_only_if_plainly_so(text, has_header)
             f"{corner},1042,1007,1311\n" + "".join(f"g,{a},{b},{c}\n" for a, b, c in ANSWERS[:, :3])
             for corner in ("gene", "probe", "g")
         ),
+        *(
+            f"{header}\ng1,120,340,95\ng2,15,8,230\ng3,410,77,160\ng4,9,250,31\n"
+            for header in (
+                "Sample,101,205,317",
+                "g,317,101,205",
+                "g,003,001,002",
+                '"g","9","4","7"',
+            )
+        ),
+        "id,120,80,95\n"
+        + "".join(f"{i},{a},{b},{c}\n" for i, (a, b, c) in enumerate(NOISE[:, :3])),
+        "gene,0,0,24\n" + "".join(f"g,{a},{b},{c}\n" for a, b, c in NOISE[:, :3]),
         "gene,0,6,24\nA,5.1,4.2,6.3\nB,2.2,9.1,5.5\nC,4.7,5.1,3.9\n",
     ],
 )
@@ -340,8 +374,9 @@ def test_commas_beside_spaces(text, first):
     assert read_text(text).values[0].tolist() == first
 
 
-def test_amounts_with_a_unit_get_a_warning():
-    assert "'w'" in read_text("w,a\n1.5 kg,1\n2 kg,2\n").warnings[0]
+@pytest.mark.parametrize("unit", [" kg", " ± 0.2", " (0.1)"])
+def test_amounts_with_a_unit_or_an_error_get_a_warning(unit):
+    assert "'w'" in read_text(f"w,a\n1.5{unit},1\n2.25{unit},2\n").warnings[0]
 
 
 def test_a_label_with_some_numbers_gets_a_warning():

@@ -39,6 +39,7 @@ def cases(values, names):
         *cases(YEARS, "year,YearBuilt,Jahr,Année,año,年份,birthyear,TIME_PERIOD"),
         *cases(20200101 + KINDS, "ann_date,DATE,when"),
         *cases(np.arange(30), "anything,NO"),
+        *cases(np.argsort(CODES), "obs"),
         *cases(np.arange(30, 0, -1), "backwards"),
         *cases(np.char.zfill(COUNTS.astype(str), 3), "padded"),
         *cases(np.geomspace(900, 400, 30), "Wavelength (nm),m/z,波长"),
@@ -149,9 +150,25 @@ def test_a_column_of_marks_alone_is_a_label():
     assert read_text("strand,a\n+,1\n-,2\n-,4\n").labels == {"strand": ["+", "-", "-"]}
 
 
-def test_words_that_give_way_to_numbers_get_a_warning():
-    found = read_text("a,late\n" + "1.25,pending\n" * 12_000 + "2.5,7\n" * 40_000)
-    assert "'late'" in found.warnings[0]
+@pytest.mark.parametrize("order", [1, -1])
+def test_words_that_give_way_to_numbers_are_refused_in_either_order(order):
+    rows = "".join((["1.25,pending\n"] * 12_000 + ["2.5,7\n"] * 40_000)[::order])
+    with pytest.raises(PcaError, match=r"(?s)'late'.*-l 2"):
+        read_text("a,late\n" + rows)
+    assert read_text("a,late\n" + rows, na=["pending"]).features == ["a", "late"]
+    assert read_text("a,sample\n" + rows, label=["sample"] * (order < 0)).features == ["a"]
+
+
+@pytest.mark.parametrize("header", ["", "shift,s1,s2\n"])
+def test_evenly_spaced_points_in_front_name_the_features_of_a_turned_table(header):
+    rows = "".join(
+        f"{350.5 + 2 * i},{a},{b}\n" for i, (a, b) in enumerate(zip(COUNTS, KINDS, strict=True))
+    )
+    found = read_text(header + rows, transpose=True)
+    assert (found.features[0], found.values.tolist()) == (
+        "350.5",
+        [COUNTS.tolist(), KINDS.tolist()],
+    )
 
 
 def test_rows_of_words_and_classes_become_labels_when_turned():

@@ -114,8 +114,8 @@ def _as_date(words: list[str]) -> Condition | None:
 
 def _as_axis(joined: str) -> Condition | None:
     if joined.removesuffix("nm").removesuffix("cm1") in WORDS["axis"]:
-        return lambda values: (len(values) > 2 and are_ordered(values)) or _are_a_grid(values)
-    return _are_a_grid if joined in WORDS["maybe_axis"] else None
+        return lambda values: (len(values) > 2 and are_ordered(values)) or are_a_grid(values)
+    return are_a_grid if joined in WORDS["maybe_axis"] else None
 
 
 def are_whole(values: Array) -> bool:
@@ -163,6 +163,8 @@ def _are_a_numbering(values: Array) -> bool:
     kinds, lowest, highest = count_distinct(values), values.min(), values.max()
     if lowest > 100:
         return len(f"{lowest:.0f}") == len(f"{highest:.0f}") and 4 * kinds < len(values)
+    if kinds == len(values) == highest + 1 and lowest == 0:  # an index of pandas
+        return kinds >= LEAST_RUN
     if lowest != 1 or kinds <= 0.7 * highest:
         return False
     # Counts start at 1 too, but they crowd round their mean, where a numbering is spread evenly.
@@ -175,7 +177,7 @@ def _are_moments(values: Array) -> bool:
     return are_ticks or are_within(values[values > 0], 1700, 2050)
 
 
-def _are_a_grid(values: Array) -> bool:
+def are_a_grid(values: Array) -> bool:
     """Points whose steps are even, or change as gently as on a logarithmic scale.
 
     They may be gone through several times, once for each subject.

@@ -10,6 +10,7 @@ import numpy as np
 from pcatool.data.values import Array
 from pcatool.reading.label_names import (
     LEAST_RUN,
+    are_a_grid,
     are_ordered,
     are_whole,
     are_within,
@@ -25,7 +26,7 @@ FIRST_ROWS, SAMPLE_ROWS = 256, 25_000
 _WIDE, EDGE = 1000, 20
 
 
-def with_label_rules(source: Source, depth: int) -> Source:
+def with_label_rules(source: Source, depth: int, is_turned: bool) -> Source:
     """`source`, in which the numbers that identify, classify or date the rows are labels.
 
     The columns that may be such are judged by `depth` rows.
@@ -54,6 +55,8 @@ def with_label_rules(source: Source, depth: int) -> Source:
         found |= {i for i, values in columns.items() if is_named_as_label(schema.names[i], values)}
     # These signs need no name, so they give way where they would leave nothing to analyse.
     with_codes = found | _codes(schema, columns)
+    if is_turned and not with_codes and LABEL not in schema.roles:
+        with_codes = _axis_in_front(first)
     if len(with_codes) < np.count_nonzero(schema.roles == FEATURE):
         found = with_codes
     roles = schema.roles.copy()
@@ -106,6 +109,13 @@ def _codes(schema: Schema, columns: dict[int, Array]) -> set[int]:
         for i, values in columns.items()
         if _are_long_codes(values) or (i in schema.padded and are_whole(values))
     }
+
+
+def _axis_in_front(columns: dict[int, Array]) -> set[int]:
+    """Of a table that is to be turned: a first column of evenly spaced points names the rest."""
+    pair = list(columns)[:2]
+    are_axes = [are_ordered(columns[i]) and are_a_grid(columns[i]) for i in pair]
+    return {pair[0]} if are_axes == [True, False] else set()
 
 
 def _counts_rows(values: Array, least: int) -> bool:

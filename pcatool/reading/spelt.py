@@ -18,6 +18,7 @@ _LEAST_CODES, LEAST_SHARE_OF_CODES = 4, 0.08
 _BIN = re.compile(r"\d+ ?(\+|(-|–|to|and|or) ?\w+)")
 _AMOUNT = re.compile(
     r"[-+]?(?:\d*[.,]\d+ ?|\d+ )([^\W\d_]{1,5}(?:/\w{1,3})?|°[CF]?)"  # 1.5 kg
+    r"|[-+]?\d*[.,]\d+ ?[;±(*].*"  # with its error, or a mark
     r"|\[+[-+.\de]+|[-+.\de]+\]+,?|=\"-?\d+\.\d+\""  # in brackets, or as a formula
 )
 _MARKED_CELLS = 200

@@ -62,7 +62,7 @@ class Stack:
             from pcatool.reading.formats.array import array_source
 
             source = array_source(item, self.reading, job)
-        return with_label_rules(source, self._depth)
+        return with_label_rules(source, self._depth, self.reading.transpose)
 
     def _survey(self) -> None:
         """Look at the other inputs' columns before any is chosen. A pipe must wait its turn."""

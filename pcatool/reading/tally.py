@@ -15,7 +15,7 @@ from pcatool.errors import Place, PlacedError, counted, quoted
 from pcatool.reading.findings import EDGE_ROWS, Edge, Findings, Passed, Stray
 from pcatool.reading.source import Part
 from pcatool.reading.strays import refusal
-from pcatool.reading.totals import kept_rows, may_be_total, summary_label
+from pcatool.reading.totals import is_grand_total, kept_rows, may_be_total, summary_label
 from pcatool.system.job import Job
 
 # Rows wait to see whether the first is their total: up to this size in any case.
@@ -144,6 +144,12 @@ class Tally:
                 self.passed = self.passed.joined(Passed(listed, 1, edge.line, listed), 0)
             elif edge.row not in found:
                 job.warn(f"{place}: the row sums up the others, but was passed on as data already")
+            elif label and is_grand_total(edge, self._sums, self.rows):
+                raise PlacedError(
+                    place,
+                    f"{quoted(label)} is half the sum of the other rows, so some of those are "
+                    "subtotals.\nRemove the subtotals, as they are no observations.",
+                )
             elif label and labels.count(label) == 1 and edge.row in (kept.start, kept.stop - 1):
                 job.warn(
                     f"{place}: the row is labelled {quoted(label)} but is not the sum or the mean "

@@ -45,6 +45,14 @@ def may_be_total(edge: Edge, sums: Array) -> bool:
     return bool(2 * reached.sum() >= np.count_nonzero(~np.isnan(edge.values)) > 0)
 
 
+def is_grand_total(edge: Edge, sums: Array, rows: int) -> bool:
+    """Whether the other rows sum to twice this one, because their subtotals stand among them."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        halves = _without(sums, [edge]) * [[0.5], [1]]
+        has_room = rows > 2 * _LEAST_ROWS and np.count_nonzero(~np.isnan(edge.values)) > 1
+        return bool(has_room) and _says(edge, "total") and _is_total(edge, halves, rows)
+
+
 def summary_label(edge: Edge) -> str:
     """The cell that calls the row a total or a mean in so many words, if any."""
     for cell in _cells(edge):

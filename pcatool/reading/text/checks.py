@@ -20,6 +20,7 @@ from pcatool.reading.strays import misread
 from pcatool.reading.text.classify import ROW, Lines
 from pcatool.reading.text.layout import Layout
 from pcatool.reading.text.parsed import Parsed
+from pcatool.reading.words import says
 
 _STRAYS_LOOKED_AT, _STRAYS_LISTED = 20_000, 500  # in a chunk
 _LEAST_LATE_ROWS = 50
@@ -140,17 +141,24 @@ class Checks:
             yield Stray(row, self._place(rows, row, column), column, text, problem, remedy)
 
     def doubts(self, rows: Rows) -> list[str]:
-        """Warnings of labels that have turned to numbers since the opening."""
+        """Labels that have turned to numbers since the opening. Only identifiers may do that."""
         if len(rows.rows) < _LEAST_LATE_ROWS or not self.watched:
             return []
         probed = np.linspace(0, len(rows.rows) - 1, _PROBED_ROWS, dtype=int)
         are_numbers = self._are_numbers(rows.grid.at((probed[:, None], self.watched)).flat())
         shares = are_numbers.reshape(_PROBED_ROWS, -1).mean(axis=0)
-        return [
-            f"column {column_title(self.schema, column)} has text in its first rows and numbers "
-            "later, and is carried as a label; confirm that with -l, or make it a feature with -c"
-            for column in np.array(self.watched)[shares > 0.5].tolist()
-        ]
+        warnings = []
+        for at in np.flatnonzero(shares > 0.5).tolist():
+            column = self.watched[at]
+            problem = "has text in its first rows and numbers later"
+            if column and not says(self.schema.names[column], "key", "thing", "kind"):
+                raise PlacedError(
+                    self._place(rows, probed[are_numbers[at :: len(shares)].argmax()], column),
+                    f"the column {problem}.\nCarry it as a label with -l {column + 1}, or mark "
+                    "the text as missing with --na.",
+                )
+            warnings.append(f"column {column_title(self.schema, column)} {problem}; it is a label")
+        return warnings
 
     def _are_numbers(self, spans: Spans) -> Array:
         return np.asarray(read_numbers(spans, self.layout.style)[1] <= DOUBTFUL)

@@ -26,6 +26,7 @@ _MARKED = re.compile(
     r'[ \t"]*(?:'
     r"[#!*@^©†‡§¹²³\x1a]|//|%[ %A-Za-z]"  # a comment or a footnote
     r"|[(\[]?\w[)\]] |\(.* .*\)\W*$"  # a numbered footnote, or an aside
+    r"|\d [A-Z].*[a-z]\.\W*$"  # 1 Provisional figures.
     r"|[^\d,;|\t]*[^\W\d] ?(?::(?:\W|$)|：)"  # Source: ...
     r"|\W*(?:[-_=~`]{3}|-\|)[\W_]*$)"  # a rule
 )
@@ -94,10 +95,13 @@ class Lines:
             return True
         if kind == BARE and not is_lone:
             return text.split(self.parsed.delimiter)[0].rstrip('" ').endswith((":", "："))
-        is_sentence = is_lone and (_SENTENCE.match(text) is not None or says(text, "issued"))
-        return (
-            self.is_marked(row) or is_sentence or not WORDS["remark"].isdisjoint(words_of(text)[:1])
-        )
+        words = words_of(text)
+        if self.is_marked(row) or not WORDS["remark"].isdisjoint(words[:1]):
+            return True
+        # A line of the table's width may be a row with a long name and no values.
+        if kind == BARE:
+            return not WORDS["issued"].isdisjoint(words[:2])
+        return bool(is_lone and (_SENTENCE.match(text) or says(text, "issued")))
 
     def after_rows(self) -> int:
         """The row after the last that is data, sound or not, wherever it may stand."""

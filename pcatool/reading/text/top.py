@@ -14,7 +14,7 @@ from pcatool.reading.scan.numbers import TEXT
 from pcatool.reading.source import Request
 from pcatool.reading.text.classify import BARE, BLANK, COMMENT, DAMAGED, NAMES, PROSE, ROW, Lines
 from pcatool.reading.text.names import Aligned, aligned, has_names, joined, merit
-from pcatool.reading.text.numeric_header import judge_numbers
+from pcatool.reading.text.numeric_header import judge_numbers, numbers_columns
 from pcatool.reading.words import is_flagged_number, is_stray_mark, says
 
 _LINES_SEARCHED = 200
@@ -65,9 +65,8 @@ class _Grammar:
         )
         is_header = judge_numbers(self.lines, numbers, is_named)
         if is_header:
-            return self._with_header(
-                best if best and not numbers.are_distinct else numbers, numbers
-            )
+            are_names = numbers.are_distinct and not (is_named and numbers_columns(numbers))
+            return self._with_header(best if best and not are_names else numbers, numbers)
         if best or self.options.header:
             return self._with_header(best or numbers)
         if is_header is None and not self.expected:
