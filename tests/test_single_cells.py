@@ -144,6 +144,16 @@ def test_a_cut_or_misshapen_file_is_refused(run):
     run("reduce", "t.h5ad").fails(1, "next to nothing")
 
 
+@pytest.mark.parametrize("is_attribute", [True, False])
+def test_a_damaged_type_of_text_is_refused(is_attribute):
+    with h5py.File(h5ad(COUNTS), "r") as file:
+        start = h5py.h5o.get_info(file["obs" if is_attribute else "obs/_index"].id).addr
+    content = bytearray(Path("t.h5ad").read_bytes())
+    # The class of a type of varying length, and then which kind of that it is: 1 is text.
+    content[content.index(b"\x19\x01\x01\x00", start) + 1] = 7
+    spawn("reduce", write("t.h5ad", bytes(content))).fails(1, "damaged")
+
+
 @pytest.mark.parametrize("version", [2, 3])
 def test_cell_ranger(version):
     matrix = scipy.sparse.csr_matrix(COUNTS[:, ::-1].astype("i4"))

@@ -92,7 +92,7 @@ class _Matrix:
             self.shape = table_shape(node.shape, node.dtype, file.name)
             limits.check_columns(file.name, self.shape[1], job)
             return
-        notes = node.attrs
+        notes = file.notes(node)
         form = as_text(notes.get("encoding-type", notes.get("h5sparse_format")))
         if form.removesuffix("_matrix") not in ("csr", "csc"):
             raise ValueError(f"its matrix is stored as {quoted(form)}")
@@ -125,7 +125,7 @@ class _Frame:
     def __init__(self, file: Hdf5File, name: str, rows: int) -> None:
         self._file, self._node, self._rows = file, file.get(name), rows
         if file.is_group(self._node):
-            notes = self._node.attrs
+            notes = file.notes(self._node)
             order = texts(np.ravel(notes.get("column-order", [])))
             self.names = [as_text(notes["_index"]), *order]
         else:
@@ -145,9 +145,9 @@ class _Frame:
         return lambda at: _labels(values[at])
 
     def _encoded(self, group: Any) -> Column:
-        get = partial(self._file.get, node=group)
-        if as_text(group.attrs.get("encoding-type")) == "categorical":
-            is_ordered = bool(group.attrs.get("ordered"))
+        get, notes = partial(self._file.get, node=group), self._file.notes(group)
+        if as_text(notes.get("encoding-type")) == "categorical":
+            is_ordered = bool(notes.get("ordered"))
             return self._categorical(self._fitting(get("codes")), get("categories"), is_ordered)
         values, mask = self._fitting(get("values")), self._fitting(get("mask"))
         return lambda at: _labels(values[at], mask[at].astype(bool))

@@ -62,6 +62,7 @@ class Hdf5File:
             return node
         if node.is_virtual or node.external:
             raise self._elsewhere(path, "is stored in other files")
+        self._check_type(node.dtype, path)
         # Cells that were never written read as zeros, however many a shape declares.
         if node.shape and node.nbytes > max(
             _BYTES_ANYHOW, _MOST_SHRINKING * node.id.get_storage_size()
@@ -73,6 +74,17 @@ class Hdf5File:
         if (found := self.find(path, node)) is None:
             raise KeyError(f"it has no {path}")
         return found
+
+    def notes(self, node: Any) -> Any:
+        """Its attributes."""
+        for name in node.attrs:
+            self._check_type(node.attrs.get_id(name).dtype, f"{name} of {node.name}")
+        return node.attrs
+
+    def _check_type(self, dtype: Any, what: str) -> None:
+        """A damaged type of text looks like one of ragged lists, and HDF5 crashes on reading it."""
+        if self._h5py.check_vlen_dtype(dtype) not in (None, str, bytes):
+            raise ValueError(f"{what} is neither text nor numbers")
 
     def _elsewhere(self, path: str, how: str) -> PcaError:
         return PcaError(
