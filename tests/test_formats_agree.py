@@ -78,6 +78,7 @@ def test_text_is_what_it_spells_in_every_format(cells, values):
     [
         (["12%", "3%", "0.12"], "with %"),
         (["1.5", "2", "lost"], "'lost'"),
+        (["lost"] * 400 + ["1.5"] * 600, "'lost'"),
         (["1,234"] * 3, "--decimal"),
     ],
 )

@@ -174,15 +174,14 @@ class ArrowTable(ABC):
         return field._replace(is_numeric=size > 0, size=size, is_sparse=is_sparse)
 
     def _first_texts(self, field: Field) -> Labels:
-        """A few rows are enough for a column that has words and no number."""
-
-        def first(rows: int) -> Labels:
-            runs = (ArrowLabels(b.column(field)).as_text() for b in self._head([field], rows))
-            return stack_labels([TextLabels(), *runs])
-
-        kinds = label_numbers(few := first(FIRST_ROWS), self.style)[1]
-        is_plain = TEXT in kinds and kinds.min() > DOUBTFUL
-        return few if is_plain or len(kinds) < FIRST_ROWS else first(TEXT_ROWS)
+        """A probe of them is enough for a column in which it finds words and no number."""
+        batches = list(self._head([field], TEXT_ROWS))
+        runs = (ArrowLabels(batch.column(field)).as_text() for batch in batches)
+        cells = stack_labels([TextLabels(), *runs])
+        rows = sum(batch.rows for batch in batches)
+        probe = cells.where(np.arange(rows) % (rows // FIRST_ROWS | 1) == 0)
+        kinds = label_numbers(probe, self.style)[1]
+        return probe if TEXT in kinds and kinds.min() > DOUBTFUL else cells
 
     def _runs(self, fields: Sequence[Field], rows: int = FIRST_ROWS) -> Iterator[Batch]:
         return (batch for batch in self.batches(fields, rows, None) if batch.rows)
