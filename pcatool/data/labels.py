@@ -15,6 +15,7 @@ import numpy as np
 from pcatool.data import bits
 from pcatool.data.arrow_buffers import are_present, arrow_array
 from pcatool.data.spans import copy_spans, starts_of
+from pcatool.data.texts import coded_cells
 from pcatool.data.values import Array
 
 _END = b"\xff"  # a byte that UTF-8 never holds
@@ -126,9 +127,7 @@ class TextLabels(Labels):
     def coded(self) -> tuple[list[bytes], Array]:
         """The distinct cells, and each cell's place among them."""
         if self.nbytes < (_FEW_BYTES if "pyarrow" not in sys.modules else _FEW_BYTES // 50):
-            cells = self.cells()
-            code_of = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
-            return list(code_of), np.fromiter(map(code_of.__getitem__, cells), np.intp, len(cells))
+            return coded_cells(self.cells())
         coded = self.as_arrow().dictionary_encode()
         codes = np.frombuffer(coded.indices.buffers()[1], np.int32, len(coded))
         return ArrowLabels(coded.dictionary).cells(), codes

@@ -19,7 +19,9 @@ class Judged:
 
     def __init__(self, table: Table, judge: Judge, rows: int | None = None) -> None:
         self._table, self._judge, self._rows = table, judge, rows
-        self._verdicts = partial(_verdicts, judge, judge_of_new(judge.model, judge.limits.alpha))
+        self._verdicts = partial(
+            verdicts_of_block, judge, judge_of_new(judge.model, judge.limits.alpha)
+        )
         # By each block's start, as a table may be written more than once.
         self._flagged: dict[int, int] = {}
 
@@ -56,7 +58,7 @@ class Judged:
         return sum(self._flagged.values())
 
 
-def _verdicts(judge: Judge, of_new: Judge, block: Block) -> Verdicts:
+def verdicts_of_block(judge: Judge, of_new: Judge, block: Block) -> Verdicts:
     """Rows that the fit left out are new to it."""
     verdicts, is_new = judge(block.values), block.per_row.get(LEFT_OUT)
     if is_new is not None and is_new.any():

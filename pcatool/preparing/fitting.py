@@ -12,7 +12,7 @@ from pcatool.data.store import Store
 from pcatool.data.table import Heading, Table
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, quoted
-from pcatool.options import Given, Option
+from pcatool.options import Given
 from pcatool.preparing.cautions import warn_of_columns
 from pcatool.preparing.covariance import (
     MATRIX,
@@ -24,6 +24,7 @@ from pcatool.preparing.covariance import (
 )
 from pcatool.preparing.moments import Moments, measure
 from pcatool.preparing.recipe import PreparedTable, Recipe
+from pcatool.preparing.robustness import ROBUST
 from pcatool.preparing.scaling_rules import (
     CENTER,
     DDOF,
@@ -41,7 +42,6 @@ from pcatool.reading.columns import LabelWishes
 Measuring = Callable[[Store], Moments]
 _STEP_OPTIONS = tuple({o.name: o for step in STEPS for o in step.options}.values())
 PREPARING_OPTIONS = (MATRIX, OBSERVATIONS, *_STEP_OPTIONS, *SCALING_OPTIONS)
-_ROBUST = Option("--robust", "", "", False)  # the methods declare it
 _SMALLEST_SPREAD, _LARGEST_SPREAD = np.sqrt([np.finfo(float).tiny, np.finfo(float).max])
 
 
@@ -75,7 +75,7 @@ def fit_recipe(
         draft = step.fit(draft)
     prepared = with_scaling(draft)
     # Only a robust fit needs these rows, which would otherwise take up memory.
-    if given[_ROBUST] and draft.before and isinstance(draft.steps[-1], Clip):
+    if given[ROBUST] and draft.before and isinstance(draft.steps[-1], Clip):
         prepared = replace(prepared, unclipped=draft.before.table)
     _check_spreads(prepared)
     warn_of_columns(prepared)

@@ -37,7 +37,7 @@ def command(job: Job, given: Given, files: InputPaths = None) -> None:
     """Flag odd rows, and name the feature most to blame.
 
     T2 is a row's distance within the components, and Q its distance from them. The components hold
-    90% of the variance, unless -k, --variance or --choose says otherwise.
+    at least 90% of the variance, unless -k, --variance or --choose says otherwise.
     """
     alpha, path = given[ALPHA], given[MODEL]
     if not 0 < alpha < 1:

@@ -16,7 +16,7 @@ from pcatool.reading.options import WHITESPACE
 from pcatool.reading.streams import Stream
 
 # Small enough for the parser's arrays to stay in cache, large enough to dwarf the calls.
-CHUNK_BYTES = 3 << 19
+CHUNK_BYTES = 1 << 20
 _USUAL_CELL_BYTES = 5
 QUOTE, LF, CR, SPACE, TAB = b'"\n\r \t'
 _LINE_END = re.compile(rb"\r\n?|\n")
@@ -67,7 +67,7 @@ def chunks(
 ) -> Iterator[Chunk]:
     """The rest of `stream`. Without a `delimiter`, quotes mean nothing."""
     # The parser's working memory, and its time, go by cells more than by bytes.
-    size, rest = int(CHUNK_BYTES * min(max(cell_bytes / _USUAL_CELL_BYTES, 0.5), 3)), b""
+    size, rest = int(CHUNK_BYTES * min(max(cell_bytes / _USUAL_CELL_BYTES, 0.7), 3)), b""
     while data := stream.read_lines(max(size, len(rest))):
         is_last = stream.ended and not stream.peek(1)
         chunk, rest = whole_rows(rest + data, delimiter, is_last)

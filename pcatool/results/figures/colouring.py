@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
@@ -11,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pcatool.data.texts import naturally
 from pcatool.data.values import Array
 from pcatool.reading.scan.numbers import (
     MISSING,
@@ -131,7 +131,7 @@ class Column:
     def grouping(self) -> Grouping:
         """No real group is grey: that is for rows without a value, and for groups past the most."""
         present = Counter({cell: n for cell, n in self.counts.items() if not _is_missing(cell)})
-        own = sorted((cell for cell, _ in present.most_common(len(PALETTE))), key=_naturally)
+        own = sorted((cell for cell, _ in present.most_common(len(PALETTE))), key=naturally)
         looks = list(zip(abridged(own, _WIDTH), PALETTE, strict=False))
         code_of = {cell: code for code, cell in enumerate(own)}
         if others := present.keys() - code_of.keys():
@@ -180,9 +180,3 @@ def ellipses_of(grouping: Grouping, scores: Sequence[Array], is_drawn: Array) ->
 
 def _is_missing(cell: str) -> bool:
     return cell.strip().lower() in MISSING_LEVELS
-
-
-def _naturally(text: str) -> tuple[list[str | float], str]:
-    """day2 before day10, and -2 before -1."""
-    parts = re.split(r"((?:^-)?\d+(?:\.\d+)?)", text.casefold())
-    return [float(part) if index % 2 else part for index, part in enumerate(parts)], text

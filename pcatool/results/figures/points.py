@@ -13,7 +13,7 @@ from pcatool.data.block import POSITION, Block, stack_blocks
 from pcatool.data.store.draw import drawn_rows
 from pcatool.data.values import Array, to_dense
 from pcatool.methods.fit import Fit
-from pcatool.methods.outlier_tables import _verdicts
+from pcatool.methods.outlier_tables import verdicts_of_block
 from pcatool.methods.outliers import Judge, judge_of_new
 from pcatool.results.figures.categories import Category
 from pcatool.results.figures.chart import largest
@@ -124,7 +124,7 @@ def _judged(judge: Judge, of_new: Judge, block: Block) -> dict[str, Array]:
         is_suspect = is_suspect | (t2 > _SUSPECT * limits.t2) | (q > _SUSPECT * limits.q)
     is_outlier = np.zeros(block.rows, bool)
     suspects = block._replace(labels=()).where(is_suspect)
-    is_outlier[is_suspect] = _verdicts(judge, of_new, suspects).is_outlier
+    is_outlier[is_suspect] = verdicts_of_block(judge, of_new, suspects).is_outlier
     return {"t2": t2, "q": q, "is_outlier": is_outlier}
 
 
