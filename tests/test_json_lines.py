@@ -87,7 +87,7 @@ def test_time_grows_with_the_keys_and_not_with_their_square():
     assert time.process_time() - start < 3
 
 
-TEXTS = ["a", "b, c", 'q"', "\\", '","x":1', "é}", "", None, 7]
+TEXTS = ["a", "b, c", 'q"', "\\", '","x":1', "é}", '\\",', "", None, 7]
 ODD = [None, "NA", "2.5", "oops", True, [1], {"k": 1}, float("nan"), float("inf"), 10**22]
 
 

@@ -150,7 +150,9 @@ class ArrowTable(ABC):
 
     def with_texts_read(self, fields: Sequence[Field]) -> list[Field]:
         """`fields`, in which text that spells numbers is numeric."""
-        texts = {field.key: self._first_texts(field) for field in fields if field.is_text}
+        # Beside a list of numbers they are labels anyway, and may be whole documents.
+        rows = FIRST_ROWS if any(field.size for field in fields) else TEXT_ROWS
+        texts = {field.key: self._first_texts(field, rows) for field in fields if field.is_text}
         self.style = text_style(list(texts.values()), self.options)
         return [text_field(f, texts[f.key], self.style) if f.is_text else f for f in fields]
 
@@ -173,9 +175,9 @@ class ArrowTable(ABC):
         is_sparse = stored < _SPARSE_SHARE * sum(sizes)
         return field._replace(is_numeric=size > 0, size=size, is_sparse=is_sparse)
 
-    def _first_texts(self, field: Field) -> Labels:
+    def _first_texts(self, field: Field, rows: int) -> Labels:
         """A probe of them is enough for a column in which it finds words and no number."""
-        batches = list(self._head([field], TEXT_ROWS))
+        batches = list(self._head([field], rows))
         runs = (ArrowLabels(batch.column(field)).as_text() for batch in batches)
         cells = stack_labels([TextLabels(), *runs])
         rows = sum(batch.rows for batch in batches)

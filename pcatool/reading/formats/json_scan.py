@@ -25,6 +25,7 @@ from pcatool.reading.scan.cells import Spans
 from pcatool.reading.scan.lines import LF, QUOTE, check_text
 from pcatool.reading.scan.numbers import MISSING, NUMBER, NumberStyle, read_numbers
 
+_BACKSLASH = ord("\\")
 # What stands between two commas: brackets and a key, a value, and brackets.
 _PIECE = re.compile(rb'(?s)([\s{[]*(?:"(?:[^"\\]|\\.)*"\s*:[\s[]*)?)(?:.*[^\s\]}])?([\s\]}]*)')
 
@@ -33,7 +34,7 @@ class Template:
     """What a line has before and after each of its values."""
 
     def __init__(self, line: bytes) -> None:
-        ends = _piece_ends(line, in_quotes=False).tolist()
+        ends = _piece_ends(np.frombuffer(line, np.uint8)).tolist()
         pieces = (line[a:b] for a, b in zip([0, *(end + 1 for end in ends)], ends, strict=False))
         sides = [match.groups() for match in map(_PIECE.fullmatch, pieces) if match]
         self.width = len(sides)
@@ -69,10 +70,9 @@ class Template:
     def _cells(self, raw: bytes) -> Spans | None:
         """Rows x columns, or None unless every line of `raw` fits."""
         data = np.frombuffer(raw, np.uint8)
-        rows, ends = np.count_nonzero(data == LF), _piece_ends(raw, in_quotes=True)
-        if len(ends) != rows * self.width:
-            ends = _piece_ends(raw, in_quotes=False)
-        if not rows or len(ends) != rows * self.width or not raw.endswith(b"\n"):
+        ends = _piece_ends(data, self.width)
+        rows = np.count_nonzero(data[ends] == LF)
+        if len(ends) != rows * self.width or not raw.endswith(b"\n"):
             return None
         starts, ends = starts_of(ends).reshape(rows, -1), ends.reshape(rows, -1)
         cells = Spans(data, starts + self._before.sizes, ends - self._after.sizes)
@@ -124,11 +124,12 @@ def _as_rows(column: Spans) -> bytes:
     return b"[" + b"]\n[".join(TextLabels.of_spans(*column).cells()) + b"]\n"
 
 
-def _piece_ends(raw: bytes, in_quotes: bool) -> Array:
-    """The line feeds and the commas. Telling those that are in quotes takes time."""
-    data = np.frombuffer(raw, np.uint8)
-    commas = bits.pack(data == ord(","))
-    if not in_quotes:
-        plain = raw.replace(b"\\\\", b"__").replace(b'\\"', b"__") if b"\\" in raw else raw
-        commas &= ~bits.between(bits.where(np.frombuffer(plain, np.uint8) == QUOTE), len(commas))
-    return bits.positions(commas | bits.pack(data == LF))
+def _piece_ends(data: Array, count: int | None = None) -> Array:
+    """The line feeds, and the commas outside quotes. If all make `count` a line, none is inside."""
+    feeds, commas = bits.pack(data == LF), bits.pack(data == ord(","))
+    if count is None or bits.count(feeds | commas) != count * bits.count(feeds):
+        quotes = bits.where(data == QUOTE)
+        # This misses a quote after three backslashes, and that line then fits no template.
+        is_escaped = (data[quotes - 1] == _BACKSLASH) & (data[quotes - 2] != _BACKSLASH)
+        commas &= ~bits.between(quotes[~is_escaped], len(commas))
+    return bits.positions(commas | feeds)
