@@ -93,6 +93,14 @@ def test_decimal_commas_in_typed_text():
         assert Read(item).values[:, 0].tolist() == [1.5, 2000, 2.25]
 
 
+def test_a_model_of_decimal_commas_asks_about_points_in_typed_text(run):
+    saved_every_way(x=["1.200,5", "3.100", "2,25"])
+    run("reduce", "t.parquet", "--save-model", "m.npz", "-k", 1)
+    saved_every_way(x=["2.345", "3.100"])
+    run("transform", "m.npz", "t.parquet").fails(1, "--decimal")
+    assert run("transform", "m.npz", "t.parquet", "--decimal", ",").numbers().min() > 900
+
+
 def test_a_model_holds_typed_text_to_its_percent(run):
     saved_every_way(x=["12%", "3%", "5%"])
     fitted = run("reduce", "t.parquet", "--save-model", "m.npz")

@@ -125,8 +125,8 @@ def select_for_model(
     selection, heading = with_roles(
         schema, roles, np.array(features, np.intp), {*declared, *present}
     )
-    if model.percent and schema.layout["format"] not in ("text", "workbook"):
-        _warn_of_bare_numbers(source, model.percent, job)
+    if schema.layout["format"] not in ("text", "workbook"):
+        _check_typed_notation(source, model, job)
     if (percent := _percent(model)) is not None:
         names = model.features if absent else heading.features
         heading = heading._replace(percent=list(compress(names, percent.tolist())))
@@ -137,11 +137,18 @@ def select_for_model(
     return selection._replace(absent=absent, percent=_percent(model, absent)), heading
 
 
-def _warn_of_bare_numbers(source: Source, had_percent: Sequence[str], job: Job) -> None:
-    """A number that is stored as one cannot show whether it is in percent."""
+def _check_typed_notation(source: Source, model: Heading, job: Job) -> None:
+    """Text files are read as the model's fit was. Other formats can only be compared with it."""
+    if model.decimal == "," and source.schema.assumes_points:
+        raise PcaError(
+            f"the model was fitted to decimal commas, so text such as 1.234 in {source.name} is "
+            "ambiguous.\nGive --decimal , if the point groups thousands, or else --decimal ."
+        )
+    if not model.percent:
+        return
     names, percent = source.schema.names, source.schema.percent
     marked = set() if percent is None else set(compress(names, percent.tolist()))
-    if bare := [name for name in had_percent if name not in marked]:
+    if bare := [name for name in model.percent if name not in marked]:
         job.warn(
             f"{listed(bare)} had % in the model's fit, where 12% was 12; "
             f"the numbers of {source.name} are taken to be on that scale"

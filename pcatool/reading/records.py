@@ -149,11 +149,13 @@ def records_schema(
         head[:, numeric] = to_dense(numbers)
     if (are_infinite := np.isinf(head)).any():
         head = np.where(are_infinite, np.nan, head)
+    spelt = head[:, [field.is_text for field in fields]]
     return schema._replace(
         first_rows=to_dense(without_marks(head, style.na, epsilon)),
         mixed=mixed,
         padded={column for column, field in enumerate(fields) if field.is_padded},
         decimal="," if style.decimal == "," else None,
+        assumes_points=not style.decimal and bool((spelt % 1 > 0).any()),
     )
 
 
