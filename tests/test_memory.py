@@ -212,6 +212,13 @@ def test_blas_is_serial_inside_a_parallel_map_and_only_there():
     assert counts() == before
 
 
+def test_a_map_keeps_its_order_and_raises_at_the_faulty_item():
+    found = []
+    with pytest.raises(ZeroDivisionError):
+        found.extend(threads.ordered_map(lambda item: 1 / (50 - item), range(99), 4))
+    assert found == [1 / (50 - item) for item in range(50)]
+
+
 def test_a_failed_call_leaves_no_map_running(small_blocks):
     path = write("t.svm", "1 1:2.5 7:1.5\n0 2:1.5 5:3\n" * 50_000)
     before = threads.blas().info()

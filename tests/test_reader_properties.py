@@ -162,6 +162,17 @@ def test_every_quick_stage_agrees_with_the_definition_of_a_number(cells, usual, 
     assert kinds.tolist() == [kind for _, kind in expected]
 
 
+@settings(max_examples=200)
+@given(SEEDS, st.integers(1, 14), st.sampled_from(["e{:+03}", "e{}", "E{:+}"]))
+def test_exponents_are_rounded_as_python_rounds_them(seed, places, form):
+    pick, cells = random.Random(seed), []
+    for _ in range(150):
+        power = pick.randint(-120, 120) if pick.random() < 0.02 else pick.randint(-8, 20)
+        cells.append(f"{pick.uniform(-9, 9):.{places}f}" + form.format(power))
+    found = read_text("a\n" + "\n".join(cells))
+    assert found.values.ravel().tolist() == list(map(float, cells))
+
+
 @settings(max_examples=60)
 @given(SEEDS, st.sampled_from([900, 5000, 1 << 20]), st.booleans())
 def test_fixed_decimals_are_exact_however_their_runs_are_stored(seed, block, transpose):

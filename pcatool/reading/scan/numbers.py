@@ -21,7 +21,13 @@ from pcatool.data.packing import patched, unpacked
 from pcatool.data.values import Array, gather
 from pcatool.reading.scan.cells import Spans
 from pcatool.reading.scan.long_decimals import long_decimals
-from pcatool.reading.scan.short_decimals import SHORT, any_decimals, fixed_decimals
+from pcatool.reading.scan.short_decimals import (
+    SHORT,
+    any_decimals,
+    exponent_decimals,
+    exponent_places,
+    fixed_decimals,
+)
 
 # What a cell holds. DOUBTFUL is meant as a number but cannot be taken as one: infinite, or written
 # with a decimal mark that is not the file's.
@@ -192,7 +198,8 @@ def _likeliest(spans: Spans, style: NumberStyle) -> tuple[Array, Array]:
     allowed = b"-0123456789" + mark.encode()
     short = [cell for cell in cells if len(cell) <= SHORT and not cell.translate(None, allowed)]
     if 2 * len(short) <= len(cells):
-        return long_decimals(spans, mark)
+        places = exponent_places(cells)
+        return exponent_decimals(spans, mark, places) if places else long_decimals(spans, mark)
     places, *others = {cell[::-1].find(ord(mark)) for cell in short if cell} or [0]
     if others or places < 1:
         return any_decimals(spans, mark)

@@ -6,6 +6,9 @@ Each function gives values, and says which cells they are right for.
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
+
 import numpy as np
 
 from pcatool.data.packing import PACKED_DIGITS, packed
@@ -14,6 +17,9 @@ from pcatool.reading.scan.cells import Spans
 
 SHORT = 16  # characters: 15 digits and a mark, which a float holds exactly
 _DIVISORS = np.append(10.0 ** np.arange(SHORT), 1)
+_EXACT_POWER = 22  # of ten, in a float
+_DOWN = np.array([float(10 ** max(-power, 0)) for power in range(-_EXACT_POWER, _EXACT_POWER + 1)])
+_WITH_EXPONENT = re.compile(rb"-?\d[.,](\d{1,14})[eE]([-+]?\d\d?)")
 _PLACES = np.arange(SHORT, dtype=np.uint8)[:, None]
 
 
@@ -36,14 +42,35 @@ def any_decimals(spans: Spans, mark: str) -> tuple[Array, Array]:
 
 def fixed_decimals(spans: Spans, mark: str, places: int) -> tuple[Array, Array]:
     """Cells with so many `places`, as %f writes them. Up to nine digits come back packed."""
-    cells = _Characters(spans)
-    fits = (cells.from_end(places) == _code(mark)) & (cells.sizes > places)
-    cells.sizes -= 1
-    cells.sizes *= fits
-    whole, settled = cells.joined(cells.digits([p for p in range(SHORT) if p != places], places))
+    whole, settled = _Characters(spans).without_mark(mark, places)
     if whole.dtype == np.float64:
         return whole / _DIVISORS[places], settled
     return packed(whole, places), settled
+
+
+def exponent_places(cells: Sequence[bytes]) -> int:
+    """The places that these cells share, if `exponent_decimals` would take them all; else 0."""
+    places = set()
+    for cell in filter(None, cells):
+        match = _WITH_EXPONENT.fullmatch(cell)
+        if not match or abs(int(match[2]) - len(match[1])) > _EXACT_POWER:
+            return 0
+        places.add(len(match[1]))
+    return places.pop() if len(places) == 1 else 0
+
+
+def exponent_decimals(spans: Spans, mark: str, places: int) -> tuple[Array, Array]:
+    """Cells with so many `places` and then an exponent, as %e writes them."""
+    cells = _Characters(spans)
+    exponents = cells.cut_exponents()
+    whole, settled = cells.without_mark(mark, places)
+    shifts = exponents.astype(np.intp)  # as places in _DOWN
+    shifts += _EXACT_POWER - places
+    settled &= shifts.view(np.uintp) <= 2 * _EXACT_POWER
+    values = whole / _DOWN.take(shifts, mode="clip")
+    if exponents.max() > places:
+        values *= _DOWN[::-1].take(shifts, mode="clip")
+    return values, settled
 
 
 def _code(character: str) -> int:
@@ -64,6 +91,30 @@ class _Characters:
 
     def from_end(self, place: int, out: Array | None = None) -> Array:
         return gather(self._codes[SHORT - 1 - place :], self._ends, out)
+
+    def cut_exponents(self) -> Array:
+        """Take the likes of e5, E-7 and e+03 off the cells. One with none is left empty."""
+        units, *before = (self.from_end(place) for place in range(4))
+        is_e = [(codes == _code("e")) | (codes == _code("E")) for codes in before]
+        is_minus = [codes == _code("-") for codes in before[:2]]
+        is_sign = [is_minus[at] | (before[at] == _code("+")) for at in range(2)]
+        has_tens = before[0] < 10
+        is_longest = has_tens & is_sign[1] & is_e[2]
+        is_longer = (has_tens | is_sign[0]) & is_e[1]
+        lengths = is_e[0] * np.uint8(2) + is_longer * np.uint8(3) + is_longest * np.uint8(4)
+        fits = (units < 10) & (lengths > 0) & (self.sizes > lengths)
+        self._ends = self._ends - lengths
+        self.sizes = (self.sizes - lengths) * fits
+        is_negative = is_minus[0] | (is_minus[1] & is_longest)
+        sizes = units + before[0] * np.uint8(10) * has_tens
+        return np.asarray((sizes * (1 - 2 * is_negative.view(np.uint8))).view(np.int8))
+
+    def without_mark(self, mark: str, places: int) -> tuple[Array, Array]:
+        """As `joined`, of cells that have the mark before so many `places`."""
+        fits = (self.from_end(places) == _code(mark)) & (self.sizes > places)
+        self.sizes -= 1
+        self.sizes *= fits
+        return self.joined(self.digits([p for p in range(SHORT) if p != places], places))
 
     def digits(self, places: list[int], least: int = 0) -> Array:
         """A row for each place in use, then zeros. No cell has under `least` digits."""
