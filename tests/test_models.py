@@ -159,3 +159,11 @@ def test_a_compressed_model_opens(run):
     path = write_table("t.csv", correlated(60, 3))
     scores = run("reduce", path, "--save-model", "m.npz.gz").numbers()
     np.testing.assert_array_equal(run("transform", "m.npz.gz", path).numbers(), scores)
+
+
+def test_scores_in_one_list_are_mapped_back_with_their_labels(run):
+    table = correlated(20, 4)
+    path = write_table("t.csv", table, labels=[f"r{row}" for row in range(20)])
+    run("reduce", path, "--vector-column", "e", "-o", "s.parquet", "--save-model", "m.npz")
+    outcome = run("reconstruct", "m.npz", "s.parquet", "-f", "csv")
+    np.testing.assert_allclose(outcome.numbers(labels=1), table)

@@ -28,8 +28,10 @@ def times(rows: Values, vectors: Array) -> Array:
     """rows x vectors."""
     batch = _SMALL_PRODUCT // vectors.size // 6 * 6
     is_batched = _LEAST_BATCH_ROWS <= batch < rows.shape[0]
-    if is_sparse(rows) or not (is_batched and rows.flags.c_contiguous and _has_small_kernels()):
+    if is_sparse(rows) or not rows.flags.c_contiguous:
         return np.asarray(rows @ vectors)
+    if not (is_batched and _has_small_kernels()):
+        return np.asarray(rows.dot(vectors))  # for a small result, @ would hold the GIL
     product, even = np.empty((len(rows), vectors.shape[1])), len(rows) // batch * batch
     shape = (even // batch, batch, -1)
     np.matmul(rows[:even].reshape(shape), vectors, out=product[:even].reshape(shape))

@@ -10,7 +10,7 @@ import numpy as np
 
 from pcatool.data.values import Array
 from pcatool.errors import listed
-from pcatool.methods.distributions import chi_square_tail
+from pcatool.methods.distributions import chi_square_tail, shown_p_value
 from pcatool.methods.fit import Section
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.preparing.scaling_rules import SCALE
@@ -113,10 +113,13 @@ class Correlations:
 
     def section(self) -> Section:
         record = self.record()
-        rows: list[tuple[str, float]] = [("KMO", record["kmo"])] if "kmo" in record else []
+        rows: list[tuple[str, float | str]] = [("KMO", record["kmo"])] if "kmo" in record else []
         if test := record.get("bartlett"):
-            names = ("Bartlett's chi-square", "degrees of freedom", "p-value")
-            rows += zip(names, test.values(), strict=True)
+            rows += [
+                ("Bartlett's chi-square", test["chi_square"]),
+                ("degrees of freedom", test["dof"]),
+            ]
+            rows += [("p-value", shown_p_value(test["p_value"]))]
         advice = "KMO runs from 0 to 1. Factoring needs 0.5 or more, and a small p-value."
         remarks = self.obstacles() or [advice]
         return Section("Adequacy", ["measure", "value"], rows, (".6g",), remarks)

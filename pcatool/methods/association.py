@@ -12,7 +12,7 @@ from pcatool.data.block import Block
 from pcatool.data.table import Heading
 from pcatool.data.texts import naturally
 from pcatool.data.values import Array
-from pcatool.methods.distributions import beta_tail
+from pcatool.methods.distributions import beta_tail, shown_p_value
 from pcatool.methods.fit import Fit, LinearFit, Section
 from pcatool.methods.label_sums import (
     MOST_LEVELS,
@@ -63,14 +63,14 @@ class Associations(NamedTuple):
             key = (test.column, test.component, "mean") if test.measure == "R2" else None
             means = [(a.value, a.level) for a in self.found if (a[0], a[2], a[3]) == key]
             ends = [min(means)[1], max(means)[1]] if means else ["", ""]
-            p_value = f"{test.p_value:.2g}" if test.p_value > 1e-300 else "<1e-300"
+            p_value = shown_p_value(test.p_value)
             rows.append([test.column, test.component, test.measure, test.value, p_value, *ends])
         header = ["column", "component", "measure", "value", "p_value", "lowest", "highest"]
         remarks = [
             "r is a correlation; R2 is the share of a component that lies between the levels.",
             f"The p-values are not adjusted for the number of tests, which is {len(tests):,}.",
         ]
-        return Section("Strongest associations", header, rows, remarks=remarks)
+        return Section("Strongest associations", header, rows, ("", "", ".3f", ".2g"), remarks)
 
 
 def association_section(fit: Fit) -> Section | None:

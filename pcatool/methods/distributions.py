@@ -9,6 +9,11 @@ from itertools import count
 _TINY = 1e-300
 
 
+def shown_p_value(p_value: float) -> float | str:
+    """A tail that is too thin for a float is not zero."""
+    return p_value if p_value > _TINY else f"<{_TINY}"
+
+
 def _continued_fraction(first: float, terms: Iterator[tuple[float, float]]) -> float:
     """first + a1 / (b1 + a2 / (b2 + ...)), by Lentz's method."""
     value = forward = first or _TINY

@@ -70,7 +70,7 @@ class PcaFit(ExplainedFit):
         return choosing.suggestions(ratios, self.prepared.rank_limit, self.is_whole_spectrum)
 
     def suggestions_section(self) -> Section:
-        remark = "The suggested k is kaiser's: the components with more than the average variance."
+        remark = f"Kaiser's rule suggests {self.suggested()}: those above the average variance."
         rows, remarks = list(self.suggestions().items()), [remark] if self.suggested() else []
         return Section("How many to keep", ["rule", "k"], rows, remarks=remarks)
 

@@ -100,7 +100,11 @@ def load_scores(model: LinearModel, inputs: Inputs, job: Job, streamed: bool) ->
                 f"{source.name} has {beyond}, but the model ends at {names[-1]}.\n"
                 "Use the model that these scores came from, or drop the extra ones with -x."
             )
-        if schema.named and list(schema.names[extra:]) != names:
+        lists = [run for run in schema.groups.values() if len(run) == len(names)]
+        if len(lists) == 1 and names[0] not in schema.names:  # as --vector-column writes them
+            items = [schema.names[at] for at in lists[0]]
+            heading = wanted._replace(features=items, labels=sorted(set(schema.names) - set(items)))
+        elif schema.named and list(schema.names[extra:]) != names:
             heading = wanted._replace(labels=sorted(set(schema.names) - set(names)))
         elif extra > 0 and (schema.named or extra <= len(model.recipe.heading_out.labels)):
             # Labels that are numbers, such as `row`, are known only by standing first.

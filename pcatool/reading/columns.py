@@ -208,7 +208,7 @@ def select(
     mixed = [schema.names[i] for i in schema.mixed if i in selection.undeclared]
     if mixed := [name for name in mixed if name and not says(name, "key", "thing", "kind")]:
         job.warn(
-            f"{listed(mixed)}: holds numbers among other text, so it is carried as a label; "
+            f"{listed(mixed)}: holds numbers among other text, so it is not read as numbers; "
             "confirm that with -l, or mend its cells (or give --na) to make it a feature"
         )
     return selection, heading

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from pcatool.data import bits
 from pcatool.data.values import Array, gather
 from pcatool.reading.scan.cells import Spans
 from pcatool.reading.scan.numbers import DOUBTFUL, MISSING, NUMBER, PERCENT, TEXT, parse_number
@@ -61,13 +62,13 @@ def choose_decimal(spans: Spans) -> str | None:
     """None where nothing settles it, as with 1,234 alone."""
     only: Counter[str] = Counter()
     either: Counter[str] = Counter()
+    is_in_a_cell = np.ones(len(spans.data), bool)
+    is_in_a_cell[spans.ends] = False
     for mark in ".,":
-        offsets = np.flatnonzero(spans.data == ord(mark))
-        holding = np.flatnonzero(
-            np.searchsorted(offsets, spans.starts) < np.searchsorted(offsets, spans.ends)
-        )
-        step = len(holding) // _MARKED_CELLS + 1 | 1
-        for text in spans.at(holding[::step]).trimmed().texts():
+        offsets = bits.where(spans.data == ord(mark))
+        offsets = offsets[is_in_a_cell[offsets]]
+        step = len(offsets) // _MARKED_CELLS + 1 | 1
+        for text in spans.at(np.searchsorted(spans.ends, offsets[::step])).trimmed().texts():
             fits = [m for m in ".," if parse_number(text, m)[1] != TEXT]
             if len(fits) == 1:
                 only[fits[0]] += step

@@ -5,7 +5,6 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ from pcatool.data.block import Block
 from pcatool.data.labels import ArrowLabels, Labels, TextLabels, stack_labels
 from pcatool.data.store.local import SLAB_BYTES
 from pcatool.data.values import EPSILON, Array, Values, to_dense
-from pcatool.errors import PcaError, Place, quoted
+from pcatool.errors import PcaError
 from pcatool.reading.formats import arrow_values, pandas_notes
 from pcatool.reading.formats.pandas_notes import RangeIndex
 from pcatool.reading.label_numbers import label_numbers
@@ -28,7 +27,6 @@ from pcatool.reading.records import (
     records_schema,
     sampler,
     side_by_side,
-    spelt_numbers,
     text_field,
     text_style,
     vector_size,
@@ -78,18 +76,12 @@ class ArrowTable(ABC):
         )
 
         def parts(selection: Selection, span: range | None) -> Iterator[Part]:
-            picked = Picked(fields, selection)
-            has_text = any(field.is_text for field in picked.features)
-            return (self._parts_by_batch if has_text else self.parts)(picked, schema, span)
+            return self.parts(Picked(fields, selection), schema, span)
 
         sample = sampler(fields, schema, self._first_rows, self.style.na)
         return Source(self.name, schema, parts, extent, sample=sample)
 
     def parts(self, picked: Picked, schema: Schema, span: range | None) -> Iterator[Part]:
-        """A format may have a quicker way to features that are stored as numbers."""
-        return self._parts_by_batch(picked, schema, span)
-
-    def _parts_by_batch(self, picked: Picked, schema: Schema, span: range | None) -> Iterator[Part]:
         batches = self.batches(picked.fields, self.batch_rows(picked), span)
         return self.job.map(lambda b: self.part(self.block(b, picked), picked, schema), batches)
 
@@ -111,15 +103,7 @@ class ArrowTable(ABC):
     def _numbers(self, batch: Batch, fields: Sequence[Field]) -> Values:
         if (values := batch.numbers(fields)) is not None:
             return values
-        return side_by_side([self._column_numbers(batch.column(f), f) for f in fields])
-
-    def _column_numbers(self, array: Any, field: Field) -> Values:
-        if not field.is_text:
-            return arrow_values.numbers(array, field, self.style)
-        place = Place(1, quoted(field.name), unit="row")
-        return spelt_numbers(ArrowLabels(array), field, self.style, partial(place.within, ""))[
-            :, None
-        ]
+        return side_by_side([arrow_values.numbers(batch.column(f), f, self.style) for f in fields])
 
     def labels(self, array: Any, field: Field) -> Labels:
         if frequency := self._periods.get(field.key):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,8 @@ from pcatool.data.arrow_buffers import are_present
 from pcatool.data.labels import ArrowLabels
 from pcatool.data.values import Array, Values, sparse_rows
 from pcatool.errors import PcaError, Place, PlacedError, quoted
-from pcatool.reading.label_numbers import label_numbers
-from pcatool.reading.records import Field, not_a_number, ragged_list
-from pcatool.reading.scan.numbers import MISSING, NUMBER, NumberStyle
+from pcatool.reading.records import Field, ragged_list, spelt_numbers
+from pcatool.reading.scan.numbers import NumberStyle
 
 _SPARK_VECTOR = ["type", "size", "indices", "values"]
 _SPARK_SPARSE = 0
@@ -73,7 +73,8 @@ def numbers(array: Any, field: Field, style: NumberStyle) -> Values:
     if field.size and is_nested and is_number(item_type(array.type)):
         return _lists(array, field) if is_list(array.type) else _spark_vectors(array, field)
     if is_text(array.type) and not field.size:
-        return _spelt(array, field, style)[:, None]
+        place = Place(1, quoted(field.name), unit="row")
+        return spelt_numbers(ArrowLabels(array), field, style, partial(place.within, ""))[:, None]
     if field.size or not is_number(array.type):
         raise PcaError(
             f"the column {quoted(field.name)} holds {array.type}, not numbers.\n"
@@ -93,14 +94,6 @@ def _flat(array: Any) -> Array:
         return np.full(len(array), np.nan, np.float32)
     values = np.frombuffer(array.buffers()[1], dtype, len(array), array.offset * dtype.itemsize)
     return np.where(are_present(array), values, np.nan) if array.null_count else values
-
-
-def _spelt(array: Any, field: Field, style: NumberStyle) -> Array:
-    values, kinds = label_numbers(ArrowLabels(array), style)
-    if (faulty := (kinds != NUMBER) & (kinds != MISSING)).any():
-        row = int(faulty.argmax())
-        raise _fault(row, field, not_a_number(quoted(array[row].as_py())))
-    return values
 
 
 def _counts(array: Any) -> Array:

@@ -14,6 +14,7 @@ import pyarrow
 
 from pcatool.data.labels import TextLabels
 from pcatool.data.table import Heading
+from pcatool.data.texts import naturally
 from pcatool.errors import PcaError, listed
 from pcatool.reading.formats.parquet import ParquetTable
 from pcatool.reading.formats.row_groups import File
@@ -56,7 +57,7 @@ def open_folder(folder: str, options: Reading, job: Job, expected: Heading | Non
 
 def _parts(folder: str, keys: dict[str, str]) -> Iterator[tuple[str, dict[str, str]]]:
     """Each part with the keys of its folders. Names that start with _ or . are not data."""
-    for name in sorted(folder_members(folder), key=_naturally):
+    for name in sorted(folder_members(folder), key=naturally):
         path, (key, is_keyed, value) = os.path.join(folder, name), name.partition("=")
         if name.startswith(".") or (name.startswith("_") and not is_keyed):
             continue
@@ -64,11 +65,6 @@ def _parts(folder: str, keys: dict[str, str]) -> Iterator[tuple[str, dict[str, s
             yield from _parts(path, {**keys, unquote(key): unquote(value)} if is_keyed else keys)
         elif _PART.fullmatch(name):
             yield path, keys
-
-
-def _naturally(name: str) -> list[tuple[str, int]]:
-    """So that part 10 follows part 9."""
-    return [(text, int(digits or -1)) for text, digits in re.findall(r"([^0-9]*)([0-9]*)", name)]
 
 
 def _key_cells(values: Sequence[str | None]) -> Any:

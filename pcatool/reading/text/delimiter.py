@@ -62,11 +62,11 @@ def _agreeing_with_header(raw_lines: list[bytes], widths: dict[str, int]) -> set
     if len(widths) == 1:
         return set(widths)
     for above, line in pairwise(map(_unquoted, [b"", *raw_lines[:_FIRST_LINES]])):
-        if all(len(_cells(line, mark)) == width for mark, width in widths.items()):
+        if all(_width(line, mark) == width for mark, width in widths.items()):
             if above.count('"') % 2:  # only the end of a row with a quoted line break
                 break
             # A header may lack a cell above the row names, or have one to spare at its end.
-            counts = {mark: len(_cells(above.removeprefix("# "), mark)) for mark in widths}
+            counts = {mark: _width(above.removeprefix("# "), mark) for mark in widths}
             return {
                 m for m, n in counts.items() if n > 1 and abs(n - widths[m]) <= (m != WHITESPACE)
             }
@@ -116,8 +116,12 @@ def _cells(line: str, delimiter: str) -> list[str]:
     return line.split(None if delimiter == WHITESPACE else delimiter)
 
 
+def _width(line: str, delimiter: str) -> int:
+    return len(line.split()) if delimiter == WHITESPACE else line.count(delimiter) + 1
+
+
 def _read(rows: list[str], delimiter: str) -> _Reading:
-    widths = Counter(len(_cells(row, delimiter)) for row in rows)
+    widths = Counter(_width(row, delimiter) for row in rows)
     # Notes, which it does not part, may outnumber the rows of a short table.
     if 3 * widths[1] < 2 * len(rows):
         del widths[1]
