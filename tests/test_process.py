@@ -208,18 +208,22 @@ def test_long_work_shows_progress_on_a_terminal():
         assert "reading" in on_terminal("reduce", stdin=source.stdout)
 
 
-def test_transform_answers_each_row_while_the_pipe_is_open():
+@pytest.mark.parametrize("files", [[], ["t.csv", "t.csv", "-"]])
+def test_transform_answers_each_row_while_the_pipe_is_open(files):
     table = correlated(50, 3)
     spawn("reduce", write_table("t.csv", table), "-k", 1, "--save-model", "m.npz")
     header, *rows = Path("t.csv").read_bytes().splitlines(keepends=True)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
-    with subprocess.Popen(["timeout", "60", *COMMAND, "transform", "m.npz"], **pipes) as process:
+    call = ["timeout", "20", *COMMAND, "transform", "m.npz", "--threads", "3", *files]
+    with subprocess.Popen(call, **pipes) as process:
         process.stdin.write(header)
         time.sleep(1)
         for index, expected in enumerate(lapack(table)[1][:5, 0]):
             process.stdin.write(rows[index])
             if not index:
                 assert process.stdout.readline() == b"PC1\n"
+                for _ in rows * files.count("t.csv"):
+                    process.stdout.readline()
             assert float(process.stdout.readline()) == pytest.approx(expected)
         process.stdin.close()
         assert process.wait() == 0
