@@ -15,7 +15,10 @@ from helpers import Read, correlated, lapack, write, write_table
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pcatool.data.block import Block
+from pcatool.writing.arrow_tables import arrow_tables
 from pcatool.writing.numbers import rounded
+from pcatool.writing.sheet import Sheet, Style
 
 TABLE = correlated(300, 4)
 LABELS = ["-1+1", "007", 'a,"b";c', " é中 ", "x\ty", "two\nlines", "<b>&_x000A_", "plain"]
@@ -196,3 +199,10 @@ def test_a_folder_of_results_spares_an_input_named_like_one(run, command, name):
 def test_the_report_lists_a_warning_about_the_main_result(run, labelled):
     run("reduce", labelled, "-o", "s.npy", "--report", "r.json")
     assert ".npy holds only numbers" in json.loads(Path("r.json").read_text())["warnings"][-1]
+
+
+def test_a_very_wide_result_is_not_gathered_without_bound():
+    names, piece = [f"x{column}" for column in range(50_000)], Block(np.zeros((2, 50_000)))
+    pieces = iter([piece] * 400)
+    arrow_tables(Sheet(names), Style("parquet"), pieces)
+    assert (400 - len(list(pieces))) * piece.nbytes < 128 << 20

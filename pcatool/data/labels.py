@@ -205,7 +205,7 @@ class ArrowLabels(Labels):
     @property
     def kind(self) -> object:
         # Categories of one type still differ in their levels.
-        return self if "dictionary<" in str(self._array.type) else self._array.type
+        return object() if "dictionary<" in str(self._array.type) else self._array.type
 
     @property
     def is_text(self) -> bool:

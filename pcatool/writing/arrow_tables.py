@@ -16,8 +16,8 @@ from pcatool.data.store.local import slabs
 from pcatool.data.values import Array
 from pcatool.writing.sheet import Sheet, Style
 
-# Each column of a table costs a call, so a wide table is also tall.
-_TABLE_BYTES, _TABLE_ROWS = 2 << 20, 2048
+# Each column of a table costs a call, so a wide table is also tall, as far as memory allows.
+_TABLE_ROWS, _LEAST_BYTES, _MOST_BYTES = 2048, 2 << 20, 96 << 20
 
 
 def arrow_tables(sheet: Sheet, style: Style, pieces: Iterator[Block]) -> tuple[Any, Iterator[Any]]:
@@ -39,7 +39,7 @@ def arrow_tables(sheet: Sheet, style: Style, pieces: Iterator[Block]) -> tuple[A
             arrays += numbers[run] if isinstance(run, slice) else [block.labels[run].as_arrow()]
         return pyarrow.Table.from_arrays(arrays, keys)
 
-    blocks = slabs(pieces, max(_TABLE_BYTES, 8 * _TABLE_ROWS * len(sheet.names)))
+    blocks = slabs(pieces, min(max(_LEAST_BYTES, 8 * _TABLE_ROWS * len(sheet.names)), _MOST_BYTES))
     empty = Block(np.empty((0, len(sheet.names)), style.dtype), (TextLabels(),) * len(sheet.labels))
     first = table_of(next(blocks, empty))
     # Text comes in several kinds of string.
