@@ -5,6 +5,7 @@ import pytest
 from helpers import correlated, lapack, planted
 
 import pcatool
+from pcatool.api import fitting
 from pcatool.data.block import Block
 from pcatool.data.store import local
 from pcatool.preparing import squaring
@@ -23,9 +24,10 @@ def every_table_is_large(monkeypatch):
         monkeypatch.setattr(squaring, name, 0)
 
 
-def measured(table, count=None):
+def measured(table, count=None, cuts=()):
     with Job(Resources()) as job:
-        return squaring.measure_and_square(local.LocalStore(job, [Block(table)]), count)
+        store = local.LocalStore(job, map(Block, np.split(table, cuts)))
+        return squaring.measure_and_square(store, count)
 
 
 def changed(change):
@@ -109,3 +111,35 @@ def test_rounding_that_does_not_cancel_is_noticed(seed):
     table = (np.sign(correlated(ROWS, COLUMNS, seed) - 5) * random.uniform(0.01, 1)).astype("f4")
     expected = lapack(table.astype(float))[0][:3]
     np.testing.assert_allclose(pcatool.fit(table, 3).variances, expected, 3e-7)
+
+
+@pytest.mark.parametrize("row", range(1001, ROWS, 1000))
+@pytest.mark.parametrize("size", [30, 999])
+def test_a_wild_row_costs_no_digits_wherever_it_lies(row, size):
+    table = planted(ROWS, COLUMNS, np.linspace(3, 1, COLUMNS))[0].astype(np.float32)
+    table[row] = size * np.linspace(3, 7, COLUMNS)
+    expected = lapack(table.astype(float))[0][:3]
+    np.testing.assert_allclose(pcatool.fit(table, 3).variances, expected, 1e-7)
+
+
+def test_a_few_checked_rows_do_not_speak_for_the_table(monkeypatch):
+    monkeypatch.setattr(local, "SLAB_BYTES", 20_000)
+    monkeypatch.setattr(squaring, "_CHECKED_SHARE", 0)
+    table = planted(ROWS, COLUMNS, np.linspace(3, 1, COLUMNS))[0].astype(np.float32)
+    table[:20] = table[:20].round()  # which float32 squares all but exactly
+    assert measured(table, 3, [20]).cross.resolved is None
+
+
+def test_float32_lists_no_variance_that_is_its_own_rounding():
+    table = planted(ROWS, COLUMNS, [3, 2.5, 2, 1.5, 1e-8])[0].astype(np.float32)
+    assert is_squared_in_float32(table, 3)
+    with fitting(table, None, None, components=3) as found:
+        np.testing.assert_allclose(found.spectrum, lapack(table.astype(float))[0][:4], 1e-6)
+        assert not found.is_whole_spectrum
+
+
+def test_spreads_just_too_small_to_be_moderate():
+    table = correlated(ROWS, COLUMNS)
+    table /= table.std(axis=0)
+    found = pcatool.fit(table * 3e-101, 3, scale=True, backend="eig")
+    np.testing.assert_allclose(found.variances, lapack(table, scale=True)[0][:3], 1e-10)

@@ -54,14 +54,16 @@ def fit_pca(prepared: PreparedTable, fitting: Fitting) -> PcaFit:
     score_scale = np.where(variances > 0, np.sqrt(variances), 1) if fitting.whiten else None
     model = linear_model(PCA, prepared, basis, basis, variances, score_scale)
     monitor = replace(monitor_from(found), axes=basis, variances=variances)
+    cross = prepared.moments.cross
+    spectrum = found.known[: cross.resolved if cross and found.backend != "svd" else None]
     return PcaFit(
         method=PCA,
         backend=found.backend,
         prepared=prepared,
         details=details,
         model=replace(model, monitor=monitor),
-        spectrum=found.known,
-        is_whole_spectrum=found.is_whole,
+        spectrum=spectrum,
+        is_whole_spectrum=found.is_whole and len(spectrum) == len(found.known),
     )
 
 

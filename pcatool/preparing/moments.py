@@ -30,6 +30,11 @@ _LONG_ROW = 1024
 _NEARLY_CONSTANT = 0.99  # of a column's sum of squares is due to its mean
 
 
+class Cross(NamedTuple):
+    product: Array  # XᵀX of the rows less the origin of their moments
+    resolved: int | None = None  # so many leading variances are accurate, if it is in float32
+
+
 class Moments(NamedTuple):
     """The mean is `origin + offset`: one float is too coarse for a column near 1e13."""
 
@@ -43,7 +48,7 @@ class Moments(NamedTuple):
     root: Array  # of the weighted sum of squared deviations
     low: Array  # the extremes of a dense table; a sparse one has zeros here
     high: Array
-    cross: Array | None = None  # XᵀX of the rows less `origin`, if the same pass took it
+    cross: Cross | None = None  # if the same pass took it
 
     @property
     def mean(self) -> Array:
@@ -68,7 +73,7 @@ class Moments(NamedTuple):
         return (self.rows - ddof) * (self.weight / self.rows)
 
     def of_columns(self, kept: Array) -> Moments:
-        return Moments(*self[:3], *(field[kept] for field in self[3:-1]))
+        return Moments._make([*self[:3], *(field[kept] for field in self[3:-1]), None])
 
     def filled_with_means(self) -> Moments:
         whole = np.ones(len(self.root), np.intp)
@@ -101,7 +106,8 @@ def _measure_columns(runs: ColumnRuns) -> Moments:
 
     parts, gaps = zip(*chain.from_iterable(runs.job.map(of_run, runs.runs)), strict=True)
     per_column = map(np.concatenate, zip(*(part[3:-1] for part in parts), strict=True))
-    return Moments(runs.rows, int(reduce(operator.or_, gaps).sum()), runs.rows, *per_column)
+    gapped = int(reduce(operator.or_, gaps).sum())
+    return Moments._make([runs.rows, gapped, runs.rows, *per_column, None])
 
 
 def _measure_genotypes(packed: Array, rows: int) -> tuple[Moments, Array]:
@@ -128,7 +134,7 @@ def measure_block(block: Block) -> Moments:
             return found
         in_units = with_cells(values, stored_cells(values) / by_column(values, units))
         found = _measure(in_units, weights)
-        return Moments(*found[:5], *(field * units for field in found[5:-1]))
+        return Moments._make([*found[:5], *(field * units for field in found[5:-1]), None])
 
 
 def _measure(values: Values, weights: Array | None) -> Moments:

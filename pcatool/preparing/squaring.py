@@ -11,14 +11,16 @@ from pcatool.data.block import Block
 from pcatool.data.store import Store
 from pcatool.data.store.draw import drawn_rows
 from pcatool.data.values import Array
-from pcatool.preparing.moments import MODERATE, Moments, extremes, measure, measure_block
+from pcatool.preparing.moments import MODERATE, Cross, Moments, extremes, measure, measure_block
 from pcatool.preparing.scaling import SQUARE_REACH
 
 # Up to this width the solvers square a table for any k. A smaller table has no pass to spare.
 _WIDEST, _LEAST_CELLS = 700, 1 << 20
 # From this size on, the products are most of the work, and float32 halves them.
 _FLOAT32_WIDTH, _FLOAT32_CELLS = 128, 1 << 24
-_CHECKED_SHARE, _COMPONENT_ERROR, _COLUMN_ERROR = 1 / 16, 2e-7, 5e-7
+_CHECKED_SHARE, _LEAST_CHECKED_SHARE = 1 / 16, 1 / 128
+_COMPONENT_ERROR, _LATER_ERROR, _COLUMN_ERROR = 2e-7, 1e-6, 5e-7
+_WILD = 4  # times the usual mean square
 
 
 class _Sums(NamedTuple):
@@ -51,10 +53,13 @@ def measure_and_square(store: Store, rough_count: int | None = None) -> Moments:
     with np.errstate(all="ignore"):
         if rough_count and is_large and first.values.dtype == np.float32:
             narrow = origin.astype(np.float32)
-            sums = store.fold(partial(_checked_sums, narrow), _added)
+            usual = opening.root**2 / first.rows + (opening.mean - origin) ** 2
+            # A column that happens to be quiet in the first block is measured by the others.
+            most = _WILD * (usual + np.sort(usual)[len(usual) // 2])
+            sums = store.fold(partial(_checked_sums, narrow, most), _added)
             found = _moments(sums, narrow.astype(np.float64))
-            if found and _is_accurate(sums, rough_count):
-                return found
+            if found and (resolved := _resolved(sums, rough_count)):
+                return found._replace(cross=Cross(sums.cross, resolved))
         found = _moments(store.fold(partial(_sums, origin), _added), origin)
     return found or measure(store)
 
@@ -69,10 +74,12 @@ def _sums(origin: Array, block: Block) -> _Sums:
     return _Sums(len(rows), totals.astype(np.float64), cross, *extremes(values))
 
 
-def _checked_sums(origin: Array, block: Block) -> _Sums:
+def _checked_sums(origin: Array, most: Array, block: Block) -> _Sums:
+    """In float64 if a mean square is over `most`: no sample tells how wild rows round."""
     sums = _sums(origin, block)
-    if block.start and not drawn_rows(block, _CHECKED_SHARE, 0)[0]:
-        return sums
+    if block.start and not drawn_rows(block, _CHECKED_SHARE, 0)[:1].any():
+        is_usual = (sums.cross.diagonal() <= most * block.rows).all()
+        return sums if is_usual else _sums(origin.astype(np.float64), block)
     exact = _sums(origin.astype(np.float64), block)
     with np.errstate(all="ignore"):
         return exact._replace(checked_rows=exact.rows, error=sums.cross - exact.cross)
@@ -96,19 +103,31 @@ def _moments(sums: _Sums, origin: Array) -> Moments | None:
     rows, totals, cross, low, high = sums[:5]
     offset = totals / rows
     root = np.sqrt(cross.diagonal() - totals * offset)
-    is_near = abs(offset) <= SQUARE_REACH * root / np.sqrt(rows)
-    is_moderate = ((root > 1 / MODERATE) | (low == high)) & (np.maximum(high, -low) < MODERATE)
+    spread, largest = root / np.sqrt(rows), np.maximum(high, -low)
+    is_near = abs(offset) <= SQUARE_REACH * spread
+    # The solvers take other spreads in units of their own, which this product is not in.
+    is_moderate = ((spread > 1 / MODERATE) | (low == high)) & (largest < MODERATE / 2)
     if not (is_near & is_moderate & np.isfinite(root)).all():
         return None
     present = np.full(len(origin), rows)
-    return Moments(rows, 0, rows, present, present * 1.0, origin, offset, root, low, high, cross)
+    return Moments(
+        rows, 0, rows, present, present * 1.0, origin, offset, root, low, high, Cross(cross)
+    )
 
 
-def _is_accurate(sums: _Sums, count: int) -> bool:
-    """The checked rows' error is taken for that of all rows, as if none of it cancelled."""
+def _resolved(sums: _Sums, count: int) -> int:
+    """How many leading variances are accurate; 0 unless `count` and the next one are, amply.
+
+    The checked rows' error is taken for that of all rows, as if none of it cancelled.
+    """
     centred = sums.cross - np.outer(sums.totals, sums.totals / sums.rows)
     error = np.asarray(sums.error) * (sums.rows / sums.checked_rows)
-    values, vectors = (part[..., -count - 1 :] for part in np.linalg.eigh(centred))
-    in_components = abs(((error @ vectors) * vectors).sum(axis=0)) <= _COMPONENT_ERROR * values
-    in_columns = abs(error.diagonal()) <= _COLUMN_ERROR * centred.diagonal()
-    return bool(in_components.all() and in_columns.all())
+    is_told = sums.checked_rows >= _LEAST_CHECKED_SHARE * sums.rows
+    if not (is_told and (abs(error.diagonal()) <= _COLUMN_ERROR * centred.diagonal()).all()):
+        return 0
+    values, vectors = np.linalg.eigh(centred)
+    errors = (abs(((error @ vectors) * vectors).sum(axis=0)) / values)[::-1]
+    is_accurate = (errors <= _LATER_ERROR) & (values[::-1] > 0)
+    if not (is_accurate & (errors <= _COMPONENT_ERROR))[: count + 1].all():
+        return 0
+    return int(np.append(is_accurate, False).argmin())

@@ -58,7 +58,7 @@ class RowMatrix(Matrix):
             store = self.store.serial() if self.width >= WIDE_GRAM else self.store
             product: Array = store.fold(partial(_square, affine), operator.add).matrix()
         else:
-            product = self._moments.cross.copy()
+            product = self._moments.cross.product.copy()
         if self.size < self.width:
             product = product[np.ix_(self.active, self.active)]
         offset, weight = affine.offset[self.active], affine.weight[self.active]
