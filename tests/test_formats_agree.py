@@ -49,7 +49,7 @@ def test_the_format_changes_no_role_and_no_value(kinds, rows):
 
 
 def saved_every_way(**columns):
-    frame = pd.DataFrame({**columns, "mass": np.sqrt(np.arange(len(*columns.values())) + 2)})
+    frame = pd.DataFrame({**columns, "mass": np.sqrt(np.arange(len(pd.DataFrame(columns))) + 2)})
     frame.to_csv("t.csv", index=False)
     frame.to_parquet("t.parquet")
     frame.to_json("t.jsonl", orient="records", lines=True)
@@ -86,6 +86,26 @@ def test_text_that_spells_no_sound_number_is_refused_in_every_format(cells, caus
     for item in saved_every_way(x=cells)[cause == "--decimal" :]:
         with pytest.raises(PcaError, match=cause):
             Read(item)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"), [("user", ["8841", "17", "520"]), ("x", ["4006381333931", "73513537999"])]
+)
+def test_identifiers_that_were_stored_as_text_stay_labels(name, cells):
+    for item in saved_every_way(**{name: cells})[1:]:
+        assert Read(item).labels == {name: cells}
+
+
+def test_a_label_sets_no_decimal_mark(run):
+    for item in saved_every_way(x=["1.234", "2.345", "4.567"], note=["1,2", "ok", "fine"])[1:]:
+        assert Read(item).values[:, 0].tolist() == [1.234, 2.345, 4.567]
+    fitted = run("reduce", "t.parquet", "-k", 1, "--save-model", "m.npz").out.splitlines()
+    first = pd.read_parquet("t.parquet")[:1]
+    first.to_csv("new.tsv", sep="\t", index=False)
+    first.to_json("new.jsonl", orient="records", lines=True)
+    for name in ("new.tsv", "new.jsonl"):
+        score = run("transform", "m.npz", name).out.split()[-1]
+        assert float(score) == pytest.approx(float(fitted[1].split()[-1]))
 
 
 def test_decimal_commas_in_typed_text():

@@ -72,6 +72,8 @@ SAME_AS_CLEAN = {
     "rule and padded notes": CLEAN + "_______,,,\nSome office 2022,,,\nAs of July,,,\n",
     "three rows of header": HEADER + "\nISO 8601,%,Lux,C\nName,Battery,Light,Heat\n" + BODY,
     "padded date of issue": CLEAN + "Data extracted on 2 May 2020 from our database,,,\n",
+    "padded sentence": CLEAN + "Figures may not add up because of rounding.,,,\n",
+    "padded date of update": CLEAN + "Data last updated 3 May 2021,,,\n",
     "padded footnote": CLEAN + "1 Includes estimates.,,,\n",
     "unended note": CLEAN + "\nPreliminary,,,",
     "padded comment": CLEAN.replace("z,", "# second batch,,,\n# new, sharp, steel, rule\nz,"),
@@ -142,10 +144,14 @@ def test_rows_that_only_resemble_what_surrounds_a_table_are_data(text):
 
 
 @pytest.mark.parametrize(
-    "name", ["The United Kingdom of Great Britain and Ireland", "I like to be with people."]
+    ("name", "other"),
+    [
+        ("The United Kingdom of Great Britain and Ireland", "Chad"),
+        ("I like to be with people.", "I am easily upset."),
+    ],
 )
-def test_a_row_with_a_long_name_and_no_values_is_data_at_either_end(name):
-    for text in (f"{CLEAN}{name},,,\n", f"{HEADER}\n{name},,,\n{BODY}"):
+def test_a_row_with_a_long_name_and_no_values_is_data_at_either_end(name, other):
+    for text in (f"{CLEAN}{other},1,1,1\n{name},,,\n", f"{HEADER}\n{name},,,\n{BODY}"):
         assert name in read_text(text).labels["name"]
 
 

@@ -76,6 +76,29 @@ def test_measurements_stay_features(name, values):
     assert (found.features, found.warnings) == (["a", name, "b"], [])
 
 
+@pytest.mark.parametrize(
+    ("values", "is_label"),
+    [
+        (np.repeat(RANDOM.permutation(85)[:51] + 11, RANDOM.integers(3, 60, 51)), True),
+        (np.repeat(np.arange(1, 400, 7), 20), True),
+        (np.repeat(np.arange(30), 20), True),
+        (np.repeat(np.arange(1, 11), [73, 55, 52, 79, 35, 80, 88, 102, 34, 2]), True),
+        (RANDOM.poisson(30, 3000), False),
+        (np.repeat(np.arange(100), [150, *[4] * 99]), False),
+        (RANDOM.geometric(0.03, 300) - 1, False),
+        (RANDOM.integers(8, 21, 900), False),
+        (RANDOM.integers(1, 20, 900) * 5, False),
+    ],
+)
+def test_codes_with_gaps_are_told_from_counts(values, is_label):
+    found = read_text("a,school\n" + "".join(f"{i % 7}.5,{x}\n" for i, x in enumerate(values)))
+    assert ("school" in found.labels) == is_label
+
+
+def test_one_padded_number_makes_no_code():
+    assert "age" in read_text(table(age=["09", *(COUNTS[1:] + 10)])).features
+
+
 def test_a_summary_row_changes_no_role():
     rows = "".join(f"r{i},{i},{2000 + i % 2},{i * i}\n" for i in range(1, 13))
     for summary in ("Total,,,650", "Mean,,2000.5,54.17"):
@@ -157,6 +180,14 @@ def test_words_that_give_way_to_numbers_are_refused_in_either_order(order):
         read_text("a,late\n" + rows)
     assert read_text("a,late\n" + rows, na=["pending"]).features == ["a", "late"]
     assert read_text("a,sample\n" + rows, label=["sample"] * (order < 0)).features == ["a"]
+
+
+def test_sorted_codes_may_turn_from_words_to_whole_numbers():
+    words = "".join(f"1.25,T{i % 9}X\n" for i in range(20_000))
+    found = read_text("a,ticker\n" + words + "2.5,7203\n" * 500)
+    assert (found.features, "'ticker'" in found.warnings[0]) == (["a"], True)
+    with pytest.raises(PcaError, match="-l 2"):
+        read_text("a,depth\n" + words + "2.5,72.03\n" * 500)
 
 
 @pytest.mark.parametrize("header", ["", "shift,s1,s2\n"])

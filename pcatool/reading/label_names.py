@@ -41,6 +41,12 @@ def conditions_of(name: str) -> list[Condition]:
     return list(filter(None, found))
 
 
+def may_identify(name: str, values: Array) -> bool:
+    """By a name such as customer, or by ten digits and more. It takes another sign too."""
+    is_long = are_within(abs(values[~np.isnan(values)]), 1e9, np.inf)
+    return is_long or "".join(words_of(name)) in WORDS["maybe_thing"]
+
+
 def _is_amount(words: list[str]) -> bool:
     """Such as visits_per_year, class_size or "No. of sites"."""
     is_number_of = words[0] in WORDS["number"] and words[-1] not in WORDS["key"]
@@ -157,18 +163,24 @@ def _are_not_flags(values: Array) -> bool:
 
 
 def _are_a_numbering(values: Array) -> bool:
-    """1 to n with few gaps, or long codes of one length that each stand for several rows."""
+    """1 to n with few gaps, or codes that each stand for several rows."""
     if not len(values):
         return False
-    kinds, lowest, highest = count_distinct(values), values.min(), values.max()
-    if lowest > 100:
-        return len(f"{lowest:.0f}") == len(f"{highest:.0f}") and 4 * kinds < len(values)
+    points, ranks, counts = np.unique(values, return_inverse=True, return_counts=True)
+    kinds, lowest, highest = len(points), points[0], points[-1]
+    if lowest > 100 and len(f"{lowest:.0f}") == len(f"{highest:.0f}"):
+        return 4 * kinds < len(values)
     if kinds == len(values) == highest + 1 and lowest == 0:  # an index of pandas
         return kinds >= LEAST_RUN
-    if lowest != 1 or kinds <= 0.7 * highest:
-        return False
-    # Counts start at 1 too, but they crowd round their mean, where a numbering is spread evenly.
-    return bool(highest <= 4 or values.var() > 0.8 * (highest**2 - 1) / 12)
+    # Counts crowd round their mean, or near zero. A numbering is spread evenly.
+    is_spread = bool(ranks.var() > 0.75 * (kinds**2 - 1) / 12)
+    if lowest == 1 and kinds > 0.7 * highest:
+        return is_spread or highest <= 4
+    is_even = is_spread and ranks.mean() > 0.4 * (kinds - 1)
+    are_groups = kinds >= 2 * LEAST_RUN and lowest >= 0 and np.median(counts) > 3
+    # Amounts that come as often fill their range, or else are round.
+    has_gaps = kinds < 0.9 * (highest - lowest) and np.mean(points % 5 > 0) > 0.5
+    return bool(is_even and are_groups and (lowest == 0 or has_gaps))
 
 
 def _are_moments(values: Array) -> bool:

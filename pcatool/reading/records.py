@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +22,7 @@ from pcatool.data.values import (
 )
 from pcatool.errors import Place, PlacedError, quoted
 from pcatool.reading import limits
+from pcatool.reading.label_names import may_identify
 from pcatool.reading.label_numbers import label_numbers, label_spans
 from pcatool.reading.options import Reading
 from pcatool.reading.roles import FIRST_ROWS
@@ -39,6 +40,7 @@ from pcatool.reading.spelt import (
     are_numbers,
     are_padded,
     choose_decimal,
+    have_padding,
     have_percent,
     may_be_measured,
 )
@@ -71,15 +73,23 @@ Numbers = Callable[[Sequence[Field]], Values]  # of the fields, side by side
 FirstRows = Callable[[Sequence[Field], int], Array]  # as many as asked; NaN for what is no number
 
 
-def text_style(columns: Sequence[Labels], options: Reading) -> NumberStyle:
-    """How numbers are written in a table's `columns` of text."""
-    if options.decimal or not columns:
-        return NumberStyle(options.decimal, options.na)
-    cells = stack_labels([column.as_text() for column in columns])
-    return NumberStyle(choose_decimal(label_spans(cells)), options.na)
+def with_texts_read(
+    fields: Sequence[Field], texts: Mapping[Any, Labels], options: Reading
+) -> tuple[list[Field], NumberStyle]:
+    """`fields`, judged by the first `texts` of their keys, and how those write their numbers."""
+    style = NumberStyle(options.decimal, options.na)
+    read = [_text_field(f, texts[f.key], style) if f.key in texts else f for f in fields]
+    # Only numbers tell the mark: "1,2" among remarks must not turn 1.234 into thousands.
+    numbers = {f.key: texts[f.key].as_text() for f in read if f.is_numeric and f.key in texts}
+    if numbers and not options.decimal:
+        cells = label_spans(stack_labels(list(numbers.values())))
+        style = NumberStyle(choose_decimal(cells), options.na)
+        if style.decimal == ",":
+            read = [_text_field(f, numbers[f.key], style) if f.key in numbers else f for f in read]
+    return read, style
 
 
-def text_field(field: Field, column: Labels, style: NumberStyle) -> Field:
+def _text_field(field: Field, column: Labels, style: NumberStyle) -> Field:
     """`field`, as what it would be in a text file that had the cells of `column`."""
     cells = label_spans(column).trimmed()
     values, kinds = read_numbers(cells, style)
@@ -89,7 +99,7 @@ def text_field(field: Field, column: Labels, style: NumberStyle) -> Field:
     return field._replace(
         is_numeric=True,
         has_percent=bool(have_percent(values, kinds)),
-        is_padded=bool(are_padded(cells).any()),
+        is_padded=bool(have_padding(are_padded(cells))),
     )
 
 
@@ -153,10 +163,21 @@ def records_schema(
     return schema._replace(
         first_rows=to_dense(without_marks(head, style.na, epsilon)),
         mixed=mixed,
-        padded={column for column, field in enumerate(fields) if field.is_padded},
+        spelt_as_codes=_spelt_as_codes(fields, head),
         decimal="," if style.decimal == "," else None,
         assumes_points=not style.decimal and bool((spelt % 1 > 0).any()),
     )
+
+
+def _spelt_as_codes(fields: Sequence[Field], head: Array) -> set[int]:
+    """Where other numbers are stored as numbers, text settles what may be an identifier."""
+    is_chosen = any(field.is_numeric and not field.is_text for field in fields)
+    return {
+        column
+        for column, field in enumerate(fields)
+        if field.is_padded
+        or (is_chosen and field.is_text and may_identify(field.name, head[:, column]))
+    }
 
 
 def sampler(

@@ -40,7 +40,7 @@ def with_label_rules(source: Source, depth: int, is_turned: bool) -> Source:
         i
         for i, values in first.items()
         if (schema.named and conditions_of(schema.names[i]))
-        or i in schema.padded
+        or i in schema.spelt_as_codes
         or _are_days(values)
         or _are_long_codes(values)
         or _counts_rows(values[:FIRST_ROWS], LEAST_RUN)
@@ -107,7 +107,7 @@ def _codes(schema: Schema, columns: dict[int, Array]) -> set[int]:
     return counters | {
         i
         for i, values in columns.items()
-        if _are_long_codes(values) or (i in schema.padded and are_whole(values))
+        if _are_long_codes(values) or (i in schema.spelt_as_codes and are_whole(values))
     }
 
 

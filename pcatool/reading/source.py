@@ -51,7 +51,7 @@ class Schema(NamedTuple):
     epsilon: Array | None = None
     defaults: Mapping[str, Any] = {}  # the preparing options that the format implies
     numeric_labels: Sequence[int] = ()  # columns of numbers that the rules for roles made labels
-    padded: Container[int] = ()  # columns with cells such as 007
+    spelt_as_codes: Container[int] = ()  # columns with cells such as 007
     unnamed: Sequence[int] = ()  # columns that the header leaves out, and that were given a name
     alleles: Sequence[str] = ()  # of genotypes
 

@@ -23,7 +23,7 @@ _AMOUNT = re.compile(
     r"|\[+[-+.\de]+|[-+.\de]+\]+,?|=\"-?\d+\.\d+\""  # in brackets, or as a formula
 )
 _MARKED_CELLS = 200
-# A mark that few cells vouch for may be a typo, and must not multiply the others by a thousand.
+# What few cells vouch for may be a typo, and must not change how the others are read.
 _LEAST_EVIDENCE = 0.05
 
 
@@ -56,6 +56,11 @@ def are_padded(cells: Spans) -> Array:
     data, starts, ends = cells
     is_digit_next = gather(data, starts + 1) - ord("0") < 10
     return np.asarray((gather(data, starts) == ord("0")) & is_digit_next & (ends - starts > 1))
+
+
+def have_padding(is_padded: Array) -> Array:
+    """For each column. One 07 among many numbers is a slip of the hand."""
+    return np.asarray(is_padded.sum(axis=0) > _LEAST_EVIDENCE * len(is_padded))
 
 
 def choose_decimal(spans: Spans) -> str | None:

@@ -11,6 +11,7 @@ import unicodedata
 _TABLE = {
     # At either end of a name: CustomerID, code_postal.
     "key": """id uid uuid guid identifier code fips zip zipcode postcode geoid isbn sku rownames
+        ean upc gtin
         rowname pmid entrez entrezid taxid naics cusip permno gvkey seqn idno idnum zcta
         statefp statefip countyfp tractce sumlev
         kennziffer kennung schlussel schluessel plz blz ags postleitzahl
@@ -24,7 +25,7 @@ _TABLE = {
         cliente pedido factura cuenta expediente muestra lote paciente""",
     # Alone, or before a word for number.
     "thing": """subject subj patient participant respondent individual person student sample nr
-        specimen observation record row serial ticket batch
+        specimen observation record row serial ticket batch name postal
         replicate station site plot fold county country province municipality department dept
         store firm gene otu chromosome chr chrom
         proband probe lfd kunde filiale kreis gemeinde bundesland

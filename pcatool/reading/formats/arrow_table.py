@@ -27,9 +27,8 @@ from pcatool.reading.records import (
     records_schema,
     sampler,
     side_by_side,
-    text_field,
-    text_style,
     vector_size,
+    with_texts_read,
 )
 from pcatool.reading.roles import FIRST_ROWS
 from pcatool.reading.scan.numbers import DOUBTFUL, TEXT, NumberStyle
@@ -137,8 +136,8 @@ class ArrowTable(ABC):
         # Beside a list of numbers they are labels anyway, and may be whole documents.
         rows = FIRST_ROWS if any(field.size for field in fields) else TEXT_ROWS
         texts = {field.key: self._first_texts(field, rows) for field in fields if field.is_text}
-        self.style = text_style(list(texts.values()), self.options)
-        return [text_field(f, texts[f.key], self.style) if f.is_text else f for f in fields]
+        read, self.style = with_texts_read(fields, texts, self.options)
+        return read
 
     def _typed(self, field: Field, kind: Any) -> Field:
         item = arrow_values.item_type(kind)

@@ -119,9 +119,8 @@ class _PandasFrame(_Frame):
         names, index = self.frame.columns.tolist(), self.frame.index
         fields = self.column_fields(list(map(_spelt, names)))
         for key, kind in enumerate(self.frame.dtypes):
-            if fields[key].is_text and str(kind).startswith(
-                "period"
-            ):  # that of a year is spelt like a number
+            # The period of a year is spelt like a number.
+            if fields[key].is_text and str(kind).startswith("period"):
                 fields[key] = fields[key]._replace(is_numeric=False)
         # pandas numbers the columns of a frame that has no names. Those are matched by position,
         # which a column for the index would upset.

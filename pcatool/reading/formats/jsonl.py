@@ -11,16 +11,14 @@ from typing import Any
 from pcatool.errors import PcaError, Place, PlacedError, listed, quoted
 from pcatool.reading.formats.json_rows import NUMBER_TYPES, JsonRows, as_texts, fits, is_missing
 from pcatool.reading.formats.json_scan import template_of
-from pcatool.reading.options import Reading
 from pcatool.reading.records import (
     TEXT_ROWS,
     Field,
     Picked,
     records_schema,
     sampler,
-    text_field,
-    text_style,
     vector_size,
+    with_texts_read,
     without_names,
 )
 from pcatool.reading.roles import FIRST_ROWS
@@ -56,7 +54,7 @@ class _JsonTable:
         if self.header_lines:
             del sample.rows[0], sample.lines[0]
         names: Any = self.first if self.header_lines else None
-        self.fields, sample.style = _fields(sample, names, options)
+        self.fields, sample.style = _fields(sample, names, request)
         if not self.fields:
             raise PcaError(f"{stream.name} is empty: it has no rows to read.")
         _check_filling(sample, self.fields)
@@ -121,7 +119,7 @@ def _has_header(sample: JsonRows, told: bool | None) -> bool:
 
 
 def _fields(
-    sample: JsonRows, names: Sequence[Any] | None, options: Reading
+    sample: JsonRows, names: Sequence[Any] | None, request: Request
 ) -> tuple[list[Field], NumberStyle]:
     """The columns, and how numbers are written in those that have text."""
     columns: dict[Any, list[Any]] = defaultdict(list)
@@ -133,9 +131,10 @@ def _fields(
     for key, cells in columns.items():
         name = key if type(key) is str else str(names[key]) if names else f"x{key + 1}"
         fields.append(_field(Field(name, key, True), cells, sample.style))
-    texts = {field.key: as_texts(columns[field.key]) for field in fields if field.is_text}
-    style = text_style(list(texts.values()), options)
-    return [text_field(f, texts[f.key], style) if f.is_text else f for f in fields], style
+    # The first line of a pipe is no guide to a column that a model has as a label.
+    labels = request.expected.labels if request.expected else ()
+    texts = {f.key: as_texts(columns[f.key]) for f in fields if f.is_text and f.name not in labels}
+    return with_texts_read(fields, texts, request.options)
 
 
 def _field(field: Field, cells: list[Any], style: NumberStyle) -> Field:

@@ -141,19 +141,21 @@ class Checks:
             yield Stray(row, self._place(rows, row, column), column, text, problem, remedy)
 
     def doubts(self, rows: Rows) -> list[str]:
-        """Labels that have turned to numbers since the opening. Only identifiers may do that."""
+        """Labels that have turned to numbers since the opening, as sorted codes may."""
         if len(rows.rows) < _LEAST_LATE_ROWS or not self.watched:
             return []
-        probed = np.linspace(0, len(rows.rows) - 1, _PROBED_ROWS, dtype=int)
-        are_numbers = self._are_numbers(rows.grid.at((probed[:, None], self.watched)).flat())
-        shares = are_numbers.reshape(_PROBED_ROWS, -1).mean(axis=0)
+        probed = len(rows.rows) - np.linspace(_LEAST_LATE_ROWS, 1, _PROBED_ROWS, dtype=int)
+        cells = rows.grid.at((probed[:, None], self.watched)).flat()
+        values, kinds = read_numbers(cells, self.layout.style)
+        are_numbers = (kinds <= DOUBTFUL).reshape(_PROBED_ROWS, -1)
+        are_fractions = (values % 1 > 0).reshape(_PROBED_ROWS, -1)
         warnings = []
-        for at in np.flatnonzero(shares > 0.5).tolist():
-            column = self.watched[at]
-            problem = "has text in its first rows and numbers later"
-            if column and not says(self.schema.names[column], "key", "thing", "kind"):
+        for at in np.flatnonzero(are_numbers.mean(axis=0) > 0.5).tolist():
+            column, problem = self.watched[at], "has text in its first rows and numbers later"
+            is_key = column == 0 or says(self.schema.names[column], "key", "thing", "kind")
+            if not is_key and (are_fractions[:, at].any() or column in self.layout.one_worded):
                 raise PlacedError(
-                    self._place(rows, probed[are_numbers[at :: len(shares)].argmax()], column),
+                    self._place(rows, probed[are_numbers[:, at].argmax()], column),
                     f"the column {problem}.\nCarry it as a label with -l {column + 1}, or mark "
                     "the text as missing with --na.",
                 )

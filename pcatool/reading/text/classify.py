@@ -30,7 +30,8 @@ _MARKED = re.compile(
     r"|[^\d,;|\t]*[^\W\d] ?(?::(?:\W|$)|：)"  # Source: ...
     r"|\W*(?:[-_=~`]{3}|-\|)[\W_]*$)"  # a rule
 )
-_SENTENCE = re.compile(r"(?:\S+ +){6}\S|\S+ +\S+ +.*[a-z\d]{4}\.$|.*。")
+SENTENCE = re.compile(r"\S+ +\S+ +.*[a-z\d]{4}\.$|.*。")
+_MANY_WORDS = re.compile(r"(?:\S+ +){6}\S")
 
 
 class Lines:
@@ -87,8 +88,11 @@ class Lines:
     def is_marked(self, row: int) -> bool:
         return _MARKED.match(self.parsed.cells.text(row)) is not None
 
-    def is_remark(self, row: int) -> bool:
-        """Whether a line that is neither blank nor a row reads like a title or a note."""
+    def is_remark(self, row: int, has_sentences: bool = True) -> bool:
+        """Whether a line that is neither blank nor a row reads like a title or a note.
+
+        `has_sentences` says that the names of rows may be such, as a questionnaire's are.
+        """
         kind, text = self.types[row], self.parsed.cells.text(row).strip(' \t,;|"')
         is_lone = self.parsed.filled_counts[row] == 1
         if kind == PROSE or (kind == NAMES and is_lone and self.parsed.width > 1):
@@ -98,21 +102,24 @@ class Lines:
         words = words_of(text)
         if self.is_marked(row) or not WORDS["remark"].isdisjoint(words[:1]):
             return True
+        if kind != BARE:
+            is_prose = SENTENCE.match(text) or _MANY_WORDS.match(text) or says(text, "issued")
+            return bool(is_lone and is_prose)
         # A line of the table's width may be a row with a long name and no values.
-        if kind == BARE:
-            return not WORDS["issued"].isdisjoint(words[:2])
-        return bool(is_lone and (_SENTENCE.match(text) or says(text, "issued")))
+        is_dated = any(map(str.isdigit, words))
+        is_issued = not WORDS["issued"].isdisjoint(words if is_dated else words[:2])
+        return is_issued or bool(not has_sentences and SENTENCE.match(text))
 
     def after_rows(self) -> int:
         """The row after the last that is data, sound or not, wherever it may stand."""
         rows = np.flatnonzero((self.types == ROW) | (self.types == DAMAGED))
         return int(rows[-1]) + 1 if len(rows) else 0
 
-    def notes_start(self, is_apart: bool) -> int | None:
+    def notes_start(self, is_apart: bool, has_sentences: bool) -> int | None:
         """Of lines that follow the last row: the first remark. Lines before it are data."""
         for row in np.flatnonzero(self.types > COMMENT).tolist():
             is_apart = self.types[row - 1] == BLANK if row else is_apart
             could_be_labels = self.types[row] != NAMES and self.parsed.filled_counts[row] > 1
-            if self.is_remark(row) or (is_apart and not could_be_labels):
+            if self.is_remark(row, has_sentences) or (is_apart and not could_be_labels):
                 return int(row)
         return None

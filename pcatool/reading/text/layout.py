@@ -17,8 +17,14 @@ from pcatool.reading.scan.cells import find_cells
 from pcatool.reading.scan.lines import LF, check_text, line_ends, whole_rows
 from pcatool.reading.scan.numbers import MISSING, TEXT, NumberStyle
 from pcatool.reading.source import EMPTY, FEATURE, LABEL, Request, Schema
-from pcatool.reading.spelt import are_padded, choose_decimal, have_percent, may_be_measured
-from pcatool.reading.text.classify import BLANK, COMMENT, ROW, Lines
+from pcatool.reading.spelt import (
+    are_padded,
+    choose_decimal,
+    have_padding,
+    have_percent,
+    may_be_measured,
+)
+from pcatool.reading.text.classify import BLANK, COMMENT, ROW, SENTENCE, Lines
 from pcatool.reading.text.decimal_mark import unsure_points
 from pcatool.reading.text.delimiter import choose_delimiter
 from pcatool.reading.text.parsed import Parsed
@@ -44,6 +50,8 @@ class Layout(NamedTuple):
     cell_bytes: float
     wordless: dict[int, str]  # columns that have shown nothing but a mark such as -
     unsure_points: dict[int, PlacedError]  # by column: raised if that is read as numbers
+    has_sentences: bool  # as the names of its rows
+    one_worded: set[int]  # labels that have shown one text alone, which may be a mark for missing
 
     @property
     def width(self) -> int:
@@ -156,6 +164,8 @@ def _layout(lines: Lines, has_comments: bool, top: Top, request: Request) -> Lay
         len(cells.chunk.raw) / len(cells.spans.starts),
         {i: min(t) for i, t in texts.items() if t and all(map(is_stray_mark, t))},
         unsure_points(parsed, body, expects_commas and not request.options.delimiter),
+        any(text.endswith((".", "。")) and SENTENCE.match(text) for text in texts.get(0, ())),
+        {i for i, t in texts.items() if len(t) == 1},
     )
 
 
@@ -182,6 +192,6 @@ def _schema(
         decimal=parsed.style.decimal,
         assumes_points=not parsed.style.decimal and bool((values % 1 > 0).any()),
         first_rows=values,
-        padded=set(np.flatnonzero(is_padded.any(axis=0)).tolist()),
+        spelt_as_codes=set(np.flatnonzero(have_padding(is_padded)).tolist()),
         unnamed=unnamed.tolist() if top.names else (),
     )

@@ -59,7 +59,7 @@ class RowReader:
         is_apart = are_notes = False
         for cells in map(self._cells_of, pieces):
             lines = self._lines(cells)
-            start = 0 if are_notes else lines.notes_start(is_apart)
+            start = 0 if are_notes else lines.notes_start(is_apart, self.layout.has_sentences)
             is_apart, are_notes = lines.types[-1] == BLANK, start is not None
             if start is None:
                 yield self._part(cells, lines)
