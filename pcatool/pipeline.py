@@ -38,6 +38,8 @@ class Pipeline:
     def __init__(self, job: Job, items: Sequence[Any], given: Given) -> None:
         check_steps(given)
         self.job, self.given = job, given
+        paths = (item for item in items if isinstance(item, str))
+        job.is_live = not all(os.path.isfile(path) or os.path.isdir(path) for path in paths)
         self.inputs = Inputs(items, given.gather(Reading), given.gather(Columns))
         if job.cluster:
             from pcatool.cluster.loading import load_on_cluster
@@ -81,13 +83,11 @@ class Pipeline:
         """The rows after the model's steps. A `streamed` table is read during its one pass."""
         recipe = with_policy(model, self.given[MISSING])
         streamed = streamed and all(step.can_stream for step in recipe.steps)
-        self.job.is_live |= streamed and self._has_later_pipe()
         table = load_new_rows(recipe, self.inputs, self.job, streamed)
         return recipe.over(self._placing_faults(table))
 
     def scores(self, model: LinearModel, streamed: bool = False) -> Table:
         """What `reduce` or `transform` wrote."""
-        self.job.is_live |= streamed and self._has_later_pipe()
         return load_scores(model, self.inputs, self.job, streamed)
 
     def as_it_is(self, table: Table, recipe: Recipe | None = None) -> PreparedTable:
@@ -109,11 +109,6 @@ class Pipeline:
         prepared = self.as_it_is(table, model.recipe)
         method = method._replace(name=model.method, prefix=model.prefix)
         return LinearFit(method=method, backend="model", prepared=prepared, model=model)
-
-    def _has_later_pipe(self) -> bool:
-        """It is opened only in its turn, when the threads have long been given their parts."""
-        paths = (item for item in self.inputs.items[1:] if isinstance(item, str))
-        return not all(os.path.isfile(path) or os.path.isdir(path) for path in paths)
 
     def _measuring(self, given: Given) -> Measuring:
         """With the cross-product in the same pass, if the fit is going to ask for it."""

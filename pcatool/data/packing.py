@@ -35,8 +35,10 @@ def unpacked(values: Array) -> Array:
     if not is_packed(values):
         return values
     whole, divisor = _fraction(values)
+    # This quick pass goes first, as it brings the cells into the cache for the slow one.
+    has_gaps = whole.min(initial=0) == _GAP
     numbers = whole / divisor
-    if whole.min(initial=0) == _GAP:
+    if has_gaps:
         numbers.put(bits.where(whole == _GAP), np.nan)
     return numbers
 

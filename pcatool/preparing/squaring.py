@@ -67,11 +67,12 @@ def measure_and_square(store: Store, rough_count: int | None = None) -> Moments:
 def _sums(origin: Array, block: Block) -> _Sums:
     """In the type of `origin`, unless the block's own is wider."""
     values = block.dense
+    low, high = extremes(values)
     with np.errstate(all="ignore"):
         kind = np.result_type(values, origin)
         rows = values - origin if origin.any() else values.astype(kind, copy=False)
         totals, cross = np.ones(len(rows), kind) @ rows, rows.T @ rows
-    return _Sums(len(rows), totals.astype(np.float64), cross, *extremes(values))
+    return _Sums(len(rows), totals.astype(np.float64), cross, low, high)
 
 
 def _checked_sums(origin: Array, most: Array, block: Block) -> _Sums:

@@ -50,7 +50,6 @@ class Stream:
         # Plain: what is read is the file's own bytes, at the same offsets.
         self.is_plain = is_regular and self._file.tell() == 0
         self.eager = eager and not is_regular and os.name == "posix"
-        job.is_live |= eager and not is_regular
         self.position = 0
         self.ended = False
         self._ahead = b""

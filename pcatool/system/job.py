@@ -27,7 +27,7 @@ class Job(ExitStack):
         self.threads = resources.threads or int(min(usable_cpus(), threads_that_fit()))
         self.cluster = resources.cluster
         self.warnings: list[str] = []
-        self.is_live = False  # rows are answered as they arrive from a pipe
+        self.is_live = False  # an input is a pipe, which may fall idle
         if self.threads < (os.cpu_count() or 1):
             self.enter_context(blas().limit(limits=self.threads))
         self._maps: WeakSet[Generator[Any, None, None]] = WeakSet()

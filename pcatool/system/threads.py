@@ -64,7 +64,7 @@ def ordered_map(
     """`map` on `threads` threads, a few items ahead of its consumer. One item starts no thread.
 
     The consumer is one of the threads, unless the items are live: it would then wait on a slow
-    pipe while results were ready.
+    pipe while results or errors were ready.
     """
     _keep_working_memory()
     if threads == 1 or (isinstance(items, list) and len(items) < 2):
