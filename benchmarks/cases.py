@@ -91,7 +91,7 @@ CASES = [
     Case("HTML report", TALL, 5, "report", PYTHON),
     Case("explain-variance", TALL, None, "explain-variance"),
     Case("loadings", TALL, 5, "loadings"),
-    Case("inspect", TALL, None, "inspect", ()),
+    Case("inspect", TALL, None, "inspect", (), "json"),
     Case("outliers", TALL, 5, "outliers", (*PYTHON, "expert")),
     Case("plot", TALL, 2, "plot", PYTHON, "png"),
     Case("transform", TALL, 5, "transform", (*PYTHON, "expert")),

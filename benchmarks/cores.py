@@ -1,6 +1,7 @@
 """One thread against two, after start-up, and the share of one thread's run under Python's lock."""
 
 import re
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -16,7 +17,7 @@ from run import pcatool_call
 USUAL = "^(tall|pixels|square|wide|sparse|labels, quotes, CRLF|full precision|--reconstruction)$"
 
 
-def lock_share(call, scratch):
+def lock_share(call, scratch, runs):
     """By py-spy's samples with and without --gil, less those of importing."""
 
     def samples(*options):
@@ -35,7 +36,7 @@ def lock_share(call, scratch):
         stacks = (line.rpartition(" ") for line in (scratch / "stacks").read_text().splitlines())
         return sum(int(count) for stack, _, count in stacks if "importlib._bootstrap" not in stack)
 
-    return samples("--gil") / samples()
+    return statistics.median(samples("--gil") / samples() for _ in range(runs))
 
 
 def main():
@@ -60,7 +61,7 @@ def main():
             calls = {threads: [*call, "--threads", threads] for threads in (1, 2)}
             found = medians({**calls, "start-up": small}, arguments.runs, warm=sources[0])
             many = medians({16: [*call, "--threads", 16]}, 1)[16]
-            share = lock_share(call, scratch)
+            share = lock_share(call, scratch, arguments.runs)
         one, two, start = (seconds for seconds, _ in found.values())
         print(
             f"| {case.name} | {one:.2f} | {two:.2f} | {start:.2f} | "

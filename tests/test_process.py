@@ -119,10 +119,10 @@ def test_a_picture_or_page_as_the_main_result_names_its_option(run, name, flag):
 
 @pytest.mark.parametrize("call", [["inspect"], ["explain-variance", "--json"]])
 def test_text_is_not_written_under_another_formats_name(run, call):
-    for name in ("r.xlsx", "r.csv", "r.pdf"):
+    for name in ("r.xlsx", "r.parquet", "r.pdf"):
         run(*call, POINTS, "-o", name).fails(2, name, ".json")
     assert os.listdir() == []
-    assert run(*call, POINTS, "-o", "r.log").code == 0
+    assert all(run(*call, POINTS, "-o", name).code == 0 for name in ("r.log", "r.csv"))
     assert run(call[0], POINTS, "-o", "r.json").code == 0
     assert json.loads(Path("r.json").read_text())["rows"] == 1000
 

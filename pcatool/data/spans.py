@@ -26,12 +26,12 @@ def copy_spans(source: Array, starts: Array, sizes: Array, target: Array, places
         for some in map(np.flatnonzero, (is_short, ~is_short)):
             copy_spans(source, starts[some], sizes[some], target, places[some])
     elif size:
-        items, room, spare = _items(source, size), _items(target, size), sizes - size
+        items, room, spare = runs_of_bytes(source, size), runs_of_bytes(target, size), sizes - size
         room[places] = items[starts]
         if spare.any():
             room[places + spare] = items[starts + spare]
 
 
-def _items(data: Array, size: int) -> Array:
+def runs_of_bytes(data: Array, size: int) -> Array:
     """The `size` bytes from each offset on."""
     return np.ndarray(len(data) - size + 1, f"V{size}", data, strides=(1,))

@@ -190,11 +190,12 @@ def picture_format(path: str) -> str:
 
 
 def check_text_path(path: str) -> None:
-    """Plain text or JSON must not go under a name that promises another format."""
-    if split_extensions(path)[0] in (".txt", ".json"):
+    """Plain text or JSON must not go under a name that promises a binary format."""
+    form = format_named_by(path)
+    if split_extensions(path)[0] == ".json" or (form and FORMATS[form].is_text):
         return
     with suppress(UsageError):
         check_table_path(path, "-o", Writing(), is_main=False)
-        if not format_named_by(path):
+        if not form:
             return
     raise UsageError(f"-o {path}: this result is plain text or JSON; name a .txt or .json file")

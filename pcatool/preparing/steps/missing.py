@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from pcatool.data import bits
 from pcatool.data.block import Block
 from pcatool.data.labels import WholeLabels
 from pcatool.data.store import LabelChange, StreamStore
@@ -100,7 +101,7 @@ class Missing(Step):
         values, cells = block.values, stored_cells(block.values)
         if self.fill is None or cells.dtype.kind != "f" or not (gaps := np.isnan(cells)).any():
             return block
-        at, filled = np.flatnonzero(gaps), cells.astype(np.float64, order="C")
+        at, filled = bits.where(gaps), cells.astype(np.float64, order="C")
         filled.put(at, self.fill[values.indices[at] if is_sparse(values) else at % len(self.fill)])
         return block.with_values(with_cells(values, filled))
 

@@ -16,7 +16,7 @@ import numpy as np
 from pcatool.data import bits
 from pcatool.data.block import Block
 from pcatool.data.labels import TextLabels
-from pcatool.data.spans import starts_of
+from pcatool.data.spans import runs_of_bytes, starts_of
 from pcatool.data.values import Array, pick_columns
 from pcatool.errors import PlacedError
 from pcatool.reading.formats.json_rows import JsonRows
@@ -100,7 +100,7 @@ class _Texts:
 
     def stand_at(self, data: Array, starts: Array) -> bool:
         for size, columns, expected in self._groups:
-            items: Array = np.ndarray(len(data) - size + 1, f"V{size}", data, strides=(1,))
+            items = runs_of_bytes(data, size)
             if (items[starts.take(columns, axis=1)].view(np.uint8) != expected).any():
                 return False
         return True

@@ -47,7 +47,7 @@ def open_source(request: Request) -> Source:
         # What looks like notes under the table is that only if no data follows it.
         held: list[bytes] = []
         # Labels take many short calls, in which threads wait for each other: so fewer chunks.
-        cell_bytes = layout.cell_bytes * (1.5 if selection.labels else 1)
+        cell_bytes = layout.cell_bytes * (1.25 if selection.labels else 1)
         results = job.map(reader.read, chunks(stream, layout.delimiter, cell_bytes))
         while True:
             try:
