@@ -67,13 +67,16 @@ class _Survey(ArrowTable):
         return self.with_texts_read(fields)
 
     def batches(self, fields: Sequence[Field], rows: int, span: range | None) -> Iterator[Batch]:
-        for columns in self._stored_runs([field.key for field in fields]):
+        for columns in self._stored_runs([field.key for field in fields], rows):
             arrays = [self._array(columns.pop(field.key), field) for field in fields]
             table = pyarrow.Table.from_arrays(arrays, [field.key for field in fields])
             yield from cut_batches([table], rows)
 
-    def _stored_runs(self, names: list[str]) -> Iterator[dict[str, list[Any]]]:
-        """Each run costs a pass over the rows before it, so runs are as long as memory allows."""
+    def _stored_runs(self, names: list[str], rows: int) -> Iterator[dict[str, list[Any]]]:
+        """Each run costs a pass over the rows before it, so runs are as long as memory allows.
+
+        Those that start within the first `rows` are short, as the caller may want no more.
+        """
         columns, start = {name: self._first[name] for name in names}, 0
         asked = FIRST_ROWS
         while True:
@@ -82,7 +85,8 @@ class _Survey(ArrowTable):
             start += count
             if count < asked:
                 return
-            asked = max(FIRST_ROWS, self.job.workspace // 8 // (_CELL_BYTES * len(names)))
+            most = max(FIRST_ROWS, self.job.workspace // 8 // (_CELL_BYTES * len(names)))
+            asked = min(most, rows) if start < rows else most
             columns = self._read(start, asked, names)[0]
 
     def _array(self, cells: list[Any], field: Field) -> Any:
