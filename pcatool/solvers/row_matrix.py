@@ -69,6 +69,10 @@ class RowMatrix(Matrix):
             product[rows] *= np.outer(weight[rows], weight)
         return product
 
+    def multiplier(self, widest_squared: int) -> Callable[[Array], Array]:
+        is_squared_already = self._moments.cross is not None
+        return super().multiplier(self.width if is_squared_already else widest_squared)
+
     def there_and_back(self, vectors: Array) -> Array:
         affine = self._for_products
         weights = np.multiply(self.widened(vectors), affine.weight[:, None], order="C")
