@@ -19,11 +19,11 @@ from pcatool.reading.columns import Columns
 from pcatool.reading.known_formats import files_beside
 from pcatool.reading.streams import STANDARD_INPUT
 from pcatool.results.delivery import Delivery, Main
-from pcatool.results.destinations import Destinations, check_text_path
+from pcatool.results.destinations import Destinations
 from pcatool.results.figures.options import Drawing
 from pcatool.results.summary import summary_line, table_summary
 from pcatool.system.job import Job
-from pcatool.writing.tables import can_stream
+from pcatool.writing.tables import can_stream, check_text_path
 
 
 class Call:

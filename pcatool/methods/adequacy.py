@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -115,11 +115,7 @@ class Correlations:
         record = self.record()
         rows: list[tuple[str, float | str]] = [("KMO", record["kmo"])] if "kmo" in record else []
         if test := record.get("bartlett"):
-            rows += [
-                ("Bartlett's chi-square", test["chi_square"]),
-                ("degrees of freedom", test["dof"]),
-            ]
-            rows += [("p-value", shown_p_value(test["p_value"]))]
+            rows += rows_of_test("Bartlett's chi-square", test)
         advice = "KMO runs from 0 to 1. Factoring needs 0.5 or more, and a small p-value."
         remarks = self.obstacles() or [advice]
         return Section("Adequacy", ["measure", "value"], rows, (".6g",), remarks)
@@ -133,3 +129,9 @@ def scaled_correlations(prepared: PreparedTable) -> Correlations | None:
     is_scaled &= not any(isinstance(step, Categorical) for step in prepared.recipe.steps)
     is_suited = is_scaled and prepared.recipe.is_centred and 2 <= len(spread) <= MOST_FEATURES
     return Correlations(prepared) if is_suited else None
+
+
+def rows_of_test(name: str, test: Mapping[str, Any]) -> list[tuple[str, float | str]]:
+    """For a report, of what `Correlations.test` gives."""
+    p_value = shown_p_value(test["p_value"])
+    return [(name, test["chi_square"]), ("degrees of freedom", test["dof"]), ("p-value", p_value)]

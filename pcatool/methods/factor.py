@@ -11,8 +11,7 @@ import numpy as np
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, listed
 from pcatool.methods import rotation
-from pcatool.methods.adequacy import Correlations
-from pcatool.methods.distributions import shown_p_value
+from pcatool.methods.adequacy import Correlations, rows_of_test
 from pcatool.methods.explained import ExplainedFit, by_name, oblique_record
 from pcatool.methods.extraction import EXTRACTIONS, FLOOR, Extracted, extract
 from pcatool.methods.fit import Method, Section, linear_model
@@ -62,8 +61,7 @@ class FactorFit(ExplainedFit):
     def _test_section(self) -> Section:
         details, rows = self.details, []
         if details.get("dof"):
-            rows = [("chi-square", details["chi_square"]), ("degrees of freedom", details["dof"])]
-            rows += [("p-value", shown_p_value(details["p_value"]))]
+            rows = rows_of_test("chi-square", details)
             remark = "A small p-value says that more factors are needed."
         elif "dof" in details:
             remark = "no degrees of freedom are left to test the fit"

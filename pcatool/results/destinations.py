@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 
 from pcatool.data.table import Table
 from pcatool.errors import UsageError
@@ -187,15 +186,3 @@ def picture_format(path: str) -> str:
     if extension not in _PICTURES and not (is_stream(path) and not is_terminal(path)):
         raise UsageError(f"{path}: a picture is a .png, .svg or .pdf file")
     return extension[1:] if extension in _PICTURES else "png"
-
-
-def check_text_path(path: str) -> None:
-    """Plain text or JSON must not go under a name that promises a binary format."""
-    form = format_named_by(path)
-    if split_extensions(path)[0] == ".json" or (form and FORMATS[form].is_text):
-        return
-    with suppress(UsageError):
-        check_table_path(path, "-o", Writing(), is_main=False)
-        if not form:
-            return
-    raise UsageError(f"-o {path}: this result is plain text or JSON; name a .txt or .json file")

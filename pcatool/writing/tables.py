@@ -69,6 +69,14 @@ def check_table_path(path: str, flag: str, options: Writing, is_main: bool) -> N
         )
 
 
+def check_text_path(path: str) -> None:
+    """Plain text or JSON must not go under a name that promises a binary format."""
+    form, extension = format_named_by(path), split_extensions(path)[0]
+    is_binary = not FORMATS[form].is_text if form else extension in _FOREIGN - {".json"}
+    if is_binary:
+        raise UsageError(f"-o {path}: this result is plain text or JSON; name a .txt or .json file")
+
+
 def check_model_path(path: str) -> None:
     extension = split_extensions(path)[0]
     if extension in _FOREIGN - {".npz"}:
