@@ -1,6 +1,7 @@
 """The model file: earlier formats open whole, and bad files are refused.
 
-Version 0.1.0 wrote the models in models_v1, and outputs.json. They are never written again.
+Version 0.1.0 wrote the models and outputs in models_v1, and 0.2.0 those in models_v2. They are
+never written again.
 """
 
 import json
@@ -14,32 +15,43 @@ from helpers import Read, correlated, lapack, write, write_table
 import pcatool
 
 OLD = ROOT / "tests" / "models_v1"
-OUTPUTS = json.loads((OLD / "outputs.json").read_text())
+SAVED = {
+    f"{folder.name}/{name}": (folder, name, outputs)
+    for folder in (OLD, OLD.with_name("models_v2"))
+    for name, outputs in json.loads((folder / "outputs.json").read_text()).items()
+}
 
 
 def assert_same_table(outcome, text):
-    def cell(text):
-        return pytest.approx(float(text), 1e-9, 1e-9) if text.lstrip("-")[0].isdigit() else text
+    def cells(rows, number):
+        return [[number(c) if c.lstrip("-")[:1].isdigit() else c for c in row] for row in rows]
 
-    found = [[float(c) if c.lstrip("-")[0].isdigit() else c for c in row] for row in outcome.rows]
-    assert found == [list(map(cell, row)) for row in Outcome(0, text, "").rows]
+    expected = cells(Outcome(0, text, "").rows, lambda c: pytest.approx(float(c), 1e-9, 1e-9))
+    assert cells(outcome.rows, float) == expected
 
 
 @pytest.mark.parametrize("is_saved_again", [False, True])
-@pytest.mark.parametrize("name", OUTPUTS)
-def test_a_version_1_model_gives_what_it_gave(run, name, is_saved_again):
-    then, model = OUTPUTS[name], OLD / f"{name}.npz"
+@pytest.mark.parametrize("key", SAVED)
+def test_an_earlier_model_gives_what_it_gave(run, key, is_saved_again):
+    folder, name, then = SAVED[key]
+    model, rows = folder / f"{name}.npz", folder / then["rows"]
     if is_saved_again:
         pcatool.load(model).save(model := "again.npz")
-    assert_same_table(run("transform", model, OLD / then["rows"]), then["transform"])
+    assert_same_table(run("transform", model, rows), then["transform"])
     assert_same_table(
         run("reconstruct", model, write("s.csv", then["transform"])), then["reconstruct"]
     )
-    judged = run("outliers", OLD / then["rows"], "--model", model, "--alpha", 0.5)
+    if "projected" in then:
+        projected = run("transform", model, folder / "gaps.csv", "--missing", "project")
+        assert_same_table(projected, then["projected"])
+    judged = run("outliers", rows, "--model", model, "--alpha", 0.5)
     if then["outliers"]:
         assert_same_table(judged, then["outliers"])
     else:
-        judged.fails(1, name)
+        judged.fails(1, "needs one from reduce")
+    if "limits" in then:
+        run("outliers", rows, "--model", model, "--report", "r.json")
+        assert json.loads(Path("r.json").read_text())["limits"] == pytest.approx(then["limits"])
 
 
 def test_a_version_1_model_holds_lapacks_components(run):
