@@ -22,16 +22,25 @@ from pcatool.model.file import load_model, save_model
 from pcatool.model.linear import LinearModel, shares
 from pcatool.options import Given, demand
 from pcatool.pipeline import Pipeline
+from pcatool.preparing.cautions import warn_of_blank_rows
 from pcatool.preparing.fitting import PREPARING_OPTIONS
 from pcatool.reading.columns import Columns
 from pcatool.reading.options import Reading
-from pcatool.results.record import report_record
+from pcatool.results.record import model_with_origin, report_record
 from pcatool.system.job import Job
 from pcatool.system.resources import Resources
 from pcatool.writing.files import Files
+from pcatool.writing.numbers import finished
+from pcatool.writing.options import Writing
+from pcatool.writing.sheet import Style
 
 PathLike = str | os.PathLike[str]
-FIT_OPTIONS = (*PRINCIPAL_OPTIONS, *PREPARING_OPTIONS, *Columns.declared())
+FIT_OPTIONS = (
+    *PRINCIPAL_OPTIONS,
+    *PREPARING_OPTIONS,
+    *Columns.declared(),
+    *Writing.declared("unit_length"),
+)
 _KEYWORDS = (*FIT_OPTIONS, *Reading.declared())
 _SCIKIT_LEARNS = {"random_state": "seed", "svd_solver": "backend"}
 
@@ -94,7 +103,8 @@ class Reduction:
         form: str = "scores",
     ) -> Array:
         """Rows x components: scores, cos2 or contribution. `missing` overrules the fit's."""
-        return self._of_rows(data, reading, missing, scorer(self.model, form), len(self.variances))
+        numbers = written_scorer(self.model) if form == "scores" else scorer(self.model, form)
+        return self._of_rows(data, reading, missing, numbers, len(self.variances))
 
     def composite(
         self, data: Any, reading: Reading | None = None, missing: str | None = None
@@ -114,7 +124,9 @@ class Reduction:
         data = _as_rows(data, len(self.model.recipe.heading_in.features))
         with _WarningJob(self.resources) as job:
             table = _pipeline(job, data, reading, {"missing": missing}).new_rows(self.model)
-            return gathered(table.store, numbers, width)
+            found = gathered(table.store, numbers, width)
+            warn_of_blank_rows(table._replace(heading=table.heading._replace(labels=())))
+            return found
 
     def reconstruct(self, scores: Any) -> Array:
         """Rows x features, in the original units as far as the steps can be undone."""
@@ -152,7 +164,7 @@ def fit(
         options["components"] = k
     with fitting(data, reading, resources, **options) as found:
         found = found.with_limits() if found.prepared.has_rows else found
-        return Reduction(found.model, report_record(found), resources or Resources())
+        return Reduction(model_with_origin(found), report_record(found), resources or Resources())
 
 
 def check_keywords(owner: str, keywords: Iterable[str], known: Collection[str]) -> None:
@@ -174,11 +186,16 @@ def check_keywords(owner: str, keywords: Iterable[str], known: Collection[str]) 
 
 @contextmanager
 def fitting(
-    data: Any, reading: Reading | None, resources: Resources | None, **options: Any
+    data: Any,
+    reading: Reading | None,
+    resources: Resources | None,
+    has_role_rules: bool = True,
+    **options: Any,
 ) -> Iterator[PcaFit]:
     """The fit, while its rows are still at hand."""
     with _WarningJob(resources or Resources()) as job:
         pipeline = _pipeline(job, data, reading, options)
+        pipeline.inputs = pipeline.inputs._replace(has_role_rules=has_role_rules)
         prepared = pipeline.prepare(pipeline.read())
         yield fit_principal(prepared, pipeline.fitting)
 
@@ -203,6 +220,14 @@ def _as_rows(data: Any, width: int) -> Any:
     """A flat list of `width` numbers is one row."""
     is_flat = isinstance(data, list | tuple | np.ndarray) and len(data) == width
     return [data] if is_flat and isinstance(data[0], int | float | np.number) else data
+
+
+def written_scorer(model: LinearModel) -> Callable[[Block], Array]:
+    """Gives the scores as the command line writes them."""
+    style = Style("npy", unit_length=True)
+    if model.unit_length:
+        return lambda block: finished(model.scores(block.values), style, has_gaps=False)
+    return scorer(model, "scores")
 
 
 def gathered(store: Store, function: Callable[[Block], Array], width: int) -> Array:

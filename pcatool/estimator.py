@@ -11,11 +11,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from pcatool.api import FIT_OPTIONS, Reduction, check_keywords, fitting, gathered
+from pcatool.api import FIT_OPTIONS, Reduction, check_keywords, fitting, gathered, written_scorer
 from pcatool.data.values import Array
 from pcatool.errors import PcaError
 from pcatool.methods.fit import Fit
 from pcatool.reading.formats.extras import import_extra
+from pcatool.results.record import model_with_origin
 from pcatool.system.resources import Resources
 
 import_extra("sklearn", "sklearn", "pcatool.PCA is a scikit-learn transformer")
@@ -33,6 +34,9 @@ _DEFAULTS = {
     "reading": None,
     "resources": None,
 }
+
+
+_EMPTY_ROW = "Input X contains NaN in every feature of a row, which a transformer cannot leave out"
 
 
 class PCA(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -64,13 +68,20 @@ class PCA(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit_transform(self, X: Any, y: object = None) -> Array:
         with self._fitting(X) as fitted:
-            return gathered(fitted.prepared.table.store, fitted.scorer(), self.n_components_)
+            return gathered(
+                fitted.prepared.table.store,
+                written_scorer(self.reduction_.model),
+                self.n_components_,
+            )
 
     def transform(self, X: Any) -> Array:
         check_is_fitted(self)
         data = self._validated(X, is_fit=False)
         with self._value_errors():
-            return self.reduction_.transform(data, self.reading)
+            scores = self.reduction_.transform(data, self.reading)
+        if len(scores) < data.shape[0]:
+            raise ValueError(_EMPTY_ROW)
+        return scores
 
     def inverse_transform(self, X: Any) -> Array:
         check_is_fitted(self)
@@ -104,9 +115,14 @@ class PCA(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         del options["n_components"]
         if count is not None:
             options["components" if isinstance(count, Integral) else "variance"] = count
-        with self._value_errors(), fitting(data, matrix="rows", **options) as fitted:
+        with (
+            self._value_errors(),
+            fitting(data, has_role_rules=False, matrix="rows", **options) as fitted,
+        ):
+            if fitted.prepared.dropped_rows:
+                raise ValueError(_EMPTY_ROW)
             self.reduction_ = reduction = Reduction(
-                fitted.model, None, self.resources or Resources()
+                model_with_origin(fitted), None, self.resources or Resources()
             )
             self.components_, self.mean_ = reduction.basis.T, reduction.mean
             self.explained_variance_, self.explained_variance_ratio_ = (

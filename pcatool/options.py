@@ -22,6 +22,12 @@ class Option(NamedTuple):
     parse: Callable[[str], Any] = str  # of what was typed; a ValueError says what is wanted
     choices: Collection[str] = ()
     repeats: bool = False
+    is_destination: bool = False  # so a second one must not silently take the first one's place
+
+    @property
+    def is_collected(self) -> bool:
+        """Whether the command line gives a list of all that was typed for it."""
+        return self.repeats or self.is_destination
 
     @property
     def flag(self) -> str:
@@ -46,6 +52,10 @@ class Option(NamedTuple):
             return value
         items = [value] if isinstance(value, str) or not isinstance(value, Iterable) else value
         texts = list(map(str, items))
+        if self.is_destination and not texts:
+            return self.default
+        if self.is_destination and not self.repeats and len(texts) > 1:
+            raise UsageError(f"{self.flag} is given {len(texts)} times, but it writes one file")
         return texts if self.repeats else self.read(",".join(texts))
 
     def check(self, value: object) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ from functools import partial
 from typing import Any
 
 from pcatool.data.table import Table
-from pcatool.errors import RowFault
+from pcatool.errors import RowFault, counted
 from pcatool.methods.fit import LinearFit, Method
 from pcatool.methods.options import Fitting
 from pcatool.model.linear import LinearModel
@@ -83,6 +84,9 @@ class Pipeline:
         """The rows after the model's steps. A `streamed` table is read during its one pass."""
         recipe = with_policy(model, self.given[MISSING])
         streamed = streamed and all(step.can_stream for step in recipe.steps)
+        # Only once files are read is it known whether their rows need the label `row`.
+        if any(step.drops_empty_rows for step in recipe.steps) and not self.job.is_live:
+            streamed = streamed and any(at >= 0 for at in recipe.heading_out.label_positions)
         table = load_new_rows(recipe, self.inputs, self.job, streamed)
         return recipe.over(self._placing_faults(table))
 
@@ -107,6 +111,12 @@ class Pipeline:
     def applied(self, model: LinearModel, method: Method, table: Table) -> LinearFit:
         """A saved model with `new_rows`, which then offer what the rows of a fit do."""
         prepared = self.as_it_is(table, model.recipe)
+        prepared = replace(prepared, given=self.given.with_defaults(json.loads(model.fit_options)))
+        # Only reports show variances, so only they say whose.
+        self.job.notes.append(
+            f"the variances are those of the model's fit, of {counted(model.rows, 'row')}, "
+            "and not of the new rows"
+        )
         method = method._replace(name=model.method, prefix=model.prefix)
         return LinearFit(method=method, backend="model", prepared=prepared, model=model)
 
@@ -127,11 +137,12 @@ class Pipeline:
         return self.fitting.components or 0
 
     def _learn_gaps(self, draft: Draft) -> Step:
-        from pcatool.methods.completion import learn_to_fill
+        from pcatool.methods.completion import learn_to_fill, on_filling_scale
 
         if CATEGORICAL in draft.given:
             draft = replace(draft, given=scaling_numbers(draft.given))
-        return learn_to_fill(draft, self._count(draft))
+        draft, pseudocount = on_filling_scale(draft)
+        return replace(learn_to_fill(draft, self._count(draft)), log_offset=pseudocount)
 
     def _placing_faults(self, table: Table) -> Table:
         self.job.enter_context(_faults_placed_in(table))

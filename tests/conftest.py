@@ -6,7 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
+import scipy.io
+import scipy.sparse
 from dask_cluster import Dask
+from helpers import write_table
 from hypothesis import HealthCheck, settings
 
 from pcatool import cli
@@ -104,3 +107,21 @@ def cluster(tmp_path_factory):
     with Dask(tmp_path_factory.mktemp("dask")) as dask:
         dask.workers(2)
         yield ["--cluster", dask.address]
+
+
+@pytest.fixture(params=["dense", "sparse", "spilled", "cluster"])
+def store(request):
+    """Writes a table, and gives the arguments that read it into one kind of store."""
+    if request.param == "cluster":
+        options = request.getfixturevalue("cluster")
+    else:
+        request.getfixturevalue("small_blocks")
+        options = ["--memory", "20K"] if request.param == "spilled" else []
+
+    def arguments(table, name="t"):
+        if request.param == "sparse":
+            scipy.io.mmwrite(f"{name}.mtx", scipy.sparse.coo_array(table), symmetry="general")
+            return [f"{name}.mtx"]
+        return [write_table(f"{name}.csv", table, header=False), "--no-header", *options]
+
+    return arguments

@@ -1,5 +1,6 @@
 """Tables with known answers, and ways to write and read them."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -53,10 +54,10 @@ def write_table(name, table, header=True, labels=None, delimiter=","):
 class Listener(Job):
     def __init__(self):
         super().__init__(Resources())
-        self.notes = []
+        self.said = []
 
-    def note(self, message):
-        self.notes.append(message)
+    def say(self, message):
+        self.said.append(message)
 
 
 class Read:
@@ -74,8 +75,38 @@ class Read:
             zip(table.heading.labels, (c.texts() for c in whole.labels), strict=True)
         )
         self.is_sparse, self.layout = table.store.sparse, table.layout
-        self.notes, self.warnings = job.notes, job.warnings
+        self.notes, self.warnings = job.said, job.warnings
 
 
 def read_text(content, **options):
     return Read(write("table.txt", content), **options)
+
+
+def fileset(stem, calls, ids=None, alleles=None):
+    """Written bit by bit as the format's specification has it."""
+    ids = ids or [f"rs{i}" for i in range(calls.shape[1])]
+    bits = {2: "00", 1: "10", 0: "11"}
+    body = bytearray(b"\x6c\x1b\x01")
+    for variant in calls.T:
+        pairs = [bits.get(call, "01") for call in variant]
+        body += bytes(int("".join(pairs[i : i + 4][::-1]), 2) for i in range(0, len(pairs), 4))
+    write(f"{stem}.fam", "".join(f"f{i % 4} s{i} 0 0 1 -9\n" for i in range(len(calls))))
+    lines = zip(ids, alleles or ["A G"] * len(ids), strict=True)
+    write(
+        f"{stem}.bim",
+        "".join(f"1\t{name}\t0\t{i}\t{pair}\n" for i, (name, pair) in enumerate(lines)),
+    )
+    return write(f"{stem}.bed", bytes(body))
+
+
+def report_of(outcome, path="r.json"):
+    assert outcome.code == 0, outcome.err
+    return json.loads(Path(path).read_text("utf-8"))
+
+
+def variances_of(report):
+    return [component["variance"] for component in report["components"]]
+
+
+def csv_text(*rows, delimiter=","):
+    return "".join(delimiter.join(map(str, row)) + "\n" for row in rows)

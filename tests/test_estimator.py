@@ -44,7 +44,7 @@ def test_a_frame_with_text_goes_through_a_pipeline(frame):
     reducer = pcatool.PCA(3, categorical="kind", rotation="varimax").set_output(transform="pandas")
     steps = clone(make_pipeline(reducer, LinearRegression())).fit(frame, TABLE[:, 0])
     assert list(steps[0].transform(frame).columns) == ["RC1", "RC2", "RC3"]
-    assert steps[0].reduction_.features == [*"abcde", "kind=x", "kind=y"]
+    assert steps[0].reduction_.features == [*"abcde", "id", "kind=x", "kind=y"]
     np.testing.assert_array_equal(
         pickle.loads(pickle.dumps(steps)).predict(frame), steps.predict(frame)
     )

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import Read, write, write_table
-from test_steps import store  # noqa: F401
 
 import pcatool
 from pcatool.methods import completion
@@ -19,7 +18,7 @@ def planted_with_gaps(rows, columns, missing, seed=0):
     return table, np.where(random.random(table.shape) < missing, np.nan, table)
 
 
-def test_iterative_filling_is_nearly_as_good_as_the_noise_allows(run, store):  # noqa: F811
+def test_iterative_filling_is_nearly_as_good_as_the_noise_allows(run, store):
     whole, gapped = planted_with_gaps(500, 30, 0.3)
     options = [
         "--missing",
@@ -104,7 +103,7 @@ def miss(found, expected):
 
 @pytest.mark.parametrize("later", [[], ["--top", 50, "--scale"]])
 @pytest.mark.parametrize("normalising", [100, "snv", "length", "clr", "median-ratio"])
-def test_projection_finds_the_scores_of_normalised_rows(run, store, normalising, later):  # noqa: F811
+def test_projection_finds_the_scores_of_normalised_rows(run, store, normalising, later):
     whole = rows_of_many_sizes(60, 60, normalising)
     options = ["--normalize-rows", normalising, *later, "-k", 2, "--save-model", "m.npz"]
     scores = run("reduce", *store(whole), *options).numbers(False)
@@ -147,8 +146,9 @@ def test_projection_bridges_the_gaps_of_smoothed_rows(normalising):
     gapped = np.where(np.random.default_rng(1).random(whole.shape) < 0.2, np.nan, whole)
     gapped[:, 190:] = np.nan
     assert miss(fitted.transform(gapped, missing="project"), fitted.transform(whole)) < 0.03
-    with pytest.raises(pcatool.PcaError, match=r"row 1.*no known cell"):
-        fitted.transform(whole[:1] * np.nan, missing="project")
+    gapped[1] = np.nan
+    with pytest.warns(pcatool.PcaWarning, match=r"no feature is known.*row 2"):
+        assert len(fitted.transform(gapped[:3], missing="project")) == 2
 
 
 def test_a_projected_row_is_rebuilt_at_its_own_size(run):

@@ -85,14 +85,14 @@ def test_the_file_names_each_step_and_its_arrays(arrays):
     assert [step["step"] for step in steps] == ["missing", "log", "top", "clip"]
     assert arrays[steps[2]["kept"]["array"]].shape == (3,)
     assert (arrays["format_version"], arrays["basis"].shape, arrays["means"].shape) == (
-        2,
+        3,
         (3, 2),
         (4,),
     )
 
 
 def test_a_cut_foreign_or_newer_model_is_refused(run, arrays):
-    np.savez("newer.npz", **{**arrays, "format_version": 3})
+    np.savez("newer.npz", **{**arrays, "format_version": 4})
     np.savez("step.npz", **with_description(arrays, lambda d: d["steps"].append({"step": "vst"})))
     np.savez("foreign.npz", x=1)
     write("cut.npz", Path("m.npz").read_bytes()[:900])

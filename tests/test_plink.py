@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import correlated, lapack, write, write_table
+from helpers import correlated, fileset, lapack, write, write_table
 
 from pcatool.data.store import turned
 from pcatool.reading.formats import plink
@@ -21,22 +21,6 @@ IDS = [f"rs{i}" for i in range(900)]
 def _in_many_runs(monkeypatch):
     monkeypatch.setattr(plink, "_RUN_BYTES", 5000)
     monkeypatch.setattr(turned, "_BLOCK_CELLS", 20_000)
-
-
-def fileset(stem, calls, ids=IDS, alleles=None):
-    """Written bit by bit as the format's specification has it."""
-    bits = {2: "00", 1: "10", 0: "11"}
-    body = bytearray(b"\x6c\x1b\x01")
-    for variant in calls.T:
-        pairs = [bits.get(call, "01") for call in variant]
-        body += bytes(int("".join(pairs[i : i + 4][::-1]), 2) for i in range(0, len(pairs), 4))
-    write(f"{stem}.fam", "".join(f"f{i % 4} s{i} 0 0 1 -9\n" for i in range(len(calls))))
-    lines = zip(ids, alleles or ["A G"] * len(ids), strict=True)
-    write(
-        f"{stem}.bim",
-        "".join(f"1\t{name}\t0\t{i}\t{pair}\n" for i, (name, pair) in enumerate(lines)),
-    )
-    return write(f"{stem}.bed", bytes(body))
 
 
 def standardised(calls):

@@ -10,13 +10,19 @@ import polars as pl
 import pyreadstat
 import scipy.sparse
 from conftest import ROOT
-from helpers import correlated
-from test_plink import CALLS, fileset
+from helpers import correlated, fileset
 
 
 def write_samples(random):
-    fileset("cohort", CALLS[:150])
-    fileset("ancient", np.where(random.random((9, 900)) < 0.6, np.nan, CALLS[150:159]))
+    fileset("cohort", np.random.default_rng(0).binomial(2, 0.3, (203, 900))[:150])
+    fileset(
+        "ancient",
+        np.where(
+            random.random((9, 900)) < 0.6,
+            np.nan,
+            np.random.default_rng(0).binomial(2, 0.3, (203, 900))[150:159],
+        ),
+    )
     counts = random.poisson(random.lognormal(1, 1, (2, 600))[np.arange(60) % 2])
     anndata.AnnData(scipy.sparse.csr_matrix(counts, dtype="f4")).write_h5ad("cells.h5ad")
     names = [f"s{i}" for i in range(12)]

@@ -86,25 +86,6 @@ CASES = [
     Case("--missing mean", "gaps", lambda x, f: np.where(np.isnan(x), np.nanmean(f, 0), x), False),
     Case("--missing low", "gaps", lambda x, f: np.where(np.isnan(x), lowest(f), x), False),
 ]  # fmt: skip
-STORES = ["dense", "sparse", "spilled", "cluster"]
-
-
-@pytest.fixture(params=STORES)
-def store(request):
-    """Writes a table, and gives the arguments that read it into one kind of store."""
-    if request.param == "cluster":
-        options = request.getfixturevalue("cluster")
-    else:
-        request.getfixturevalue("small_blocks")
-        options = ["--memory", "20K"] if request.param == "spilled" else []
-
-    def arguments(table, name="t"):
-        if request.param == "sparse":
-            scipy.io.mmwrite(f"{name}.mtx", scipy.sparse.coo_array(table), symmetry="general")
-            return [f"{name}.mtx"]
-        return [write_table(f"{name}.csv", table, header=False), "--no-header", *options]
-
-    return arguments
 
 
 def assert_same_scores(found, expected):
@@ -255,7 +236,6 @@ def test_steps_serve_the_other_methods(run, command):
         ("a,b,c\n1,2,7\n3,1,1\n4,5,2\n5,5,1\n", "--savgol 5,2,0", ["3 features", "3 or less"]),
         ("a,b\n" + "".join(f"1,k{i}\n" for i in range(3000)), "--categorical b", ["'b'", "-l"]),
         ("a,b,c\n1,,7\n3,,1\n4,,2\n5,,1\n", "--missing iterative -k 1", ["'b'", "-x"]),
-        ("n,a,b\np,1,2\nq,,\nr,4,2\ns,5,1\n", "--missing iterative -k 1", ["line 3", "no known"]),
         ("a,b\n1,2\n3,9\n4,5\n", "--scale-by binomial", ["0 to 2"]),
     ],
 )  # fmt: skip

@@ -128,6 +128,6 @@ def _flag(declared: Option, section: str | None) -> inspect.Parameter:
         rich_help_panel=section,
         autocompletion=(lambda: list(declared.choices)) if declared.choices else None,
     )
-    kind: Any = list[str] if declared.repeats else str if declared.metavar else bool
+    kind: Any = list[str] if declared.is_collected else str if declared.metavar else bool
     keyword = inspect.Parameter.KEYWORD_ONLY
     return inspect.Parameter(f"{declared.name}_flag", keyword, default=flag, annotation=kind | None)

@@ -14,6 +14,7 @@ from pcatool.methods.tables import NamedTable
 from pcatool.model.linear import LinearModel
 from pcatool.options import Given
 from pcatool.pipeline import Pipeline
+from pcatool.preparing.cautions import warn_of_blank_rows
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.reading.columns import Columns
 from pcatool.reading.known_formats import files_beside
@@ -44,7 +45,11 @@ class Call:
         self.pipeline = Pipeline(job, self.files, given)
         if not files and os.isatty(0):
             raise UsageError("name a FILE or pipe a table in; - reads one as it is typed")
-        lists = (given[declared] for declared in given.accepted.values() if declared.repeats)
+        lists = (
+            given[declared]
+            for declared in given.accepted.values()
+            if declared.repeats and not declared.is_destination
+        )
         others = [
             *filter(None, (given.gather(Columns).metadata, model)),
             *(path for name in self.files for path in files_beside(name)),
@@ -74,15 +79,18 @@ class Call:
         return self._followed(self.pipeline.scores(model, self._can_stream))
 
     def finish(self, fit: Fit, main: Main, more: Sequence[NamedTable] = ()) -> None:
+        if self.destinations.has_rows or (isinstance(main, NamedTable) and not main.is_by_feature):
+            warn_of_blank_rows(fit.prepared.table)
         self.delivery.deliver_fit(fit, main, more)
         self.job.progress_over()
-        self.job.note(summary_line(fit))
+        self.job.say(summary_line(fit))
 
     def finish_stream(self, table: Table, main: NamedTable, what: str) -> None:
         # Rows from a pipe come out as they go in; a file's can wait until all have proved sound.
         self.delivery.deliver(main, hold=all(map(os.path.isfile, self.files)))
         self.job.progress_over()
-        self.job.note(f"{table_summary(table, table.store.rows)}; {what}")
+        warn_of_blank_rows(table)
+        self.job.say(f"{table_summary(table, table.store.rows)}; {what}")
 
     @property
     def _can_stream(self) -> bool:

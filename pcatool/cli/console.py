@@ -61,7 +61,7 @@ class Console(Job):
         super().warn(message)
         say(message, "warning")
 
-    def note(self, message: str) -> None:
+    def say(self, message: str) -> None:
         if not self.is_quiet:
             say(message)
 

@@ -35,7 +35,7 @@ def split_call(
     typed: dict[str, Any] = {}
     for spelling, text in pairs:
         declared, is_on = known[spelling]
-        if declared.repeats:
+        if declared.is_collected:
             typed.setdefault(declared.name, []).append(text)
         else:
             typed[declared.name] = text if declared.metavar else is_on

@@ -51,6 +51,8 @@ class Table(NamedTuple):
     epsilon: Array | None = None
     # Where the row at a position stands in the input.
     place_of: Callable[[int], Place] = lambda position: Place(position + 1, unit="row")
+    # The position of the row after each row of bare separators that has been read.
+    blank_rows: Callable[[], Sequence[int]] = tuple
 
     def with_features(self, kept: Array) -> Table:
         heading = self.heading.with_features(kept)

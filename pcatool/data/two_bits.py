@@ -51,12 +51,13 @@ def _bits(packed: Array, calls: int) -> tuple[Array, Array]:
 
 
 def counts(packed: Array, calls: int) -> tuple[Array, Array, Array, Array]:
-    """Each variant's calls of 1, of 2 and missing, and which samples miss any."""
+    """Each variant's calls of 1, of 2 and missing; and which samples miss any, and which all."""
     low, high = _bits(packed, calls)
     gaps = low & ~high
     ones, twos, missing = (
         np.bitwise_count(bits).sum(axis=1, dtype=np.intp)
         for bits in (high & ~low, ~(low | high) & _LOW_BITS, gaps)
     )
-    any_gaps = np.bitwise_or.reduce(gaps).view(np.uint8)
-    return ones, twos, missing, np.unpackbits(any_gaps, bitorder="little")[: 2 * calls : 2] > 0
+    by_sample = np.array([np.bitwise_or.reduce(gaps), np.bitwise_and.reduce(gaps)]).view(np.uint8)
+    flags = np.unpackbits(by_sample, axis=1, bitorder="little")[:, : 2 * calls : 2] > 0
+    return ones, twos, missing, flags

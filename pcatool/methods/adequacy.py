@@ -28,7 +28,7 @@ class Correlations:
     def __init__(self, prepared: PreparedTable) -> None:
         self.prepared, self._features = prepared, prepared.table.heading.features
         self.active = np.flatnonzero(prepared.scaling.varies)
-        self.size, self.rows = len(self.active), prepared.moments.rows
+        self.size, self.rows = len(self.active), prepared.observations
 
     def names(self, flags: Array) -> Sequence[str]:
         return [self._features[column] for column in self.active[flags].tolist()]

@@ -24,6 +24,7 @@ from pcatool.methods.label_sums import (
     row_terms,
 )
 from pcatool.methods.tables import NamedTable, small_table
+from pcatool.preparing.scaling_rules import FREQUENCIES
 from pcatool.preparing.steps.weights import Weights
 from pcatool.reading.roles import is_named_as_label
 from pcatool.reading.scan.numbers import MISSING_MARKS, NumberStyle
@@ -116,13 +117,14 @@ def _axes_of(fit: Fit, most: int | None) -> _Axes:
 
 def _gather(fit: Fit, labels: Sequence[int], axes: _Axes) -> list[LabelSums]:
     table, scorer = fit.prepared.table, fit.scorer()
+    are_counts = FREQUENCIES in fit.prepared.given
     styles = {index: _styles_of(table.heading, index) for index in labels}
 
     def of_block(block: Block) -> list[LabelSums]:
         if not block.rows:
             return []
         scores = (scorer(block)[:, : len(axes.names)] - axes.origin) / axes.unit
-        terms = row_terms(scores, block.weights)
+        terms = row_terms(scores, block.weights, are_counts)
         return [label_sums(block.labels[i].as_text(), terms, styles[i]) for i in styles]
 
     def merge(first: list[LabelSums], second: list[LabelSums]) -> list[LabelSums]:

@@ -29,7 +29,7 @@ def kaiser(ratios: Array, components: int) -> int:
 def broken_stick(ratios: Array, components: int) -> int:
     """Against the expected pieces of a stick broken at random into `components`."""
     pieces = np.cumsum(1 / np.arange(components, 0, -1))[::-1] / components
-    return leading(ratios > pieces[: len(ratios)] + _ROUNDING)
+    return leading(ratios[:components] > pieces[: len(ratios)] + _ROUNDING)
 
 
 def clear_of_noise(ratios: Array, components: int) -> int:

@@ -169,7 +169,7 @@ def _group_errors(
     """Of cells that are left out together. A triangular factor serves every k at once."""
     total, whole = np.zeros(len(ridge)), basis.T @ basis + np.diag(ridge)
     for piece in block.cut(max(1, _WORKING_CELLS // len(basis))) if block.rows else ():
-        rows = scaling.dense(piece.values)
+        rows = np.nan_to_num(scaling.dense(piece.values))  # a gap is at the centre
         if piece.weights is not None:
             rows = rows * np.sqrt(piece.weights)[:, None]
         products = rows @ basis

@@ -135,6 +135,20 @@ class Embedding(Fit):
     def total_variance(self) -> float:
         return self.total
 
+    @property
+    def ratios(self) -> Array:
+        """Negative eigenvalues lower the total, so these may sum to more than 1."""
+        return np.asarray(self.variances / self.total)
+
+    @property
+    def cumulative(self) -> Array:
+        return np.cumsum(self.ratios)
+
+    def sections(self) -> Iterator[Section]:
+        rows = [("residual variance", self.details["residual_variance"])]
+        remark = "1 - r² between the distances that were scaled and those in the map: 0 is perfect."
+        yield Section("Fit to the distances", ["measure", "value"], rows, (".4g",), [remark])
+
     def scorer(self) -> Callable[[Block], Array]:
         positions = np.concatenate(list(self.prepared.fitted.map(lambda block: block.positions)))
         coordinates = self.coordinates
@@ -185,7 +199,7 @@ def linear_model(
     return LinearModel(
         method=method.name,
         prefix=method.prefix,
-        rows=prepared.moments.rows,
+        rows=prepared.observations,
         total_variance=prepared.scaling.total_variance,
         basis=basis,
         unmixing=unmixing,

@@ -48,7 +48,7 @@ def fit_ica(prepared: PreparedTable, fitting: Fitting) -> LinearFit:
     basis, count = principal.model.basis[:, : len(deviations)], len(deviations)
     job.progress("separating sources")
     white = prepared.fitted.with_values(prepared.scaling.projector(basis, deviations)).kept()
-    run = _search(white, rows, count, fitting.seed)
+    run = _search(white, rows, prepared.observations, count, fitting.seed)
     mixing, unmixing = (basis * deviations) @ run.rotation, (basis / deviations) @ run.rotation
     explained = np.square(mixing).sum(axis=0)
     order = np.argsort(-explained, kind="stable")
@@ -80,7 +80,7 @@ def _are_gaussian(evidence: Array) -> Array:
     return np.asarray(abs(evidence) < 3.5 + np.sqrt(2 * len(evidence)))
 
 
-def _search(white: Store, rows: int, count: int, seed: int) -> _Run:
+def _search(white: Store, rows: int, observations: int, count: int, seed: int) -> _Run:
     """Several starts on a sample of the rows; the best is then finished on all of them."""
     wanted = max(_LEAST_SAMPLE_ROWS, _SAMPLE_ROWS_PER_SOURCE * count)
     share = wanted / rows
@@ -98,7 +98,7 @@ def _search(white: Store, rows: int, count: int, seed: int) -> _Run:
     for first in range(0, _MOST_STARTS, _STARTS):
         runs = list(map(try_start, range(first, first + _STARTS)))
         best = max(runs, key=lambda run: (run.has_converged, float(np.square(run.evidence).sum())))
-        final = _iterate(white, rows, best.rotation, _FINE)
+        final = _iterate(white, observations, best.rotation, _FINE)
         if final.has_converged:
             return final._replace(steps=best.steps + final.steps)
     raise PcaError(

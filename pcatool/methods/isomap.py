@@ -9,7 +9,12 @@ from scipy.sparse import csgraph
 
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, counted
-from pcatool.methods.classical_scaling import classical_scaling
+from pcatool.methods.classical_scaling import (
+    classical_scaling,
+    note_excess,
+    residual_variance,
+    scaled_residual_variance,
+)
 from pcatool.methods.fit import Embedding, Method
 from pcatool.methods.geodesics import all_paths, neighbour_graph, paths_from
 from pcatool.preparing.recipe import PreparedTable
@@ -41,10 +46,10 @@ def fit_isomap(prepared: PreparedTable, dimensions: int, neighbours: int, seed: 
     _check_connected(graph, neighbours)
     job.progress("finding shortest paths")
     if sources == rows:
-        coordinates, total = _exact(graph, dimensions, job)
+        coordinates, total, residual = _exact(graph, dimensions, job)
     else:
         job.note(f"above {EXACT_ROWS:,} rows isomap is approximate: it uses {sources} landmarks")
-        coordinates, total = _by_landmarks(graph, dimensions, sources, seed, job)
+        coordinates, total, residual = _by_landmarks(graph, dimensions, sources, seed, job)
     coordinates *= signs(coordinates) * unit
     coordinates += 0.0  # no negative zeros
     divisor = rows - prepared.recipe.ddof
@@ -52,7 +57,9 @@ def fit_isomap(prepared: PreparedTable, dimensions: int, neighbours: int, seed: 
     if nulls := int((variances == 0).sum()):
         job.warn(f"{nulls} of the dimensions that -k asks for are null, and all zeros")
     total *= unit**2 * rows / divisor
-    details = {"neighbors": neighbours, "landmarks": None if sources == rows else sources}
+    note_excess(variances.sum() / total, job)
+    landmarks = None if sources == rows else sources
+    details = {"neighbors": neighbours, "landmarks": landmarks, "residual_variance": residual}
     backend = "exact" if sources == rows else "landmarks"
     return Embedding(
         method=ISOMAP,
@@ -75,15 +82,16 @@ def _check_connected(graph: Any, neighbours: int) -> None:
         )
 
 
-def _exact(graph: Any, dimensions: int, job: Job) -> tuple[Array, float]:
+def _exact(graph: Any, dimensions: int, job: Job) -> tuple[Array, float, float]:
     distances, order = all_paths(graph, job)
     vectors, roots, total = classical_scaling(np.square(distances, out=distances), dimensions)
-    return (vectors * roots)[np.argsort(order)], total
+    residual = scaled_residual_variance(distances, vectors * roots, job)
+    return (vectors * roots)[np.argsort(order)], total, residual
 
 
 def _by_landmarks(
     graph: Any, dimensions: int, count: int, seed: int, job: Job
-) -> tuple[Array, float]:
+) -> tuple[Array, float, float]:
     """Scale the landmarks, and place every row by its distances to them."""
     # Neighbours that are near in memory make Dijkstra's algorithm much faster.
     order = csgraph.reverse_cuthill_mckee(graph, symmetric_mode=True)
@@ -99,4 +107,6 @@ def _by_landmarks(
     for start in range(0, np.count_nonzero(roots), _TURNED_TOGETHER):
         real = coordinates[:, start : min(start + _TURNED_TOGETHER, np.count_nonzero(roots))]
         real[:] = real @ np.linalg.eigh(real.T @ real)[1][:, ::-1]
-    return coordinates[np.argsort(order), :dimensions], float(squares.mean() / 2)
+    coordinates = coordinates[:, :dimensions]
+    residual = residual_variance(coordinates, lambda at: np.sqrt(squares[at]), landmarks, job)
+    return coordinates[np.argsort(order)], float(squares.mean() / 2), residual

@@ -61,11 +61,12 @@ class LabelSums(NamedTuple):
     numbers: Numbers | None  # None once a cell is no number
 
 
-def row_terms(scores: Array, weights: Array | None) -> Array:
-    """What each row adds to `Sums`."""
+def row_terms(scores: Array, weights: Array | None, are_counts: bool) -> Array:
+    """What each row adds to `Sums`. A count stands for so many rows of weight 1."""
     each = np.ones(len(scores)) if weights is None else weights
     weighted = scores * each[:, None]
-    return np.column_stack([each > 0, each, each**2, weighted, weighted * scores])
+    rows, squares = (each, each) if are_counts else (each > 0, each**2)
+    return np.column_stack([rows, each, squares, weighted, weighted * scores])
 
 
 def label_sums(label: TextLabels, terms: Array, styles: Sequence[NumberStyle]) -> LabelSums:

@@ -17,6 +17,7 @@ from pcatool.data.values import Array, stack_values, to_dense
 from pcatool.methods.choosing import leading
 from pcatool.options import demand
 from pcatool.preparing.recipe import PreparedTable
+from pcatool.preparing.scaling_rules import FREQUENCIES
 from pcatool.solvers.decompose import Rule
 from pcatool.solvers.matrix import Matrix
 
@@ -62,7 +63,7 @@ def parallel_rule(prepared: PreparedTable, matrix: Matrix) -> Rule:
     side = min(round(rows), matrix.size)
     is_tall = rows >= _TALL * side and not (matrix.is_sparse and side > _WHOLE_SIDE)
     is_small = matrix.rows * matrix.size <= _SMALL_CELLS
-    can_shuffle = prepared.has_rows and rows == matrix.rows
+    can_shuffle = prepared.has_rows and rows == matrix.rows and FREQUENCIES not in prepared.given
     if can_shuffle and (is_small or not is_tall):
         draw, cells = _shuffling, matrix.cells if matrix.is_sparse else matrix.rows * matrix.width
     else:
@@ -111,8 +112,8 @@ def _effective_rows(prepared: PreparedTable) -> float:
     def squared_weights(block: Block) -> float:
         return block.rows if block.weights is None else float(block.weights @ block.weights)
 
-    if not prepared.has_rows:
-        return prepared.rows
+    if not prepared.has_rows or FREQUENCIES in prepared.given:
+        return prepared.observations
     effective = prepared.moments.weight**2 / prepared.fitted.fold(squared_weights, operator.add)
     return max(round(effective, 6), 2)
 

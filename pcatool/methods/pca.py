@@ -33,7 +33,7 @@ def fit_pca(prepared: PreparedTable, fitting: Fitting) -> PcaFit:
         prepared, needed = without_far_rows(prepared, _count_for_search(fitting), fitting.seed)
         details["left_out"] = rows - prepared.moments.rows
     matrix = matrix_of(prepared, fitting.seed)
-    count: int | Rule | None = asked or choosing.rule_for(fitting, matrix.rank_limit)
+    count: int | Rule | None = asked or choosing.rule_for(fitting, prepared.dimensions)
     if fitting.choose == "parallel":
         count = parallel_rule(prepared, matrix)
     elif callable(count) and not (fitting.choose or VARIANCE in prepared.given):

@@ -67,7 +67,7 @@ class PcaFit(ExplainedFit):
     def suggestions(self) -> dict[str, str]:
         """The k that each rule gives, where it can be told from the variances that were found."""
         ratios = self.spectrum / self.total_variance
-        return choosing.suggestions(ratios, self.prepared.rank_limit, self.is_whole_spectrum)
+        return choosing.suggestions(ratios, self.prepared.dimensions, self.is_whole_spectrum)
 
     def suggestions_section(self) -> Section:
         remark = f"Kaiser's rule suggests {self.suggested()}: those above the average variance."

@@ -12,7 +12,11 @@ from pcatool.data.store.local import LocalStore
 from pcatool.data.table import Table
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, RowFault, counted, quoted
-from pcatool.methods.classical_scaling import classical_scaling
+from pcatool.methods.classical_scaling import (
+    classical_scaling,
+    note_excess,
+    scaled_residual_variance,
+)
 from pcatool.methods.fit import Embedding, Method
 from pcatool.options import Option
 from pcatool.preparing.covariance import symmetric_matrix
@@ -33,7 +37,6 @@ METRIC = Option(
 )  # fmt: skip
 # These ask only whether a cell is zero.
 _OF_PRESENCE = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
-_NOTABLY_NEGATIVE = 1 + 1e-6
 
 
 def distance_table(table: Table) -> tuple[Table, Array]:
@@ -105,13 +108,13 @@ def fit_pcoa(prepared: PreparedTable, distances: Array, dimensions: int) -> Embe
     coordinates = coordinates * signs(coordinates) + 0.0  # no negative zeros
     if nulls := int((roots == 0).sum()):
         job.warn(f"{nulls} of the dimensions that -k asks for are null, and all zeros")
-    if roots @ roots > _NOTABLY_NEGATIVE * total * rows:
-        job.note("the distances are not Euclidean: negative eigenvalues take the ratios past 100%")
+    note_excess(roots @ roots / (total * rows), job)
+    residual = scaled_residual_variance(distances, vectors * roots, job)
     return Embedding(
         method=PCOA,
         backend="eig",
         prepared=prepared,
-        details={"eigenvalues": np.square(roots * unit).tolist()},
+        details={"eigenvalues": np.square(roots * unit).tolist(), "residual_variance": residual},
         coordinates=coordinates,
         total=total * unit**2 * rows / (rows - prepared.recipe.ddof),
     )

@@ -10,7 +10,7 @@ from pcatool.data.block import Block
 from pcatool.data.labels import WholeLabels
 from pcatool.data.table import Table
 from pcatool.data.values import Array
-from pcatool.errors import PcaError
+from pcatool.errors import PcaError, listed
 from pcatool.methods.tables import NamedTable, result_heading, row_table, scores_table
 from pcatool.model.linear import LinearModel
 from pcatool.options import Given, Option
@@ -23,6 +23,7 @@ SCORE_FORM = Option(
     choices=("scores", "cos2", "contribution"),
 )
 COMPOSITE = Option("--composite", "", "Add each row's composite score and its rank.", False)
+_NAMED_FEATURES = 3
 _TIE = 1e-11  # equal rows may differ by this much, where they fall in different blocks
 
 
@@ -62,6 +63,7 @@ def asked_scores(
         return row_table("scores", table, model.names, numbers, rows)
     composite, store = composite_scorer(model), table.store
     store.job.require(16 * store.rows, f"ranking {store.rows:,} rows", "Leave out --composite")
+    store.job.note(_meaning_of_rank(model))
     rising = np.concatenate([np.empty(0), *store.unlabelled().map(composite)])
     rising.sort()
 
@@ -74,6 +76,19 @@ def asked_scores(
     names, heading = [*model.names, "composite"], table.heading
     heading = result_heading(names, heading.labels, ["rank"], heading.named)
     return NamedTable("scores", heading, store.view(ranked), len(rising))
+
+
+def _meaning_of_rank(model: LinearModel) -> str:
+    """A component's sign is arbitrary, so the top rank may as well be the worst."""
+    deviations = np.sqrt(np.where(model.variances > 0, model.variances, 1))
+    per_component = model.variances / (deviations if model.has_unit_basis else 1)
+    weights = model.unmixing @ per_component * model.recipe.scaling.prepared_spread
+    features, sides = model.recipe.heading_out.features, []
+    for word, signed in (("high", weights), ("low", -weights)):
+        strongest = np.argsort(-signed, kind="stable")[:_NAMED_FEATURES]
+        if names := [features[at] for at in strongest.tolist() if signed[at] > 0]:
+            sides.append(f"{word} in {listed(names)}")
+    return f"rank 1 has the highest composite: it is {' and '.join(sides)}"
 
 
 def _demand_principal(model: LinearModel, wish: str) -> None:

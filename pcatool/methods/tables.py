@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from itertools import count
 from typing import NamedTuple
 
 from pcatool.data.block import Block
@@ -32,7 +33,17 @@ class NamedTable(NamedTuple):
 def result_heading(
     names: Sequence[str], before: Sequence[str], after: Sequence[str] = (), named: bool = True
 ) -> Heading:
-    """Columns of numbers, with labels `before` and `after` them."""
+    """Columns of numbers, with labels `before` and `after` them.
+
+    Results keep their names, so a label `before` that has one of those gets a number: PC1_2.
+    """
+    if clashes := set(before).intersection([*names, *after]):
+        taken = {*before, *names, *after}
+        free = {
+            name: next(new for n in count(2) if (new := f"{name}_{n}") not in taken)
+            for name in clashes
+        }
+        before = [free.get(name, name) for name in before]
     heading = Heading(names, range(len(names)), width=len(names), named=named)
     return heading.with_labels(before, -1).with_labels(after, len(names))
 
@@ -83,6 +94,8 @@ def reconstruction(scores: NamedTable, model: LinearModel, has_input: bool) -> N
     carried = model.recipe.heading_out.labels
     if not scores.heading.named and len(labels) == len(carried):
         labels = list(carried)
+    renamed = dict(zip(result_heading(model.names, carried).labels, carried, strict=True))
+    labels = [renamed.get(name, name) for name in labels]
     labels += fitted.labels[len(carried) :]  # those that a step gives back
     places = dict(zip(fitted.labels, fitted.label_positions, strict=True))
     heading = fitted._replace(labels=labels, label_positions=[places.get(n, -1) for n in labels])

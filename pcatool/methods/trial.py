@@ -58,7 +58,7 @@ class Trial:
         """In prepared units, if most columns are tied, as those of sparse counts are; else 0."""
         steps = np.where(self._is_tied, self._steps, 0) / fitted.scaling.scale
         shown = np.sort(steps[np.isfinite(steps) & fitted.scaling.varies])
-        return float(shown[(len(shown) - 1) // 2])
+        return float(shown[(len(shown) - 1) // 2]) if len(shown) else 0.0
 
     def measured(self, distances: Distances, chosen: Array | None = None) -> Measures:
         return distances(self._values if chosen is None else self._values[chosen])

@@ -65,7 +65,7 @@ def _unless_beta(t2: Array, prepared: PreparedTable, count: int) -> Sequence[flo
     """
     if len(t2) < _ENOUGH_FOR_A_TAIL:
         return ()
-    beta = partial(gaussian_t2, prepared.recipe, prepared.moments.rows, count, is_new=False)
+    beta = partial(gaussian_t2, prepared.recipe, prepared.observations, count, is_new=False)
     usual, tolerated = beta(_USUAL_TAIL), _TOLERATED * len(t2)
     if np.count_nonzero(t2 > usual) <= tolerated + 3 * tolerated**0.5:
         return ()
@@ -94,7 +94,7 @@ def _with_unseen(monitor: Monitor, prepared: PreparedTable, unseen: Unseen) -> M
     is_near &= q <= far_limit(q, len(q), noise, rounding_floor(prepared.scaling))
     of_t2, of_q = (_foretold(values[is_near], weights[is_near]) for values in (t2, q))
     # F is exact where it holds, so it gives way only to a difference beyond chance.
-    by_f = gaussian_t2(prepared.recipe, rows, count, _USUAL_TAIL, is_new=True)
+    by_f = gaussian_t2(prepared.recipe, prepared.observations, count, _USUAL_TAIL, is_new=True)
     doubt = 5 * (1 + of_t2.skewness) * of_t2.deviation / _independent(t2[is_near]) ** 0.5
     is_f = abs(of_t2.limit(_USUAL_TAIL) - by_f) <= doubt or not of_t2.deviation
     is_f &= not monitor.fitted_t2
@@ -133,7 +133,7 @@ class _Pull(NamedTuple):
 
     @classmethod
     def of(cls, monitor: Monitor, prepared: PreparedTable) -> _Pull:
-        scaling, rows = prepared.scaling, prepared.moments.rows
+        scaling, rows = prepared.scaling, prepared.observations
         total = scaling.total_variance
         variances = np.where(monitor.variances > 0, monitor.variances / total, np.inf)
         per_row = max(1 - monitor.variances.sum() / total, 1e-30) / rows

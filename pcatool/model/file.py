@@ -12,7 +12,7 @@ from pcatool import __version__
 from pcatool.data.table import Heading
 from pcatool.errors import PcaError, quoted
 from pcatool.model.linear import LinearModel
-from pcatool.model.migration import from_version_1
+from pcatool.model.migration import from_version_1, from_version_2
 from pcatool.model.monitor import Monitor
 from pcatool.model.records import Archive
 from pcatool.preparing.recipe import Recipe
@@ -22,7 +22,7 @@ from pcatool.reading.formats.npz import read_arrays
 from pcatool.reading.streams import Stream
 from pcatool.system.job import Job
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 def save_model(model: LinearModel, file: IO[bytes]) -> None:
@@ -65,6 +65,8 @@ def load_model(path: str, job: Job) -> LinearModel:
         description = json.loads(arrays["description"].item())
         if version == 1:
             description = from_version_1(description, arrays)
+        if version <= 2:
+            description = from_version_2(description, arrays)
         model = _model_from(description, Archive(arrays), stream.name)
         _check_shapes(model)
     except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:

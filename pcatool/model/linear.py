@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -49,10 +50,15 @@ class LinearModel:
     is_principal: bool = False  # principal components, rotated or not
     monitor: Monitor | None = None  # for judging new rows
     correlations: Array | None = None  # between the components, after an oblique rotation
+    unit_length: bool = False  # each row's scores are divided by their length when written
+    fit_command: str | None = None  # without folders
+    fit_options: str = "{}"  # JSON: the options that chose, prepared and fitted, by their names
 
     def __post_init__(self) -> None:
         if self.correlations is not None and self.correlations.shape != self.variances.shape * 2:
             raise ValueError("its correlations do not fit its components")
+        if not isinstance(json.loads(self.fit_options), dict):
+            raise ValueError("its options are no record")
 
     @property
     def names(self) -> list[str]:

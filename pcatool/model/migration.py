@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import json
 from typing import Any
 
 import numpy as np
 
 _PREFIXES = {"pca": "PC", "factor": "F", "ica": "IC"}
+_NORMALISING = {"row_total": None, "median_ratio": "median-ratio", "row_length": "length"}
+_NORMALISING |= {"snv": "snv", "clr": "clr"}
+# The field of each step that holds the value of its option.
+_SETTINGS = {"weights": "column", "missing": "policy", "categorical": "columns", "clip": "bound"}
 
 
 def from_version_1(old: dict[str, Any], arrays: dict[str, Any]) -> dict[str, Any]:
@@ -51,3 +56,24 @@ def from_version_1(old: dict[str, Any], arrays: dict[str, Any]) -> dict[str, Any
         "monitor": residuals
         and {**named(axes="basis", variances="variances"), "residuals": residuals},
     }
+
+
+def from_version_2(old: dict[str, Any], arrays: dict[str, Any]) -> dict[str, Any]:
+    """The description in format 3, with the fit's options as far as its steps show them."""
+    spread, scale = (arrays[old[name]["array"]] for name in ("spread", "scale"))
+    varies = spread > 0
+    is_scaled = bool((scale != 1).any() and np.array_equal(scale[varies], spread[varies]))
+    options = {"center": old["is_centred"], "ddof": old["ddof"], "scale": is_scaled, "robust": None}
+    for step in old["steps"]:
+        name = step["step"]
+        if name in ("log", "log1p", "diff"):
+            options[name] = True
+        elif name in _NORMALISING:
+            options["normalize_rows"] = step.get("total", _NORMALISING[name])
+        elif name in _SETTINGS:
+            options[name] = step[_SETTINGS[name]]
+        elif name == "savgol":
+            options[name] = [step["window"], step["order"], step["derivative"]]
+        elif name == "top":
+            options[name] = len(arrays[step["kept"]["array"]])
+    return {**old, "fit_options": json.dumps(options)}

@@ -11,7 +11,6 @@ from pcatool.model.linear import LinearModel, component_names
 from pcatool.options import demand
 from pcatool.preparing.recipe import Recipe
 from pcatool.preparing.steps.categorical import Categorical
-from pcatool.preparing.steps.fill_by_components import FillByComponents
 from pcatool.preparing.steps.missing import Missing, refusing_gaps
 from pcatool.reading.load import Inputs, load_table
 from pcatool.reading.matching import find_names, select_for_model
@@ -28,8 +27,10 @@ def with_policy(model: LinearModel, policy: str | None) -> Recipe:
         policy not in ("low", "iterative"),
         f"--missing {policy} needs a model that was fitted with it; this one takes project or mean",
     )
-    anew = Missing(str(policy), recipe.means if policy == "mean" else None)
-    others = [step for step in recipe.steps if not isinstance(step, Missing | FillByComponents)]
+    categories = [name for s in recipe.steps if isinstance(s, Categorical) for name in s.columns]
+    anew = Missing(str(policy), recipe.means if policy == "mean" else None, categories)
+    kept = (step.under_policy(str(policy)) for step in recipe.steps)
+    others = list(filter(None, kept))
     if policy == "project":
         from pcatool.model.projection import projecting
 
@@ -86,6 +87,11 @@ def _naming_categories(heading: Heading, recipe: Recipe) -> Heading:
 def load_scores(model: LinearModel, inputs: Inputs, job: Job, streamed: bool) -> Table:
     """What `reduce` or `transform` wrote: any labels, then the scores."""
     names = model.names
+    if model.unit_length:
+        job.warn(
+            "the model's scores have length 1, so they rebuild only each row's direction; "
+            "`transform --no-unit-length` gives scores that rebuild the rows"
+        )
     wanted = Heading(names, range(len(names)), width=len(names), named=True)
 
     def selector(source: Source) -> tuple[Selection, Heading]:

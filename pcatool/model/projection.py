@@ -23,7 +23,7 @@ from pcatool.data.values import (
 from pcatool.model.linear import LinearModel
 from pcatool.preparing.row_sizes import RowNormalising
 from pcatool.preparing.step import Step
-from pcatool.preparing.steps.categorical import Categorical, ProjectedCategorical
+from pcatool.preparing.steps.categorical import Categorical
 from pcatool.preparing.steps.clip import Clip
 from pcatool.preparing.steps.fill_by_components import LEAST_RIDGE, FillByComponents
 from pcatool.preparing.steps.keep import Keep
@@ -43,9 +43,7 @@ def projecting(model: LinearModel, steps: Sequence[Step]) -> Iterator[Step]:
         before = usual.dense[0]
         if any(later.mixes_columns for later in steps[at:]):
             usual = step.apply(usual, recipe.heading_in.features)
-        if isinstance(step, Categorical):
-            yield ProjectedCategorical(**vars(step))
-        elif not step.mixes_columns:
+        if not step.mixes_columns:
             yield step
         elif isinstance(step, RowNormalising):
             yield _Normalising(step, before, *_guesses(usual.dense[0], steps[at + 1 :], model))

@@ -27,6 +27,8 @@ class Archive:
         """What stands for `value` in the description."""
         if not isinstance(value, np.ndarray):
             return value
+        while name in self.arrays:  # a recipe may have two steps of one kind
+            name += "+"
         name = next((known for known, array in self.arrays.items() if array is value), name)
         self.arrays[name] = value
         return {"array": name}

@@ -9,7 +9,7 @@ import numpy as np
 from pcatool.data.block import Block
 from pcatool.data.table import Table
 from pcatool.data.values import Array
-from pcatool.errors import listed, quoted
+from pcatool.errors import counted, listed, quoted
 from pcatool.preparing.moments import Moments
 from pcatool.preparing.recipe import PreparedTable
 
@@ -82,7 +82,7 @@ def warn_of_a_row(prepared: PreparedTable) -> None:
     if moments.rows < _LEAST_ROWS or not (prepared.recipe.is_centred and prepared.has_rows):
         return
     # Leaving a row out takes n / (n - 1) times its squared length off the sum of squares.
-    whole = scaling.total_variance * moments.divisor(prepared.recipe.ddof) * (1 - 1 / moments.rows)
+    whole = scaling.total_variance * prepared.divisor * (1 - 1 / moments.rows)
     with np.errstate(over="ignore"):
         reach = np.maximum(moments.high - scaling.center, scaling.center - moments.low)
         longest = np.square(reach / scaling.scale).sum()
@@ -104,4 +104,14 @@ def warn_of_a_row(prepared: PreparedTable) -> None:
             f"row {position + 1:,}{f' ({quoted(name)})' if name else ''} alone accounts for "
             f"{min(length / whole, 1):.0%} of the variance; if it is a total or a fault, "
             "remove it (`pcatool outliers` finds such rows)"
+        )
+
+
+def warn_of_blank_rows(table: Table) -> None:
+    """Results without labels can be joined to the file only by their order."""
+    if not table.heading.labels and (blank := table.blank_rows()):
+        table.store.job.warn(
+            f"{counted(len(blank), 'row')} of bare separators passed over, the first before "
+            f"{table.place_of(blank[0])}; nothing labels the rows, so the results no longer line "
+            "up with the file (--missing drop-rows numbers them)"
         )

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from pcatool.data.store import Store
-from pcatool.data.table import Heading, Table
-from pcatool.data.values import Array
+from pcatool.data.table import Table
 from pcatool.errors import PcaError, quoted
 from pcatool.options import Given
 from pcatool.preparing.cautions import warn_of_columns
@@ -31,10 +29,10 @@ from pcatool.preparing.scaling_rules import (
     SCALING_OPTIONS,
     check_scaling,
     fit_scaling,
+    observation_count,
 )
 from pcatool.preparing.step import Draft, Step
 from pcatool.preparing.steps import STEPS
-from pcatool.preparing.steps.categorical import CATEGORICAL, mixed_scale
 from pcatool.preparing.steps.clip import CLIP, Clip
 from pcatool.preparing.steps.missing import Missing
 from pcatool.reading.columns import LabelWishes
@@ -67,8 +65,10 @@ def fit_recipe(
     if MATRIX not in given:
         refuse_symmetric(table)
     table.store.job.progress("measuring columns")
-    draft = Draft(table, given, table.heading, learn_gaps)
     steps = [step for step in STEPS if step.is_asked(given)]
+    draft = Draft(table, given, table.heading, learn_gaps, asked=steps)
+    for step in steps:
+        draft = step.announce(draft)
     if steps == [Missing]:
         draft.known_moments = measuring(table.store)
     for step in steps:
@@ -85,8 +85,8 @@ def fit_recipe(
 def with_scaling(draft: Draft) -> PreparedTable:
     """The draft with its scaling fitted."""
     draft = draft.stored()
-    store, given, moments = draft.table.store, draft.given, draft.moments
-    scaling = fit_scaling(moments, given, draft.scale)
+    store, given, moments, scaling = draft.table.store, draft.given, draft.moments, draft.scaling()
+    scale_of = draft.scale_rule or (lambda moments: fit_scaling(moments, given).scale)
     return PreparedTable(
         draft.table._replace(store=store),
         moments.rows,
@@ -94,31 +94,27 @@ def with_scaling(draft: Draft) -> PreparedTable:
         store.unlabelled(),
         moments,
         given,
-        draft.scale,
+        scaling.scale if draft.scale is None and draft.scale_rule else draft.scale,
         draft.missing_cells,
         draft.dropped_rows,
         draft.tables,
-        scale_of=partial(_scale_of, given, draft.table.heading),
+        scale_of=scale_of,
+        missing_levels=draft.missing_levels,
+        counted_rows=observation_count(moments, given),
     )
 
 
 def narrowed(prepared: PreparedTable, choose: Callable[[Store], Store]) -> PreparedTable:
     """Fitted to the chosen rows, which also give --clip its bounds."""
     table, given = prepared.unclipped, prepared.given
-    if table is None:
+    if table is None or not prepared.scale_of:
         return prepared.fitted_to(choose(prepared.fitted))
     moments = measure(choose(table.store.unlabelled()))
-    scale = _scale_of(given, table.heading, moments)
+    scale = prepared.scale_of(moments)
     clip = Clip.around(fit_scaling(moments, given, scale), given[CLIP])
     recipe = replace(prepared.recipe, steps=(*prepared.recipe.steps[:-1], clip))
     prepared = replace(prepared, table=clip.over(table), recipe=recipe)
     return prepared.fitted_to(choose(prepared.table.store.unlabelled()), scale)
-
-
-def _scale_of(given: Given, heading: Heading, moments: Moments) -> Array:
-    if CATEGORICAL in given:
-        return mixed_scale(given, heading, moments)
-    return fit_scaling(moments, given).scale
 
 
 def _check_spreads(prepared: PreparedTable) -> None:

@@ -77,7 +77,7 @@ def weigh_levels(
             chosen[label] = levels
             spellings = Counter(map(str.casefold, levels))
             if alike := [level for level in levels if spellings[level.casefold()] > 1]:
-                table.store.job.warn(
+                table.store.job.warn_once(
                     f"{name}: {listed(alike)} differ only in letter case, but are separate levels"
                 )
     return chosen

@@ -30,6 +30,10 @@ _LONG_ROW = 1024
 _NEARLY_CONSTANT = 0.99  # of a column's sum of squares is due to its mean
 
 
+_PER_COLUMN = slice(3, 10)  # the fields of `Moments` that are arrays
+_WITH_UNITS = ("origin", "offset", "root", "low", "high")
+
+
 class Cross(NamedTuple):
     product: Array  # XᵀX of the rows less the origin of their moments
     resolved: int | None = None  # so many leading variances are accurate, if it is in float32
@@ -49,6 +53,7 @@ class Moments(NamedTuple):
     low: Array  # the extremes of a dense table; a sparse one has zeros here
     high: Array
     cross: Cross | None = None  # if the same pass took it
+    empty_rows: int = 0  # in which every cell is missing
 
     @property
     def mean(self) -> Array:
@@ -68,16 +73,22 @@ class Moments(NamedTuple):
         """Each column's root mean square."""
         return np.asarray(np.hypot(self.mean, self.root / np.sqrt(self.weight)))
 
-    def divisor(self, ddof: int) -> float:
-        """What turns a sum of squares into a variance: n - ddof, for weights of mean 1."""
-        return (self.rows - ddof) * (self.weight / self.rows)
+    def divisor(self, ddof: int, observations: int | None = None) -> float:
+        """What turns a sum of squares into a variance: n - ddof, for weights of mean 1.
+
+        n is `observations` where a row stands for several, and else the number of rows.
+        """
+        count = observations or self.rows
+        return (count - ddof) * (self.weight / count)
 
     def of_columns(self, kept: Array) -> Moments:
-        return Moments._make([*self[:3], *(field[kept] for field in self[3:-1]), None])
+        picked = {name: getattr(self, name)[kept] for name in self._fields[_PER_COLUMN]}
+        return self._replace(**picked, cross=None)
 
     def filled_with_means(self) -> Moments:
         whole = np.ones(len(self.root), np.intp)
-        return self._replace(rows_with_gaps=0, present=whole * self.rows, mass=whole * self.weight)
+        present, mass = whole * self.rows, whole * self.weight
+        return self._replace(rows_with_gaps=0, empty_rows=0, present=present, mass=mass)
 
 
 def measure(store: Store) -> Moments:
@@ -97,17 +108,19 @@ def _are_extreme(sizes: Array) -> Array:
 
 def _measure_columns(runs: ColumnRuns) -> Moments:
     def of_run(run: Run) -> list[tuple[Moments, Array]]:
-        """With the rows that have gaps."""
+        """With the rows that miss any of these columns, and those that miss all."""
         if runs.is_two_bit and runs.fill is None:
             return [_measure_genotypes(run.stored(), runs.rows)]
         slabs = runs.slabs(run, max(1, DENSE_PIECE_CELLS // runs.rows))
         found = ((measure_block(Block(slab.T)), slab) for _, slab in slabs)
-        return [(m, np.asarray(np.isnan(slab[m.missing > 0]).any(axis=0))) for m, slab in found]
+        gaps = ((m, np.isnan(slab[m.missing > 0])) for m, slab in found)
+        return [(m, np.array([at.any(axis=0), at.all(axis=0) & m.missing.all()])) for m, at in gaps]
 
     parts, gaps = zip(*chain.from_iterable(runs.job.map(of_run, runs.runs)), strict=True)
-    per_column = map(np.concatenate, zip(*(part[3:-1] for part in parts), strict=True))
-    gapped = int(reduce(operator.or_, gaps).sum())
-    return Moments._make([runs.rows, gapped, runs.rows, *per_column, None])
+    per_column = map(np.concatenate, zip(*(part[_PER_COLUMN] for part in parts), strict=True))
+    gapped = int(reduce(operator.or_, (rows[0] for rows in gaps)).sum())
+    empty = int(reduce(operator.and_, (rows[1] for rows in gaps)).sum())
+    return Moments._make([runs.rows, gapped, runs.rows, *per_column, None, empty])
 
 
 def _measure_genotypes(packed: Array, rows: int) -> tuple[Moments, Array]:
@@ -134,7 +147,7 @@ def measure_block(block: Block) -> Moments:
             return found
         in_units = with_cells(values, stored_cells(values) / by_column(values, units))
         found = _measure(in_units, weights)
-        return Moments._make([*found[:5], *(field * units for field in found[5:-1]), None])
+        return found._replace(**{name: getattr(found, name) * units for name in _WITH_UNITS})
 
 
 def _measure(values: Values, weights: Array | None) -> Moments:
@@ -226,15 +239,18 @@ def _moments(
     mass = (weight - np.bincount(gap_columns, weights[gap_rows], width)) * (present > 0)
     offset = sums / np.where(mass > 0, mass, 1)
     root = np.sqrt(np.maximum(squares - sums * offset, 0))
-    gapped = int(np.count_nonzero(np.diff(gap_rows, prepend=-1)))
-    return Moments(rows, gapped, weight, present, mass, origin, offset, root, *np.zeros((2, width)))
+    per_row, (low, high) = np.bincount(gap_rows), np.zeros((2, width))
+    gapped, empty = int(np.count_nonzero(per_row)), int(np.count_nonzero(per_row == width))
+    return Moments(
+        rows, gapped, weight, present, mass, origin, offset, root, low, high, None, empty
+    )
 
 
 def merge_moments(first: Moments, second: Moments) -> Moments:
-    mass = first.mass + second.mass
-    share = second.mass / np.where(mass > 0, mass, 1)
     origin = np.where(first.mass > 0, first.origin, second.origin)
     with np.errstate(all="ignore"):
+        mass = first.mass + second.mass
+        share = second.mass / np.where(mass > 0, mass, 1)
         step = (second.origin - origin) + (second.offset - first.offset)
         root = np.hypot(np.hypot(first.root, second.root), step * np.sqrt(first.mass * share))
         offset = first.offset + step * share
@@ -249,4 +265,5 @@ def merge_moments(first: Moments, second: Moments) -> Moments:
         root,
         np.fmin(first.low, second.low),
         np.fmax(first.high, second.high),
+        empty_rows=first.empty_rows + second.empty_rows,
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from typing import NamedTuple
@@ -14,10 +14,15 @@ from pcatool.data.values import Array
 from pcatool.options import Given
 from pcatool.preparing.moments import Moments, measure
 from pcatool.preparing.scaling import Scaling
-from pcatool.preparing.scaling_rules import fit_scaling
+from pcatool.preparing.scaling_rules import fit_scaling, observation_count
 from pcatool.preparing.squaring import measure_and_square
 from pcatool.preparing.step import Step
 from pcatool.system.job import Job
+
+
+def lost_dimensions(steps: Iterable[Step]) -> int:
+    """How many exact linear relations the `steps` leave among the features."""
+    return reduce(lambda lost, step: step.lost_dimensions(lost), steps, 0)
 
 
 class Undoing(NamedTuple):
@@ -45,6 +50,10 @@ class Recipe:
     @cached_property
     def heading_out(self) -> Heading:
         return reduce(lambda heading, step: step.heading_out(heading), self.steps, self.heading_in)
+
+    @property
+    def lost_dimensions(self) -> int:
+        return lost_dimensions(self.steps)
 
     def over(self, table: Table) -> Table:
         """New rows after the steps. Scaling is left to whoever multiplies them."""
@@ -78,6 +87,13 @@ class PreparedTable:
     scale_of: Callable[[Moments], Array] | None = None  # the rule that gave `fixed_scale`
     unclipped: Table | None = None  # for a robust fit with --clip
 
+    missing_levels: int = 0  # cells of categories that are missing, and so at the level NA
+    counted_rows: int | None = None  # what all the rows stand for, under --frequencies
+
+    @property
+    def reported_rows(self) -> int:
+        return self.counted_rows or self.rows
+
     @property
     def has_rows(self) -> bool:
         return self.covariance is None
@@ -94,6 +110,22 @@ class PreparedTable:
     @property
     def scaling(self) -> Scaling:
         return self.recipe.scaling
+
+    @property
+    def observations(self) -> int:
+        """The fit's n: its rows, or under --frequencies the rows that they stand for."""
+        return observation_count(self.moments, self.given)
+
+    @property
+    def divisor(self) -> float:
+        """What turns a weighted sum of squares over the fitted rows into a variance."""
+        return self.moments.divisor(self.recipe.ddof, self.observations)
+
+    @property
+    def dimensions(self) -> int:
+        """How many the table can have: `rank_limit`, less those that the steps take away."""
+        lost = self.recipe.lost_dimensions if self.recipe.is_centred else 0
+        return max(min(self.rank_limit, int(self.scaling.varies.sum()) - lost), 1)
 
     @property
     def rank_limit(self) -> int:

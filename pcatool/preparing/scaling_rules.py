@@ -26,7 +26,13 @@ SCALE_BY = Option(
     "Divide each column by its sd, the root of that (pareto), or as allele counts (binomial).",
     choices=("sd", "pareto", "binomial"),
 )
+FREQUENCIES = Option("--frequencies", "COLUMN", "Each row stands for this many rows.")
 SCALING_OPTIONS = (CENTER, SCALE, SCALE_BY, DDOF)
+
+
+def observation_count(moments: Moments, given: Given) -> int:
+    """The n of variances and tests."""
+    return round(moments.weight) if FREQUENCIES in given else moments.rows
 
 
 def check_scaling(given: Given) -> None:
@@ -65,21 +71,22 @@ def check_weight(moments: Moments) -> None:
 def fit_scaling(moments: Moments, given: Given, scale: Array | None = None) -> Scaling:
     """`scale` overrules the options."""
     is_centred, ddof = given[CENTER], given[DDOF]
-    if moments.rows < 2 and (is_centred or ddof):
+    check_weight(moments)
+    count = observation_count(moments, given)
+    if count < 2 and (is_centred or ddof):
         raise PcaError(
             "the table has only one row, so it has no variance.\n"
             "If its columns are the observations, give --transpose."
         )
-    check_weight(moments)
     with np.errstate(all="ignore"):
         size = moments.size
         if is_centred:
             center, rest = moments.mean, moments.mean_rest
-            spread = moments.root / np.sqrt(moments.divisor(ddof))
+            spread = moments.root / np.sqrt(moments.divisor(ddof, count))
             spread[spread <= ROUNDING * size] = 0
         else:
             center = rest = np.zeros(len(size))
-            spread = size * np.sqrt(moments.rows / (moments.rows - ddof))
+            spread = size * np.sqrt(count / (count - ddof))
     if not np.isfinite(size).all():
         raise PcaError(
             "the table's values are too near the largest float to be summed, even with --scale.\n"

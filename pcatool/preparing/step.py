@@ -14,8 +14,12 @@ from pcatool.data.values import Array, first_cell, stored_cells
 from pcatool.errors import RowFault
 from pcatool.options import Given, Option
 from pcatool.preparing.moments import Moments, measure
+from pcatool.preparing.scaling import Scaling
+from pcatool.preparing.scaling_rules import fit_scaling
 from pcatool.reading.columns import LabelWishes
 from pcatool.system.job import Job
+
+Levels = Mapping[int, Mapping[str, float]]  # by label, the weight of the rows at each level
 
 
 @dataclass_transform(eq_default=False)
@@ -29,6 +33,9 @@ class Step:
     can_stream: ClassVar[bool] = True
     makes_dense: ClassVar[bool] = False
     mixes_columns: ClassVar[bool] = False  # so one gap would spoil its whole row
+
+    reads_categories: ClassVar[bool] = False
+    pseudocount: ClassVar[float | None] = None  # of a step that takes ln(x + pseudocount)
 
     def __init_subclass__(cls) -> None:
         dataclass(cls, eq=False, repr=False)
@@ -45,6 +52,11 @@ class Step:
     def label_wishes(cls, given: Given) -> LabelWishes:
         """The columns that the step needs read as labels."""
         return LabelWishes()
+
+    @classmethod
+    def announce(cls, draft: Draft) -> Draft:
+        """Before any step is taken, note in `draft` what earlier steps must know of this one."""
+        return draft
 
     @classmethod
     def fit(cls, draft: Draft) -> Draft:
@@ -68,6 +80,18 @@ class Step:
 
     def heading_out(self, heading: Heading) -> Heading:
         return heading
+
+    def lost_dimensions(self, before: int) -> int:
+        """How many exact linear relations hold among the features, of which `before` held."""
+        return 0
+
+    def under_policy(self, policy: str) -> Step | None:
+        """What stands in its place when new rows are given another --missing than the fit's."""
+        return self
+
+    @property
+    def drops_empty_rows(self) -> bool:
+        return False
 
     def can_undo(self, has_input: bool) -> bool:
         """`has_input`: the blocks still have what `apply` noted for each row."""
@@ -98,8 +122,12 @@ class Draft:
     steps: tuple[Step, ...] = ()
     known_moments: Moments | None = None
     scale: Array | None = None  # where a step has fixed what the columns are divided by
+    scale_rule: Callable[[Moments], Array] | None = None  # where a step has its own
+    asked: Sequence[type[Step]] = ()  # all the steps, taken or not
+    categories: Levels = field(default_factory=dict)  # the labels that a step will analyse
     means: Array = field(default_factory=lambda: np.empty(0))  # to fill new rows with
     missing_cells: int = 0
+    missing_levels: int = 0
     dropped_rows: int = 0
     before: Draft | None = None  # the last step
     tables: Mapping[str, Table] = field(default_factory=dict)  # results from along the way
@@ -113,6 +141,13 @@ class Draft:
         """Measured once, and passed on to drafts of the same table."""
         self.known_moments = self.known_moments or measure(self.table.store)
         return self.known_moments
+
+    def scaling(self) -> Scaling:
+        """The centring and scaling of the table as it now is."""
+        scale = self.scale
+        if scale is None and self.scale_rule:
+            scale = self.scale_rule(self.moments)
+        return fit_scaling(self.moments, self.given, scale)
 
     def stored(self) -> Draft:
         """With the steps so far done once and kept, for a step that passes over their results."""

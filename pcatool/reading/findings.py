@@ -84,4 +84,12 @@ class Findings(NamedTuple):
     warnings: Sequence[str] = ()
     # A row and its line, for the first row and each that does not follow on the line before.
     anchors: Array = np.empty((0, 2), np.intp)
+    blank_rows: Sequence[int] = ()  # for each row of bare separators, the rows of data before it
+    subtotals: Sequence[tuple[int, str]] = ()  # each one's row and label
     is_urgent: bool = False  # the input is a pipe that may stay open, so no row may wait
+
+    def place_of(self, row: int) -> Place:
+        if not len(self.anchors):
+            return Place(row + 1, unit="row")
+        known_row, line = self.anchors[np.searchsorted(self.anchors[:, 0], row, "right") - 1]
+        return Place(int(line + row - known_row))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 ZIP = rb"PK(\x03\x04|\x05\x06)"
 HDF5 = rb"\x89HDF\r\n\x1a\n"
+PARQUET = rb"PAR1(?![ -~\t\r\n]{4})"
 FOLDER = b"\0folder"  # stands for a folder's first bytes
 
 
@@ -48,25 +49,31 @@ _SVMLIGHT = (
     rb"(?>[ \t]*#.*\n|[-+\d.,eE]*[ \t\r]*\n)*+[-+\d.,eE]*+[ \t]++(qid:\d+[ \t]+)?"
     rb"(?![012]?\d:[0-5]\d\s*\n)(?>\d+:[-+\d.eE]+[ \t]*)++(\d*:?$|[\r\n#])"
 )
+# A count alone on its line, then named rows that start from a diagonal of zeros or from nothing.
+_PHYLIP = (
+    rb"\s*\d+[ \t\r]*\n\s*\S+(?:[ \t\r]*\n\s*\S+[ \t]+%b[ \t\r]*\n\s*\S+(?:[ \t]+%b){2}\s"
+    rb"|[ \t]+0(?:\.0+)?(?:\s+%b)*[ \t\r]*\n\s*\S+[ \t]+%b[ \t]+0(?:\.0+)?\s)"
+) % ((rb"[-+.\deE]++",) * 4)
 _OFFICE_97 = rb"\xd0\xcf\x11\xe0"
 
 # The first that fits is taken. If none of the name that the user gave fits, the last of them is.
 FORMATS = (
-    Format("parquet", "parquet_folder", Signs(FOLDER, r".*\.(parquet|parq|pq)|.+=.*|_SUCCESS")),
-    Format("parquet", "parquet", Signs(rb"PAR1(?![ -~\t\r\n]{4})")),
     Format("arrow feather", "ipc", Signs(rb"(?s)ARROW1\0|\xff\xff\xff\xff...\0")),
     Format("npy", "npy", Signs(rb"\x93NUMPY")),
     Format("npz", "npz", Signs(ZIP, r".*\.npy")),
     Format("xlsx ods", "workbook", Signs(ZIP, r"xl/workbook\..*|content\.xml"), option="sheet"),
     Format("xls", "workbook", Signs(_OFFICE_97), option="sheet"),
     Format("h5ad", "anndata", Signs(HDF5, "obs"), option="layer"),
-    Format("10x", "tenx_hdf5", Signs(HDF5, r"[^/]+/barcodes")),
+    Format("10x", "tenx_hdf5", Signs(HDF5, r"[^/]+/barcodes"), option="layer"),
     Format("10x", "tenx", Signs(FOLDER, r".*matrix\.mtx(\.gz)?")),
+    Format("parquet", "parquet_folder", Signs(FOLDER)),
+    Format("parquet", "parquet", Signs(PARQUET)),
     Format("bed", "plink", Signs(rb"\x6c\x1b[\x00\x01]"), beside=".bim .fam"),
     Format("sav", "survey", Signs(rb"\$FL[23]@")),
     Format("dta", "survey", Signs(rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01")),
     Format("mtx", "mtx", Signs(rb"(?i)\s*%%MatrixMarket"), is_text=True),
     Format("jsonl", "jsonl", Signs(_JSON), is_text=True),
+    Format("phylip", "phylip", Signs(_PHYLIP), is_text=True),
     Format("svmlight", "svmlight", Signs(_SVMLIGHT), is_text=True),
     Format("text csv tsv", "text", Signs(b""), is_text=True),
 )

@@ -19,6 +19,7 @@ from pcatool.errors import PcaError, Place, UsageError, quoted
 from pcatool.reading.columns import Columns, LabelWishes, select
 from pcatool.reading.metadata import read_metadata
 from pcatool.reading.options import Reading
+from pcatool.reading.roles import without_label_rules
 from pcatool.reading.source import Selection, Source
 from pcatool.reading.stack import Stack
 from pcatool.reading.streams import STANDARD_INPUT
@@ -36,6 +37,7 @@ class Inputs(NamedTuple):
     reading: Reading
     columns: Columns
     wishes: LabelWishes = LabelWishes()
+    has_role_rules: bool = True  # without them, every column of numbers is a feature
     # Reads the inputs on other machines.
     share_out: Callable[[Stack, Iterator[tuple[Source, Selection]]], Store] | None = None
 
@@ -53,7 +55,7 @@ def load_table(
     `selector` picks the columns in place of the user's lists, for data that follows the model
     whose heading is `expected`. A `streamed` table is read during its one pass.
     """
-    items, reading, columns, wishes, share_out = inputs
+    items, reading, columns, wishes, has_role_rules, share_out = inputs
     streamed = streamed and not reading.transpose and not share_out
     if sum(isinstance(item, str) and item == STANDARD_INPUT for item in items) > 1:
         raise UsageError("standard input can be read only once")
@@ -66,6 +68,8 @@ def load_table(
     if expected and reading.transpose:
         expected = Heading((), (), decimal=expected.decimal)  # its names are those of the rows
     stack = Stack(items, reading, job, expected, streamed)
+    if not has_role_rules:
+        stack.lead = without_label_rules(stack.lead)
     metadata = read_metadata(columns, reading, job)
     if selector and not reading.transpose:
         selection, heading = selector(stack.lead)
@@ -94,7 +98,7 @@ def load_table(
     layout = _layout(stack, selection, streamed)
     table = Table(store, heading, layout, first_gap, _epsilon(stack, selection, heading))
     if not reading.transpose:
-        table = table._replace(place_of=stack.place_of)
+        table = table._replace(place_of=stack.place_of, blank_rows=stack.blank_rows)
     if selector and reading.transpose:
         table = reselected(table, selector, stack.lead.name)
     return metadata.joined_to(table) if metadata else table

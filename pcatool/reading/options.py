@@ -44,7 +44,9 @@ class Reading(Options):
         "--na", "TOKEN", "One more mark of a missing cell; repeatable.", (), repeats=True
     )
     sheet: str | None = option("--sheet", "SHEET", "A workbook's sheet, by name or position.")
-    layer: str | None = option("--layer", "NAME", "The layer of an .h5ad file. Default: X.")
+    layer: str | None = option(
+        "--layer", "NAME", "The layer of an .h5ad file (default: X), or the genome of a 10x .h5."
+    )
     input_format: str | None = option(
         "--input-format", "FORMAT", "{choices}. Default: from the content.", choices=NAMES
     )

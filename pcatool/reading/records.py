@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -45,11 +44,10 @@ from pcatool.reading.spelt import (
     may_be_measured,
 )
 from pcatool.reading.strays import misread
+from pcatool.reading.text_lists import list_size
 from pcatool.reading.typed import column_epsilon, number_labels, without_marks
 from pcatool.system.job import Job
 
-# Whole numbers in a short list are tags sooner than a vector with a fault.
-_LONGEST_TAGS = 8
 # By so many rows a column of text is told to hold numbers or words, as by a text file's opening.
 TEXT_ROWS = 4096
 
@@ -66,6 +64,7 @@ class Field(NamedTuple):
     is_mixed: bool = False
     has_percent: bool = False
     is_padded: bool = False
+    text_list: int = 0  # the length of the lists that its text spells
     is_spare: bool = False  # read only to fill a column that another input has
 
 
@@ -95,7 +94,8 @@ def _text_field(field: Field, column: Labels, style: NumberStyle) -> Field:
     values, kinds = read_numbers(cells, style)
     texts = cells.at(kinds == TEXT).texts()
     if not ((kinds <= DOUBTFUL).any() and are_numbers(values, kinds, texts)):
-        return field._replace(is_numeric=False, is_mixed=may_be_measured(kinds, set(texts)))
+        is_mixed, size = may_be_measured(kinds, set(texts)), list_size(texts[:FIRST_ROWS])
+        return field._replace(is_numeric=False, is_mixed=is_mixed, text_list=size)
     return field._replace(
         is_numeric=True,
         has_percent=bool(have_percent(values, kinds)),
@@ -163,6 +163,7 @@ def records_schema(
     return schema._replace(
         first_rows=to_dense(without_marks(head, style.na, epsilon)),
         mixed=mixed,
+        text_lists={at: field.text_list for at, field in enumerate(fields) if field.text_list},
         spelt_as_codes=_spelt_as_codes(fields, head),
         decimal="," if style.decimal == "," else None,
         assumes_points=not style.decimal and bool((spelt % 1 > 0).any()),
@@ -238,23 +239,6 @@ def side_by_side(columns: Sequence[Values]) -> Values:
         return sparse_rows(scipy.sparse.hstack(list(map(sparse_rows, columns)), "csr"))
     # Stored by columns, so that each is copied as one run of memory.
     return np.concatenate([run.T for run in dense]).T
-
-
-def vector_size(sizes: Sequence[int], are_whole: bool) -> int:
-    """The length of a column's vectors, by its first lists; 0 if they are ragged by nature."""
-    counts = Counter(filter(None, sizes))
-    size, count = max(counts.items(), key=lambda pair: pair[::-1], default=(0, 0))
-    if not are_whole:
-        return size if 2 * count >= counts.total() else 0
-    least_share = 0.9 if size > _LONGEST_TAGS else 1
-    return size if count >= least_share * counts.total() else 0
-
-
-def ragged_list(size: int, field: Field) -> str:
-    return (
-        f"the list has {size:,} numbers where others have {field.size:,}.\n"
-        "Give them all one length, or drop the column with -x."
-    )
 
 
 def not_a_number(cell: str) -> str:

@@ -64,6 +64,14 @@ def with_label_rules(source: Source, depth: int, is_turned: bool) -> Source:
     return source._replace(schema=schema._replace(roles=roles, numeric_labels=sorted(found)))
 
 
+def without_label_rules(source: Source) -> Source:
+    """`source`, in which all that is stored as numbers is a feature, whatever its name."""
+    schema, roles = source.schema, source.schema.roles.copy()
+    codes = [column for column in schema.numeric_labels if column in schema.spelt_as_codes]
+    roles[[column for column in schema.numeric_labels if column not in codes]] = FEATURE
+    return source._replace(schema=schema._replace(roles=roles, numeric_labels=codes))
+
+
 def is_named_as_label(name: str, values: Array) -> bool:
     known = _known(values)
     return _are_days(known) or any(holds(known) for holds in conditions_of(name))

@@ -54,6 +54,9 @@ class Schema(NamedTuple):
     spelt_as_codes: Container[int] = ()  # columns with cells such as 007
     unnamed: Sequence[int] = ()  # columns that the header leaves out, and that were given a name
     alleles: Sequence[str] = ()  # of genotypes
+    text_lists: Mapping[
+        int, int
+    ] = {}  # labels whose text spells lists of numbers, and their length
 
 
 class Selection(NamedTuple):

@@ -18,6 +18,7 @@ from pcatool.reading.options import Reading
 from pcatool.reading.roles import SAMPLE_ROWS, with_label_rules
 from pcatool.reading.source import EMPTY, FEATURE, LABEL, Schema, Selection, Source
 from pcatool.reading.tally import Tally
+from pcatool.reading.text_lists import with_lists_read
 from pcatool.system.job import Job
 from pcatool.system.resources import Resources
 
@@ -61,7 +62,9 @@ class Stack:
         else:
             from pcatool.reading.formats.array import array_source
 
-            source = array_source(item, self.reading, job)
+            source = with_lists_read(
+                array_source(item, self.reading, job), self.reading, job, expected
+            )
         return with_label_rules(source, self._depth, self.reading.transpose)
 
     def _survey(self) -> None:
@@ -163,6 +166,14 @@ class Stack:
                 return tally.place_of(position)
             position -= len(tally.kept or ())
         return self.tallies[-1].place_of(position)
+
+    def blank_rows(self) -> list[int]:
+        """As `Tally.blank_rows`, by positions in the whole table."""
+        found, before = list[int](), 0
+        for tally in self.tallies:
+            found += [before + position for position in tally.blank_rows()]
+            before += len(tally.kept or ())
+        return found
 
     def size(self) -> int:
         paths = [item for item in self.items if isinstance(item, str)]

@@ -15,7 +15,7 @@ from pcatool.errors import Place, PlacedError, counted, quoted
 from pcatool.reading.findings import EDGE_ROWS, Edge, Findings, Passed, Stray
 from pcatool.reading.source import Part
 from pcatool.reading.strays import refusal
-from pcatool.reading.totals import is_grand_total, kept_rows, may_be_total, summary_label
+from pcatool.reading.totals import Subtotals, is_grand_total, kept_rows, may_be_total, summary_label
 from pcatool.system.job import Job
 
 # Rows wait to see whether the first is their total: up to this size in any case.
@@ -37,6 +37,8 @@ class Tally:
         self._strays: list[Stray] = []
         self._warnings: dict[str, None] = {}
         self._anchors: list[Array] = []
+        self._blank_rows: list[int] = []
+        self._subtotals = Subtotals()
         self.kept: range | None = None  # the rows of data, once the input has ended
 
     def add(self, part: Part, rows: int) -> None:
@@ -58,6 +60,8 @@ class Tally:
         if len(found.anchors):
             self._anchors.append(np.add(found.anchors, (before, self.lines)))
         self.word_rows += found.word_rows
+        self._blank_rows += [before + row for row in found.blank_rows]
+        self._subtotals.found += [(before + row, label) for row, label in found.subtotals]
         unread = (f"{name} is not in the first lines, so it is left out" for name in part.unread)
         self._warnings.update(dict.fromkeys([*unread, *found.warnings]))
         self.lines += part.lines
@@ -67,7 +71,12 @@ class Tally:
         """All that was added, as one part without its rows."""
         edges = list({edge.row: edge for edge in (*self._first, *self._last)}.values())
         found = Findings(self.passed, edges, self._sums, self._gaps, self._strays)
-        found = found._replace(warnings=list(self._warnings), anchors=self._all_anchors())
+        found = found._replace(
+            warnings=list(self._warnings),
+            anchors=self._all_anchors(),
+            blank_rows=self._blank_rows,
+            subtotals=self._subtotals.proven(),
+        )
         return Part(None, self.lines, findings=found)
 
     def count(self, rows: int) -> None:
@@ -76,11 +85,15 @@ class Tally:
 
     def place_of(self, position: int) -> Place:
         """Of the row of data at `position`."""
-        row, anchors = position + (self.kept.start if self.kept else 0), self._all_anchors()
-        if not len(anchors):
-            return Place(row + 1, file=self.name, unit="row")
-        known_row, line = anchors[np.searchsorted(anchors[:, 0], row, "right") - 1].tolist()
-        return Place(line + row - known_row, file=self.name)
+        return self._place_of_row(position + (self.kept.start if self.kept else 0))
+
+    def blank_rows(self) -> list[int]:
+        """The positions of the rows of data that follow a row of bare separators, once for each."""
+        kept = self.kept or range(self.rows)
+        return [row - kept.start for row in self._blank_rows if kept.start < row < kept.stop]
+
+    def _place_of_row(self, row: int) -> Place:
+        return Findings(anchors=self._all_anchors()).place_of(row)._replace(file=self.name)
 
     def _all_anchors(self) -> Array:
         return np.concatenate([np.empty((0, 2), np.intp), *self._anchors])
@@ -91,6 +104,8 @@ class Tally:
             for part in parts:
                 block = part.block and part.block._replace(start=self.rows)
                 self.add(part, block.rows if block else 0)
+                if block and part.findings.edges:
+                    self._subtotals.search(block)
                 yield part._replace(block=block)
         except PlacedError as error:
             raise self.placed(error) from None
@@ -145,10 +160,8 @@ class Tally:
             elif edge.row not in found:
                 job.warn(f"{place}: the row sums up the others, but was passed on as data already")
             elif label and is_grand_total(edge, self._sums, self.rows):
-                raise PlacedError(
-                    place,
-                    f"{quoted(label)} is half the sum of the other rows, so some of those are "
-                    "subtotals.\nRemove the subtotals, as they are no observations.",
+                raise self._subtotal_error(
+                    edge.row, f"{quoted(label)} is half the sum of the other rows"
                 )
             elif label and labels.count(label) == 1 and edge.row in (kept.start, kept.stop - 1):
                 job.warn(
@@ -168,9 +181,15 @@ class Tally:
             line, text = others[0]
             count = total - len(listed) + len(others) - 1
             more = f" and {counted(count, 'more line')}, to line {last_line}" if count else ""
-            job.note(f"{self.name}: passed over line {line} ({quoted(text, 40)}){more}")
+            job.say(f"{self.name}: passed over line {line} ({quoted(text, 40)}){more}")
         for warning in self._warnings:
             job.warn(f"{self.name}: {warning}")
+
+    def _subtotal_error(self, row: int, evidence: str) -> PlacedError:
+        return PlacedError(
+            self._place_of_row(row),
+            f"{evidence}, so the table has subtotals.\nRemove them, as they are no observations.",
+        )
 
     def _moved(self, place: Place) -> Place:
         return place.within(self.name, self.lines)
@@ -184,6 +203,9 @@ class Tally:
         """Refuse bad cells in the rows `data`, naming all those in the rows `named`."""
         if any(stray.row in data for stray in self._strays):
             raise refusal([stray for stray in self._strays if stray.row in named])
+        for row, label in self._subtotals.proven():
+            if row in data:
+                raise self._subtotal_error(row, f"{quoted(label)} sums the rows before it")
         self.gap = self.gap or next((place for row, place in self._gaps if row in data), None)
 
 

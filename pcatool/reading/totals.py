@@ -7,10 +7,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pcatool.data.block import Block
+from pcatool.data.packing import unpacked
 from pcatool.data.values import Array
 from pcatool.reading.findings import Edge
 from pcatool.reading.words import WORDS, says, words_of
 
+_SEARCHED_ROWS = 25_000  # for subtotals; a table that has any shows one by then
 _PLACES = 9
 _EXACT = 1e-6
 # Rounding explains a miss of up to this share of a sum. A label that says "total" allows more.
@@ -21,6 +24,54 @@ _MOST_UNNAMED_STATISTICS = 2
 # A cell runs to the next delimiter or number, so that spaces may part the cells too.
 _WORDED_CELL = re.compile(r'(?<![\w.])[^\W\d](?:(?! +[-+.]?\d)[^,;|\t"])*')
 _TERSE_STATISTIC = re.compile(r'"?((25|50|75)%|[nN]["\s]*[,;|\t])')
+
+
+class Subtotals:
+    """Finds, among a table's first rows, those labelled as totals that sum the run before them."""
+
+    def __init__(self) -> None:
+        self.found: list[tuple[int, str]] = []  # each one's row and label
+        self._refuted = 0  # are labelled so, but are no sums
+        self._sums: Array | float = 0.0  # of the current run: each feature's sum and count
+
+    def proven(self) -> list[tuple[int, str]]:
+        """In a class that is merely called total, a row is a sum only now and then."""
+        return self.found if len(self.found) > self._refuted else []
+
+    def search(self, block: Block) -> None:
+        if block.start >= _SEARCHED_ROWS or not block.labels or not block.values.shape[1]:
+            return
+        values, first = block.dense, 0
+        for row, label in _labelled_as_totals(block):
+            sums = np.asarray(self._sums + _sums_of(values[first:row]))
+            if (rows := int(sums[1].max())) > 1:
+                cells = unpacked(values[row]).astype(np.float64)
+                with np.errstate(over="ignore", invalid="ignore"):
+                    is_sum = _is_sum(cells, sums, rows, is_labelled=True)
+                self.found += [(block.start + row, label)] * is_sum
+                self._refuted += not is_sum
+            self._sums, first = 0.0, row + 1
+        self._sums = self._sums + _sums_of(values[first:])
+
+
+def _labelled_as_totals(block: Block) -> list[tuple[int, str]]:
+    """The rows with a label such as Total, North total or Subtotal."""
+    endings, found = tuple(WORDS["total"]), dict[int, str]()
+    for column in block.labels:
+        cells = column.cells()
+        lowered = b" ".join(cells).lower()
+        if any(word.encode() in lowered for word in endings):
+            named = {
+                c for c in set(cells) if any(w.endswith(endings) for w in words_of(c.decode()))
+            }
+            found |= {row: cell.decode() for row, cell in enumerate(cells) if cell in named}
+    return sorted(found.items())
+
+
+def _sums_of(rows: Array) -> Array:
+    numbers = unpacked(rows).astype(np.float64, copy=False)
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.array([np.nansum(numbers, axis=0), np.count_nonzero(numbers == numbers, axis=0)])
 
 
 def kept_rows(first: Sequence[Edge], last: Sequence[Edge], sums: Array, rows: int) -> range:
@@ -120,13 +171,17 @@ def _last_digits(row: Array) -> Array:
 
 def _is_total(edge: Edge, sums: Array, rows: int) -> bool:
     """In half of its cells, since a total row often averages its rates."""
-    given = ~np.isnan(edge.values) & ((edge.values != 0) | (sums[0] != 0))
-    row, (total, counts) = edge.values[given], sums[:, given]
+    return _is_sum(edge.values, sums, rows, _says(edge, "total"))
+
+
+def _is_sum(values: Array, sums: Array, rows: int, is_labelled: bool) -> bool:
+    given = ~np.isnan(values) & ((values != 0) | (sums[0] != 0))
+    row, (total, counts) = values[given], sums[:, given]
     miss = abs(row - total)
     if not len(row) or 2 * (miss <= _LABELLED_ROUNDING * abs(total)).sum() < len(row):
         return False
     rounding = _last_digits(row) * np.sqrt(counts + 1) + _EXACT * abs(total)
-    if _says(edge, "total"):
+    if is_labelled:
         slack = np.minimum(rounding, _LABELLED_ROUNDING * abs(total)) + _LABELLED_MISS * abs(total)
         return bool(2 * (miss <= slack).sum() >= len(row))
     matches = (miss <= np.minimum(rounding, _ROUNDING * abs(total))) & (counts > 1)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -27,6 +28,9 @@ from pcatool.errors import Place, PlacedError
 from pcatool.reading.options import Reading
 from pcatool.reading.scan.numbers import TEXT, parse_number
 from pcatool.reading.source import Part, Schema, Selection, column_title
+
+# Whole numbers in a short list are tags sooner than a vector with a fault.
+_LONGEST_TAGS = 8
 
 
 def rounding_of(dtype: Any) -> float:
@@ -122,3 +126,20 @@ def _as_stored(value: float, epsilon: Array) -> Array:
         if math.isclose(rounded, value, rel_tol=rounding_of(dtype)):
             stored[epsilon == rounding_of(dtype)] = rounded
     return stored
+
+
+def vector_size(sizes: Sequence[int], are_whole: bool) -> int:
+    """The length of a column's vectors, by its first lists; 0 if they are ragged by nature."""
+    counts = Counter(filter(None, sizes))
+    size, count = max(counts.items(), key=lambda pair: pair[::-1], default=(0, 0))
+    if not are_whole:
+        return size if 2 * count >= counts.total() else 0
+    least_share = 0.9 if size > _LONGEST_TAGS else 1
+    return size if count >= least_share * counts.total() else 0
+
+
+def ragged_list(size: int, usual: int) -> str:
+    return (
+        f"the list has {size:,} numbers where others have {usual:,}.\n"
+        "Give them all one length, or drop the column with -x."
+    )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import re
 import shutil
@@ -40,7 +41,7 @@ def check_anndata_path(path: str, inputs: Sequence[str], given: Given) -> None:
     demand(
         not (writing.vector_column or writing.unit_length or writing.precision),
         "an .h5ad takes the scores as they are, "
-        "so leave out --vector-column, --unit-length and --precision",
+        "so leave out --vector-column and --precision, and give --no-unit-length",
     )
 
 
@@ -71,7 +72,7 @@ def write_anndata(
     shutil.copyfile(source, target)
     import h5py
 
-    with h5py.File(target, "r+") as file:
+    with _Forbearing(target, "r+") as raw, h5py.File(raw, "r+") as file:
         _put(file, "obsm", {f"X_{key}": coordinates})
         if isinstance(fit, LinearFit):
             places, genes = np.array(table.heading.feature_positions), table.layout["shape"][1]
@@ -88,8 +89,39 @@ def write_anndata(
         )
 
 
+class _Forbearing(io.FileIO):
+    """HDF5 cannot close a file after a failed write, so the error is kept until it has."""
+
+    _error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = view = memoryview(data).cast("B")
+        try:
+            while rest and not self._error:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self._error = error
+        return len(view)
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self._error = self._error or error
+            return size or 0
+
+    def __exit__(self, *raised: Any) -> None:
+        super().__exit__(*raised)
+        if self._error:
+            raise self._error from None
+
+
 def _put(parent: Any, name: str, members: Mapping[str, Any]) -> None:
     """Into the group `name`, in place of any members of the same names."""
+    if getattr(getattr(parent.get(name), "dtype", None), "names", None):
+        # Before anndata 0.7, obsm and varm were each one array of records.
+        records = parent.pop(name)[...]
+        members = {**{key: records[key] for key in records.dtype.names}, **members}
     group = _marked(parent.require_group(name), "dict", "0.1.0")
     for key, value in members.items():
         if group.id.links.exists(key.encode()):

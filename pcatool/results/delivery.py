@@ -15,6 +15,7 @@ from pcatool.methods.tables import NamedTable
 from pcatool.results.destinations import Destinations, picture_format
 from pcatool.results.figures.options import Drawing
 from pcatool.results.folder import names_from
+from pcatool.results.record import model_with_origin
 from pcatool.results.reports import REPORTS
 from pcatool.system.job import Job
 from pcatool.system.temporary import temporary_file, temporary_folder_errors
@@ -40,12 +41,17 @@ class Delivery:
         own = {table.title: table for table in (*more, main) if isinstance(table, NamedTable)}
         offered = fit.tables()
         for title in dict.fromkeys([*self.to.in_folder, *self.to.tables]):
-            self._table_files(own.get(title) or offered[title]())
+            # Only the main result, which --out-dir also holds, takes the form that --as names.
+            if path := self.to.tables.get(title):
+                table = offered[title]() if title in offered else own[title]
+                self._side_file(path, self._table_writer(table, path))
+            if title in self.to.in_folder:
+                self._folder_files(own.get(title) or offered[title]())
         if isinstance(fit, LinearFit):
             for path in self.to.models:
                 from pcatool.model.file import save_model
 
-                self._side_file(path, partial(save_model, fit.model))
+                self._side_file(path, partial(save_model, model_with_origin(fit)))
         if path := self.to.side.plot or "":
             from pcatool.results.figures.picture import draw
 
@@ -115,12 +121,7 @@ class Delivery:
         form = self.to.format_of(path, table.format)
         return table_writer(_sheet_of(table), table.store, path, form, self.to.writing)
 
-    def _table_files(self, table: NamedTable) -> None:
-        """To the file that an option names, and into --out-dir."""
-        if path := self.to.tables.get(table.title):
-            self._side_file(path, self._table_writer(table, path))
-        if table.title not in self.to.in_folder:
-            return
+    def _folder_files(self, table: NamedTable) -> None:
         paths, sheet = self.to.folder_paths(table.title), _sheet_of(table)
         if table.store.remote_parts:
             form = self.to.folder_format(table.title)

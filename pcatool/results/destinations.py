@@ -48,7 +48,7 @@ class Destinations:
         asked = vars(given.gather(SideTables))
         self.tables = {title: path for title, path in asked.items() if path is not None}
         self.in_folder = _folder_tables(given, table) if side.out_dir else []
-        self.reports = [side.report] if side.report is not None else []
+        self.reports = list(side.report)
         self.models = [side.save_model] if side.save_model is not None else []
         self.annotated: str | None = None  # the .h5ad input of which the main result is a copy
         self.default_format = "tsv"
@@ -71,8 +71,13 @@ class Destinations:
     @property
     def has_figure(self) -> bool:
         """Whether a side file has one."""
-        kind = REPORTS.get(split_extensions(self.side.report or "")[0])
-        return bool(self.side.plot or (kind and kind.has_figures))
+        kinds = (REPORTS.get(split_extensions(path)[0]) for path in self.side.report)
+        return bool(self.side.plot or any(kind and kind.has_figures for kind in kinds))
+
+    @property
+    def has_rows(self) -> bool:
+        """Whether a side table has a row for each of the input's."""
+        return bool({*self.tables, *self.in_folder} - {"basis", "loadings", "variance"})
 
     def _claim_main(
         self, path: str, inputs: Sequence[str], given: Given, table: str | None
@@ -94,14 +99,15 @@ class Destinations:
 
     def _claim_side_files(self, given: Given) -> None:
         check_model_path(self.side.save_model or "")
-        files = SideFiles.declared("report", "save_model", "plot")
+        files = SideFiles.declared("save_model", "plot")
         for declared in (*SideTables.declared(), *files):
             if given[declared] is not None:
                 self._claim(given[declared], declared.flag, declared.name in self.tables)
-        report = self.side.report or ""
-        if split_extensions(report)[0] not in REPORTS and not format_named_by(report):
-            kinds = ", ".join(filter(None, REPORTS))
-            raise UsageError(f"--report {report}: a report is {kinds}, or a table such as .csv")
+        for report in self.side.report:
+            self._claim(report, "--report", is_table=False)
+            if split_extensions(report)[0] not in REPORTS and not format_named_by(report):
+                kinds = ", ".join(filter(None, REPORTS))
+                raise UsageError(f"--report {report}: a report is {kinds}, or a table such as .csv")
         if self.side.plot:
             picture_format(self.side.plot)
 

@@ -5,22 +5,33 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import orjson
 
 from pcatool import __version__
-from pcatool.methods.fit import Fit
+from pcatool.methods.fit import Fit, LinearFit
+from pcatool.model.linear import LinearModel
 from pcatool.options import Given
+from pcatool.reading.options import Reading
 from pcatool.results.figures.options import Drawing
 from pcatool.results.options import SideFiles, SideTables
+from pcatool.results.private_paths import PrivatePaths
 from pcatool.system.resources import Resources
+from pcatool.writing.options import Writing
 
 _RENAMED = {"components": "k", "center": "centered", "scale": "scaled", "whiten": "whitened"}
 _NOT_OF_THE_RESULT = {"output", "quiet", "json", "backend"} | {
     declared.name
     for group in (SideFiles, SideTables, Drawing, Resources)
     for declared in group.declared()
+}
+
+
+# These say how one input is read and its results are written, and not how a model was fitted.
+_OF_EACH_RUN = {"alpha", "model", "as", "composite", "label", "exclude", "metadata", "on"} | {
+    declared.name for group in (Reading, Writing) for declared in group.declared()
 }
 
 
@@ -33,12 +44,37 @@ def options_record(given: Given) -> dict[str, Any]:
     }
 
 
+def model_with_origin(fit: LinearFit) -> LinearModel:
+    """The model to save, which says how it was made."""
+    given, paths = fit.prepared.given, PrivatePaths(fit.prepared)
+
+    def bare(value: object) -> object:
+        if isinstance(value, list | tuple):
+            return list(map(bare, value))
+        return paths.bare(value) if isinstance(value, str) else value
+
+    options = {
+        name: bare(given[declared])
+        for name, declared in given.accepted.items()
+        if name not in _NOT_OF_THE_RESULT | _OF_EACH_RUN
+    }
+    return replace(
+        fit.model,
+        unit_length=bool(given.gather(Writing).unit_length),
+        fit_command=paths.command(),
+        fit_options=json.dumps({"robust": False, **options}),
+    )
+
+
 def report_record(fit: Fit, files: Sequence[str] = ()) -> dict[str, Any]:
     prepared = fit.prepared
     recipe, heading, layout = prepared.recipe, prepared.table.heading, prepared.table.layout
     options = options_record(prepared.given)
     columns = (fit.names, fit.variances.tolist(), fit.ratios.tolist(), fit.cumulative.tolist())
     keys = ("name", "variance", "ratio", "cumulative")
+    origin = {}
+    if isinstance(fit, LinearFit) and fit.backend == "model":
+        origin = {"fit_rows": fit.model.rows, "fit_command": fit.model.fit_command}
     return {
         "command": prepared.given.command,
         "version": __version__,
@@ -46,7 +82,8 @@ def report_record(fit: Fit, files: Sequence[str] = ()) -> dict[str, Any]:
         "files": list(files),
         "method": fit.method.name,
         "backend": fit.backend,
-        "rows": prepared.rows if prepared.has_count else None,
+        **origin,
+        "rows": prepared.reported_rows if prepared.has_count else None,
         "features": len(heading.features),
         "label_columns": list(heading.labels),
         "passed_over": layout["passed_over"],
@@ -54,6 +91,7 @@ def report_record(fit: Fit, files: Sequence[str] = ()) -> dict[str, Any]:
         "dropped_rows": prepared.dropped_rows,
         **options,
         "missing": options.get("missing") or "error",
+        **({"unit_length": bool(options["unit_length"])} if "unit_length" in options else {}),
         "centered": recipe.is_centred,
         "scaled": bool(options.get("scaled") or (recipe.scaling.scale != 1).any()),
         "steps": [step.description for step in recipe.steps],
@@ -61,6 +99,7 @@ def report_record(fit: Fit, files: Sequence[str] = ()) -> dict[str, Any]:
         "retained": float(fit.cumulative[-1]),
         **fit.details,
         "warnings": list(fit.job.warnings),
+        "notes": list(fit.job.notes),
         "components": [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)],
     }
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 from pcatool.data.table import Table
 from pcatool.errors import counted, listed
 from pcatool.methods.explained import ExplainedFit
-from pcatool.methods.fit import Fit
+from pcatool.methods.fit import Embedding, Fit
 from pcatool.methods.rotation import ROTATION
 from pcatool.preparing.recipe import PreparedTable
+from pcatool.preparing.steps.missing import MISSING
 
 
 def table_summary(table: Table, rows: int, dropped_rows: int = 0) -> str:
@@ -28,7 +29,14 @@ def summary_line(fit: Fit) -> str:
         # The share that a saved model retains is of its own rows, not of these.
         return f"{_what_was_read(fit.prepared)}; k = {len(fit.variances)}"
     kept = f"k = {len(fit.variances)}, {fit.cumulative[-1]:.2%} of the variance retained"
+    if isinstance(fit, Embedding):
+        kept += f", residual variance {fit.details['residual_variance']:.3g}"
     return "; ".join(filter(None, [_what_was_read(fit.prepared), _what_was_done(fit), kept]))
+
+
+def summary_lines(fit: Fit) -> list[str]:
+    """For a report: with every warning and note that qualifies the result."""
+    return [summary_line(fit), *fit.job.warnings, *fit.job.notes]
 
 
 def _what_was_read(prepared: PreparedTable) -> str:
@@ -41,8 +49,13 @@ def _what_was_read(prepared: PreparedTable) -> str:
 def _what_was_done(fit: Fit) -> str:
     """Only what changes how the result is to be read."""
     prepared, done = fit.prepared, []
-    if prepared.missing_cells and not prepared.dropped_rows:
+    policy = prepared.given[MISSING]
+    if prepared.missing_cells and policy and policy != "drop-rows":
         done += [step.description for step in prepared.recipe.steps if step.name == "missing"]
+    if prepared.missing_levels:
+        done.append(f"{counted(prepared.missing_levels, 'missing cell')} kept as the level NA")
+    if prepared.reported_rows != prepared.rows:
+        done.append(f"standing for {counted(prepared.reported_rows, 'row')}")
     if prepared.has_rows and (left_out := prepared.rows - prepared.moments.rows):
         done.append(f"{counted(left_out, 'row')} left out of the fit")
     if not prepared.recipe.is_centred:

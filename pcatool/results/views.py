@@ -14,7 +14,7 @@ from pcatool.methods.fit import Fit, Section
 from pcatool.methods.pca_fit import PcaFit
 from pcatool.reading.options import DELIMITERS
 from pcatool.results.figures.options import Drawing
-from pcatool.results.summary import summary_line
+from pcatool.results.summary import summary_lines
 
 BAR_CHARACTERS = "▏▎▍▌▋▊▉█"
 _BAR_WIDTH = 20
@@ -83,7 +83,8 @@ def variance_view(fit: Fit, most: int | None = None) -> str:
 
 
 def report(fit: Fit, drawing: Drawing, files: Sequence[str]) -> bytes:
-    parts = [summary_line(fit) + "\n", variance_view(fit), sections_view(fit)]
+    tables = [variance_view(fit), sections_view(fit)]
+    parts = ["".join(printable(line) + "\n" for line in summary_lines(fit)), *tables]
     return "\n".join(filter(None, parts)).encode()
 
 

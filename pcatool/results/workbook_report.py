@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pcatool.methods.explained import ExplainedFit
 from pcatool.methods.fit import Fit, LinearFit, Section
 from pcatool.results.figures.options import Drawing
-from pcatool.results.summary import summary_line
+from pcatool.results.summary import summary_lines
 from pcatool.writing.workbook import write_workbook
 
 _BYTES_PER_LOADING = 400  # in up to four sheets, as Python's numbers and as XML
@@ -20,7 +20,7 @@ def report(fit: Fit, drawing: Drawing, files: Sequence[str]) -> bytes:
         fit.job.require(size, "a workbook of every loading", "Keep fewer components with -k")
     more = fit.whole_sections() if isinstance(fit, ExplainedFit) else fit.sections()
     sheets = {section.title: _rows(section) for section in (fit.variance_section(), *more)}
-    sheets["Summary"] = [[line] for line in (summary_line(fit), *fit.job.warnings)]
+    sheets["Summary"] = [[line] for line in summary_lines(fit)]
     content = io.BytesIO()
     write_workbook(sheets, content)
     return content.getvalue()

@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from pcatool.data.values import EPSILON, Array
+from pcatool.errors import PcaError
 from pcatool.preparing.recipe import PreparedTable
 
 # Storing a number moves it by 0.2 of its type's epsilon on average, and by at most 0.5. Numbers
@@ -33,9 +34,14 @@ class Matrix(ABC):
         self.active = np.flatnonzero(scaling.varies)
         self.rows, self.rank_limit = prepared.moments.rows, prepared.rank_limit
         self.size, self.width = len(self.active), len(scaling.spread)
+        if not self.size:
+            raise PcaError(
+                "the rows that are left to fit have no variance.\n"
+                "More rows must differ, and have a weight above 0; or give -k in place of a rule."
+            )
         spread = scaling.prepared_spread[self.active]
         self.unit = float(np.ldexp(0.5, np.frexp(spread.max())[1]))
-        self.divisor = self.unit * np.sqrt(prepared.moments.divisor(prepared.recipe.ddof))
+        self.divisor = self.unit * np.sqrt(prepared.divisor)
         self.spread = spread / self.unit
         self.total = float(np.square(self.spread).sum())
         # What rounding leaves in each column: at worst in float64, and typically in a narrow type.

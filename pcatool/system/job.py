@@ -27,6 +27,7 @@ class Job(ExitStack):
         self.threads = resources.threads or int(min(usable_cpus(), threads_that_fit()))
         self.cluster = resources.cluster
         self.warnings: list[str] = []
+        self.notes: list[str] = []
         self.is_live = False  # an input is a pipe, which may fall idle
         if self.threads < (os.cpu_count() or 1):
             self.enter_context(blas().limit(limits=self.threads))
@@ -41,7 +42,12 @@ class Job(ExitStack):
             self.warn(message)
 
     def note(self, message: str) -> None:
-        """Say something that needs no action."""
+        """Say something that needs no action, but qualifies the result. Reports keep it."""
+        self.notes.append(message)
+        self.say(message)
+
+    def say(self, message: str) -> None:
+        """Say something that no report keeps, such as the summary line."""
 
     def progress(self, stage: str, done: float = 0, total: float | None = None) -> None:
         """Say what is under way. An empty `stage` continues the current one."""

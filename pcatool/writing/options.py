@@ -14,6 +14,7 @@ class Writing(Options):
         "-o --output",
         "FILE",
         "Write here, not to standard output. A table's format follows the extension.",
+        is_destination=True,
     )
     format: str | None = option("-f --format", "FORMAT", "{choices}.", choices=FORMATS)
     precision: int | None = option(
@@ -34,8 +35,10 @@ class Writing(Options):
     vector_column: str | None = option(
         "--vector-column", "NAME", "Write each row's scores as one list, under this name."
     )
-    unit_length: bool = option(
-        "--unit-length", "", "Divide each row's scores by their length.", False
+    unit_length: bool | None = option(
+        "--unit-length/--no-unit-length",
+        "",
+        "Divide each row's scores by their length. A model remembers it.",
     )
     keep_formulas: bool = option(
         "--keep-formulas", "", "Put no ' before text that a spreadsheet would run.", False

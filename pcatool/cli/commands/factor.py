@@ -39,4 +39,4 @@ def command(job: Job, given: Given, files: InputPaths = None) -> None:
         return
     call.finish(fit, fit.tables()[main]())
     if os.isatty(2):
-        job.note("\n" + views.sections_view(fit).rstrip())
+        job.say("\n" + views.sections_view(fit).rstrip())

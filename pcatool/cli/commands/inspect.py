@@ -9,7 +9,12 @@ from pcatool.results.views import inspection_view
 from pcatool.system.job import Job
 from pcatool.writing.options import Writing
 
-OUTPUT = Option("-o --output", "FILE", "Write to this .txt or .json file, not to standard output.")
+OUTPUT = Option(
+    "-o --output",
+    "FILE",
+    "Write to this .txt or .json file, not to standard output.",
+    is_destination=True,
+)
 OPTIONS = [JSON, OUTPUT, *ANY_INPUT, *Writing.declared("quiet")]
 EXAMPLES = """
     pcatool inspect table.csv

@@ -8,7 +8,11 @@ from pcatool.system.job import Job
 NEIGHBORS = Option(
     "--neighbors", "N", "How many nearest rows each is joined to. Default: 10.", 10, counting_number
 )
-OPTIONS = [NEIGHBORS, *without(ANY_FIT, "weights"), *Fitting.declared("components", "seed")]
+OPTIONS = [
+    NEIGHBORS,
+    *without(ANY_FIT, "weights", "frequencies"),
+    *Fitting.declared("components", "seed"),
+]
 EXAMPLES = """
     pcatool isomap roll.csv -k 2 -o flat.csv --plot flat.png
     pcatool reduce images.npy -k 30 | pcatool isomap -k 2 --neighbors 15

@@ -69,13 +69,13 @@ def _judge_new_rows(call: Call, path: str, alpha: float) -> None:
     table = call.new_rows(model)
     judged = Judged(table, judge)
     call.finish_stream(table, judged.outliers(), f"k = {len(model.names)}")
-    call.job.note(_flagged(judged, judge))
+    call.job.say(_flagged(judged, judge))
 
 
 def _finish(call: Call, fit: LinearFit, judge: Judge) -> None:
     judged = Judged(fit.prepared.table, judge, fit.prepared.rows)
     call.finish(fit, judged.outliers(), [judged.contributions()])
-    call.job.note(_flagged(judged, judge))
+    call.job.say(_flagged(judged, judge))
 
 
 def _flagged(judged: Judged, judge: Judge) -> str:

@@ -9,7 +9,7 @@ from pcatool.system.job import Job
 
 OPTIONS = [
     METRIC,
-    *without(ANY_FIT, "matrix", "observations", "weights", "center"),
+    *without(ANY_FIT, "matrix", "observations", "weights", "frequencies", "center"),
     *Fitting.declared("components", "seed"),
 ]
 EXAMPLES = """

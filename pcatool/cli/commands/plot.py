@@ -13,7 +13,7 @@ from pcatool.results.figures.kinds import KINDS
 from pcatool.results.figures.options import Drawing
 from pcatool.system.job import Job
 
-PICTURE = Option("-o --output", "PICTURE", "A .png, .svg or .pdf file.")
+PICTURE = Option("-o --output", "PICTURE", "A .png, .svg or .pdf file.", is_destination=True)
 ROBUST = Fitting.declared("robust")[0]._replace(
     help="Leave far rows out of the fit. Default: only for --kind outliers or control."
 )

@@ -25,7 +25,7 @@ def command(job: Job, given: Given, files: InputPaths = None) -> None:
     call = Call(job, given, files)
     fit = fit_principal(call.prepared(), call.fitting)
     prepared, moments = fit.prepared, fit.prepared.moments
-    mean_weight = moments.weight / moments.rows
+    mean_weight = moments.weight / prepared.observations
     call.finish(fit, asked_scores(prepared.table, fit.model, given, prepared.rows, mean_weight))
 
 

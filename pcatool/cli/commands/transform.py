@@ -21,8 +21,10 @@ EXAMPLES = """
 def command(job: Job, given: Given, path: ModelPath, files: InputPaths = None) -> None:
     """Write the scores of new rows under a saved model."""
     check_form(given)
-    call = Call(job, given, files, model=path)
     model = load_model(path, job)
+    if model.unit_length and SCORE_FORM not in given and COMPOSITE not in given:
+        given = given.with_defaults({"unit_length": True})
+    call = Call(job, given, files, model=path)
     needs_all_rows = call.destinations.annotated or given.gather(SideFiles).plot
     table = call.new_rows(model, streamed=not (needs_all_rows or given[COMPOSITE]))
     scores = asked_scores(table, model, given, None)

@@ -21,9 +21,10 @@ from pcatool.options import Given, Option, demand
 from pcatool.preparing.column_lists import free_text_labels, labels_named
 from pcatool.preparing.levels import levels_of, plainly, weigh_levels
 from pcatool.preparing.moments import Moments
-from pcatool.preparing.scaling_rules import CENTER, SCALE_BY, fit_scaling
+from pcatool.preparing.scaling_rules import CENTER, DDOF, SCALE_BY, fit_scaling, observation_count
 from pcatool.preparing.step import Draft, Step
-from pcatool.preparing.steps.weights import WEIGHTS
+from pcatool.preparing.steps.missing import COMPLETED, MISSING, fills_with_categories
+from pcatool.preparing.steps.weights import Weights
 from pcatool.reading.columns import LabelWishes
 from pcatool.reading.matching import find_names
 
@@ -38,19 +39,21 @@ _AUTO = "auto"
 _NONE_FOUND = "--categorical auto finds no text column with 2 to 20 repeated values"
 # Indicators are stored sparse once there are so many for each cell that a row has.
 _SPARSE_FROM = 8
+_UNSEEN, _GAP = -1, -2  # the codes of cells that are at none of the levels
 _Labels = Sequence[int | None]  # each category's place among the labels; None if it is absent
 
 
 class Categorical(Step):
     name = "categorical"
     options = (CATEGORICAL,)
-    is_costly = True
+    is_costly = reads_categories = True
     allows_absent: ClassVar[bool] = False
 
     columns: Sequence[str]
     positions: Sequence[int]  # in the input
     levels: Sequence[Sequence[str]]  # of each column; the empty one is "missing"
     shares: Array  # of the fit's rows, for all the levels in turn
+    leaves_gaps: bool = False  # a missing cell is no level, but a gap for a later step to fill
 
     @classmethod
     def label_wishes(cls, given: Given) -> LabelWishes:
@@ -66,33 +69,63 @@ class Categorical(Step):
         )
 
     @classmethod
-    def fit(cls, draft: Draft) -> Draft:
-        heading = draft.table.heading
-        named = labels_named(heading, cls.label_wishes(draft.given).lists, CATEGORICAL.flag)
-        others, weights = list[int](), draft.given[WEIGHTS]
-        if _AUTO in draft.given[CATEGORICAL]:
-            others = free_text_labels(draft.table, draft.given, [weights] if weights else [])
+    def announce(cls, draft: Draft) -> Draft:
+        """The categories are found first, as their missing cells count with the others."""
+        heading, given = draft.table.heading, draft.given
+        named = labels_named(heading, cls.label_wishes(given).lists, CATEGORICAL.flag)
+        others = []
+        if _AUTO in given[CATEGORICAL]:
+            others = free_text_labels(draft.table, given, Weights.label_wishes(given).lists)
         found = weigh_levels(draft.table, named, others)
+        if not (found or heading.features):
+            raise PcaError(
+                f"{_NONE_FOUND}, and no numbers either.\nName the columns with --categorical."
+            )
         if not found:
-            if not heading.features:
-                raise PcaError(
-                    f"{_NONE_FOUND}, and no numbers either.\nName the columns with --categorical."
-                )
             draft.job.warn(f"{_NONE_FOUND}, so only the numbers are analysed")
-            return replace(draft, scale=mixed_scale(draft.given, heading, draft.moments))
-        levels = [sorted(own, key=lambda x: (not x, naturally(x))) for own in found.values()]
+        return replace(draft, categories=found)
+
+    @classmethod
+    def fit(cls, draft: Draft) -> Draft:
+        heading, found, given = draft.table.heading, draft.categories, draft.given
+        if not found:
+            return replace(draft, scale_rule=partial(mixed_scale, given, heading))
+        if (
+            len(draft.steps) > 1 or draft.dropped_rows
+        ):  # the rows may have changed, or their weights
+            found = weigh_levels(draft.table, list(found), ())
+        leaves_gaps = given[MISSING] == "iterative"
+        levels = [
+            sorted(
+                own.keys() - ({""} if leaves_gaps else set()), key=lambda x: (not x, naturally(x))
+            )
+            for own in found.values()
+        ]
+        names = [heading.labels[label] for label in found]
         masses = [
             np.array([w[level] for level in ordered])
             for w, ordered in zip(found.values(), levels, strict=True)
         ]
-        step = cls(
-            [heading.labels[label] for label in found],
-            [heading.label_positions[label] for label in found],
-            levels,
-            np.concatenate([mass / mass.sum() for mass in masses]),
-        )
+        if empty := [name for name, mass in zip(names, masses, strict=True) if not mass.sum()]:
+            raise PcaError(
+                f"{listed(empty)}: every cell is missing, so none can be filled.\nDrop it with -x."
+            )
+        positions = [heading.label_positions[label] for label in found]
+        shares = np.concatenate([mass / mass.sum() for mass in masses])
+        step = cls(names, positions, levels, shares, leaves_gaps)
         draft = draft.then(step, table=step._encoded(draft.table, list(found))).stored()
-        return replace(draft, scale=mixed_scale(draft.given, draft.table.heading, draft.moments))
+        draft = replace(draft, scale_rule=partial(mixed_scale, given, draft.table.heading))
+        return step._filled(draft) if leaves_gaps else draft
+
+    def _filled(self, draft: Draft) -> Draft:
+        """As missMDA's imputeFAMD and imputeMCA: a gap gets a share of each level."""
+        is_joint, draft = fills_with_categories(draft), draft.then(draft.learn_gaps(draft))
+        if not is_joint:
+            return draft
+        table = draft.table
+        store = table.store.densified(len(table.heading.features)).view(self.undo)
+        completed = table._replace(store=store, heading=self.heading_back(table.heading))
+        return replace(draft, tables={COMPLETED.name: completed})
 
     @property
     def description(self) -> str:
@@ -101,6 +134,16 @@ class Categorical(Step):
     def fits(self, heading: Heading) -> bool:
         is_even = len(self.columns) == len(self.positions) == len(self.levels)
         return is_even and self.shares.shape == (sum(map(len, self.levels)),)
+
+    def lost_dimensions(self, before: int) -> int:
+        """The levels of a column sum to 1."""
+        cuts = np.cumsum([len(own) for own in self.levels])[:-1]
+        return before + sum(int(np.count_nonzero(own) > 1) for own in np.split(self.shares, cuts))
+
+    def under_policy(self, policy: str) -> Step:
+        if policy == "project":
+            return ProjectedCategorical(**vars(self))
+        return replace(self, leaves_gaps=False)
 
     def heading_out(self, heading: Heading) -> Heading:
         return self._heading_without(heading, self._labels_in(heading))
@@ -167,7 +210,8 @@ class Categorical(Step):
         return [
             f"{quoted(column)} has levels that the model has not seen; they sit at the centre"
             for column, label, levels in zip(self.columns, labels, self.levels, strict=True)
-            if label is not None and -1 in _codes(levels_of(block.labels[label], na)[0], levels)
+            if label is not None
+            and _UNSEEN in self._codes(levels_of(block.labels[label], na)[0], levels)
         ]
 
     def _encoded(self, table: Table, labels: _Labels) -> Table:
@@ -185,27 +229,33 @@ class Categorical(Step):
         )
 
     def _encode(self, labels: _Labels, na: Sequence[str], as_sparse: bool, block: Block) -> Block:
-        codes, first = np.full((block.rows, len(labels)), -1, np.intp), 0
-        unknown = self.shares.copy()
+        codes, first = np.full((block.rows, len(labels)), _GAP, np.intp), 0
         for index, (label, levels) in enumerate(zip(labels, self.levels, strict=True)):
-            if label is None:
-                unknown[first : first + len(levels)] = np.nan
-            else:
+            if label is not None:
                 found, at = levels_of(block.labels[label], na)
-                codes[:, index] = np.array(_codes(found, levels, first), np.intp)[at]
+                codes[:, index] = np.array(self._codes(found, levels, first), np.intp)[at]
             first += len(levels)
         others = tuple(column for at, column in enumerate(block.labels) if at not in labels)
         as_sparse |= is_sparse(block.values)
-        values = self._with_indicators(block.values, codes, unknown, as_sparse)
+        values = self._with_indicators(block.values, codes, as_sparse)
         return block._replace(values=values, labels=others)
 
-    def _with_indicators(
-        self, numbers: Values, codes: Array, unknown: Array, as_sparse: bool
-    ) -> Values:
-        """Where the code is -1, the column's indicators get their part of `unknown`."""
+    def _codes(self, found: Sequence[str], levels: Sequence[str], first: int = 0) -> list[int]:
+        """Each one's place among the `levels`, counted from `first`."""
+        code_of = {level: code for code, level in enumerate(levels, first)}
+        if not code_of.keys() >= set(found):
+            code_of = {plainly(level): code for level, code in code_of.items()} | code_of
+            code_of |= {"": _GAP} if self.leaves_gaps else {}
+        return [code_of[x] if x in code_of else code_of.get(plainly(x), _UNSEEN) for x in found]
+
+    def _with_indicators(self, numbers: Values, codes: Array, as_sparse: bool) -> Values:
+        """An unseen level has each indicator at its mean, and a gap has each one missing."""
         is_seen, (count, width) = codes >= 0, numbers.shape
         owners = np.repeat(np.arange(len(self.levels)), list(map(len, self.levels)))
-        unseen = None if is_seen.all() else np.where(is_seen[:, owners], 0, unknown)
+        unseen = None
+        if not is_seen.all():
+            each = codes[:, owners]
+            unseen = np.select([each == _UNSEEN, each == _GAP], [self.shares, np.nan], 0)
         rows, levels = np.nonzero(is_seen)[0], codes[is_seen]
         if as_sparse:
             import scipy.sparse
@@ -234,22 +284,14 @@ class ProjectedCategorical(Categorical):
 STEP = Categorical
 
 
-def _codes(found: Sequence[str], levels: Sequence[str], first: int = 0) -> list[int]:
-    """Each one's place among the `levels`, counted from `first`; -1 if it is none of them."""
-    code_of = {level: code for code, level in enumerate(levels, first)}
-    if not code_of.keys() >= set(found):
-        code_of = {plainly(level): code for level, code in code_of.items()} | code_of
-    return [code_of[x] if x in code_of else code_of.get(plainly(x), -1) for x in found]
-
-
 def scaling_numbers(given: Given) -> Given:
     """Beside categories, numbers get variance 1 unless another scaling was asked for."""
     return given.with_defaults({SCALE_BY.name: "sd"})
 
 
 def mixed_scale(given: Given, heading: Heading, moments: Moments) -> Array:
-    """Numbers are scaled, and a level gets a variance of 1 - its share."""
+    """Numbers are scaled, and a level of share p is divided by √p, for a variance of 1 - p."""
     found = fit_scaling(moments, scaling_numbers(given))
     is_level = (np.asarray(heading.feature_positions) >= heading.width) & found.varies
-    of_levels = found.spread / np.sqrt(np.maximum(1 - moments.mean, EPSILON))
-    return np.where(is_level, of_levels, found.scale)
+    correction = moments.weight / moments.divisor(given[DDOF], observation_count(moments, given))
+    return np.where(is_level, np.sqrt(np.maximum(moments.mean, EPSILON) * correction), found.scale)

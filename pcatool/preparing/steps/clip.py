@@ -11,7 +11,6 @@ from pcatool.data.block import Block
 from pcatool.data.values import Array, by_column, is_sparse, repeated_row, stored_cells, with_cells
 from pcatool.options import Option, positive_number
 from pcatool.preparing.scaling import Scaling
-from pcatool.preparing.scaling_rules import fit_scaling
 from pcatool.preparing.step import Draft, Step
 
 CLIP = Option(
@@ -32,7 +31,7 @@ class Clip(Step):
     @classmethod
     def fit(cls, draft: Draft) -> Draft:
         draft = draft.stored()
-        scaling = fit_scaling(draft.moments, draft.given, draft.scale)
+        scaling = draft.scaling()
         return replace(draft.then(cls.around(scaling, draft.given[CLIP])), scale=scaling.scale)
 
     @classmethod
@@ -43,6 +42,9 @@ class Clip(Step):
     @property
     def description(self) -> str:
         return f"scaled values held within ±{self.bound:g}"
+
+    def lost_dimensions(self, before: int) -> int:
+        return before
 
     def apply(self, block: Block, features: Sequence[str]) -> Block:
         values = block.values

@@ -7,9 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from pcatool.data.block import Block
-from pcatool.data.table import Heading
+from pcatool.data.table import Heading, Table
 from pcatool.data.values import Array, Values, cells_flagged, is_sparse, stored_cells, with_cells
-from pcatool.errors import RowFault
 from pcatool.options import Given
 from pcatool.preparing.step import Step
 
@@ -34,6 +33,8 @@ class FillByComponents(Step):
     ridge: Array  # for each component
     floor: Array | None = None  # the least that a column is filled with
     ceiling: float | None = None  # the most
+    # Where a logarithm follows, all the above are of ln(x + log_offset).
+    log_offset: float | None = None
 
     @classmethod
     def is_asked(cls, given: Given) -> bool:
@@ -45,19 +46,27 @@ class FillByComponents(Step):
         is_even = all(array.shape == shape for array in per_feature)
         return is_even and self.basis.shape == (*shape, *self.ridge.shape)
 
+    def over(self, table: Table) -> Table:
+        if self.log_offset == 0:  # the zeros of sparse rows would stand for logarithms of 1
+            table = table._replace(store=table.store.densified(len(table.heading.features)))
+        return super().over(table)
+
+    def lost_dimensions(self, before: int) -> int:
+        return before
+
+    def under_policy(self, policy: str) -> None:
+        return None
+
     def apply(self, block: Block, features: Sequence[str]) -> Block:
         values, cells = block.values, stored_cells(block.values)
         if cells.dtype.kind != "f" or not (gaps := np.isnan(cells)).any():
             return block
         at, (rows, columns) = np.flatnonzero(gaps), cells_flagged(values, gaps)
-        if (is_empty := np.bincount(rows) == len(features)).any():
-            raise RowFault(
-                block.positions[int(is_empty.argmax())],
-                "",
-                "the row has no known cell to fill the others from.\n"
-                "Remove it, or give --missing mean.",
-            )
         filled = cells.astype(np.float64, order="C")
+        if self.log_offset is not None:
+            # A cell that has no logarithm is refused by the step that takes it.
+            with np.errstate(all="ignore"):
+                filled = np.nan_to_num(np.log(filled + self.log_offset), neginf=0)
         filled.put(at, self.center[columns])
         weights = self.basis / self.scale[:, None]
         if is_sparse(values):
@@ -68,7 +77,10 @@ class FillByComponents(Step):
         fill = np.einsum("ij,ij->i", scores[rows], self.basis[columns])
         fill = fill * self.scale[columns] + self.center[columns]
         fill = fill if self.floor is None else np.maximum(fill, self.floor[columns])
-        filled.put(at, fill if self.ceiling is None else np.minimum(fill, self.ceiling))
+        fill = fill if self.ceiling is None else np.minimum(fill, self.ceiling)
+        if self.log_offset is not None:
+            filled, fill = cells.astype(np.float64, order="C"), np.exp(fill) - self.log_offset
+        filled.put(at, fill)
         return block.with_values(with_cells(values, filled))
 
     def _scores(self, gaps: Values, targets: Array) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 
 from pcatool.data.block import Block
 from pcatool.options import Given, Option, demand
+from pcatool.preparing.row_sizes import NORMALIZE_ROWS
 from pcatool.preparing.step import Step, refuse_cells
 from pcatool.preparing.steps.log1p import LOG1P
 
@@ -19,6 +20,12 @@ class Log(Step):
     options = (LOG,)
     description = "the natural logarithm"
     makes_dense = True
+    pseudocount = 0.0
+
+    @classmethod
+    def is_asked(cls, given: Given) -> bool:
+        """A log-ratio takes this logarithm unless it is given the other."""
+        return bool(given[LOG] or (given[NORMALIZE_ROWS] == "clr" and not given[LOG1P]))
 
     @classmethod
     def check(cls, given: Given) -> None:

@@ -18,6 +18,7 @@ class Log1p(Step):
     name = "log1p"
     options = (LOG1P,)
     description = "ln(1 + x)"
+    pseudocount = 1.0
 
     def apply(self, block: Block, features: Sequence[str]) -> Block:
         cells = stored_cells(block.values)

@@ -9,16 +9,18 @@ import numpy as np
 
 from pcatool.data import bits
 from pcatool.data.block import Block
-from pcatool.data.labels import WholeLabels
-from pcatool.data.store import LabelChange, StreamStore
+from pcatool.data.store import Change, StreamStore
 from pcatool.data.table import Heading, Table
-from pcatool.data.values import Array, is_sparse, rows_with, stored_cells, with_cells
+from pcatool.data.values import Array, is_sparse, stored_cells, with_cells
 from pcatool.errors import PcaError, counted, listed
 from pcatool.options import Given, Option, demand, either
 from pcatool.preparing.cautions import warn_of_sentinels
+from pcatool.preparing.incomplete_rows import GapCounts, Gaps, with_row_numbers
+from pcatool.preparing.moments import measure
 from pcatool.preparing.robustness import ROBUST, sound_means
 from pcatool.preparing.scaling_rules import check_weight
 from pcatool.preparing.step import Draft, Step
+from pcatool.reading.matching import find_names
 
 MISSING = Option(
     "--missing",
@@ -26,7 +28,7 @@ MISSING = Option(
     "{choices}. Default: as a saved model was fitted, else error.",
     choices=("error", "drop-rows", "drop-columns", "mean", "low", "iterative", "project"),
 )
-COMPLETED = Option("--completed", "FILE", "The table with its gaps filled.")
+COMPLETED = Option("--completed", "FILE", "The table with its gaps filled.", is_destination=True)
 _FILLING = ("mean", "low", "iterative")
 _LOW_SHARE = 0.2
 _DESCRIPTIONS = {
@@ -46,6 +48,7 @@ class Missing(Step):
 
     policy: str
     fill: Array | None = None  # a number for each column
+    categories: Sequence[str] = ()  # the labels that are analysed, so that their gaps count too
 
     @classmethod
     def is_asked(cls, given: Given) -> bool:
@@ -60,13 +63,19 @@ class Missing(Step):
 
     @classmethod
     def fit(cls, draft: Draft) -> Draft:
-        policy = draft.given[MISSING] or "error"
-        draft = replace(draft, missing_cells=int(draft.moments.missing.sum()))
-        warn_of_sentinels(draft.table, draft.moments)
+        policy, moments = draft.given[MISSING] or "error", draft.moments
+        warn_of_sentinels(draft.table, moments)
+        counts = _counts(draft, may_have_empty_rows=policy in _FILLING)
+        draft = replace(draft, missing_cells=int(moments.missing.sum() + counts.by_category.sum()))
         if policy == "drop-rows":
-            return _without_gapped_rows(draft)
-        if draft.missing_cells:
-            draft = _without_gapped_columns(draft, policy)
+            return _without_gapped_rows(draft, counts)
+        if policy in _FILLING and counts.empty_rows:
+            draft = _without_empty_rows(draft, counts)
+        if draft.moments.missing.any() or policy == "drop-columns":
+            draft = _without_gapped_columns(draft, policy, counts)
+        if policy not in ("drop-columns", "iterative"):
+            levels = counts.by_category.sum() - draft.dropped_rows * len(draft.categories)
+            draft = replace(draft, missing_levels=int(levels))
         is_robust = policy == "mean" and draft.given[ROBUST]
         means = sound_means(draft) if is_robust else draft.moments.mean
         draft = _filled(replace(draft, means=means), policy)
@@ -76,26 +85,36 @@ class Missing(Step):
     def description(self) -> str:
         return _DESCRIPTIONS[self.policy]
 
+    @property
+    def drops_empty_rows(self) -> bool:
+        return self.policy in (*_FILLING, "project")
+
+    def under_policy(self, policy: str) -> None:
+        return None
+
     def fits(self, heading: Heading) -> bool:
         return self.policy in _DESCRIPTIONS and super().fits(heading)
 
     def over(self, table: Table) -> Table:
-        if self.fill is not None:
-            filled, runs = super().over(table), table.store.by_columns
-            filled.store.by_columns = runs and runs.filled(self.fill)
-            return filled
-        if self.policy in ("iterative", "project"):
-            return table  # for a later step to fill
-        if self.policy != "drop-rows":
+        found = find_names(self.categories, table.heading.labels)
+        gaps = Gaps([at for at in found if at is not None], table.heading.na)
+        if self.policy == "drop-rows":
+            return _keeping(gaps.whole_rows, table, gaps)
+        if not self.drops_empty_rows:
             remedy = "Give --missing project, which uses the known cells, or mean, or drop-rows."
             return refusing_gaps(table, remedy)
-        # Rows that have no labels get their numbers, so that they can still be told apart.
-        if not table.heading.labels:
-            heading = table.heading.with_labels(["row"], -1)
-            table = table._replace(
-                store=table.store.view(LabelChange(_number_rows)), heading=heading
-            )
-        return table._replace(store=table.store.view(_drop_gapped_rows))
+        if isinstance(table.store, StreamStore):
+            table = _dropping_as_they_come(table, gaps)
+        elif not table.heading.features or (table.first_gap() and measure(table.store).empty_rows):
+            table = _dropping_empty_rows(table, gaps, gaps.counted_in(table))
+        return self.filled(table)
+
+    def filled(self, table: Table) -> Table:
+        if self.fill is None:
+            return table  # for a later step to fill
+        filled, runs = super().over(table), table.store.by_columns
+        filled.store.by_columns = runs and runs.filled(self.fill)
+        return filled
 
     def apply(self, block: Block, features: Sequence[str]) -> Block:
         values, cells = block.values, stored_cells(block.values)
@@ -126,16 +145,42 @@ def refusing_gaps(table: Table, remedy: str) -> Table:
     return table._replace(store=table.store.view(check))
 
 
+def _gaps(draft: Draft) -> Gaps:
+    return Gaps(list(draft.categories), draft.table.heading.na)
+
+
+def _step(draft: Draft, policy: str, fill: Array | None = None) -> Missing:
+    return Missing(policy, fill, [draft.table.heading.labels[at] for at in draft.categories])
+
+
+def _counts(draft: Draft, may_have_empty_rows: bool) -> GapCounts:
+    """The moments tell enough unless a category has gaps, or some row is empty."""
+    moments, has_gaps = draft.moments, ["" in levels for levels in draft.categories.values()]
+    if any(has_gaps) or (may_have_empty_rows and not has_gaps and moments.empty_rows):
+        return _gaps(draft).counted_in(draft.table)
+    return GapCounts(moments.rows_with_gaps, 0, np.inf, np.zeros(len(has_gaps), np.intp))
+
+
 def _filled(draft: Draft, policy: str) -> Draft:
     moments = draft.moments
-    if policy == "iterative" and draft.table.heading.features:  # categories alone have no gaps
-        return draft.then(Missing(policy), moments).then(draft.learn_gaps(draft))
+    if policy == "iterative":
+        draft = draft.then(_step(draft, policy), moments, draft.table)
+        if fills_with_categories(draft) or not draft.table.heading.features:
+            return draft
+        return draft.then(draft.learn_gaps(draft))
     if policy == "low":
-        return draft.then(Missing(policy, _LOW_SHARE * _least_positive(draft)))
-    step = Missing(policy, draft.means if policy == "mean" else None)
-    table = step.over(draft.table) if moments.missing.any() else draft.table
+        step = _step(draft, policy, _LOW_SHARE * _least_positive(draft))
+        return draft.then(step, table=step.filled(draft.table))
+    step = _step(draft, policy, draft.means if policy == "mean" else None)
+    table = step.filled(draft.table) if moments.missing.any() else draft.table
     are_means = np.array_equal(draft.means, moments.mean, equal_nan=True)
     return draft.then(step, moments.filled_with_means() if are_means else None, table)
+
+
+def fills_with_categories(draft: Draft) -> bool:
+    """Whether numbers and categories are filled together, as no step between them needs numbers."""
+    following = draft.asked[draft.asked.index(Missing) + 1 :]
+    return bool(draft.categories) and following[0].reads_categories
 
 
 def _least_positive(draft: Draft) -> Array:
@@ -156,76 +201,127 @@ def _least_positive(draft: Draft) -> Array:
     return np.where(np.isinf(found), 0, found)
 
 
-def _number_rows(block: Block) -> Block:
-    return block._replace(labels=(WholeLabels(block.positions + 1),))
+def _keeping(rows: Change, table: Table, gaps: Gaps) -> Table:
+    """Rows that have no labels get their numbers, so that they can still be told apart."""
+    if len(table.heading.labels) == len(gaps.categories):
+        table = with_row_numbers(table)
+    return table._replace(store=table.store.view(rows, reads_labels=bool(gaps.categories)))
 
 
-def _drop_gapped_rows(block: Block) -> Block:
-    return block.where(~rows_with(block.values, np.isnan(stored_cells(block.values))))
+def _dropping_empty_rows(table: Table, gaps: Gaps, counts: GapCounts) -> Table:
+    """Whatever filled such a row would be no answer of its own."""
+    if not counts.empty_rows:
+        return table
+    table.store.job.warn(
+        f"{counted(counts.empty_rows, 'row')} left out, as no feature is known there; "
+        f"the first is at {table.place_of(int(counts.first_empty))}"
+    )
+    return _keeping(gaps.known_rows, table, gaps)
 
 
-def _without_gapped_rows(draft: Draft) -> Draft:
-    raw = draft.moments
-    if raw.rows_with_gaps and raw.rows - raw.rows_with_gaps < 2:
-        raise _missing_error(draft, "drop-rows")
-    if 2 * raw.rows_with_gaps > raw.rows:
-        draft.job.warn(
-            f"--missing drop-rows drops {raw.rows_with_gaps:,} of {raw.rows:,} rows; "
-            "--missing mean or drop-columns keeps them, and so may -x on the emptiest columns"
-        )
-    draft = draft.then(Missing("drop-rows"), None if raw.rows_with_gaps else raw)
-    heading, moments = draft.table.heading, draft.moments
-    check_weight(moments)
+def _dropping_as_they_come(table: Table, gaps: Gaps) -> Table:
+    """A stream has begun its output before it meets one, so it cannot gain the label `row`."""
+    message = "rows in which no feature is known are left out"
+    if len(table.heading.labels) == len(gaps.categories):
+        message += "; nothing labels the rows, so the results no longer line up with the input"
+
+    def known_rows(block: Block) -> Block:
+        if block.values.shape[1] and not table.first_gap():
+            return block
+        if (known := gaps.known_rows(block)).rows < block.rows:
+            table.store.job.warn_once(message)
+        return known
+
+    return table._replace(store=table.store.view(known_rows, reads_labels=bool(gaps.categories)))
+
+
+def _without_empty_rows(draft: Draft, counts: GapCounts) -> Draft:
+    if draft.moments.rows - counts.empty_rows < 2:
+        raise _missing_error(draft, draft.given[MISSING], counts)
+    table = _dropping_empty_rows(draft.table, _gaps(draft), counts)
     return replace(
         draft,
-        heading_in=heading,
-        known_moments=moments,
-        means=moments.mean,
-        dropped_rows=raw.rows_with_gaps,
+        table=table,
+        heading_in=table.heading,
+        known_moments=None,
+        dropped_rows=counts.empty_rows,
     )
 
 
-def _without_gapped_columns(draft: Draft, policy: str) -> Draft:
+def _without_gapped_rows(draft: Draft, counts: GapCounts) -> Draft:
+    raw, dropped, gaps = draft.moments, counts.rows_with_gaps, _gaps(draft)
+    if dropped and raw.rows - dropped < 2:
+        raise _missing_error(draft, "drop-rows", counts)
+    if 2 * dropped > raw.rows:
+        draft.job.warn(
+            f"--missing drop-rows drops {dropped:,} of {raw.rows:,} rows; "
+            "--missing mean or drop-columns keeps them, and so may -x on the emptiest columns"
+        )
+    table = _keeping(gaps.whole_rows, draft.table, gaps)
+    draft = draft.then(_step(draft, "drop-rows"), None if dropped else raw, table)
+    moments = draft.moments
+    check_weight(moments)
+    return replace(
+        draft,
+        heading_in=table.heading,
+        known_moments=moments,
+        means=moments.mean,
+        dropped_rows=dropped,
+    )
+
+
+def _without_gapped_columns(draft: Draft, policy: str, counts: GapCounts) -> Draft:
     """They leave the heading in too, so new rows need not have them."""
     moments, names, job = draft.moments, draft.table.heading.features, draft.job
     is_kept = moments.missing == 0 if policy == "drop-columns" else moments.present > 0
-    if policy == "error" or not is_kept.any():
-        raise _missing_error(draft, policy)
-    if is_kept.all():
-        return draft
     kept, gone = np.flatnonzero(is_kept), [names[i] for i in np.flatnonzero(~is_kept).tolist()]
+    categories = dict(draft.categories)
+    if policy == "drop-columns":
+        categories = {at: levels for at, levels in categories.items() if "" not in levels}
+        gone += [draft.table.heading.labels[at] for at in draft.categories if at not in categories]
+    if policy == "error" or (gone and not (len(kept) or categories)):
+        raise _missing_error(draft, policy, counts)
+    if not gone:
+        return draft
     if policy in ("low", "iterative"):
         raise PcaError(
             f"{listed(gone)}: every cell is missing, so none can be filled.\nDrop it with -x."
         )
     if policy == "mean":
         job.warn(f"{listed(gone)}: no values to take a mean of, so left out; -x says so")
-    elif len(gone) > len(kept):
+    elif len(gone) > (left := len(kept) + len(categories)):
         job.warn(
-            f"--missing drop-columns drops {len(gone):,} of {len(names):,} columns; "
+            f"--missing drop-columns drops {len(gone):,} of {len(gone) + left:,} columns; "
             "--missing mean or drop-rows keeps them"
         )
     else:
         job.note(f"dropped for missing cells: {listed(gone)}")
     table = draft.table.with_features(kept)
     return replace(
-        draft, table=table, heading_in=table.heading, known_moments=moments.of_columns(kept)
+        draft,
+        table=table,
+        heading_in=table.heading,
+        known_moments=moments.of_columns(kept),
+        categories=categories,
     )
 
 
-def _missing_error(draft: Draft, policy: str) -> PcaError:
+def _missing_error(draft: Draft, policy: str, counts: GapCounts) -> PcaError:
     table, moments, missing = draft.table, draft.moments, draft.moments.missing
-    whole_rows, whole_columns = moments.rows - moments.rows_with_gaps, int((missing == 0).sum())
+    whole_rows, by_column = moments.rows - counts.rows_with_gaps, [*missing, *counts.by_category]
+    whole_columns, first = by_column.count(0), table.first_gap()
     empty = [table.heading.features[i] for i in np.flatnonzero(moments.present == 0).tolist()]
     choices = {
         f"-x for {listed(empty, 3)} (no values at all)": 0 < len(empty) < len(missing),
         f"--missing drop-rows (keeps {whole_rows:,} of {moments.rows:,} rows)": whole_rows > 1,
-        f"--missing drop-columns (keeps {whole_columns:,} of {len(missing):,})": whole_columns,
-        "--missing mean or iterative (fill them in)": moments.present.any(),
+        f"--missing drop-columns (keeps {whole_columns:,} of {len(by_column):,})": whole_columns,
+        "--missing mean or iterative (fill them in)": moments.present.any() or draft.categories,
     }
     helpful = " or ".join(choice for choice, helps in choices.items() if helps)
+    count = int(sum(missing if policy == "error" else by_column))
     outcome = "" if policy == "error" else f"--missing {policy} would leave too little: "
     return PcaError(
-        f"{outcome}{counted(int(missing.sum()), 'missing cell')}, the first at "
-        f"{table.first_gap()}.\nGive {helpful or 'other features with -c'}."
+        f"{outcome}{counted(count, 'missing cell')}"
+        f"{f', the first at {first}' if first else ''}.\n"
+        f"Give {helpful or 'other features with -c'}."
     )

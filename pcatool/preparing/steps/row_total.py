@@ -29,6 +29,9 @@ class RowTotal(RowNormalising):
     def description(self) -> str:
         return f"rows normalised to a total of {self.total:g}"
 
+    def lost_dimensions(self, before: int) -> int:
+        return 1
+
     def sizes(self, block: Block, features: Sequence[str]) -> Array:
         values, sums = block.values, row_sums(block.values)
         if (sums <= 0).any():

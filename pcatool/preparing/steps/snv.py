@@ -27,6 +27,9 @@ class StandardNormalVariate(RowNormalising):
             raise PcaError("--normalize-rows snv needs two or more features.\nLeave it out.")
         return draft.then(cls(draft.given[DDOF]))
 
+    def lost_dimensions(self, before: int) -> int:
+        return 1
+
     def shifts(self, block: Block) -> Array:
         # From the first cell, so that a flat row comes out as exact zeros.
         rows = block.dense.astype(np.float64, copy=False)

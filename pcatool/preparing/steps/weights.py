@@ -9,56 +9,91 @@ from pcatool.data.table import Table
 from pcatool.errors import PcaError, RowFault, quoted
 from pcatool.options import Given, Option, demand
 from pcatool.preparing.column_lists import labels_named
+from pcatool.preparing.scaling_rules import FREQUENCIES
 from pcatool.preparing.step import Draft, Step
 from pcatool.reading.columns import LabelWishes
 from pcatool.reading.label_numbers import label_numbers
 from pcatool.reading.scan.numbers import NumberStyle
 
-WEIGHTS = Option("--weights", "COLUMN", "Weigh the rows by this column.")
+WEIGHTS = Option(
+    "--weights",
+    "COLUMN",
+    "Weigh the rows by this column. For counts of like rows, see --frequencies.",
+)
+_MODERATE_WEIGHT = 1e30  # of all the rows together
+_MOST_FREQUENCY = 1e15  # which a float still counts exactly
 
 
 class Weights(Step):
     """Only the fit is weighted: a new row's score does not depend on its weight."""
 
     name = "weights"
-    options = (WEIGHTS,)
+    options = (WEIGHTS, FREQUENCIES)
 
     column: str
+    are_counts: bool = False
+
+    @classmethod
+    def is_asked(cls, given: Given) -> bool:
+        return WEIGHTS in given or FREQUENCIES in given
+
+    @classmethod
+    def check(cls, given: Given) -> None:
+        demand(
+            not (WEIGHTS in given and FREQUENCIES in given),
+            "give only one of --weights and --frequencies",
+        )
 
     @classmethod
     def label_wishes(cls, given: Given) -> LabelWishes:
-        return LabelWishes([given[WEIGHTS]])
+        return LabelWishes([given[WEIGHTS] or given[FREQUENCIES]] if cls.is_asked(given) else [])
 
     @classmethod
     def fit(cls, draft: Draft) -> Draft:
-        heading = draft.table.heading
-        found = labels_named(heading, [draft.given[WEIGHTS]], WEIGHTS.flag)
-        demand(len(found) == 1, "--weights is one column")
-        step, style = cls(heading.labels[found[0]]), NumberStyle(heading.decimal or ".", heading.na)
-        store = draft.table.store.view(partial(step._weigh, found[0], style), reads_labels=True)
-        draft = draft.then(step, table=draft.table._replace(store=store))
-        if not draft.moments.weight:
+        heading, are_counts = draft.table.heading, FREQUENCIES in draft.given
+        flag = (FREQUENCIES if are_counts else WEIGHTS).flag
+        found = labels_named(heading, cls.label_wishes(draft.given).lists, flag)
+        demand(len(found) == 1, f"{flag} is one column")
+        step = cls(heading.labels[found[0]], are_counts)
+        weigh = partial(step._weigh, found[0], NumberStyle(heading.decimal or ".", heading.na))
+
+        def in_units(unit: float) -> Draft:
+            store = draft.table.store.view(partial(weigh, unit), reads_labels=True)
+            return draft.then(step, table=draft.table._replace(store=store))
+
+        weighted = in_units(1.0)
+        if not weighted.moments.weight:
             raise PcaError(f"every weight in {quoted(step.column)} is 0.\nName another column.")
-        return draft
+        if 1 / _MODERATE_WEIGHT < weighted.moments.weight < _MODERATE_WEIGHT:
+            return weighted
+        # Only their ratios matter, and the squares of these would leave the range of a float.
+        return in_units(weighted.table.store.fold(lambda b: b.weights_or_ones.max(initial=0), max))
 
     @property
     def description(self) -> str:
-        return f"rows weighted by {self.column}"
+        return f"rows {'counted' if self.are_counts else 'weighted'} by {self.column}"
 
     def over(self, table: Table) -> Table:
         return table
 
-    def _weigh(self, label: int, style: NumberStyle, block: Block) -> Block:
+    def _weigh(self, label: int, style: NumberStyle, unit: float, block: Block) -> Block:
         weights = label_numbers(block.labels[label], style)[0]
-        if (faulty := ~(weights >= 0)).any():
-            text = block.labels[label].texts()[int(faulty.argmax())]
-            raise RowFault(
-                block.positions[faulty][0],
-                self.column,
-                f"a weight is a number of 0 or more, not {quoted(text) if text else 'missing'}."
-                "\nCorrect it; a weight of 0 leaves its row out of the fit.",
+        is_sound, need = weights >= 0, "a weight is a number of 0 or more"
+        remedy = "a weight of 0 leaves its row out of the fit"
+        if self.are_counts:
+            is_sound &= (weights % 1 == 0) & (weights <= _MOST_FREQUENCY)
+            need, remedy = (
+                "a frequency is a whole number from 0 to 1e15",
+                "--weights takes fractions",
             )
-        return block.with_per_row(WEIGHT, weights)
+        if not is_sound.all():
+            text = block.labels[label].texts()[int(is_sound.argmin())]
+            raise RowFault(
+                block.positions[~is_sound][0],
+                self.column,
+                f"{need}, not {quoted(text) if text else 'missing'}.\nCorrect it; {remedy}.",
+            )
+        return block.with_per_row(WEIGHT, weights / unit)
 
 
 STEP = Weights

@@ -15,6 +15,7 @@ from pcatool.reading.known_formats import FOLDER, FORMATS, HDF5, ZIP, Format
 from pcatool.reading.options import Reading
 from pcatool.reading.source import Request, Source
 from pcatool.reading.streams import Stream, folder_members
+from pcatool.reading.text_lists import with_lists_read
 from pcatool.system.job import Job
 
 _SNIFF_BYTES = 4096
@@ -39,14 +40,16 @@ def open_input(
 ) -> Source:
     if os.path.isdir(path):
         known = _folder_format(path, options)
-        return _module(known, path, options, job).open_folder(path, options, job, expected)
+        source = _module(known, path, options, job).open_folder(path, options, job, expected)
+        return with_lists_read(source, options, job, expected)
     stream = Stream(path, job, eager)
     known = _format_of(stream, options)
     request = Request(stream, options, job, expected, labels_only)
     source = _module(known, stream.name, options, job).open_source(request)
     source.schema.layout.setdefault("header", source.schema.named)
     source.schema.layout["compression"] = stream.compression
-    return source._replace(request=request)
+    source = source._replace(request=request)
+    return source if labels_only else with_lists_read(source, options, job, expected)
 
 
 def _module(known: Format, name: str, options: Reading, job: Job) -> _Module:
@@ -115,7 +118,11 @@ def _folder_format(folder: str, options: Reading) -> Format:
     fitting = (k for k in of_folders if options.input_format or k.signs.fit(FOLDER, members))
     if known := next(fitting, None):
         return known
-    raise PcaError(
+    raise unknown_folder(folder)
+
+
+def unknown_folder(folder: str) -> PcaError:
+    return PcaError(
         f"{folder} is a folder, but not one of Parquet parts or a 10x folder.\n"
         "To read the tables in a folder, name them: folder/*.csv"
     )

@@ -27,13 +27,12 @@ from pcatool.reading.records import (
     records_schema,
     sampler,
     side_by_side,
-    vector_size,
     with_texts_read,
 )
 from pcatool.reading.roles import FIRST_ROWS
 from pcatool.reading.scan.numbers import DOUBTFUL, TEXT, NumberStyle
 from pcatool.reading.source import Part, Schema, Selection, Source
-from pcatool.reading.typed import rounding_of, typed_part
+from pcatool.reading.typed import rounding_of, typed_part, vector_size
 from pcatool.system.job import Job
 
 _BATCH_BYTES = SLAB_BYTES // 2
@@ -127,7 +126,9 @@ class ArrowTable(ABC):
             field = Field(name, key, False)
             if not frequency and column.name not in declared:
                 field = self._typed(field, arrow_values.stored_type(column.type))
-                field = field._replace(is_text=arrow_values.is_text(column.type))
+                field = field._replace(
+                    is_text=arrow_values.is_text(arrow_values.stored_type(column.type))
+                )
             fields.append(field)
         return self.with_texts_read(fields)
 
@@ -225,7 +226,7 @@ def _columns_of(run: Any, start: int) -> Callable[[Field], Any]:
     def column(field: Field) -> Any:
         if isinstance(field.key, RangeIndex):
             return field.key.cells(start, run.num_rows)
-        return one_array(run.column(field.key))
+        return arrow_values.without_runs(one_array(run.column(field.key)))
 
     return column
 

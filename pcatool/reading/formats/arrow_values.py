@@ -13,18 +13,31 @@ from pcatool.data.arrow_buffers import are_present
 from pcatool.data.labels import ArrowLabels
 from pcatool.data.values import Array, Values, sparse_rows
 from pcatool.errors import PcaError, Place, PlacedError, quoted
-from pcatool.reading.records import Field, ragged_list, spelt_numbers
+from pcatool.reading.records import Field, spelt_numbers
 from pcatool.reading.scan.numbers import NumberStyle
+from pcatool.reading.typed import ragged_list
 
 _SPARK_VECTOR = ["type", "size", "indices", "values"]
 _SPARK_SPARSE = 0
 
 
 def stored_type(kind: Any) -> Any:
+    """That of the values, under an extension or a run-end encoding."""
+    if types.is_run_end_encoded(kind):
+        return stored_type(kind.value_type)
     return kind.storage_type if isinstance(kind, pyarrow.BaseExtensionType) else kind
 
 
+def without_runs(array: Any) -> Any:
+    if not types.is_run_end_encoded(array.type):
+        return array
+    from pyarrow import compute
+
+    return compute.run_end_decode(array)
+
+
 def stored(array: Any) -> Any:
+    array = without_runs(array)
     return array.storage if isinstance(array, pyarrow.ExtensionArray) else array
 
 
@@ -38,7 +51,8 @@ def is_text(kind: Any) -> bool:
 
 
 def is_list(kind: Any) -> bool:
-    tests = (types.is_list, types.is_large_list, types.is_fixed_size_list, types.is_list_view)
+    views = (types.is_list_view, types.is_large_list_view)
+    tests = (types.is_list, types.is_large_list, types.is_fixed_size_list, *views)
     return any(test(kind) for test in tests)
 
 
@@ -163,7 +177,7 @@ def _spark_vectors(array: Any, field: Field) -> Values:
 def _check_sizes(sizes: Array, field: Field) -> None:
     if (odd := (sizes != field.size) & (sizes > 0)).any():
         row = int(odd.argmax())
-        raise _fault(row, field, ragged_list(int(sizes[row]), field))
+        raise _fault(row, field, ragged_list(int(sizes[row]), field.size))
 
 
 def _fault(row: int, field: Field, problem: str) -> PlacedError:

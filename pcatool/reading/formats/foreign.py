@@ -70,6 +70,11 @@ FOREIGN = (
         Signs(rb"(?s)\x89PNG|\xff\xd8\xff|GIF8[79]a|II[*+]\0|MM\0[*+]|RIFF.{4}WEBP|BM.{4}\0{4}"),
         "Save the pixels as a table, an image a row, with numpy.save.",
     ),
+    Foreign(
+        "a JCAMP-DX spectrum",
+        Signs(rb"(?is)(\xef\xbb\xbf)?\s*(##TITLE\s*=.*\n\s*)?##JCAMP[- ]?DX\s*="),
+        "Export it as CSV from the instrument's software, or read it in Python with jcamp.",
+    ),
     Foreign("a PDF document", Signs(rb"%PDF-\d"), "Copy the table to a spreadsheet or a CSV file."),
     Foreign("a Word document", Signs(ZIP, "word/.*"), "Copy the table to a spreadsheet."),
     Foreign("an Apple Numbers file", Signs(ZIP, r"Index/.*\.iwa"), "Export it as CSV or Excel."),

@@ -14,10 +14,10 @@ import orjson
 from pcatool.data.labels import Labels, TextLabels, WholeLabels
 from pcatool.data.values import Array, Values
 from pcatool.errors import PcaError, Place, PlacedError, quoted
-from pcatool.reading.records import Field, ragged_list, side_by_side, spelt_numbers
+from pcatool.reading.records import Field, side_by_side, spelt_numbers
 from pcatool.reading.scan.lines import check_text
 from pcatool.reading.scan.numbers import MISSING, NumberStyle, read_cell
-from pcatool.reading.typed import typed_labels
+from pcatool.reading.typed import ragged_list, typed_labels
 
 NUMBER_TYPES = {int, float, bool, type(None)}
 _ONE_A_LINE = "JSON Lines has one whole row on each line; jq -c '.[]' turns an array into that."
@@ -88,7 +88,7 @@ class JsonRows:
         if cell == [] or is_missing(cell, self.style):
             return [None] * field.size
         size = len(cell) if type(cell) is list else 1
-        raise PlacedError(self._place(row, field), ragged_list(size, field))
+        raise PlacedError(self._place(row, field), ragged_list(size, field.size))
 
     def _place(self, row: int, field: Field) -> Place:
         return Place(self.lines[row], quoted(field.name))

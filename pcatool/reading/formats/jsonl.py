@@ -17,7 +17,6 @@ from pcatool.reading.records import (
     Picked,
     records_schema,
     sampler,
-    vector_size,
     with_texts_read,
     without_names,
 )
@@ -25,7 +24,7 @@ from pcatool.reading.roles import FIRST_ROWS
 from pcatool.reading.scan.lines import Chunk, chunks, first_lines, narrow_to_lines, skip_lines
 from pcatool.reading.scan.numbers import NumberStyle
 from pcatool.reading.source import Part, Request, Selection, Source
-from pcatool.reading.typed import typed_part
+from pcatool.reading.typed import typed_part, vector_size
 
 _SAMPLE_BYTES = 1 << 20
 # With its key, a cell is about this long. Chunks are sized by their cells.

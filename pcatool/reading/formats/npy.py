@@ -32,7 +32,9 @@ def open_source(request: Request) -> Source:
     def read(start: int, stop: int) -> Array:
         if not is_by_column:
             return _read_at(file, [offset + start * columns * size], (stop - start, columns), dtype)
-        offsets = [offset + (column * rows + start) * size for column in range(columns)]
+        # A row's cells go with the last index fastest, however they are stored.
+        stored = np.arange(columns).reshape(shape[1:], order="F").ravel().tolist()
+        offsets = [offset + (column * rows + start) * size for column in stored]
         return _read_at(file, offsets, (columns, stop - start), dtype).T
 
     def parts(selection: Selection, span: range | None) -> Iterator[Part]:
@@ -66,11 +68,12 @@ def read_header(file: IO[bytes], name: str, size: int) -> tuple[tuple[int, ...],
 
 
 def table_shape(shape: tuple[int, ...], dtype: Any, name: str) -> tuple[int, int]:
+    """An array has a row for each index of its first dimension."""
     if dtype.kind not in "biuf":
         raise PcaError(f"{name} holds {dtype}, not real numbers.\nSave it with astype(float).")
-    if len(shape) not in (1, 2) or not all(shape):
+    if not shape or not all(shape):
         raise PcaError(f"{name} has the shape {shape}; a table has rows and columns.")
-    return shape[0], shape[1] if len(shape) == 2 else 1
+    return shape[0], math.prod(shape[1:])
 
 
 def _read_at(file: IO[bytes], offsets: list[int], shape: tuple[int, int], dtype: Any) -> Array:

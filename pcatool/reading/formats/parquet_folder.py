@@ -16,8 +16,11 @@ from pcatool.data.labels import TextLabels
 from pcatool.data.table import Heading
 from pcatool.data.texts import naturally
 from pcatool.errors import PcaError, listed
+from pcatool.reading.formats import unknown_folder
+from pcatool.reading.formats.archive import NOTE_BYTES, is_note
 from pcatool.reading.formats.parquet import ParquetTable
 from pcatool.reading.formats.row_groups import File
+from pcatool.reading.known_formats import PARQUET
 from pcatool.reading.options import Reading
 from pcatool.reading.records import Field
 from pcatool.reading.source import Request, Source
@@ -26,17 +29,20 @@ from pcatool.reading.typed import typed_labels
 from pcatool.system.job import Job
 
 _NULL_KEY = "__HIVE_DEFAULT_PARTITION__"
-# Hive gives its parts no extension.
-_PART = re.compile(r"(?i).*\.(parquet|parq|pq)|[^.]*\d[^.]*")
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 def open_folder(folder: str, options: Reading, job: Job, expected: Heading | None) -> Source:
-    found = list(_parts(folder, {}))
+    members = [(path, keys, _head(path)) for path, keys in _files(folder, {})]
+    found = [(path, keys) for path, keys, head in members if re.match(PARQUET, head)]
     if not found:
-        raise PcaError(
-            f"{folder} holds no Parquet files.\nTo read other tables in it, name them: folder/*.csv"
-        )
+        raise unknown_folder(folder)
+    for path, _, head in members:
+        if not (re.match(PARQUET, head) or _is_marker(path, head) or is_note(path, head)):
+            raise PcaError(
+                f"{path} stands among Parquet parts, but is not one.\n"
+                "If it is damaged, write it again; else move it, or name the files to read."
+            )
     files = [File(path, partial(pyarrow.OSFile, path)) for path, _ in found]
     keys = list(dict.fromkeys(key for _, of_part in found for key in of_part))
     cells = {key: _key_cells([of_part.get(key) for _, of_part in found]) for key in keys}
@@ -55,16 +61,29 @@ def open_folder(folder: str, options: Reading, job: Job, expected: Heading | Non
     return source._replace(request=Request(Stream(files[0].name, job), options, job, expected))
 
 
-def _parts(folder: str, keys: dict[str, str]) -> Iterator[tuple[str, dict[str, str]]]:
-    """Each part with the keys of its folders. Names that start with _ or . are not data."""
+def _files(folder: str, keys: dict[str, str]) -> Iterator[tuple[str, dict[str, str]]]:
+    """Each file with the keys of its folders. Names that start with _ or . are not data."""
     for name in sorted(folder_members(folder), key=naturally):
         path, (key, is_keyed, value) = os.path.join(folder, name), name.partition("=")
         if name.startswith(".") or (name.startswith("_") and not is_keyed):
             continue
         if os.path.isdir(path):
-            yield from _parts(path, {**keys, unquote(key): unquote(value)} if is_keyed else keys)
-        elif _PART.fullmatch(name):
+            yield from _files(path, {**keys, unquote(key): unquote(value)} if is_keyed else keys)
+        else:
             yield path, keys
+
+
+def _head(path: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read(NOTE_BYTES)
+    except OSError as error:
+        raise PcaError(f"cannot read {path}: {error.strerror}.") from None
+
+
+def _is_marker(path: str, head: bytes) -> bool:
+    """Object stores mark folders with empty files. An empty part is one that was never written."""
+    return not head and ".parquet" not in os.path.basename(path).lower()
 
 
 def _key_cells(values: Sequence[str | None]) -> Any:

@@ -26,7 +26,13 @@ from pcatool.reading.typed import typed_part
 _LABELS = ("FID", "IID")
 _MAGIC_BYTES, _BY_VARIANT = 3, b"\x01"
 _RUN_BYTES = 2 << 20
-_FIELDS = 6
+# The fields that are read, and where they stand in a file of at least so many. PLINK 2 also takes
+# a .bim without centimorgans, and a header line that names the fields.
+_FAM = {6: {"FID": 0, "IID": 1}}
+_BIM = {
+    6: {"CHROM": 0, "ID": 1, "POS": 3, "ALT": 4, "REF": 5},
+    5: {"CHROM": 0, "ID": 1, "POS": 2, "ALT": 3, "REF": 4},
+}
 _UNKNOWN_ALLELES = ("0", ".")
 _NOT_AUTOSOMES = {
     f"{prefix}{name}" for prefix in ("", "chr") for name in ("X", "Y", "XY", "MT", "M")
@@ -41,8 +47,8 @@ def open_source(request: Request) -> Source:
             f"{stream.name} is an old .bed, stored by sample.\n"
             "Write it again with `plink --bfile NAME --make-bed`."
         )
-    families, samples = _fields(stream.beside(".fam"), request)[:2]
-    chromosomes, ids, _, places, firsts, seconds = _fields(stream.beside(".bim"), request)
+    families, samples = _fields(stream.beside(".fam"), request, _FAM)
+    chromosomes, ids, places, firsts, seconds = _fields(stream.beside(".bim"), request, _BIM)
     limits.check_columns(stream.name, len(ids), job)
     file, line = stream.as_file(), -(-len(samples) // two_bits.CALLS_PER_BYTE)
     size, needed = os.fstat(file.fileno()).st_size, _MAGIC_BYTES + line * len(ids)
@@ -107,23 +113,34 @@ def open_source(request: Request) -> Source:
     return Source(stream.name, schema, parts, whole=whole)
 
 
-def _fields(path: str, request: Request) -> list[list[str]]:
-    """The six columns of a .bim or .fam."""
+def _fields(path: str, request: Request, layouts: dict[int, dict[str, int]]) -> list[list[str]]:
+    """The columns of a .bim or .fam that `layouts` name."""
     stream = Stream(path, request.job)
     stream.decode_from(request.options.encoding)
-    raw = b"".join(iter(partial(stream.read, 1 << 24), b""))
+    text = b"".join(iter(partial(stream.read, 1 << 24), b"")).decode(errors="replace")
     stream.finish()
-    cells, lines = raw.decode(errors="replace").split(), raw.splitlines()
-    if not cells or len(cells) != _FIELDS * sum(map(bool, map(bytes.strip, lines))):
-        odd = (
-            number for number, line in enumerate(lines, 1) if len(line.split()) not in (0, _FIELDS)
-        )
-        raise PlacedError(
-            Place(next(odd, 1), file=path),
-            f"the line should have {_FIELDS} fields.\n"
-            "Write the fileset again with `plink2 --make-bed`.",
-        )
-    return [cells[field::_FIELDS] for field in range(_FIELDS)]
+    lines = text.splitlines()
+    start = next((at for at, line in enumerate(lines) if line.strip()[:1] not in "#"), len(lines))
+    header = lines[start - 1].lstrip("#").split() if start else []
+    width = len(lines[start].split()) if start < len(lines) else 0
+    least = max((count for count in layouts if count <= width), default=max(layouts))
+    places = layouts[least]
+    if places.keys() - {"FID"} <= set(header):
+        least, places = len(header), {n: header.index(n) if n in header else -1 for n in places}
+    cells = " ".join(lines[start:]).split()
+    if width < least or len(cells) != width * sum(map(bool, map(str.strip, lines[start:]))):
+        rows = [line.split() for line in lines[start:]]
+        short = (at for at, row in enumerate(rows) if 0 < len(row) < least)
+        if (faulty := next(short, None if cells else 0)) is not None:
+            raise PlacedError(
+                Place(start + faulty + 1, file=path),
+                f"the line should have {least} fields.\n"
+                "Write the fileset again with `plink2 --make-bed`.",
+            )
+        cells, width = [cell for row in rows for cell in row[:least]], least
+    return [
+        cells[at::width] if at >= 0 else ["0"] * (len(cells) // width) for at in places.values()
+    ]
 
 
 def _names(ids: list[str], *details: list[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 import pyarrow
 
 from pcatool.data.labels import Labels, TextLabels
+from pcatool.data.values import Array
 from pcatool.errors import PcaError
 from pcatool.reading.formats.arrow_table import ArrowTable, Batch, cut_batches
 from pcatool.reading.formats.extras import import_extra
@@ -20,6 +22,28 @@ from pcatool.reading.typed import rounding_of, typed_labels
 
 # pyreadstat gives each cell as a Python object.
 _CELL_BYTES = 64
+
+
+# What the numbers of each kind of date count. Stata's start in 1960, and SPSS's in 1582.
+_DATE_FORMATS = {
+    r"%-?t[cC]": "milliseconds",
+    r"%-?t?d": "days",
+    r"%-?tm": "months",
+    r"%-?tq": "quarters",
+    r"%-?tw": "weeks",
+    r"%-?th": "halves",
+    r"DATETIME|YMDHMS": "seconds",
+    r"[AEJS]?DATE|MOYR|QYR|WKYR": "days in seconds",
+    r"%-?t[yb]|[DM]?TIME|WKDAY|MONTH": "as stored",
+}
+_CLOCKS = {
+    "milliseconds": ("1960-01-01", "ms", "ms"),
+    "days": ("1960-01-01", "D", "D"),
+    "months": ("1960-01", "M", "M"),
+    "seconds": ("1582-10-14", "s", "s"),
+    "days in seconds": ("1582-10-14", "s", "D"),
+}
+_PERIODS = {"quarters": (4, "{}Q{}"), "weeks": (52, "{}W{:02}"), "halves": (2, "{}H{}")}
 
 
 class _Survey(ArrowTable):
@@ -62,7 +86,7 @@ class _Survey(ArrowTable):
             stored = self.notes.readstat_variable_types[name]
             rounding = rounding_of(np.dtype(np.float32 if stored == "float" else np.float64))
             is_text = stored == "string"
-            is_numeric = not is_text and _are_numbers(cells)
+            is_numeric = not (is_text or self._date_unit(name)) and _are_numbers(cells)
             fields.append(Field(name, name, is_numeric, 0, rounding, is_text=is_text))
         return self.with_texts_read(fields)
 
@@ -96,7 +120,14 @@ class _Survey(ArrowTable):
         if not _are_numbers(cells):
             return pyarrow.array(cells)
         values = np.array(cells, np.float64)
+        if unit := self._date_unit(field.key):
+            return _dates(values, unit)
         return typed_labels(values, np.isnan(values)).as_arrow()
+
+    def _date_unit(self, name: str) -> str | None:
+        """By the declared format, as pyreadstat converts only the commonest ones."""
+        declared = self.notes.original_variable_types.get(name) or ""
+        return next((u for form, u in _DATE_FORMATS.items() if re.match(form, declared)), None)
 
     def labels(self, array: Any, field: Field) -> Labels:
         """SPSS stores its ids and codes as floats, like every number."""
@@ -106,8 +137,26 @@ class _Survey(ArrowTable):
         return super().labels(array, field)
 
 
+def _dates(values: Array, unit: str) -> Any:
+    """As ISO text, or as periods such as 2031Q2."""
+    are_null = ~(abs(values) < 1e15)
+    if are_null.all():
+        return pyarrow.nulls(len(values))
+    counts = np.where(are_null, 0, values).astype(np.int64)
+    if unit in _CLOCKS:
+        origin, step, shown = _CLOCKS[unit]
+        moments = np.datetime64(origin) + counts.astype(f"m8[{step}]")
+        texts = moments.astype(f"M8[{shown}]").astype(str).tolist()
+    elif unit in _PERIODS:
+        per_year, form = _PERIODS[unit]
+        texts = [form.format(1960 + n // per_year, n % per_year + 1) for n in counts.tolist()]
+    else:
+        texts = list(map(str, counts.tolist()))
+    return typed_labels(TextLabels.of_texts(texts), are_null).as_arrow()
+
+
 def _are_numbers(cells: list[Any]) -> bool:
-    """As against dates and times."""
+    """As against the dates and times that pyreadstat has converted."""
     return isinstance(next((cell for cell in cells if cell is not None), 0), int | float)
 
 

@@ -13,6 +13,9 @@ from pcatool.reading.options import WHITESPACE
 from pcatool.reading.scan.lines import CR, LF, QUOTE, SPACE, TAB, Chunk, end_of_line, line_ends
 
 _USUAL_PADDING = 16
+# A row of nothing else holds no cell, whichever of them is the file's delimiter.
+_SEPARATORS = ',;|\t "'
+_IS_SEPARATOR = np.isin(np.arange(256), list(_SEPARATORS.encode()))
 
 
 class Spans(NamedTuple):
@@ -134,6 +137,18 @@ class Cells(NamedTuple):
         edges = zip(starts.tolist(), ends.tolist(), strict=True)
         return [self.chunk.raw[start:end].decode(errors="ignore") for start, end in edges]
 
+    def are_filled(self, inner: Spans) -> Array:
+        """Which cells hold anything. `inner` are their spans without padding."""
+        filled: Array = inner.starts < inner.ends
+        is_solid = filled & ~_IS_SEPARATOR[gather(inner.data, inner.ends - 1)]
+        if (filled != is_solid).any():
+            may_be_blank = (self.per_row(is_solid) == 0) & (self.per_row(filled) > 0)
+            for row in np.flatnonzero(may_be_blank).tolist():
+                text = self.text(row, len(self.chunk.raw))
+                if not text.strip(_SEPARATORS) and text.strip(' "'):
+                    filled[self.bounds[row] : self.bounds[row + 1]] = False
+        return filled
+
     def per_row(self, flags: Array) -> Array:
         """How many cells of each row are flagged."""
         return np.diff(np.append(0, np.cumsum(flags))[self.bounds])
@@ -203,7 +218,7 @@ def fit_rows(cells: Cells, width: int, delimiter: str) -> Grid:
             return Grid(grid, np.arange(cells.rows), np.empty(0, np.intp))
     # In a table of one column, "" is how a missing cell differs from a blank line.
     inner = cells.spans.unpadded() if width == 1 else cells.spans.trimmed()
-    filled = inner.starts < inner.ends
+    filled = cells.are_filled(inner)
     within = np.arange(len(starts)) - np.repeat(cells.bounds[:-1], widths) < width
     counts = cells.per_row(filled)
     fits = (counts > 0) & (widths >= width) & (cells.per_row(filled & ~within) == 0)
@@ -217,12 +232,17 @@ def fit_rows(cells: Cells, width: int, delimiter: str) -> Grid:
 
 
 def _may_have_blank_rows(grid: Spans) -> bool:
-    """Only padding or a quote can end a cell that is not filled, unless it has no bytes at all."""
+    """A cell that is not filled has no bytes, or ends in padding, a quote or a separator."""
+
+    def may_be_empty(spans: Spans) -> Array:
+        return np.asarray(
+            _IS_SEPARATOR[gather(spans.data, spans.ends - 1)] | (spans.starts == spans.ends)
+        )
+
     width, suspects = grid.starts.shape[1], np.arange(len(grid.starts))
     for quarter in (4, 2, 3, 1, 0):
-        _, starts, ends = grid.at((suspects, (width - 1) * quarter // 4))
-        suspects = suspects[(gather(grid.data, ends - 1) <= QUOTE) | (starts == ends)]
+        suspects = suspects[may_be_empty(grid.at((suspects, (width - 1) * quarter // 4)))]
         if not len(suspects):
             return False
-    probes = grid.at((suspects[:, None], [0, width // 2, width - 1]))
-    return not probes.flat().are_filled().reshape(-1, 3).any(axis=1).all()
+    probes = grid.at((suspects[:, None], [0, width // 2, width - 1])).flat().trimmed()
+    return bool(may_be_empty(probes).reshape(-1, 3).all(axis=1).any())

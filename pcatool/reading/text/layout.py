@@ -13,6 +13,7 @@ from pcatool.errors import PcaError, PlacedError
 from pcatool.reading import limits
 from pcatool.reading.findings import Passed
 from pcatool.reading.options import WHITESPACE, parse_delimiter
+from pcatool.reading.roles import FIRST_ROWS
 from pcatool.reading.scan.cells import find_cells
 from pcatool.reading.scan.lines import LF, check_text, line_ends, whole_rows
 from pcatool.reading.scan.numbers import MISSING, TEXT, NumberStyle
@@ -29,6 +30,7 @@ from pcatool.reading.text.decimal_mark import unsure_points
 from pcatool.reading.text.delimiter import choose_delimiter
 from pcatool.reading.text.parsed import Parsed
 from pcatool.reading.text.top import Top, find_top
+from pcatool.reading.text_lists import list_size
 from pcatool.reading.words import is_stray_mark
 
 _OPENING_BYTES, _OPENING_ROWS = 128 << 10, 6
@@ -151,6 +153,9 @@ def _layout(lines: Lines, has_comments: bool, top: Top, request: Request) -> Lay
     return Layout(
         schema._replace(
             mixed=[i for i in labels if may_be_measured(parsed.kinds[body, i], texts[i])],
+            text_lists={
+                i: size for i in labels if (size := list_size(sorted(texts[i])[:FIRST_ROWS]))
+            },
             has_rows=bool((lines.types[top.body :] > COMMENT).any()),
         ),
         parsed.delimiter,

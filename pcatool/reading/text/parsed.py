@@ -20,7 +20,7 @@ class Parsed:
         values, self.flat_kinds = read_numbers(cells.spans, style)
         self.flat_values = values.astype(np.float64)
         self.trimmed = cells.spans.trimmed()
-        self.flat_filled = self.trimmed.starts < self.trimmed.ends
+        self.flat_filled = cells.are_filled(self.trimmed)
         self.widths = np.diff(cells.bounds)
         self.filled_counts = cells.per_row(self.flat_filled)
         self.number_counts = cells.per_row(self.flat_kinds <= DOUBTFUL)

@@ -91,15 +91,16 @@ class RowReader:
 
     def _part(self, cells: Cells, lines: Lines | None = None) -> Part:
         grid, fitting, ragged = fit_rows(cells, self.layout.width, self.layout.delimiter)
-        passed = Passed()
+        passed, blank = Passed(), _rows_of_separators(cells, fitting, ragged)
         if self.layout.has_comments and (is_hashed := hashed_rows(cells)).any():
             lines = lines or self._lines(cells)
             passed = Passed.of(cells, np.flatnonzero(lines.types == COMMENT), lines.has_numbers)
             grid, fitting = grid.at(~is_hashed[fitting]), fitting[~is_hashed[fitting]]
             ragged = ragged[~is_hashed[ragged]]
         self.checks.refuse_damage(cells, ragged)
+        blank_rows = np.searchsorted(fitting, blank).tolist()
         if not len(fitting):
-            return Part(None, cells.lines, findings=Findings(passed))
+            return Part(None, cells.lines, findings=Findings(passed, blank_rows=blank_rows))
         rows = self._convert(cells, grid, fitting)
         word_rows: list[tuple[str, Sequence[str]]] = []
         if self.is_turned and rows.kinds.max(initial=NUMBER) == TEXT:
@@ -107,7 +108,8 @@ class RowReader:
         if not len(rows.rows):
             return Part(None, cells.lines, findings=Findings(passed, word_rows=word_rows))
         block, found = self._block(rows)
-        return Part(block, cells.lines, findings=found._replace(passed=passed, word_rows=word_rows))
+        found = found._replace(passed=passed, word_rows=word_rows, blank_rows=blank_rows)
+        return Part(block, cells.lines, findings=found)
 
     def _convert(self, cells: Cells, grid: Spans, fitting: Array) -> Rows:
         starts, ends = (pick_columns(edges, self._columns).ravel() for edges in grid[1:])
@@ -150,6 +152,16 @@ class RowReader:
         )
         labels = tuple(rows.grid.at((slice(None), column)).labels() for column in self.labels)
         return Block(values, labels), found
+
+
+def _rows_of_separators(cells: Cells, fitting: Array, ragged: Array) -> Array:
+    """The blank rows that a spreadsheet wrote, as against empty lines. They may be respondents."""
+    if len(fitting) == cells.rows:
+        return fitting[:0]
+    is_blank = np.diff(cells.bounds) > 0
+    is_blank[fitting] = is_blank[ragged] = False
+    rows = np.flatnonzero(is_blank)
+    return np.compress([bool(text.strip(" ")) for text in cells.texts(rows)], rows)
 
 
 def _anchors(rows: Rows, edges: Sequence[Edge]) -> Array:

@@ -9,12 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pcatool.errors import Place, PlacedError, counted
+from pcatool.reading.label_names import are_years
 from pcatool.reading.options import WHITESPACE
 from pcatool.reading.scan.numbers import TEXT
 from pcatool.reading.source import Request
 from pcatool.reading.text.classify import BARE, BLANK, COMMENT, DAMAGED, NAMES, PROSE, ROW, Lines
 from pcatool.reading.text.names import Aligned, aligned, has_names, joined, merit
-from pcatool.reading.text.numeric_header import judge_numbers, numbers_columns
+from pcatool.reading.text.numeric_header import judge_numbers
+from pcatool.reading.text_lists import list_size
 from pcatool.reading.words import is_flagged_number, is_stray_mark, says
 
 _LINES_SEARCHED = 200
@@ -53,8 +55,10 @@ class _Grammar:
             return self._without_header()
         candidates = list(self.fitting.values())
         if known := next(filter(self._is_expected, candidates), None):
-            return Top(self._body_below(known), [known.row], known.cells)
+            return Top(self._body_below(self._last_known(known)), [known.row], known.cells)
         if not self.lines.numeric.any():
+            if not self.options.header and any(list_size([c]) for c in candidates[-1].cells):
+                return self._without_header()
             return self._with_header(candidates[-1])
         worded = filter(partial(has_names, self.lines), candidates)
         best = max(worded, key=partial(merit, self.lines), default=None)
@@ -63,12 +67,19 @@ class _Grammar:
         numbers = next(
             c for c in candidates[-2:] if self.types[c.row] == DAMAGED or c.row == self.first
         )
-        is_header = judge_numbers(self.lines, numbers, is_named)
+        if is_named:
+            is_header: bool | None = self._is_under(numbers, best)
+        else:
+            is_header = judge_numbers(self.lines, numbers, None)
         if is_header:
-            are_names = numbers.are_distinct and not (is_named and numbers_columns(numbers))
-            return self._with_header(best if best and not are_names else numbers, numbers)
-        if best or self.options.header:
-            return self._with_header(best or numbers)
+            # Years under names are the better names. Other numbers are settings, such as an axis.
+            are_names = numbers.are_distinct and (not is_named or are_years(numbers.values))
+            main = best if best and not are_names else numbers
+            return self._with_header(main, self._last_of_header(numbers))
+        if best:
+            return self._with_header(best)
+        if self.options.header:
+            return self._with_header(numbers, self._last_of_header(numbers))
         if is_header is None and not self.expected:
             raise PlacedError(
                 Place(self.parsed.cells.line(numbers.row)),
@@ -76,6 +87,36 @@ class _Grammar:
                 "Say which with --header or --no-header.",
             )
         return self._without_header()
+
+    def _last_known(self, known: Aligned) -> Aligned:
+        """A model knows the names, but lines of numbers may still stand under them."""
+        first = self.fitting.get(self.first)
+        if known.row == self.first:
+            return self._last_of_header(known)
+        return self._last_of_header(first) if first and self._is_under(first, known) else known
+
+    def _is_under(self, line: Aligned, names: Aligned | None) -> bool:
+        """Whether a line of numbers under the `names` belongs to the header too."""
+        is_header = judge_numbers(self.lines, line, names)
+        if is_header is None and self.options.header is None and not self.expected:
+            number = self.parsed.cells.line(line.row)
+            raise PlacedError(
+                Place(number),
+                "these numbers may be part of the header, or a row of data.\n"
+                f"If they are data, give --header. If not, give --skip "
+                f"{self.options.skip + number - 1} --header, which makes them the names.",
+            )
+        return bool(is_header)
+
+    def _last_of_header(self, numbers: Aligned) -> Aligned:
+        """More lines of numbers may follow the first, as a spectrum's second axis does."""
+        while numbers.row + 1 < len(self.types) and self.types[numbers.row + 1] == ROW:
+            following = aligned(self.lines, numbers.row + 1)
+            if not following or not self._is_under(following, numbers):
+                break
+            self._look_above(following.row, (*self.above, numbers.row)[0])
+            numbers = following
+        return numbers
 
     def _first_row(self) -> int:
         """Settings such as "Gain,2.5" do not count, if names or a break part them from the rest."""

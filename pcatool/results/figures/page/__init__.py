@@ -35,6 +35,7 @@ def report(fit: Fit, drawing: Drawing, written: Sequence[str]) -> bytes:
     data = page_data(subject, figures, blamed)
     opening = [markup.paragraph(summary_line(fit))]
     opening += [markup.paragraph(provenance.bare(text), "warning") for text in fit.job.warnings]
+    opening += [markup.paragraph(provenance.bare(text), "note") for text in fit.job.notes]
     here = files(__package__)
     text = Template((here / "page.html").read_text("utf-8")).substitute(
         title=escape(printable(drawing.title or f"{fit.method.title} of {provenance.inputs()}")),
