@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -26,7 +26,7 @@ from pcatool.preparing.scaling_rules import CENTER, DDOF, SCALE, SCALE_BY, fit_s
 from pcatool.preparing.squaring import measure_and_square
 from pcatool.preparing.step import Draft, Step
 from pcatool.preparing.steps.categorical import CATEGORICAL, scaling_numbers
-from pcatool.preparing.steps.missing import MISSING
+from pcatool.preparing.steps.missing import ESTIMATING, MISSING
 from pcatool.reading.columns import Columns
 from pcatool.reading.load import Inputs, load_table
 from pcatool.reading.options import Reading
@@ -66,12 +66,12 @@ class Pipeline:
         inputs = self.inputs._replace(wishes=label_wishes(self.given))
         return self._placing_faults(load_table(inputs, self.job))
 
-    def prepare(self, table: Table) -> PreparedTable:
+    def prepare(self, table: Table, private: Collection[type[Step]] = ()) -> PreparedTable:
         implied = dict(table.layout["defaults"])
         if self.given[SCALE]:
             implied.pop(SCALE_BY.name, None)
         given = self.given.with_defaults(implied)
-        prepared = fit_recipe(table, given, self._learn_gaps, self._measuring(given))
+        prepared = fit_recipe(table, given, self._learn_gaps, self._measuring(given), private)
         if not self.fitting.robust:
             warn_of_a_row(prepared)
         if self.fitting.choose == "cv":
@@ -85,7 +85,7 @@ class Pipeline:
         recipe = with_policy(model, self.given[MISSING])
         streamed = streamed and all(step.can_stream for step in recipe.steps)
         # Only once files are read is it known whether their rows need the label `row`.
-        if any(step.drops_empty_rows for step in recipe.steps) and not self.job.is_live:
+        if recipe.missing_policy in ESTIMATING and not self.job.is_live:
             streamed = streamed and any(at >= 0 for at in recipe.heading_out.label_positions)
         table = load_new_rows(recipe, self.inputs, self.job, streamed)
         return recipe.over(self._placing_faults(table))
@@ -118,7 +118,9 @@ class Pipeline:
             "and not of the new rows"
         )
         method = method._replace(name=model.method, prefix=model.prefix)
-        return LinearFit(method=method, backend="model", prepared=prepared, model=model)
+        return LinearFit(
+            method=method, backend="model", is_saved_model=True, prepared=prepared, model=model
+        )
 
     def _measuring(self, given: Given) -> Measuring:
         """With the cross-product in the same pass, if the fit is going to ask for it."""

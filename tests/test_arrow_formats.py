@@ -21,8 +21,8 @@ from pcatool.data.block import stack_blocks
 from pcatool.data.values import to_dense
 from pcatool.errors import PcaError
 from pcatool.reading.columns import Columns
-from pcatool.reading.formats import open_input
 from pcatool.reading.load import Inputs, load_table
+from pcatool.reading.opening import open_input
 from pcatool.reading.options import Reading
 from pcatool.reading.source import Selection
 from pcatool.system.job import Job

@@ -13,7 +13,7 @@ from helpers import Read, lapack, write
 
 from pcatool.data.block import stack_blocks
 from pcatool.reading.formats import anndata as reader
-from pcatool.reading.formats import open_input, sparse
+from pcatool.reading.opening import open_input, sparse
 from pcatool.reading.options import Reading
 from pcatool.reading.source import Selection
 from pcatool.system.job import Job

@@ -15,7 +15,7 @@ import pytest
 from helpers import Listener, Read, correlated, write, write_table
 
 from pcatool.errors import PcaError
-from pcatool.reading.known_formats import FORMATS
+from pcatool.reading.formats import FORMATS
 from pcatool.reading.streams import Stream
 
 if sys.version_info >= (3, 14):

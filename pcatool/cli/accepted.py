@@ -12,7 +12,7 @@ from pcatool.preparing.steps.missing import MISSING
 from pcatool.reading.columns import Columns
 from pcatool.reading.options import Reading
 from pcatool.results.figures.options import Drawing
-from pcatool.results.options import SideFiles, SideTables
+from pcatool.results.options import SideFiles, table_options
 from pcatool.system.resources import Resources
 from pcatool.writing.files import split_extensions
 from pcatool.writing.options import Writing
@@ -40,7 +40,7 @@ SECTIONS = {
     "Preparing": list(PREPARING_OPTIONS),
     "Fitting": list(PRINCIPAL_OPTIONS),
     "Writing": Writing.declared(),
-    "More results": [*SideTables.declared(), *SideFiles.declared()],
+    "More results": [*table_options(), *SideFiles.declared()],
     "Figures": Drawing.declared(),
     "Resources": Resources.declared(),
 }
@@ -61,13 +61,13 @@ ANY_FIT = [
     *ANY_INPUT,
     *PREPARING_OPTIONS,
     *Writing.declared(),
-    *SideTables.declared("completed"),
+    *table_options("completed"),
     *SideFiles.declared("report", "plot", "out_dir"),
     *Drawing.declared(),
 ]
 LINEAR_FIT = [
     *ANY_FIT,
-    *SideTables.declared("basis", "loadings", "reconstruction"),
+    *table_options("basis", "loadings", "reconstruction"),
     *SideFiles.declared("save_model"),
 ]
 PCA_FIT = [*LINEAR_FIT, *PRINCIPAL_OPTIONS]

@@ -17,7 +17,7 @@ from pcatool.pipeline import Pipeline
 from pcatool.preparing.cautions import warn_of_blank_rows
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.reading.columns import Columns
-from pcatool.reading.known_formats import files_beside
+from pcatool.reading.formats import files_beside
 from pcatool.reading.streams import STANDARD_INPUT
 from pcatool.results.delivery import Delivery, Main
 from pcatool.results.destinations import Destinations

@@ -12,8 +12,8 @@ from pcatool.data.block import Block
 from pcatool.data.store.local import LocalStore
 from pcatool.data.table import Heading
 from pcatool.errors import PcaError
-from pcatool.reading.formats import open_input
 from pcatool.reading.matching import selected_parts
+from pcatool.reading.opening import open_input
 from pcatool.reading.options import Reading
 from pcatool.reading.source import Part, Selection
 from pcatool.reading.streams import changed_input

@@ -3,16 +3,26 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pcatool.data.store import Store
 from pcatool.data.values import Array
 from pcatool.errors import Place
 
+PERCENT_SIGN = "percent"  # "%" for a feature whose numbers were written with one, else empty
+ALLELES = "alleles"  # of a variant, such as A/G, with the counted one first
+
+
+class Notation(NamedTuple):
+    """What a file says of all its numbers. New rows must be read the same way."""
+
+    decimal: str | None = None  # the mark, if the input was text that showed one
+    first_index: int | None = None  # of svmlight input, which counts from 0 or from 1
+
 
 class Heading(NamedTuple):
-    """The names of a table's columns, and where each stood in the input."""
+    """A table's columns: their names, where each stood in the input, and what is known of them."""
 
     features: Sequence[str]
     feature_positions: Sequence[int]
@@ -22,17 +32,33 @@ class Heading(NamedTuple):
     named: bool = False
     excluded: Sequence[str] = ()
     na: Sequence[str] = ()
-    first_index: int | None = None  # of svmlight input, which counts from 0 or from 1
-    # How the numbers were written, where the input was text. New rows must be read the same way.
-    decimal: str | None = None
-    percent: Sequence[str] | None = None  # the features that had %
-    alleles: Sequence[str] = ()  # of genotypes, by position: such as A/G, the counted one first
+    # What the file says of the features, as labels do of the rows: by name, a text for each.
+    annotations: Mapping[str, Sequence[str]] = {}
+    notation: Notation = Notation()
 
     def with_features(self, kept: Array) -> Heading:
         positions = kept.tolist()
         return self._replace(
             features=[self.features[i] for i in positions],
             feature_positions=[self.feature_positions[i] for i in positions],
+            annotations={n: [texts[i] for i in positions] for n, texts in self.annotations.items()},
+        )
+
+    def with_more_features(self, names: Sequence[str]) -> Heading:
+        """They stand after the input's columns, and their annotations are empty."""
+        return self._replace(
+            features=[*self.features, *names],
+            feature_positions=[
+                *self.feature_positions,
+                *range(self.width, self.width + len(names)),
+            ],
+            annotations={n: [*texts, *[""] * len(names)] for n, texts in self.annotations.items()},
+        )
+
+    def with_features_of(self, other: Heading, positions: Sequence[int]) -> Heading:
+        """With a model's features in the place of its own. An absent one has the position -1."""
+        return self._replace(
+            features=other.features, feature_positions=positions, annotations=other.annotations
         )
 
     def with_labels(self, names: Sequence[str], position: int) -> Heading:

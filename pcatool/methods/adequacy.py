@@ -14,7 +14,6 @@ from pcatool.methods.distributions import chi_square_tail, shown_p_value
 from pcatool.methods.fit import Section
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.preparing.scaling_rules import SCALE
-from pcatool.preparing.steps.categorical import Categorical
 from pcatool.solvers.decompose import matrix_of
 
 MOST_FEATURES = 1000
@@ -126,7 +125,7 @@ def scaled_correlations(prepared: PreparedTable) -> Correlations | None:
     spread = prepared.scaling.prepared_spread[prepared.scaling.varies]
     is_scaled = prepared.given[SCALE] or np.allclose(spread, 1, rtol=0, atol=1e-9)
     # The levels of a category always depend on each other.
-    is_scaled &= not any(isinstance(step, Categorical) for step in prepared.recipe.steps)
+    is_scaled &= not prepared.recipe.categories
     is_suited = is_scaled and prepared.recipe.is_centred and 2 <= len(spread) <= MOST_FEATURES
     return Correlations(prepared) if is_suited else None
 

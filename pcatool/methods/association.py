@@ -15,7 +15,6 @@ from pcatool.data.values import Array
 from pcatool.methods.distributions import beta_tail, shown_p_value
 from pcatool.methods.fit import Fit, LinearFit, Section
 from pcatool.methods.label_sums import (
-    MOST_LEVELS,
     LabelSums,
     Numbers,
     Sums,
@@ -24,10 +23,10 @@ from pcatool.methods.label_sums import (
     row_terms,
 )
 from pcatool.methods.tables import NamedTable, small_table
+from pcatool.preparing.levels import MOST_LEVELS
 from pcatool.preparing.scaling_rules import FREQUENCIES
-from pcatool.preparing.steps.weights import Weights
 from pcatool.reading.roles import is_named_as_label
-from pcatool.reading.scan.numbers import MISSING_MARKS, NumberStyle
+from pcatool.reading.scan.numbers import NumberStyle
 from pcatool.reading.words import says
 
 IDENTIFIER = "identifies the rows"
@@ -71,7 +70,9 @@ class Associations(NamedTuple):
             "r is a correlation; R2 is the share of a component that lies between the levels.",
             f"The p-values are not adjusted for the number of tests, which is {len(tests):,}.",
         ]
-        return Section("Strongest associations", header, rows, ("", "", ".3f", ".2g"), remarks)
+        return Section(
+            "Strongest associations", header, rows, ("", "", ".3f", ".2g"), remarks, "Scores"
+        )
 
 
 def association_section(fit: Fit) -> Section | None:
@@ -83,7 +84,7 @@ def association_section(fit: Fit) -> Section | None:
 def associate(fit: Fit, most: int | None = None) -> Associations:
     """Of every label with the first `most` components, in one pass."""
     heading = fit.prepared.table.heading
-    used = [step.column for step in fit.prepared.recipe.steps if isinstance(step, Weights)]
+    used = [name for step in fit.prepared.recipe.steps for name in step.used_labels()]
     labels = [index for index, name in enumerate(heading.labels) if name not in used]
     associations = Associations([], [])
     if not labels:
@@ -91,7 +92,7 @@ def associate(fit: Fit, most: int | None = None) -> Associations:
     axes = _axes_of(fit, most)
     for index, sums in zip(labels, _gather(fit, labels, axes), strict=True):
         name = heading.labels[index]
-        related = _relate(name, sums, axes, heading.na)
+        related = _relate(name, sums, axes)
         if isinstance(related, str):
             associations.left_out.append((name, related))
         else:
@@ -137,13 +138,14 @@ def _gather(fit: Fit, labels: Sequence[int], axes: _Axes) -> list[LabelSums]:
 def _styles_of(heading: Heading, label: int) -> list[NumberStyle]:
     """A label from the table's own file has its decimal mark. One from --metadata may not."""
     is_own = 0 <= heading.label_positions[label] < heading.width
-    marks = ",." if is_own and heading.decimal == "," else ".,"
+    marks = ",." if is_own and heading.notation.decimal == "," else ".,"
     return [NumberStyle(mark, heading.na) for mark in marks]
 
 
-def _relate(name: str, sums: LabelSums, axes: _Axes, na: Sequence[str]) -> list[Association] | str:
+def _relate(name: str, sums: LabelSums, axes: _Axes) -> list[Association] | str:
     """The label's associations, or why it has none."""
-    levels, numbers = _known_levels(sums.levels or {}, na), sums.numbers
+    known = {level: flat for level, flat in (sums.levels or {}).values() if level and flat[0]}
+    levels, numbers = {level: known[level] for level in sorted(known, key=naturally)}, sums.numbers
     if sums.levels is not None and len(levels) < 2:
         return "has only one level" if levels else "has no values"
     counts = np.array([flat[0] for flat in levels.values()])
@@ -160,14 +162,6 @@ def _relate(name: str, sums: LabelSums, axes: _Axes, na: Sequence[str]) -> list[
     if is_code and not are_groups:
         return IDENTIFIER if levels else f"{IDENTIFIER}, or has over {MOST_LEVELS:,} levels"
     return found or "has too few rows that differ for a test"
-
-
-def _known_levels(levels: dict[bytes, Array], na: Sequence[str]) -> dict[str, Array]:
-    """In the order of their names. Among words, "none" is a level, such as the controls."""
-    marks = {*MISSING_MARKS, *(mark.strip().lower() for mark in na)} - {"none"}
-    known = {cell.decode(): flat for cell, flat in levels.items() if flat[0]}
-    names = [name for name in known if name.strip().lower() not in marks]
-    return {name: known[name] for name in sorted(names, key=naturally)}
 
 
 def _is_named_as_code(name: str) -> bool:

@@ -14,8 +14,6 @@ from pcatool.preparing.row_sizes import NORMALIZE_ROWS
 from pcatool.preparing.scaling_rules import SCALE_BY
 from pcatool.preparing.step import Draft
 from pcatool.preparing.steps.fill_by_components import LEAST_RIDGE, FillByComponents
-from pcatool.preparing.steps.log import Log
-from pcatool.preparing.steps.log1p import LOG1P
 from pcatool.preparing.steps.missing import Missing
 from pcatool.solvers.decompose import decompose, matrix_of
 
@@ -44,9 +42,8 @@ def learn_to_fill(draft: Draft, count: int, tolerance: float = _TOLERANCE) -> Fi
     prepared = with_scaling(replace(draft, table=means, known_moments=moments.filled_with_means()))
     # Counts and their sums must not turn negative, so no gap goes below its column's known values.
     is_encoded = any(step.reads_categories for step in draft.steps)
-    is_count = LOG1P in draft.given or (
-        NORMALIZE_ROWS in draft.given and not Log.is_asked(draft.given)
-    )
+    pseudocounts = {kind.pseudocount for kind in draft.asked}
+    is_count = 1 in pseudocounts or (NORMALIZE_ROWS in draft.given and 0 not in pseudocounts)
     needs_floor = is_count and not is_encoded
     # Counts of an allele lie from 0 to 2, and their scaling takes nothing else.
     ceiling = 2.0 if draft.given[SCALE_BY] == "binomial" and not is_encoded else None

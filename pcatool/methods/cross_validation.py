@@ -11,27 +11,20 @@ import math
 import operator
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from itertools import pairwise
 
 import numpy as np
 
 from pcatool.data.block import Block
-from pcatool.data.store import Store
 from pcatool.data.values import Array
 from pcatool.errors import PcaError
 from pcatool.methods.completion import learn_to_fill
+from pcatool.methods.refit import split_rows
 from pcatool.preparing.fitting import with_scaling
-from pcatool.preparing.row_sizes import RowNormalising
 from pcatool.preparing.scaling import Scaling
 from pcatool.preparing.step import Draft
-from pcatool.preparing.steps.categorical import Categorical
-from pcatool.preparing.steps.clr import CentredLogRatio
 from pcatool.preparing.steps.fill_by_components import LEAST_RIDGE
-from pcatool.preparing.steps.log import Log
-from pcatool.preparing.steps.log1p import Log1p
-from pcatool.preparing.steps.savgol import SavitzkyGolay
-from pcatool.preparing.steps.snv import StandardNormalVariate
 from pcatool.solvers.decompose import decompose, matrix_of
 
 _FIRST_GUESS = 8
@@ -70,44 +63,27 @@ def cross_validated_count(draft: Draft, seed: int) -> int:
 
 def _categories(draft: Draft) -> list[slice]:
     """The levels of each, which are the last features."""
-    sizes = [len(own) for s in draft.steps if isinstance(s, Categorical) for own in s.levels]
+    sizes = [len(c.levels) for step in draft.steps for c in step.encoded_categories()]
     cuts = np.cumsum([len(draft.table.heading.features) - sum(sizes), *sizes]).tolist()
     return [slice(*ends) for ends in pairwise(cuts)]
 
 
 def _reach(draft: Draft) -> int:
     """How far along the row a cell shares its noise with others."""
-    return max((s.window - 1 for s in draft.steps if isinstance(s, SavitzkyGolay)), default=0)
-
-
-def _ties(draft: Draft, numbers: int) -> list[Array]:
-    """The directions in which the numbers of a row move with its size, and with its shift."""
-    usual, ones, found = draft.moments.mean[:numbers], np.ones(numbers), list[Array]()
-    for step in draft.steps:
-        if isinstance(step, CentredLogRatio):
-            found = [ones]
-        elif isinstance(step, RowNormalising):
-            found = [usual, ones] if isinstance(step, StandardNormalVariate) else [usual]
-        elif found and isinstance(step, Log | Log1p):
-            found = [ones if isinstance(step, Log) else -np.expm1(-abs(usual))]
-    return found
+    return sum(step.reach() for step in draft.steps)
 
 
 def _fold_errors(draft: Draft, count: int, low: float, high: float, seed: int) -> Array:
     """The squared errors with 0 to `count` components."""
 
-    def rows(are_held_out: bool) -> Store:
-        def pick(block: Block) -> Block:
-            # Multiples of the golden ratio spread the folds evenly, and in step with no period.
-            turns = (block.positions + seed) * _GOLDEN % 1
-            return block.where(((turns >= low) & (turns < high)) == are_held_out)
+    def is_outside_fold(block: Block) -> Array:
+        # Multiples of the golden ratio spread the folds evenly, and in step with no period.
+        turns = (block.positions + seed) * _GOLDEN % 1
+        return np.asarray((turns < low) | (turns >= high))
 
-        return draft.table.store.unlabelled().view(pick)
-
+    training, held_out = split_rows(draft.table.store.unlabelled(), is_outside_fold)
     draft.job.progress("cross-validating")
-    seen = replace(
-        draft, table=draft.table._replace(store=rows(False)), known_moments=None, steps=()
-    )
+    seen = replace(draft, table=draft.table._replace(store=training), known_moments=None, steps=())
     if draft.moments.missing.any():
         seen = seen.then(learn_to_fill(seen, count, _ROUGHLY))
     prepared = with_scaling(seen)
@@ -121,7 +97,8 @@ def _fold_errors(draft: Draft, count: int, low: float, high: float, seed: int) -
     ridge = noise / found.variances + LEAST_RIDGE
     numbers = categories[0].start if categories else len(found.basis)
     # The ties go before the components, unshrunk, and then a column of zeros for k = 0.
-    moves = _ties(draft, numbers)
+    mean = draft.moments.mean[:numbers]
+    moves = reduce(lambda ties, step: step.ties(ties, mean), draft.steps, list[Array]())
     ties = np.zeros((len(found.basis), len(moves) + 1))
     for tie, move in zip(ties.T, moves, strict=False):
         tie[:numbers] = move / scaling.scale[:numbers] * scaling.varies[:numbers]
@@ -131,10 +108,10 @@ def _fold_errors(draft: Draft, count: int, low: float, high: float, seed: int) -
     if reach := _reach(draft):
         groups += _windows(numbers, reach)
     elif numbers:
-        errors += rows(True).fold(partial(_errors, scaling, basis, ridge, numbers), operator.add)
+        errors += held_out.fold(partial(_errors, scaling, basis, ridge, numbers), operator.add)
     if groups:
         work = partial(_group_errors, scaling, basis, ridge, groups)
-        errors += rows(True).fold(work, operator.add)
+        errors += held_out.fold(work, operator.add)
     return np.pad(errors[len(moves) :], (0, count - len(found.variances)), "edge")
 
 

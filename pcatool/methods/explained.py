@@ -59,7 +59,9 @@ class ExplainedFit(LinearFit):
         names = self.names[:most]
         rows = [[name, *row[:most]] for name, row in zip(names, between.tolist(), strict=False)]
         kind = "Component" if self.model.method == "pca" else "Factor"
-        return Section(f"{kind} correlations", ["correlation", *names], rows, ("z.3f",))
+        return Section(
+            f"{kind} correlations", ["correlation", *names], rows, ("z.3f",), topic="Loadings"
+        )
 
     @property
     def loadings_title(self) -> str:
@@ -87,7 +89,7 @@ class ExplainedFit(LinearFit):
         numbers = np.column_stack([values, *shares.values()])[shown].tolist()
         rows = [[self.features[i], *row] for i, row in zip(shown.tolist(), numbers, strict=True)]
         styles = [*[style_for(values)] * len(names), ".3f"]
-        return Section(title, ["feature", *names, *shares], rows, styles, remarks)
+        return Section(title, ["feature", *names, *shares], rows, styles, remarks, "Loadings")
 
 
 def style_for(values: Array) -> str:

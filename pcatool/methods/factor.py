@@ -20,7 +20,6 @@ from pcatool.methods.pca import fit_pca
 from pcatool.model.linear import LinearModel
 from pcatool.options import Option
 from pcatool.preparing.recipe import PreparedTable
-from pcatool.preparing.steps.categorical import Categorical
 from pcatool.solvers.decompose import matrix_of
 
 FACTOR = Method("factor", "Factors", "F", ("loadings", "scores", "biplot", "circle", "scree"))
@@ -69,7 +68,7 @@ class FactorFit(ExplainedFit):
             remark = "no test, as the correlation matrix is singular"
         else:
             remark = "no test without the number of rows: give --observations N"
-        return Section("Test of fit", ["measure", "value"], rows, (".6g",), [remark])
+        return Section("Test of fit", ["measure", "value"], rows, (".6g",), [remark], "Loadings")
 
 
 def fit_factors(prepared: PreparedTable, fitting: Fitting) -> FactorFit:
@@ -83,7 +82,7 @@ def fit_factors(prepared: PreparedTable, fitting: Fitting) -> FactorFit:
     job.progress("fitting")
     if given[EXTRACTION] == "ml" and correlations.singularity:
         cause, remedy = correlations.singularity
-        if any(isinstance(step, Categorical) for step in prepared.recipe.steps):
+        if prepared.recipe.categories:
             cause, remedy = "a category's levels depend on each other", "Leave out --categorical"
         raise PcaError(
             f"the correlation matrix is singular: {cause}.\n"

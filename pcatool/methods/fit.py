@@ -23,6 +23,7 @@ class Method(NamedTuple):
     title: str
     prefix: str  # of its components' names
     charts: Sequence[str]  # the kinds of picture that suit it, the most useful first
+    is_principal: bool = False  # its basis is orthonormal, and so its own unmixing
 
 
 class Section(NamedTuple):
@@ -33,6 +34,7 @@ class Section(NamedTuple):
     rows: Sequence[Sequence[str | float]]
     styles: Sequence[str] = (".3f",)  # for the columns after the first; the last one repeats
     remarks: Sequence[str] = ()
+    topic: str = "Variance"  # the heading that it stands under on the page
 
     def texts(self, most: int | None = None) -> list[list[str]]:
         """The header and the first rows, spelt for reading."""
@@ -50,6 +52,7 @@ class Fit:
     backend: str
     prepared: PreparedTable
     details: Mapping[str, Any] = field(default_factory=dict)  # what the method adds to the report
+    is_saved_model: bool = False  # the rows are new, and took no part in the fit
 
     @property
     def variances(self) -> Array:
@@ -195,7 +198,6 @@ def linear_model(
     variances: Array,
     score_scale: Array | None = None,
 ) -> LinearModel:
-    """Where the basis is also the unmixing, it is orthonormal."""
     return LinearModel(
         method=method.name,
         prefix=method.prefix,
@@ -205,7 +207,7 @@ def linear_model(
         unmixing=unmixing,
         score_scale=np.ones(len(variances)) if score_scale is None else score_scale,
         variances=variances,
-        has_unit_basis=unmixing is basis,
-        is_principal=unmixing is basis,
+        has_unit_basis=method.is_principal,
+        is_principal=method.is_principal,
         recipe=prepared.recipe,
     )

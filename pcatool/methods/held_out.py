@@ -18,8 +18,9 @@ from pcatool.data.store.draw import drawn_rows
 from pcatool.data.values import Array
 from pcatool.errors import PcaError
 from pcatool.methods.distances import Distances, squares
-from pcatool.methods.refit import axes_of
+from pcatool.methods.refit import axes_of, refits
 from pcatool.preparing.recipe import PreparedTable
+from pcatool.solvers.auto import eigensolve_cost
 from pcatool.solvers.decompose import matrix_of
 
 SAMPLE_ROWS = 30_000  # more would hardly move a limit
@@ -27,7 +28,7 @@ _RUNS = 10
 _LEAST_HELD_ROWS = 150
 # In multiply-adds: what all the refits together may cost, which takes about a tenth of a second.
 _BUDGET = 3e9
-_PASS_COST, _EIGH_COST = 150, 5
+_PASS_COST = 150
 # A row's own pull is known from a formula while the components are at most this share of the
 # table's shorter side, or while all that they can overfit is this share of Q's deviation.
 _FEW_COMPONENTS, _LITTLE_OVERFIT = 0.05, 0.35
@@ -53,7 +54,7 @@ def held_out(prepared: PreparedTable, variances: Array) -> Iterator[Unseen]:
     """Nothing where refits would be dear and a formula will do. `variances` are the whole fit's."""
     matrix = matrix_of(prepared)
     rows, side = matrix.rows, min(matrix.rows, matrix.size)
-    cost = rows * matrix.size * (side / 2 + _PASS_COST) + _EIGH_COST * side**3
+    cost = rows * matrix.size * (side / 2 + _PASS_COST) + 2 * eigensolve_cost(side)
     if _RUNS * cost <= _BUDGET:
         return _by_refits(prepared, variances, cost)
     count = len(variances)
@@ -62,7 +63,7 @@ def held_out(prepared: PreparedTable, variances: Array) -> Iterator[Unseen]:
         return iter(())
     if matrix.is_wide and 8 * 6 * rows**2 <= matrix.job.workspace:
         gram = matrix.row_gram() * matrix.divisor**2
-        return _by_gram(prepared, gram, variances, _EIGH_COST * rows**3)
+        return _by_gram(prepared, gram, variances, 2 * eigensolve_cost(rows))
     return _by_refits(prepared, variances, cost)
 
 
@@ -82,13 +83,10 @@ def _by_refits(prepared: PreparedTable, variances: Array, cost: float) -> Iterat
     weighed = store.map(lambda block: block.positions[block.weights_or_ones > 0])
     runs = _runs(np.concatenate(list(weighed)), cost)
     share = SAMPLE_ROWS / max(sum(map(len, runs)), 1)
-    for run in runs:
-        span = (int(run[0]), int(run[-1]))
-        # The other rows may be too few, or all alike.
-        with suppress(PcaError):
-            rest = prepared.fitted_to(store.view(partial(_outside, span)))
+    for rest, held in refits(prepared, (partial(_is_outside, run[0], run[-1]) for run in runs)):
+        with suppress(PcaError):  # the other rows may differ by rounding alone
             distances = Distances(rest.scaling, axes_of(rest, len(variances)))
-            yield from store.map(partial(_measure_inside, span, distances, variances, share))
+            yield from held.map(partial(_measure_held_out, distances, variances, share))
 
 
 def _t2(scores: Array, variances: Array) -> Array:
@@ -99,18 +97,12 @@ def _t2(scores: Array, variances: Array) -> Array:
     )
 
 
-def _is_inside(span: tuple[int, int], block: Block) -> Array:
-    return (block.positions >= span[0]) & (block.positions <= span[1])
+def _is_outside(first: int, last: int, block: Block) -> Array:
+    return (block.positions < first) | (block.positions > last)
 
 
-def _outside(span: tuple[int, int], block: Block) -> Block:
-    return block.where(~_is_inside(span, block))
-
-
-def _measure_inside(
-    span: tuple[int, int], distances: Distances, variances: Array, share: float, block: Block
-) -> Unseen:
-    block = block.where(_is_inside(span, block) & drawn_rows(block, share, 0))
+def _measure_held_out(distances: Distances, variances: Array, share: float, block: Block) -> Unseen:
+    block = block.where(drawn_rows(block, share, 0))
     found = distances(block.values)
     return Unseen(_t2(found.scores, variances), found.q, block.weights_or_ones)
 

@@ -8,12 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pcatool.data.labels import TextLabels
-from pcatool.data.texts import coded_cells
 from pcatool.data.values import Array
+from pcatool.preparing.levels import MOST_LEVELS, LevelSums, merge_level_sums, sums_by_level
 from pcatool.reading.label_numbers import label_numbers
 from pcatool.reading.scan.numbers import MISSING, PERCENT, TEXT, NumberStyle, read_cell
 
-MOST_LEVELS = 1000
 _PROBE = 16
 
 
@@ -57,7 +56,7 @@ class Numbers(NamedTuple):
 
 
 class LabelSums(NamedTuple):
-    levels: dict[bytes, Array] | None  # None once there are too many
+    levels: LevelSums
     numbers: Numbers | None  # None once a cell is no number
 
 
@@ -71,20 +70,9 @@ def row_terms(scores: Array, weights: Array | None, are_counts: bool) -> Array:
 
 def label_sums(label: TextLabels, terms: Array, styles: Sequence[NumberStyle]) -> LabelSums:
     """`styles` are the ways in which its numbers may be written, the likeliest first."""
-    cells = label.cells()
-    values = _as_numbers(label, cells[:_PROBE], styles)
-    return LabelSums(_by_level(cells, terms), None if values is None else _numbers(values, terms))
-
-
-def _by_level(cells: list[bytes], terms: Array) -> dict[bytes, Array] | None:
-    if len(set(cells[: 2 * MOST_LEVELS])) > MOST_LEVELS:
-        return None
-    levels, codes = coded_cells(cells)
-    if len(levels) > MOST_LEVELS:
-        return None
-    order = np.argsort(codes.astype(np.int16), kind="stable")  # a radix sort, for so narrow a type
-    firsts = np.searchsorted(codes[order], np.arange(len(levels)))
-    return dict(zip(levels, np.add.reduceat(terms.take(order, axis=0), firsts), strict=True))
+    values = _as_numbers(label, label.cut([0, min(_PROBE, len(terms))])[0].cells(), styles)
+    levels = sums_by_level(label, styles[0].na, terms, MOST_LEVELS)
+    return LabelSums(levels, None if values is None else _numbers(values, terms))
 
 
 def _as_numbers(
@@ -117,11 +105,7 @@ def _numbers(values: Array, terms: Array) -> Numbers:
 
 
 def merge_label_sums(first: LabelSums, second: LabelSums) -> LabelSums:
-    levels = None
-    if first.levels is not None and second.levels is not None:
-        known = first.levels
-        levels = known | {cell: known.get(cell, 0) + flat for cell, flat in second.levels.items()}
-        levels = levels if len(levels) <= MOST_LEVELS else None
+    levels = merge_level_sums(first.levels, second.levels, MOST_LEVELS)
     if first.numbers is None or second.numbers is None:
         return LabelSums(levels, None)
     return LabelSums(levels, _merge_numbers(first.numbers, second.numbers))

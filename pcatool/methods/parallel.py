@@ -18,6 +18,7 @@ from pcatool.methods.choosing import leading
 from pcatool.options import demand
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.preparing.scaling_rules import FREQUENCIES
+from pcatool.solvers.auto import eigensolve_cost
 from pcatool.solvers.decompose import Rule
 from pcatool.solvers.matrix import Matrix
 
@@ -29,7 +30,7 @@ _TALL = 4
 _WHOLE_SIDE, _FIRST_COUNT = 1500, 12
 # In multiply-adds: about a second for all the draws.
 _BUDGET = 2.5e10
-_CELL_COST, _EIGVALSH_COST = 300, 3
+_CELL_COST = 300
 
 
 class _Table(NamedTuple):
@@ -72,7 +73,7 @@ def parallel_rule(prepared: PreparedTable, matrix: Matrix) -> Rule:
     job.require(size, "--choose parallel", "Choose by --variance or another rule")
     job.progress("parallel analysis")
     drawn = draw(prepared, matrix, rows)
-    cost = cells * (side / 2 + _CELL_COST) + _EIGVALSH_COST * side**3
+    cost = cells * (side / 2 + _CELL_COST) + eigensolve_cost(side)
     draws = _DRAWS if is_small else int(np.clip(_BUDGET / cost, 1, _DRAWS))
     each = job.map if size * job.threads <= job.workspace else map
 

@@ -21,6 +21,7 @@ PCA = Method(
     "Principal components",
     "PC",
     ("biplot", "scores", "scree", "loadings", "circle", "outliers"),
+    is_principal=True,
 )
 
 

@@ -3,15 +3,50 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
+from pcatool.data.block import WEIGHT, Block
 from pcatool.data.store import Store
 from pcatool.data.values import Array
 from pcatool.errors import PcaError
 from pcatool.model.monitor import Monitor
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.solvers.decompose import Decomposition, Rule, decompose, matrix_of
+
+# Gives each row of a block its part in a refit: true or false, or how many times it is drawn.
+Split = Callable[[Block], Array]
+
+
+class Refit(NamedTuple):
+    prepared: PreparedTable  # centred and scaled by the rows that take part
+    held_out: Store  # the rows that take none
+
+
+def split_rows(store: Store, split: Split) -> tuple[Store, Store]:
+    """The rows that take part, weighted by how many times they do; and the others."""
+
+    def taking_part(block: Block) -> Block:
+        parts = split(block)
+        if parts.dtype != bool:
+            block = block.with_per_row(WEIGHT, block.weights_or_ones * parts)
+        return block.where(parts > 0)
+
+    return store.view(taking_part), store.view(lambda block: block.where(split(block) == 0))
+
+
+def refits(prepared: PreparedTable, splits: Iterable[Split]) -> Iterator[Refit]:
+    """The table prepared again under each split, unless that leaves its rows no variance."""
+    for split in splits:
+        rows, held_out = split_rows(prepared.fitted, split)
+        try:
+            again = prepared.fitted_to(rows)
+        except PcaError:
+            continue
+        if again.rank_limit:
+            yield Refit(again, held_out)
 
 
 def monitor_from(found: Decomposition) -> Monitor:
@@ -41,6 +76,6 @@ def are_among(positions: Array, wanted: Array) -> Array:
 
 
 def without_rows(store: Store, positions: Array) -> Store:
-    view = store.view(lambda block: block.where(~are_among(block.positions, positions)))
+    view = split_rows(store, lambda block: ~are_among(block.positions, positions))[0]
     # Sparse tables are passed over many times.
     return view.kept() if store.sparse else view

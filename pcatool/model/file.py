@@ -9,7 +9,7 @@ from typing import IO, Any
 import numpy as np
 
 from pcatool import __version__
-from pcatool.data.table import Heading
+from pcatool.data.table import Heading, Notation
 from pcatool.errors import PcaError, quoted
 from pcatool.model.linear import LinearModel
 from pcatool.model.migration import from_version_1, from_version_2
@@ -32,7 +32,10 @@ def save_model(model: LinearModel, file: IO[bytes]) -> None:
         **archive.put_fields(model, without=("recipe", "monitor")),
         **archive.put_fields(recipe.scaling),
         **archive.put_fields(recipe, without=("heading_in", "steps", "scaling")),
-        "columns": archive.put_fields(recipe.heading_in),
+        "columns": {
+            **archive.put_fields(recipe.heading_in, without=("notation",)),
+            **archive.put_fields(recipe.heading_in.notation),
+        },
         "steps": [
             {"step": step.name, **archive.put_fields(step, f"{step.name}.")}
             for step in recipe.steps
@@ -89,7 +92,11 @@ def _model_from(description: dict[str, Any], archive: Archive, name: str) -> Lin
     recipe = archive.get_fields(
         Recipe,
         description,
-        heading_in=archive.get_fields(Heading, description["columns"]),
+        heading_in=archive.get_fields(
+            Heading,
+            description["columns"],
+            notation=archive.get_fields(Notation, description["columns"]),
+        ),
         steps=tuple(archive.get_fields(kinds[s["step"]], s) for s in description["steps"]),
         scaling=archive.get_fields(Scaling, description),
     )
@@ -105,6 +112,7 @@ def _check_shapes(model: LinearModel) -> None:
     places = [*heading.feature_positions, *heading.label_positions]
     is_sound = recipe.means.shape == (len(heading.features),) and recipe.ddof in (0, 1)
     is_sound &= len(places) == len(heading.features) + len(heading.labels)
+    is_sound &= all(len(texts) == len(heading.features) for texts in heading.annotations.values())
     is_sound &= all(0 <= place < heading.width for place in heading.feature_positions)
     for step in recipe.steps:
         if not step.fits(heading):

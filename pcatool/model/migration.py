@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from pcatool.data.table import ALLELES, PERCENT_SIGN
+
 _PREFIXES = {"pca": "PC", "factor": "F", "ica": "IC"}
 _NORMALISING = {"row_total": None, "median_ratio": "median-ratio", "row_length": "length"}
 _NORMALISING |= {"snv": "snv", "clr": "clr"}
@@ -76,4 +78,15 @@ def from_version_2(old: dict[str, Any], arrays: dict[str, Any]) -> dict[str, Any
             options[name] = [step["window"], step["order"], step["derivative"]]
         elif name == "top":
             options[name] = len(arrays[step["kept"]["array"]])
-    return {**old, "fit_options": json.dumps(options)}
+    return {**old, "columns": _annotated(old["columns"]), "fit_options": json.dumps(options)}
+
+
+def _annotated(columns: dict[str, Any]) -> dict[str, Any]:
+    """Format 2 listed the features that had %, and the alleles of all the input's columns."""
+    annotations = {}
+    if (percent := columns.get("percent")) is not None:
+        names = set(percent)
+        annotations[PERCENT_SIGN] = ["%" * (name in names) for name in columns["features"]]
+    if alleles := columns.get("alleles"):
+        annotations[ALLELES] = [alleles[at] for at in columns["feature_positions"]]
+    return {**columns, "annotations": annotations}

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from pcatool.data.table import Heading, Table
 from pcatool.errors import PcaError
 from pcatool.model.linear import LinearModel, component_names
 from pcatool.options import demand
 from pcatool.preparing.recipe import Recipe
-from pcatool.preparing.steps.categorical import Categorical
 from pcatool.preparing.steps.missing import Missing, refusing_gaps
 from pcatool.reading.load import Inputs, load_table
 from pcatool.reading.matching import find_names, select_for_model
@@ -21,13 +22,13 @@ from pcatool.system.job import Job
 def with_policy(model: LinearModel, policy: str | None) -> Recipe:
     """The model's recipe, treating missing cells another way than in its fit."""
     recipe = model.recipe
-    if policy in (None, *(step.policy for step in recipe.steps if isinstance(step, Missing))):
+    if policy in (None, recipe.missing_policy):
         return recipe
     demand(
         policy not in ("low", "iterative"),
         f"--missing {policy} needs a model that was fitted with it; this one takes project or mean",
     )
-    categories = [name for s in recipe.steps if isinstance(s, Categorical) for name in s.columns]
+    categories = [category.name for category in recipe.categories]
     anew = Missing(str(policy), recipe.means if policy == "mean" else None, categories)
     kept = (step.under_policy(str(policy)) for step in recipe.steps)
     others = list(filter(None, kept))
@@ -40,7 +41,7 @@ def with_policy(model: LinearModel, policy: str | None) -> Recipe:
 
 def load_new_rows(recipe: Recipe, inputs: Inputs, job: Job, streamed: bool) -> Table:
     fitted = recipe.heading_in
-    is_projected = any(isinstance(s, Missing) and s.policy == "project" for s in recipe.steps)
+    is_projected = recipe.missing_policy == "project"
     inputs = inputs._replace(reading=replace(inputs.reading, na=[*fitted.na, *inputs.reading.na]))
 
     def selector(source: Source) -> tuple[Selection, Heading]:
@@ -57,7 +58,7 @@ def _has_only_categories(source: Source, recipe: Recipe) -> bool:
         return any(at is not None for at in find_names(names, source.schema.names))
 
     fitted = recipe.heading_in
-    has_category = any(has_any(s.columns) for s in recipe.steps if isinstance(s, Categorical))
+    has_category = has_any([category.name for category in recipe.categories])
     return has_category and fitted.named and source.schema.named and not has_any(fitted.features)
 
 
@@ -65,12 +66,9 @@ def _without_numbers(
     source: Source, fitted: Heading, inputs: Inputs, job: Job
 ) -> tuple[Selection, Heading]:
     """With every feature absent, which reading would otherwise take for the wrong file."""
-    bare, count = (
-        fitted._replace(features=(), feature_positions=(), percent=None),
-        len(fitted.features),
-    )
+    bare, count = fitted.with_features(np.arange(0)), len(fitted.features)
     selection, heading = select_for_model(source, bare, inputs.columns, job)
-    heading = heading._replace(features=fitted.features, feature_positions=[-1] * count)
+    heading = heading.with_features_of(fitted, [-1] * count)
     return selection._replace(absent=list(range(count))), heading
 
 
@@ -79,8 +77,7 @@ def _naming_categories(heading: Heading, recipe: Recipe) -> Heading:
     fitted = recipe.heading_in
     if (heading.named and fitted.named) or heading.width != fitted.width:
         return heading
-    steps = [step for step in recipe.steps if isinstance(step, Categorical)]
-    names = {at: name for s in steps for at, name in zip(s.positions, s.columns, strict=True)}
+    names = {category.position: category.name for category in recipe.categories}
     return heading._replace(labels=list(map(names.get, heading.label_positions, heading.labels)))
 
 

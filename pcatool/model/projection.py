@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pcatool.data.block import Block
-from pcatool.data.table import Table
+from pcatool.data.table import Heading, Table
 from pcatool.data.values import (
     EPSILON,
     Array,
@@ -20,13 +20,10 @@ from pcatool.data.values import (
     stored_cells,
     with_cells,
 )
+from pcatool.errors import UsageError
 from pcatool.model.linear import LinearModel
-from pcatool.preparing.row_sizes import RowNormalising
 from pcatool.preparing.step import Step
-from pcatool.preparing.steps.categorical import Categorical
-from pcatool.preparing.steps.clip import Clip
 from pcatool.preparing.steps.fill_by_components import LEAST_RIDGE, FillByComponents
-from pcatool.preparing.steps.keep import Keep
 
 # More rounds would only let a size drift, where the known cells hardly tell it.
 _TOLERANCE, _MOST_ROUNDS = 1e-6, 25
@@ -41,14 +38,19 @@ def projecting(model: LinearModel, steps: Sequence[Step]) -> Iterator[Step]:
     usual = Block(recipe.means[None])
     for at, step in enumerate(steps):
         before = usual.dense[0]
-        if any(later.mixes_columns for later in steps[at:]):
-            usual = step.apply(usual, recipe.heading_in.features)
-        if not step.mixes_columns:
+        if any(later.gap_spoils != "nothing" for later in steps[at:]):
+            usual = step.apply(usual, recipe.heading_in)
+        if step.gap_spoils == "nothing":
             yield step
-        elif isinstance(step, RowNormalising):
+        elif step.gap_spoils == "size":
             yield _Normalising(step, before, *_guesses(usual.dense[0], steps[at + 1 :], model))
-        else:
+        elif step.gap_spoils == "neighbours":
             yield _Smoothing(step, before)
+        else:
+            raise UsageError(
+                f"--missing project cannot take gaps through this model's step: {step.description}."
+                "\nGive --missing mean or drop-rows."
+            )
     yield projection
 
 
@@ -61,11 +63,11 @@ def _guesses(
     """
     width = len(usual)
     center, scale, scatter = usual.copy(), np.ones(width), np.zeros(width)
-    if not all(isinstance(step, Keep | Categorical | Clip) for step in later):
+    if not all(step.keeps_values for step in later):
         return FillByComponents(center, scale, np.zeros((width, 1)), np.ones(1)), scatter
     kept, basis = np.arange(width), np.zeros((width, len(model.variances)))
     for step in later:
-        kept = kept[step.kept] if isinstance(step, Keep) else kept
+        kept = kept[step.kept_features()]
     numbers, scaling = slice(len(kept)), model.recipe.scaling
     center[kept], scale[kept] = scaling.center[numbers], scaling.scale[numbers]
     loadings = model.loadings()
@@ -80,7 +82,7 @@ class _AroundGaps(Step):
     step: Step
     usual: Array  # the fit's mean row, as it comes to the step
 
-    def stand_ins(self, block: Block, gaps: Array, features: Sequence[str]) -> Array:
+    def stand_ins(self, block: Block, gaps: Array, heading: Heading) -> Array:
         """For the stored cells that `gaps` flags."""
         raise NotImplementedError
 
@@ -89,18 +91,18 @@ class _AroundGaps(Step):
             table = table._replace(store=table.store.densified(len(table.heading.features)))
         return super().over(table)
 
-    def apply(self, block: Block, features: Sequence[str]) -> Block:
+    def apply(self, block: Block, heading: Heading) -> Block:
         if not (gaps := np.isnan(stored_cells(block.values))).any():
-            return self.step.apply(block, features)
-        return self.with_stand_ins(block, gaps, self.stand_ins(block, gaps, features), features)
+            return self.step.apply(block, heading)
+        return self.with_stand_ins(block, gaps, self.stand_ins(block, gaps, heading), heading)
 
     def with_stand_ins(
-        self, block: Block, gaps: Array, stand_ins: Array, features: Sequence[str]
+        self, block: Block, gaps: Array, stand_ins: Array, heading: Heading
     ) -> Block:
         """The block after the step, with its gaps."""
         cells = stored_cells(block.values).astype(np.float64)
         cells[gaps] = stand_ins
-        done = self.step.apply(block.with_values(with_cells(block.values, cells)), features)
+        done = self.step.apply(block.with_values(with_cells(block.values, cells)), heading)
         stored_cells(done.values)[gaps] = np.nan
         return done
 
@@ -108,8 +110,8 @@ class _AroundGaps(Step):
 class _Smoothing(_AroundGaps):
     """A straight line bridges each gap in the row's departure from the usual one."""
 
-    def stand_ins(self, block: Block, gaps: Array, features: Sequence[str]) -> Array:
-        departures, places = block.dense - self.usual, np.arange(len(features))
+    def stand_ins(self, block: Block, gaps: Array, heading: Heading) -> Array:
+        departures, places = block.dense - self.usual, np.arange(len(self.usual))
         for at in np.flatnonzero(gaps.any(axis=1) & ~gaps.all(axis=1)):
             row, is_known = departures[at], ~gaps[at]
             row[:] = np.interp(places, places[is_known], row[is_known])
@@ -119,11 +121,10 @@ class _Smoothing(_AroundGaps):
 class _Normalising(_AroundGaps):
     """A row's size depends on its gaps, and they on its size, so each is found from the other."""
 
-    step: RowNormalising
     guess: FillByComponents
     scatter: Array
 
-    def stand_ins(self, block: Block, gaps: Array, features: Sequence[str]) -> Array:
+    def stand_ins(self, block: Block, gaps: Array, heading: Heading) -> Array:
         values, usual = block.values, self.usual
         rows, columns = cells_flagged(values, gaps)
         # To begin with, the usual row on the scale of the known cells.
@@ -133,7 +134,7 @@ class _Normalising(_AroundGaps):
         moving, is_moving = block._replace(labels=()), np.ones(block.rows, bool)
         for _ in range(_MOST_ROUNDS):
             at = is_moving[rows]
-            better = self._better(moving, found[at], features)
+            better = self._better(moving, found[at], heading)
             moves = np.bincount(rows[at], abs(better - found[at]), block.rows)
             found[at], goes_on = better, moves > _TOLERANCE * known
             if not goes_on.any():
@@ -141,14 +142,14 @@ class _Normalising(_AroundGaps):
             moving, is_moving = moving.where(goes_on[is_moving]), goes_on
         return np.asarray(found)
 
-    def _better(self, block: Block, stand_ins: Array, features: Sequence[str]) -> Array:
+    def _better(self, block: Block, stand_ins: Array, heading: Heading) -> Array:
         gaps = np.isnan(stored_cells(block.values))
         rows, columns = cells_flagged(block.values, gaps)
-        done = self.with_stand_ins(block, gaps, stand_ins, features)
-        guesses = stored_cells(self.guess.apply(done, features).values)[gaps]
+        done = self.with_stand_ins(block, gaps, stand_ins, heading)
+        guesses = stored_cells(self.guess.apply(done, heading).values)[gaps]
         if self.step.sums_squares:
             # Guesses lack the scatter of true cells, so their squares would make a row too short.
             turns = np.arange(len(rows)) - np.searchsorted(rows, rows)
             guesses += self.scatter[columns] * (-1) ** turns
         of_gaps = {name: numbers[rows] for name, numbers in done.per_row.items()}
-        return self.step.undo(Block(guesses[:, None], per_row=of_gaps)).dense[:, 0]
+        return self.step.undo(Block(guesses[:, None], per_row=of_gaps), heading).dense[:, 0]

@@ -41,7 +41,7 @@ class Archive:
 
     def get(self, name: str, value: Any, hint: Any) -> Any:
         """A ValueError names a value that is not of the type `hint`."""
-        if isinstance(value, dict) and list(value) == ["array"]:
+        if isinstance(value, dict) and list(value) == ["array"] and isinstance(value["array"], str):
             value = self.arrays[value["array"]]
         if not _is_of(value, hint):
             raise ValueError(f"{name} is not what it should be")
@@ -61,6 +61,8 @@ def _is_of(value: Any, hint: Any) -> bool:
     if hint == Array:
         is_numeric = isinstance(value, np.ndarray) and value.dtype.kind in "fiu"
         return is_numeric and value.ndim > 0 and bool(np.isfinite(value).all())
+    if origin is Mapping:
+        return isinstance(value, dict) and all(_is_of(v, arguments[1]) for v in value.values())
     if origin is Sequence:
         is_list = isinstance(value, list)
         if is_list and arguments[0] in (str, int):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 import numpy as np
@@ -33,8 +33,6 @@ from pcatool.preparing.scaling_rules import (
 )
 from pcatool.preparing.step import Draft, Step
 from pcatool.preparing.steps import STEPS
-from pcatool.preparing.steps.clip import CLIP, Clip
-from pcatool.preparing.steps.missing import Missing
 from pcatool.reading.columns import LabelWishes
 
 Measuring = Callable[[Store], Moments]
@@ -57,26 +55,34 @@ def label_wishes(given: Given) -> LabelWishes:
 
 
 def fit_recipe(
-    table: Table, given: Given, learn_gaps: Callable[[Draft], Step], measuring: Measuring
+    table: Table,
+    given: Given,
+    learn_gaps: Callable[[Draft], Step],
+    measuring: Measuring,
+    private: Collection[type[Step]] = (),
 ) -> PreparedTable:
-    """`measuring` takes the moments of a table that no step changes, and may do more."""
+    """Fit and take each step that was asked for, in the order of `STEPS`, and then the scaling.
+
+    `private` are steps that the method brings. `measuring` takes the moments of a table that no
+    step changes, and may form its Gram matrix in the same pass.
+    """
     if is_covariance(given):
         return prepare_covariance(table, given)
     if MATRIX not in given:
         refuse_symmetric(table)
     table.store.job.progress("measuring columns")
-    steps = [step for step in STEPS if step.is_asked(given)]
+    steps = [step for step in STEPS if step.is_asked(given) or step in private]
     draft = Draft(table, given, table.heading, learn_gaps, asked=steps)
     for step in steps:
         draft = step.announce(draft)
-    if steps == [Missing]:
+    if len(steps) == 1:  # the treatment of missing cells is always there
         draft.known_moments = measuring(table.store)
     for step in steps:
-        draft = step.fit(draft)
+        draft = draft.after(step)
     prepared = with_scaling(draft)
     # Only a robust fit needs these rows, which would otherwise take up memory.
-    if given[ROBUST] and draft.before and isinstance(draft.steps[-1], Clip):
-        prepared = replace(prepared, unclipped=draft.before.table)
+    if given[ROBUST] and draft.before and draft.steps[-1].follows_scaling:
+        prepared = replace(prepared, before_last_step=draft.before.table)
     _check_spreads(prepared)
     warn_of_columns(prepared)
     return prepared
@@ -106,14 +112,14 @@ def with_scaling(draft: Draft) -> PreparedTable:
 
 def narrowed(prepared: PreparedTable, choose: Callable[[Store], Store]) -> PreparedTable:
     """Fitted to the chosen rows, which also give --clip its bounds."""
-    table, given = prepared.unclipped, prepared.given
+    table, given = prepared.before_last_step, prepared.given
     if table is None or not prepared.scale_of:
         return prepared.fitted_to(choose(prepared.fitted))
     moments = measure(choose(table.store.unlabelled()))
     scale = prepared.scale_of(moments)
-    clip = Clip.around(fit_scaling(moments, given, scale), given[CLIP])
-    recipe = replace(prepared.recipe, steps=(*prepared.recipe.steps[:-1], clip))
-    prepared = replace(prepared, table=clip.over(table), recipe=recipe)
+    last = prepared.recipe.steps[-1].around(fit_scaling(moments, given, scale))
+    recipe = replace(prepared.recipe, steps=(*prepared.recipe.steps[:-1], last))
+    prepared = replace(prepared, table=last.over(table), recipe=recipe)
     return prepared.fitted_to(choose(prepared.table.store.unlabelled()), scale)
 
 

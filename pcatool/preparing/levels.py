@@ -1,4 +1,8 @@
-"""The levels of label columns, and the weight of the rows that have each."""
+"""The levels of a label, for categories, associations and colours alike, and sums by level.
+
+Cells are one level if they differ only in padding, or spell one whole number or truth value in two
+ways, as 3 and 3.0 do. Every mark for missing is the empty level.
+"""
 
 from __future__ import annotations
 
@@ -16,10 +20,13 @@ from pcatool.data.values import Array
 from pcatool.errors import PcaError, listed, quoted
 from pcatool.reading.scan.numbers import MISSING_LEVELS
 
-_MOST_AUTO_LEVELS, _MOST_LEVELS = 20, 1000
+MOST_LEVELS, _MOST_AUTO_LEVELS = 1000, 20
+# A column with so many more spellings than it may have levels is given up at a glance.
+_SPELLINGS, _PROBED_ROWS = 3, 4000
 # As a float is written. 01 and 1E5 may be codes, and 1.000 a thousand.
 _FLOAT = re.compile(r"-?(0|[1-9]\d{0,20})([.,](?!\d{3}$)\d+)?([eE]\+\d\d)?")
-_Levels = dict[int, dict[str, float] | None]  # by label; None once it is no category
+# By each level's plain spelling: its shortest spelling so far, and its sums. None is too many.
+LevelSums = dict[str, tuple[str, Array]] | None
 
 
 def levels_of(column: Labels, na: Sequence[str]) -> tuple[list[str], Array]:
@@ -39,41 +46,78 @@ def plainly(level: str) -> str:
     return level
 
 
+def level_names(cells: Iterable[str]) -> dict[str, str]:
+    """Each cell's level, by its shortest spelling among the `cells`."""
+    texts = {
+        cell: "" if (t := cell.strip()).lower() in MISSING_LEVELS else t for cell in set(cells)
+    }
+    names = {plainly(text): text for text in sorted(texts.values(), key=_brevity, reverse=True)}
+    return {cell: names[plainly(text)] for cell, text in texts.items()}
+
+
+def sums_by_level(column: Labels, na: Sequence[str], terms: Array, most: int) -> LevelSums:
+    """The sums of the rows of `terms`, shape (n, m), at each of up to `most` levels."""
+    probe = column.cut([0, min(len(terms), _PROBED_ROWS)])[0].cells()
+    if len(set(probe)) > _SPELLINGS * most:
+        return None
+    levels, codes = levels_of(column, na)
+    if len(levels) > _SPELLINGS * most or not levels:
+        return None if levels else {}
+    order = np.argsort(codes.astype(np.int16), kind="stable")  # a radix sort, for so narrow a type
+    firsts = np.searchsorted(codes[order], np.arange(len(levels)))
+    sums = np.add.reduceat(terms.take(order, axis=0), firsts)
+    return _summed(zip(levels, sums, strict=True), most)
+
+
+def merge_level_sums(first: LevelSums, second: LevelSums, most: int) -> LevelSums:
+    if first is None or second is None:
+        return None
+    return _summed([*first.values(), *second.values()], most)
+
+
+def _summed(parts: Iterable[tuple[str, Array]], most: int) -> LevelSums:
+    found: dict[str, tuple[str, Array]] = {}
+    for level, sums in parts:
+        name, total = found.get(key := plainly(level), (level, 0 * sums))
+        found[key] = min(name, level, key=_brevity), total + sums
+    return found if len(found) <= most else None
+
+
+def _brevity(spelling: str) -> tuple[int, str]:
+    return len(spelling), spelling
+
+
 def weigh_levels(
     table: Table, named: Sequence[int], others: Sequence[int]
 ) -> dict[int, dict[str, float]]:
-    """For the `named` labels, and for those `others` that are text with a few repeated values."""
+    """The weight at each level: of the `named` labels, and of the `others` that are categories.
+
+    Those are text with 2 to 20 values that repeat.
+    """
     heading = table.heading
-    limits = dict.fromkeys(others, _MOST_AUTO_LEVELS + 1) | dict.fromkeys(named, _MOST_LEVELS)
+    limits = dict.fromkeys(others, _MOST_AUTO_LEVELS + 1) | dict.fromkeys(named, MOST_LEVELS)
 
-    def weigh(block: Block) -> tuple[int, _Levels]:
-        found: _Levels = {}
-        for label, limit in limits.items():
-            if label not in named and block.labels[label].is_number:
-                found[label] = None
-                continue
-            levels, codes = levels_of(block.labels[label], heading.na)
-            weights = np.bincount(codes, block.weights, len(levels)).tolist()
-            found[label] = _summed(zip(levels, weights, strict=True), limit)
-        return block.rows, found
+    def weigh(block: Block) -> list[LevelSums]:
+        weights = block.weights_or_ones[:, None]
+        return [
+            sums_by_level(block.labels[label], heading.na, weights, most)
+            if label in named or not block.labels[label].is_number
+            else None
+            for label, most in limits.items()
+        ]
 
-    def merge(first: tuple[int, _Levels], second: tuple[int, _Levels]) -> tuple[int, _Levels]:
-        found: _Levels = dict.fromkeys(limits)
-        for label, limit in limits.items():
-            if (ours := first[1][label]) is not None and (theirs := second[1][label]) is not None:
-                found[label] = _summed([*ours.items(), *theirs.items()], limit)
-        return first[0] + second[0], found
-
-    rows, found = table.store.fold(weigh, merge)
+    found = table.store.fold(weigh, lambda a, b: list(map(merge_level_sums, a, b, limits.values())))
     chosen = {}
-    for label, levels in sorted(found.items()):
-        name, count = quoted(heading.labels[label]), len(set(levels or ()) - {""})
-        if label in named and levels is None:
+    for label, sums in sorted(zip(limits, found, strict=True)):
+        name = quoted(heading.labels[label])
+        if label in named and sums is None:
             raise PcaError(
-                f"{name} has over {_MOST_LEVELS:,} levels, too many for a category.\n"
+                f"{name} has over {MOST_LEVELS:,} levels, too many for a category.\n"
                 "If it names the rows, carry it with -l; else merge its rare levels."
             )
-        if levels and (label in named or 2 <= count <= min(_MOST_AUTO_LEVELS, 2 * rows / 3)):
+        levels = {level: float(weight[0]) for level, weight in (sums or {}).values()}
+        count, most = len(levels.keys() - {""}), min(_MOST_AUTO_LEVELS, 2 * table.store.rows / 3)
+        if levels and (label in named or 2 <= count <= most):
             chosen[label] = levels
             spellings = Counter(map(str.casefold, levels))
             if alike := [level for level in levels if spellings[level.casefold()] > 1]:
@@ -81,14 +125,3 @@ def weigh_levels(
                     f"{name}: {listed(alike)} differ only in letter case, but are separate levels"
                 )
     return chosen
-
-
-def _summed(weights: Iterable[tuple[str, float]], limit: int) -> dict[str, float] | None:
-    """A level goes by its shortest spelling, whatever the order of the rows."""
-    sums: dict[str, tuple[str, float]] = {}
-    for level, weight in weights:
-        name, total = sums.get(key := plainly(level), (level, 0))
-        sums[key] = min(name, level, key=lambda text: (len(text), text)), total + weight
-        if len(sums) > limit:
-            return None
-    return dict(sums.values())

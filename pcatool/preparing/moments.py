@@ -81,7 +81,7 @@ class Moments(NamedTuple):
         count = observations or self.rows
         return (count - ddof) * (self.weight / count)
 
-    def of_columns(self, kept: Array) -> Moments:
+    def of_columns(self, kept: Array | slice) -> Moments:
         picked = {name: getattr(self, name)[kept] for name in self._fields[_PER_COLUMN]}
         return self._replace(**picked, cross=None)
 

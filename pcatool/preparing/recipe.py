@@ -16,7 +16,7 @@ from pcatool.preparing.moments import Moments, measure
 from pcatool.preparing.scaling import Scaling
 from pcatool.preparing.scaling_rules import fit_scaling, observation_count
 from pcatool.preparing.squaring import measure_and_square
-from pcatool.preparing.step import Step
+from pcatool.preparing.step import Category, Step
 from pcatool.system.job import Job
 
 
@@ -29,13 +29,15 @@ class Undoing(NamedTuple):
     """The way back from prepared rows, as far as it goes."""
 
     scaling: Scaling
-    steps: tuple[Step, ...]  # the last one first
+    steps: tuple[tuple[Step, Heading], ...]  # the last one first, each with the columns it left
     heading: Heading
     obstacle: Step | None
 
     def __call__(self, prepared: Block) -> Block:
         block = prepared.with_values(self.scaling.undo(prepared.dense))
-        return reduce(lambda block, step: step.undo(block), self.steps, block)
+        for step, heading in self.steps:
+            block = step.undo(block, heading)
+        return block
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,16 +57,24 @@ class Recipe:
     def lost_dimensions(self) -> int:
         return lost_dimensions(self.steps)
 
+    @property
+    def categories(self) -> list[Category]:
+        return [category for step in self.steps for category in step.encoded_categories()]
+
+    @property
+    def missing_policy(self) -> str | None:
+        return next(filter(None, (step.missing_policy() for step in self.steps)), None)
+
     def over(self, table: Table) -> Table:
         """New rows after the steps. Scaling is left to whoever multiplies them."""
         return reduce(lambda table, step: step.over(table), self.steps, table)
 
     def undoing(self, has_input: bool) -> Undoing:
-        undone, heading = list[Step](), self.heading_out
+        undone, heading = list[tuple[Step, Heading]](), self.heading_out
         for step in reversed(self.steps):
             if not step.can_undo(has_input):
                 return Undoing(self.scaling, tuple(undone), heading, step)
-            undone.append(step)
+            undone.append((step, heading))
             heading = step.heading_back(heading)
         return Undoing(self.scaling, tuple(undone), heading, None)
 
@@ -85,7 +95,7 @@ class PreparedTable:
     tables: Mapping[str, Table] = field(default_factory=dict)  # that the steps offer
     covariance: Array | None = None  # where that is all that was given
     scale_of: Callable[[Moments], Array] | None = None  # the rule that gave `fixed_scale`
-    unclipped: Table | None = None  # for a robust fit with --clip
+    before_last_step: Table | None = None  # where a robust fit must fit that step again
 
     missing_levels: int = 0  # cells of categories that are missing, and so at the level NA
     counted_rows: int | None = None  # what all the rows stand for, under --frequencies

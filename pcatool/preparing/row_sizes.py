@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 
 from pcatool.data.block import Block
+from pcatool.data.table import Heading
 from pcatool.data.values import Array, by_row, stored_cells, with_cells
 from pcatool.options import Given, Option, either, positive_number
 from pcatool.preparing.step import Step
@@ -30,25 +30,27 @@ NORMALIZE_ROWS = Option(
 
 class RowNormalising(Step):
     options = (NORMALIZE_ROWS,)
-    mixes_columns = True
+    gap_spoils: ClassVar[Literal["nothing", "size"]] = "size"
     choice: ClassVar[str]
-    sums_squares: ClassVar[bool] = False  # to find a row's size
 
     @classmethod
     def is_asked(cls, given: Given) -> bool:
         return bool(given[NORMALIZE_ROWS] == cls.choice)
 
+    def ties(self, before: list[Array], mean: Array) -> list[Array]:
+        return [mean]
+
     def shifts(self, block: Block) -> Array | None:
         return None
 
-    def sizes(self, block: Block, features: Sequence[str]) -> Array | None:
+    def sizes(self, block: Block, heading: Heading) -> Array | None:
         """Of the shifted rows. A row of size 0 is all zeros, and stays so."""
         return None
 
-    def apply(self, block: Block, features: Sequence[str]) -> Block:
+    def apply(self, block: Block, heading: Heading) -> Block:
         if (shifts := self.shifts(block)) is not None:
             block = block.with_values(block.dense - shifts[:, None]).with_per_row(_SHIFT, shifts)
-        if (sizes := self.sizes(block, features)) is not None:
+        if (sizes := self.sizes(block, heading)) is not None:
             factors = by_row(block.values, 1 / np.where(sizes > 0, sizes, np.inf))
             values = with_cells(block.values, stored_cells(block.values) * factors)
             block = block.with_values(values).with_per_row(_SIZE, sizes)
@@ -58,7 +60,7 @@ class RowNormalising(Step):
         """Scores do not hold a row's own size."""
         return has_input
 
-    def undo(self, block: Block) -> Block:
+    def undo(self, block: Block, heading: Heading) -> Block:
         rows = block.dense
         if _SIZE in block.per_row:
             rows *= block.per_row[_SIZE][:, None]

@@ -1,17 +1,20 @@
-"""What a step of the preparation is, and the draft that it is fitted to."""
+"""What a step of the preparation is, and the state that it is fitted to.
+
+Other code learns of a step only through the traits declared here, and never asks for its class.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, ClassVar, dataclass_transform
+from typing import Any, ClassVar, Literal, NamedTuple, dataclass_transform
 
 import numpy as np
 
 from pcatool.data.block import Block
 from pcatool.data.table import Heading, Table
 from pcatool.data.values import Array, first_cell, stored_cells
-from pcatool.errors import RowFault
+from pcatool.errors import PcaError, RowFault
 from pcatool.options import Given, Option
 from pcatool.preparing.moments import Moments, measure
 from pcatool.preparing.scaling import Scaling
@@ -20,6 +23,32 @@ from pcatool.reading.columns import LabelWishes
 from pcatool.system.job import Job
 
 Levels = Mapping[int, Mapping[str, float]]  # by label, the weight of the rows at each level
+# From the table as it comes to a step: why the step cannot be fitted to it, and the remedy.
+Premise = Callable[["Draft"], str | None]
+
+
+class CellPremise(NamedTuple):
+    """What every cell must meet, in new rows too. It is checked in the pass that takes the step."""
+
+    need: str
+    is_broken: Callable[[Array], Array]
+    remedy: str
+
+    def check(self, block: Block, heading: Heading) -> None:
+        """Name the first cell that breaks it, by its line and column."""
+        cells = stored_cells(block.values)
+        if (faulty := self.is_broken(cells)).any():
+            row, column = first_cell(block.values, faulty)
+            problem = f"{self.need}, but this is {cells[faulty][0]:g}.\n{self.remedy}"
+            raise RowFault(block.positions[row], heading.features[column], problem)
+
+
+class Category(NamedTuple):
+    """A label that a step has turned into one indicator feature for each of its levels."""
+
+    name: str
+    position: int  # in the input
+    levels: Sequence[str]
 
 
 @dataclass_transform(eq_default=False)
@@ -28,21 +57,28 @@ class Step:
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
     name: ClassVar[str]  # in the model file
-    options: ClassVar[Sequence[Option]] = ()
+    options: ClassVar[Sequence[Option]] = ()  # none, if only a method brings the step
+    premises: ClassVar[Sequence[Premise]] = ()
+    cell_premises: ClassVar[Sequence[CellPremise]] = ()
+
     is_costly: ClassVar[bool] = False  # its results are worth storing for the later passes
     can_stream: ClassVar[bool] = True
     makes_dense: ClassVar[bool] = False
-    mixes_columns: ClassVar[bool] = False  # so one gap would spoil its whole row
-
     reads_categories: ClassVar[bool] = False
+    keeps_values: ClassVar[bool] = False  # of the features that it passes on, bar extreme cells
     pseudocount: ClassVar[float | None] = None  # of a step that takes ln(x + pseudocount)
+    # What a missing cell does to the step, which --missing project must know. It stays a gap; or
+    # it spoils the row's size, or its neighbours, or the whole row beyond repair.
+    gap_spoils: ClassVar[Literal["nothing", "size", "neighbours", "row"]] = "nothing"
+    sums_squares: ClassVar[bool] = False  # to find a row's size
+    follows_scaling: ClassVar[bool] = False  # a robust fit must fit it again, by `around`
 
     def __init_subclass__(cls) -> None:
         dataclass(cls, eq=False, repr=False)
 
     @classmethod
     def is_asked(cls, given: Given) -> bool:
-        return cls.options[0] in given
+        return any(declared in given for declared in cls.options)
 
     @classmethod
     def check(cls, given: Given) -> None:
@@ -60,6 +96,7 @@ class Step:
 
     @classmethod
     def fit(cls, draft: Draft) -> Draft:
+        """`draft`, with this step fitted to it and taken."""
         return draft.then(cls())
 
     @property
@@ -69,36 +106,29 @@ class Step:
 
     def over(self, table: Table) -> Table:
         """The table after the step."""
-        features = table.heading.features
-        store = table.store.densified(len(features)) if self.makes_dense else table.store
-        store = store.view(lambda block: self.apply(block, features))
-        return table._replace(store=store, heading=self.heading_out(table.heading))
+        heading = table.heading
 
-    def apply(self, block: Block, features: Sequence[str]) -> Block:
-        """`features` are for naming the column of a fault."""
+        def checked(block: Block) -> Block:
+            for premise in self.cell_premises:
+                premise.check(block, heading)
+            return self.apply(block, heading)
+
+        store = table.store.densified(len(heading.features)) if self.makes_dense else table.store
+        return table._replace(store=store.view(checked), heading=self.heading_out(heading))
+
+    def apply(self, block: Block, heading: Heading) -> Block:
+        """The step on one block, whose columns are those of `heading`."""
         return block
 
     def heading_out(self, heading: Heading) -> Heading:
         return heading
 
-    def lost_dimensions(self, before: int) -> int:
-        """How many exact linear relations hold among the features, of which `before` held."""
-        return 0
-
-    def under_policy(self, policy: str) -> Step | None:
-        """What stands in its place when new rows are given another --missing than the fit's."""
-        return self
-
-    @property
-    def drops_empty_rows(self) -> bool:
-        return False
-
     def can_undo(self, has_input: bool) -> bool:
         """`has_input`: the blocks still have what `apply` noted for each row."""
         return True
 
-    def undo(self, block: Block) -> Block:
-        """Of a dense block, which may be overwritten."""
+    def undo(self, block: Block, heading: Heading) -> Block:
+        """The inverse of `apply`, on a dense block that may be overwritten."""
         return block
 
     def heading_back(self, heading: Heading) -> Heading:
@@ -106,8 +136,49 @@ class Step:
 
     def fits(self, heading: Heading) -> bool:
         """Whether the saved state is for a table with this heading."""
-        state = (getattr(self, declared.name) for declared in fields(self))
-        return all(len(x) == len(heading.features) for x in state if isinstance(x, np.ndarray))
+        saved = (getattr(self, declared.name) for declared in fields(self))
+        return all(len(x) == len(heading.features) for x in saved if isinstance(x, np.ndarray))
+
+    # The traits below depend on what was fitted. Most steps have none of them.
+
+    def missing_policy(self) -> str | None:
+        """The value of --missing, if this is the step that carries it out."""
+        return None
+
+    def under_policy(self, policy: str) -> Step | None:
+        """What stands in its place when new rows are given another --missing than the fit's."""
+        return self
+
+    def used_labels(self) -> Sequence[str]:
+        """Those that took part in the fit, and so are no independent check of it."""
+        return ()
+
+    def encoded_categories(self) -> Sequence[Category]:
+        """Their indicators are the last features, in this order."""
+        return ()
+
+    def kept_features(self) -> Array | slice:
+        """The positions of the features that it passes on."""
+        return slice(None)
+
+    def reach(self) -> int:
+        """How many features apart two cells can be, and still share noise after the step."""
+        return 0
+
+    def lost_dimensions(self, before: int) -> int:
+        """How many exact linear relations hold among the features, of which `before` held."""
+        return 0
+
+    def ties(self, before: list[Array], mean: Array) -> list[Array]:
+        """The directions, each of shape (p,), along which a row's own size or shift moves it.
+
+        `before` are those of the earlier steps, and `mean` is the mean row after all the steps.
+        """
+        return before
+
+    def around(self, scaling: Scaling) -> Step:
+        """The step, fitted to another centring and scaling."""
+        return self
 
 
 @dataclass(eq=False)
@@ -129,7 +200,7 @@ class Draft:
     missing_cells: int = 0
     missing_levels: int = 0
     dropped_rows: int = 0
-    before: Draft | None = None  # the last step
+    before: Draft | None = None  # as it was before the last step
     tables: Mapping[str, Table] = field(default_factory=dict)  # results from along the way
 
     @property
@@ -149,6 +220,13 @@ class Draft:
             scale = self.scale_rule(self.moments)
         return fit_scaling(self.moments, self.given, scale)
 
+    def after(self, kind: type[Step]) -> Draft:
+        """With a step of this kind fitted and taken, unless one of its premises is false."""
+        for premise in kind.premises:
+            if problem := premise(self):
+                raise PcaError(problem)
+        return kind.fit(self)
+
     def stored(self) -> Draft:
         """With the steps so far done once and kept, for a step that passes over their results."""
         store = self.table.store
@@ -165,14 +243,3 @@ class Draft:
         return replace(
             self, table=table, steps=(*self.steps, step), known_moments=moments, before=self
         )
-
-
-def refuse_cells(
-    block: Block, faulty: Array, features: Sequence[str], need: str, remedy: str
-) -> None:
-    """`faulty` flags stored cells. The first of them is named by its line and column."""
-    if faulty.any():
-        row, column = first_cell(block.values, faulty)
-        value = stored_cells(block.values)[faulty][0]
-        problem = f"{need}, but this is {value:g}.\n{remedy}"
-        raise RowFault(block.positions[row], features[column], problem)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.data.table import Heading
+from pcatool.data.table import PERCENT_SIGN, Heading, Notation
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, UsageError, counted, listed, quoted
 from pcatool.options import Options, demand, option
@@ -221,6 +221,9 @@ def with_roles(
     features = np.flatnonzero(roles == FEATURE) if features is None else features
     labels, dropped = (np.flatnonzero(roles == role).tolist() for role in (LABEL, DROPPED))
     positions, names = features.tolist(), schema.names
+    annotations = {n: [texts[i] for i in positions] for n, texts in schema.annotations.items()}
+    if schema.percent is not None:
+        annotations[PERCENT_SIGN] = np.where(schema.percent[features], "%", "").tolist()
     heading = Heading(
         [names[i] for i in positions],
         positions,
@@ -229,11 +232,10 @@ def with_roles(
         len(names),
         schema.named,
         [names[i] for i in dropped],
-        first_index=schema.first_index,
-        alleles=schema.alleles,
-        decimal=schema.decimal or ("." if schema.assumes_points else None),
+        annotations=annotations,
+        notation=Notation(
+            schema.decimal or ("." if schema.assumes_points else None), schema.first_index
+        ),
     )
-    if schema.percent is not None:
-        heading = heading._replace(percent=[names[i] for i in features[schema.percent[features]]])
     undeclared = [column for column in labels if column not in declared]
     return Selection(features, labels, schema.first_index, undeclared=undeclared), heading

@@ -13,7 +13,7 @@ import numpy as np
 from pcatool.data.block import Block
 from pcatool.data.store import Store, StreamStore
 from pcatool.data.store.local import LocalStore
-from pcatool.data.table import Heading, Table
+from pcatool.data.table import Heading, Notation, Table
 from pcatool.data.values import Array, first_cell
 from pcatool.errors import PcaError, Place, UsageError, quoted
 from pcatool.reading.columns import Columns, LabelWishes, select
@@ -66,7 +66,8 @@ def load_table(
     job.progress("reading")
     of_model = expected.features if expected else ()
     if expected and reading.transpose:
-        expected = Heading((), (), decimal=expected.decimal)  # its names are those of the rows
+        # Its names are those of the rows.
+        expected = Heading((), (), notation=Notation(expected.notation.decimal))
     stack = Stack(items, reading, job, expected, streamed)
     if not has_role_rules:
         stack.lead = without_label_rules(stack.lead)

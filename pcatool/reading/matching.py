@@ -7,7 +7,7 @@ from itertools import compress
 
 import numpy as np
 
-from pcatool.data.table import Heading, numbered
+from pcatool.data.table import PERCENT_SIGN, Heading, numbered
 from pcatool.data.values import Array, Values, is_sparse, sparse_rows
 from pcatool.errors import PcaError, Place, counted, listed
 from pcatool.reading.columns import (
@@ -41,9 +41,9 @@ def find_names(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]:
 def select_alike(source: Source, first: Heading, its: Selection, job: Job) -> Selection:
     """The columns of a further file, to stack under the first, of which `its` were selected."""
     schema = source.schema
-    if first.first_index is not None and schema.first_index is not None:
+    if first.notation.first_index is not None and schema.first_index is not None:
         return Selection(
-            np.array(first.feature_positions), first.label_positions, first.first_index
+            np.array(first.feature_positions), first.label_positions, first.notation.first_index
         )
     if not (first.named and schema.named):
         if len(schema.names) != first.width:
@@ -74,10 +74,9 @@ def select_alike(source: Source, first: Heading, its: Selection, job: Job) -> Se
 
 def _percent(heading: Heading, absent: Sequence[int] | None = None) -> Array | None:
     """Which features had %, if that is known."""
-    if heading.percent is None:
+    if (signs := heading.annotations.get(PERCENT_SIGN)) is None:
         return None
-    names = set(heading.percent)
-    return np.delete(np.array([name in names for name in heading.features], bool), absent or [])
+    return np.delete(np.array(list(map(bool, signs)), bool), absent or [])
 
 
 def check_same_notation(first: Source, other: Source) -> None:
@@ -102,7 +101,7 @@ def select_for_model(
     roles = assign_roles(schema, columns)
     declared = declared_labels(schema, columns)
     labels: Sequence[int | None]
-    if model.first_index is not None and schema.first_index is not None:
+    if model.notation.first_index is not None and schema.first_index is not None:
         features, labels, excluded = list(model.feature_positions), model.label_positions, []
     elif model.named and schema.named:
         count = len(model.features)
@@ -127,28 +126,27 @@ def select_for_model(
     )
     if schema.layout["format"] not in ("text", "workbook"):
         _check_typed_notation(source, model, job)
-    if (percent := _percent(model)) is not None:
-        names = model.features if absent else heading.features
-        heading = heading._replace(percent=list(compress(names, percent.tolist())))
-    if absent:
+    if not absent:
+        heading = heading._replace(annotations={**heading.annotations, **model.annotations})
+    else:
         positions = np.full(len(model.features), -1)
         positions[np.delete(np.arange(len(positions)), absent)] = features
-        heading = heading._replace(features=model.features, feature_positions=positions.tolist())
+        heading = heading.with_features_of(model, positions.tolist())
     return selection._replace(absent=absent, percent=_percent(model, absent)), heading
 
 
 def _check_typed_notation(source: Source, model: Heading, job: Job) -> None:
     """Text files are read as the model's fit was. Other formats can only be compared with it."""
-    if model.decimal == "," and source.schema.assumes_points:
+    if model.notation.decimal == "," and source.schema.assumes_points:
         raise PcaError(
             f"the model was fitted to decimal commas, so text such as 1.234 in {source.name} is "
             "ambiguous.\nGive --decimal , if the point groups thousands, or else --decimal ."
         )
-    if not model.percent:
+    if not (with_sign := list(compress(model.features, model.annotations.get(PERCENT_SIGN, ())))):
         return
     names, percent = source.schema.names, source.schema.percent
     marked = set() if percent is None else set(compress(names, percent.tolist()))
-    if bare := [name for name in model.percent if name not in marked]:
+    if bare := [name for name in with_sign if name not in marked]:
         job.warn(
             f"{listed(bare)} had % in the model's fit, where 12% was 12; "
             f"the numbers of {source.name} are taken to be on that scale"

@@ -13,7 +13,7 @@ from pcatool.data.store import LabelChange, Store, StreamStore
 from pcatool.data.table import Table
 from pcatool.errors import PcaError, UsageError, listed, quoted
 from pcatool.reading.columns import Columns, loosely
-from pcatool.reading.formats import open_input
+from pcatool.reading.opening import open_input
 from pcatool.reading.options import Reading
 from pcatool.reading.source import EMPTY, FEATURE, Schema, Selection
 from pcatool.reading.tally import Tally

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from pcatool.errors import UsageError
 from pcatool.options import Options, demand, option, whole_number
-from pcatool.reading.known_formats import NAMES
+from pcatool.reading.formats import NAMES
 
 WHITESPACE = " "
 DELIMITERS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "whitespace": WHITESPACE}

@@ -53,7 +53,7 @@ class Schema(NamedTuple):
     numeric_labels: Sequence[int] = ()  # columns of numbers that the rules for roles made labels
     spelt_as_codes: Container[int] = ()  # columns with cells such as 007
     unnamed: Sequence[int] = ()  # columns that the header leaves out, and that were given a name
-    alleles: Sequence[str] = ()  # of genotypes
+    annotations: Mapping[str, Sequence[str]] = {}  # by name, a text for each column
     text_lists: Mapping[
         int, int
     ] = {}  # labels whose text spells lists of numbers, and their length

@@ -12,8 +12,8 @@ from pcatool.data.block import Block
 from pcatool.data.table import Heading
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, Place
-from pcatool.reading.formats import open_input
 from pcatool.reading.matching import check_same_notation, find_names, select_alike, selected_parts
+from pcatool.reading.opening import open_input
 from pcatool.reading.options import Reading
 from pcatool.reading.roles import SAMPLE_ROWS, with_label_rules
 from pcatool.reading.source import EMPTY, FEATURE, LABEL, Schema, Selection, Source
@@ -134,7 +134,8 @@ class Stack:
     def selected(self, lead: Selection, heading: Heading) -> Iterator[tuple[Source, Selection]]:
         """Each input, opened one at a time so that any number of them can be stacked."""
         # Only a model's decimal mark settles another file's, as the first file's place is chance.
-        expected = heading._replace(decimal=self.expected.decimal if self.expected else None)
+        decimal = self.expected.notation.decimal if self.expected else None
+        expected = heading._replace(notation=heading.notation._replace(decimal=decimal))
         for index, item in enumerate(self.items):
             source = self._opened.pop(index, None) or self._open(item, expected, self.job)
             self.names.append(source.name)

@@ -249,3 +249,10 @@ def _widen_pipe(pipe: IO[bytes]) -> None:
 
         with suppress(OSError):
             fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _COPY_BYTES)
+
+
+def unknown_folder(folder: str) -> PcaError:
+    return PcaError(
+        f"{folder} is a folder, but not one of Parquet parts or a 10x folder.\n"
+        "To read the tables in a folder, name them: folder/*.csv"
+    )

@@ -13,7 +13,7 @@ from pcatool.data.store import Store
 from pcatool.data.store.column_runs import ColumnRuns
 from pcatool.data.store.local import LocalStore, slabs
 from pcatool.data.store.turned import TurnedStore
-from pcatool.data.table import Heading, Table, position_names
+from pcatool.data.table import Heading, Notation, Table, position_names
 from pcatool.data.values import Array, Values, is_sparse, sparse_rows, stack_values, to_dense
 from pcatool.errors import Place, listed
 from pcatool.reading.label_names import are_ordered
@@ -55,7 +55,9 @@ def transposed(
         )
     turned = Heading(names or position_names(count), range(count), width=count, named=bool(names))
     turned = turned._replace(
-        named=turned.named or heading.named, na=heading.na, decimal=heading.decimal
+        named=turned.named or heading.named,
+        na=heading.na,
+        notation=Notation(heading.notation.decimal),
     )
     labels = [(ROW_NAMES, tuple(heading.features))] if heading.named else []
     words = (row for tally in stack.tallies for row in tally.word_rows)
@@ -135,9 +137,7 @@ def reselected(
     if not (absent := selection.absent):
         return table
     store = table.store.with_values(lambda values: widened(values, absent))
-    heading = table.heading._replace(
-        features=found.features, feature_positions=found.feature_positions
-    )
+    heading = table.heading.with_features_of(found, found.feature_positions)
     return table._replace(
         store=store, heading=heading, first_gap=lambda: Place(1, file=name), epsilon=None
     )

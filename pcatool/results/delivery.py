@@ -10,8 +10,9 @@ from functools import partial
 
 import numpy as np
 
-from pcatool.methods.fit import Fit, LinearFit
+from pcatool.methods.fit import Fit
 from pcatool.methods.tables import NamedTable
+from pcatool.options import demand
 from pcatool.results.destinations import Destinations, picture_format
 from pcatool.results.figures.options import Drawing
 from pcatool.results.folder import names_from
@@ -41,17 +42,17 @@ class Delivery:
         own = {table.title: table for table in (*more, main) if isinstance(table, NamedTable)}
         offered = fit.tables()
         for title in dict.fromkeys([*self.to.in_folder, *self.to.tables]):
+            demand(title in own or title in offered, f"this call has no {title} to write")
             # Only the main result, which --out-dir also holds, takes the form that --as names.
             if path := self.to.tables.get(title):
                 table = offered[title]() if title in offered else own[title]
                 self._side_file(path, self._table_writer(table, path))
             if title in self.to.in_folder:
                 self._folder_files(own.get(title) or offered[title]())
-        if isinstance(fit, LinearFit):
-            for path in self.to.models:
-                from pcatool.model.file import save_model
+        for path in self.to.models:
+            from pcatool.model.file import save_model
 
-                self._side_file(path, partial(save_model, model_with_origin(fit)))
+            self._side_file(path, partial(save_model, model_with_origin(fit)))
         if path := self.to.side.plot or "":
             from pcatool.results.figures.picture import draw
 

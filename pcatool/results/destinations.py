@@ -10,7 +10,7 @@ from pcatool.errors import UsageError
 from pcatool.options import Given, demand
 from pcatool.preparing.covariance import check_matrix_options, is_covariance
 from pcatool.results import folder
-from pcatool.results.options import SideFiles, SideTables
+from pcatool.results.options import TABLES, SideFiles, table_options
 from pcatool.results.reports import REPORTS
 from pcatool.system.job import Job
 from pcatool.writing.files import STANDARD_OUTPUT, Files, is_stream, is_terminal, split_extensions
@@ -26,8 +26,6 @@ from pcatool.writing.tables import (
 
 _PICTURES = (".png", ".svg", ".pdf")
 _SIDE_FLAGS = {**dict.fromkeys(_PICTURES, "--plot"), ".html": "--report"}
-# These have a row for each of the input's, so a cluster's workers write them in parts.
-_BY_ROW = ("scores", "reconstruction", "outliers")
 
 
 class Destinations:
@@ -45,7 +43,7 @@ class Destinations:
         self.writing, self.side = writing, side = given.gather(Writing), given.gather(SideFiles)
         self.files = Files(job, [*inputs, *also_read])
         self.main = writing.output or (None if side.out_dir else STANDARD_OUTPUT)
-        asked = vars(given.gather(SideTables))
+        asked = {declared.name: given[declared] for declared in table_options()}
         self.tables = {title: path for title, path in asked.items() if path is not None}
         self.in_folder = _folder_tables(given, table) if side.out_dir else []
         self.reports = list(side.report)
@@ -77,7 +75,7 @@ class Destinations:
     @property
     def has_rows(self) -> bool:
         """Whether a side table has a row for each of the input's."""
-        return bool({*self.tables, *self.in_folder} - {"basis", "loadings", "variance"})
+        return any(TABLES[title].is_by_row for title in (*self.tables, *self.in_folder))
 
     def _claim_main(
         self, path: str, inputs: Sequence[str], given: Given, table: str | None
@@ -100,7 +98,7 @@ class Destinations:
     def _claim_side_files(self, given: Given) -> None:
         check_model_path(self.side.save_model or "")
         files = SideFiles.declared("save_model", "plot")
-        for declared in (*SideTables.declared(), *files):
+        for declared in (*table_options(), *files):
             if given[declared] is not None:
                 self._claim(given[declared], declared.flag, declared.name in self.tables)
         for report in self.side.report:
@@ -151,7 +149,7 @@ class Destinations:
         """A table's file in --out-dir, or its parts."""
         extension = FORMATS[self.folder_format(title, default)].extensions[0]
         names = [title + extension]
-        if self._parts and title in _BY_ROW:
+        if self._parts and TABLES[title].is_by_row:
             names = [folder.part_name(title, index, extension) for index in range(self._parts)]
         return [os.path.join(self.side.out_dir or "", name) for name in names]
 
@@ -170,8 +168,13 @@ class Destinations:
 
 def _folder_tables(given: Given, main: str | None) -> list[str]:
     """Those of the usual tables that the command can give, and its own."""
-    usual = ["basis"] if is_covariance(given) else ["scores", "basis", "reconstruction"]
-    titles = [title for title in usual if title == "scores" or title in given.accepted]
+    titles = [
+        title
+        for title, table in TABLES.items()
+        if table.in_folder
+        and (not table.option or title in given.accepted)
+        and not (table.is_by_row and is_covariance(given))
+    ]
     return titles if main is None or main in titles else [*titles, main]
 
 
@@ -181,10 +184,8 @@ def _refuse_results_of_rows(given: Given, table: str | None) -> None:
         "--matrix covariance has no rows to give results for.\n"
         "It is for explain-variance, loadings, plot and factor.",
     )
-    check_matrix_options(
-        given,
-        [*SideTables.declared("reconstruction", "completed"), *SideFiles.declared("save_model")],
-    )
+    by_row = table_options(*(title for title, table in TABLES.items() if table.is_by_row))
+    check_matrix_options(given, [*by_row, *SideFiles.declared("save_model")])
 
 
 def picture_format(path: str) -> str:

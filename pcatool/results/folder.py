@@ -10,10 +10,10 @@ from itertools import count, takewhile
 import orjson
 
 from pcatool.errors import UsageError, listed
+from pcatool.results.options import TABLES
 from pcatool.writing.formats import FORMATS
 
 REPORT, MODEL = "report.json", "model.npz"
-_TITLES = ("scores", "basis", "reconstruction", "variance", "loadings", "outliers")
 
 
 def part_name(title: str, index: int, extension: str) -> str:
@@ -64,7 +64,7 @@ def _unlisted(folder: str) -> Iterator[str]:
     """What may stand beside a report that does not list its files."""
     yield MODEL
     for extension in {form.extensions[0] for form in FORMATS.values()}:
-        for title in _TITLES:
+        for title in TABLES:
             yield title + extension
             parts = (part_name(title, index, extension) for index in count())
             yield from takewhile(lambda name: os.path.exists(os.path.join(folder, name)), parts)

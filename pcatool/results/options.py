@@ -1,37 +1,51 @@
-"""The options that ask for results beside the main one."""
+"""The results of a run, each declared once, with the options that ask for them."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from pcatool.options import Options, option
+from pcatool.options import Option, Options, option
 from pcatool.preparing.steps.missing import COMPLETED
 
 
-@dataclass(frozen=True)
-class SideTables(Options):
-    """Each gives a path for the table of its name, which a fit or a command offers."""
+class ResultTable(NamedTuple):
+    """A table that a fit or a command may offer under its title."""
 
-    basis: str | None = option(
-        "--basis",
-        "FILE",
-        "The basis, or the factors' or sources' weights: a row a feature.",
-        is_destination=True,
-    )
-    loadings: str | None = option(
-        "--loadings", "FILE", "The loadings: a row a feature.", is_destination=True
-    )
-    reconstruction: str | None = option(
-        "--reconstruction", "FILE", "The rows as the components rebuild them.", is_destination=True
-    )
-    completed: str | None = option(*COMPLETED)
-    contributions: str | None = option(
-        "--contributions",
-        "FILE",
-        "Each feature's signed share of each row's residual.",
-        is_destination=True,
-    )
+    is_by_row: bool  # it has a row for each of the input's, so a cluster writes it in parts
+    option: Option | None = None  # which asks for it beside the main result
+    in_folder: bool = False  # --out-dir holds it, whatever the command
+
+
+def _side(flag: str, text: str) -> Option:
+    return Option(flag, "FILE", text, is_destination=True)
+
+
+TABLES = {
+    "scores": ResultTable(True, in_folder=True),
+    "basis": ResultTable(
+        False,
+        _side("--basis", "The basis, or the factors' or sources' weights: a row a feature."),
+        in_folder=True,
+    ),
+    "loadings": ResultTable(False, _side("--loadings", "The loadings: a row a feature.")),
+    "reconstruction": ResultTable(
+        True, _side("--reconstruction", "The rows as the components rebuild them."), in_folder=True
+    ),
+    "completed": ResultTable(True, COMPLETED),
+    "contributions": ResultTable(
+        True, _side("--contributions", "Each feature's signed share of each row's residual.")
+    ),
+    "outliers": ResultTable(True),
+    "variance": ResultTable(False),
+    "associations": ResultTable(False),
+}
+
+
+def table_options(*titles: str) -> list[Option]:
+    """Those that ask for these tables, or for any."""
+    return [option for title in titles or TABLES if (option := TABLES[title].option)]
 
 
 @dataclass(frozen=True)

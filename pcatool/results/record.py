@@ -11,12 +11,13 @@ from typing import Any
 import orjson
 
 from pcatool import __version__
+from pcatool.errors import UsageError
 from pcatool.methods.fit import Fit, LinearFit
 from pcatool.model.linear import LinearModel
 from pcatool.options import Given
 from pcatool.reading.options import Reading
 from pcatool.results.figures.options import Drawing
-from pcatool.results.options import SideFiles, SideTables
+from pcatool.results.options import SideFiles, table_options
 from pcatool.results.private_paths import PrivatePaths
 from pcatool.system.resources import Resources
 from pcatool.writing.options import Writing
@@ -24,8 +25,12 @@ from pcatool.writing.options import Writing
 _RENAMED = {"components": "k", "center": "centered", "scale": "scaled", "whiten": "whitened"}
 _NOT_OF_THE_RESULT = {"output", "quiet", "json", "backend"} | {
     declared.name
-    for group in (SideFiles, SideTables, Drawing, Resources)
-    for declared in group.declared()
+    for declared in (
+        *SideFiles.declared(),
+        *table_options(),
+        *Drawing.declared(),
+        *Resources.declared(),
+    )
 }
 
 
@@ -44,8 +49,10 @@ def options_record(given: Given) -> dict[str, Any]:
     }
 
 
-def model_with_origin(fit: LinearFit) -> LinearModel:
+def model_with_origin(fit: Fit) -> LinearModel:
     """The model to save, which says how it was made."""
+    if not isinstance(fit, LinearFit):
+        raise UsageError(f"{fit.method.name} has no model to save")
     given, paths = fit.prepared.given, PrivatePaths(fit.prepared)
 
     def bare(value: object) -> object:
@@ -73,7 +80,7 @@ def report_record(fit: Fit, files: Sequence[str] = ()) -> dict[str, Any]:
     columns = (fit.names, fit.variances.tolist(), fit.ratios.tolist(), fit.cumulative.tolist())
     keys = ("name", "variance", "ratio", "cumulative")
     origin = {}
-    if isinstance(fit, LinearFit) and fit.backend == "model":
+    if isinstance(fit, LinearFit) and fit.is_saved_model:
         origin = {"fit_rows": fit.model.rows, "fit_command": fit.model.fit_command}
     return {
         "command": prepared.given.command,

@@ -25,7 +25,7 @@ def table_summary(table: Table, rows: int, dropped_rows: int = 0) -> str:
 
 
 def summary_line(fit: Fit) -> str:
-    if fit.backend == "model":
+    if fit.is_saved_model:
         # The share that a saved model retains is of its own rows, not of these.
         return f"{_what_was_read(fit.prepared)}; k = {len(fit.variances)}"
     kept = f"k = {len(fit.variances)}, {fit.cumulative[-1]:.2%} of the variance retained"
@@ -51,7 +51,7 @@ def _what_was_done(fit: Fit) -> str:
     prepared, done = fit.prepared, []
     policy = prepared.given[MISSING]
     if prepared.missing_cells and policy and policy != "drop-rows":
-        done += [step.description for step in prepared.recipe.steps if step.name == "missing"]
+        done += [step.description for step in prepared.recipe.steps if step.missing_policy()]
     if prepared.missing_levels:
         done.append(f"{counted(prepared.missing_levels, 'missing cell')} kept as the level NA")
     if prepared.reported_rows != prepared.rows:

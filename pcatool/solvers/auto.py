@@ -16,12 +16,19 @@ _INSTANT = 2e9
 _FEW_STEPS = 5
 
 
+def eigensolve_cost(order: int) -> float:
+    """Of a whole symmetric eigenproblem, in multiply-adds."""
+    return _EIGH * order**3
+
+
 def _eig_cost(matrix: Matrix, count: int) -> float:
     side = eig.order(matrix)
     square = matrix.rows * matrix.width * side / 2
     if matrix.is_sparse and not matrix.is_wide:
         square = min(square, _SPARSE_SQUARE * matrix.cells**2 / matrix.rows)
-    return square + side**2 * (_EIGH * side if not eig.is_partial(matrix, count) else 60 * count)
+    return square + (
+        60 * count * side**2 if eig.is_partial(matrix, count) else eigensolve_cost(side)
+    )
 
 
 def _product_cost(matrix: Matrix, count: int) -> float:

@@ -12,7 +12,7 @@ from pcatool.methods.principal import fit_principal
 from pcatool.model.file import load_model
 from pcatool.options import Given, Option, number
 from pcatool.results.figures.options import Drawing
-from pcatool.results.options import SideFiles, SideTables
+from pcatool.results.options import SideFiles, table_options
 from pcatool.system.job import Job
 
 ALPHA = Option(
@@ -22,7 +22,7 @@ MODEL = Option("--model", "MODEL", "Judge the rows as new, by this model.")
 ROBUST = Fitting.declared("robust")[0]._replace(
     help="Leave far rows out of the fit and the limits. Default: do.", default=True
 )
-_CONTRIBUTIONS = SideTables.declared("contributions")
+_CONTRIBUTIONS = table_options("contributions")
 # Under --model these take all the rows at once; without them the rows stream through.
 _SIDE_RESULTS = [*_CONTRIBUTIONS, *SideFiles.declared("report", "plot", "out_dir")]
 _FOR_A_FIT = without(PCA_FIT, "robust", "contributions")

@@ -22,7 +22,7 @@ from pcatool.preparing.column_lists import free_text_labels, labels_named
 from pcatool.preparing.levels import levels_of, plainly, weigh_levels
 from pcatool.preparing.moments import Moments
 from pcatool.preparing.scaling_rules import CENTER, DDOF, SCALE_BY, fit_scaling, observation_count
-from pcatool.preparing.step import Draft, Step
+from pcatool.preparing.step import Category, Draft, Step
 from pcatool.preparing.steps.missing import COMPLETED, MISSING, fills_with_categories
 from pcatool.preparing.steps.weights import Weights
 from pcatool.reading.columns import LabelWishes
@@ -46,7 +46,7 @@ _Labels = Sequence[int | None]  # each category's place among the labels; None i
 class Categorical(Step):
     name = "categorical"
     options = (CATEGORICAL,)
-    is_costly = reads_categories = True
+    is_costly = reads_categories = keeps_values = True
     allows_absent: ClassVar[bool] = False
 
     columns: Sequence[str]
@@ -123,7 +123,8 @@ class Categorical(Step):
         if not is_joint:
             return draft
         table = draft.table
-        store = table.store.densified(len(table.heading.features)).view(self.undo)
+        dense = table.store.densified(len(table.heading.features))
+        store = dense.view(partial(self.undo, heading=table.heading))
         completed = table._replace(store=store, heading=self.heading_back(table.heading))
         return replace(draft, tables={COMPLETED.name: completed})
 
@@ -139,6 +140,9 @@ class Categorical(Step):
         """The levels of a column sum to 1."""
         cuts = np.cumsum([len(own) for own in self.levels])[:-1]
         return before + sum(int(np.count_nonzero(own) > 1) for own in np.split(self.shares, cuts))
+
+    def encoded_categories(self) -> Sequence[Category]:
+        return list(map(Category, self.columns, self.positions, self.levels))
 
     def under_policy(self, policy: str) -> Step:
         if policy == "project":
@@ -172,7 +176,7 @@ class Categorical(Step):
             label_positions=[*heading.label_positions, *self.positions],
         )
 
-    def undo(self, block: Block) -> Block:
+    def undo(self, block: Block, heading: Heading) -> Block:
         """Each column gets its likeliest level."""
         cuts = np.cumsum([block.values.shape[1] - len(self.shares), *map(len, self.levels)])
         numbers, *indicators = np.split(block.dense, cuts[:-1], axis=1)
@@ -196,12 +200,7 @@ class Categorical(Step):
         pairs = zip(self.columns, self.levels, strict=True)
         names = [f"{column}={level or 'NA'}" for column, levels in pairs for level in levels]
         others = [at for at in range(len(heading.labels)) if at not in labels]
-        return heading._replace(
-            features=[*heading.features, *names],
-            feature_positions=[
-                *heading.feature_positions,
-                *range(heading.width, heading.width + len(names)),
-            ],
+        return heading.with_more_features(names)._replace(
             labels=[heading.labels[at] for at in others],
             label_positions=[heading.label_positions[at] for at in others],
         )

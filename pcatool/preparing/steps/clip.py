@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from pcatool.data.block import Block
+from pcatool.data.table import Heading
 from pcatool.data.values import Array, by_column, is_sparse, repeated_row, stored_cells, with_cells
 from pcatool.options import Option, positive_number
 from pcatool.preparing.scaling import Scaling
@@ -23,6 +23,7 @@ class Clip(Step):
 
     name = "clip"
     options = (CLIP,)
+    keeps_values = follows_scaling = True
 
     bound: float
     low: Array
@@ -32,12 +33,12 @@ class Clip(Step):
     def fit(cls, draft: Draft) -> Draft:
         draft = draft.stored()
         scaling = draft.scaling()
-        return replace(draft.then(cls.around(scaling, draft.given[CLIP])), scale=scaling.scale)
+        step = cls(draft.given[CLIP], scaling.center, scaling.center).around(scaling)
+        return replace(draft.then(step), scale=scaling.scale)
 
-    @classmethod
-    def around(cls, scaling: Scaling, bound: float) -> Clip:
-        reach = bound * scaling.scale
-        return cls(bound, scaling.center - reach, scaling.center + reach)
+    def around(self, scaling: Scaling) -> Clip:
+        reach = self.bound * scaling.scale
+        return Clip(self.bound, scaling.center - reach, scaling.center + reach)
 
     @property
     def description(self) -> str:
@@ -46,7 +47,7 @@ class Clip(Step):
     def lost_dimensions(self, before: int) -> int:
         return before
 
-    def apply(self, block: Block, features: Sequence[str]) -> Block:
+    def apply(self, block: Block, heading: Heading) -> Block:
         values = block.values
         cells = stored_cells(values).clip(by_column(values, self.low), by_column(values, self.high))
         zeros = np.clip(0, self.low, self.high)

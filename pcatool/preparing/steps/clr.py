@@ -19,6 +19,9 @@ class CentredLogRatio(RowNormalising):
     def lost_dimensions(self, before: int) -> int:
         return 1
 
+    def ties(self, before: list[Array], mean: Array) -> list[Array]:
+        return [np.ones(len(mean))]
+
     def shifts(self, block: Block) -> Array:
         return np.asarray(block.dense.mean(axis=1))
 

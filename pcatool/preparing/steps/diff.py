@@ -10,7 +10,7 @@ import numpy as np
 from pcatool.data.block import Block
 from pcatool.data.table import Table
 from pcatool.data.values import Values, stack_values, stored_cells, with_cells
-from pcatool.errors import PcaError, quoted
+from pcatool.errors import quoted
 from pcatool.options import Given, Option, demand
 from pcatool.preparing.scaling_rules import FREQUENCIES
 from pcatool.preparing.step import Draft, Step
@@ -21,11 +21,18 @@ DIFF = Option(
 )
 
 
+def _has_three_rows(draft: Draft) -> str | None:
+    if draft.table.store.rows - draft.dropped_rows < 3:
+        return "--diff needs three or more rows, to leave two."
+    return None
+
+
 class Difference(Step):
     name = "diff"
     options = (DIFF,)
     description = "each row less the one before"
     can_stream = False
+    premises = (_has_three_rows,)
 
     @classmethod
     def check(cls, given: Given) -> None:
@@ -33,12 +40,6 @@ class Difference(Step):
             not (DIFF in given and FREQUENCIES in given),
             "rows that are counted have no order, so --diff cannot go with --frequencies",
         )
-
-    @classmethod
-    def fit(cls, draft: Draft) -> Draft:
-        if draft.table.store.rows - draft.dropped_rows < 3:
-            raise PcaError("--diff needs three or more rows, to leave two.")
-        return draft.then(cls())
 
     def can_undo(self, has_input: bool) -> bool:
         return False

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from pcatool.data.block import Block
 from pcatool.data.table import Heading, Table
 from pcatool.data.values import Array, Values, cells_flagged, is_sparse, stored_cells, with_cells
-from pcatool.options import Given
 from pcatool.preparing.step import Step
 
 # Enough to settle a row that has fewer known cells than there are components.
@@ -36,10 +33,6 @@ class FillByComponents(Step):
     # Where a logarithm follows, all the above are of ln(x + log_offset).
     log_offset: float | None = None
 
-    @classmethod
-    def is_asked(cls, given: Given) -> bool:
-        return False
-
     def fits(self, heading: Heading) -> bool:
         shape = (len(heading.features),)
         per_feature = (self.center, self.scale, self.center if self.floor is None else self.floor)
@@ -57,7 +50,7 @@ class FillByComponents(Step):
     def under_policy(self, policy: str) -> None:
         return None
 
-    def apply(self, block: Block, features: Sequence[str]) -> Block:
+    def apply(self, block: Block, heading: Heading) -> Block:
         values, cells = block.values, stored_cells(block.values)
         if cells.dtype.kind != "f" or not (gaps := np.isnan(cells)).any():
             return block

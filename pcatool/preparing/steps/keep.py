@@ -22,7 +22,7 @@ KEEP = Option(
 class Keep(Step):
     name = "keep"
     options: ClassVar[Sequence[Option]] = (KEEP,)
-    is_costly = True
+    is_costly = keeps_values = True
 
     kept: Array  # positions among the features
 
@@ -42,6 +42,9 @@ class Keep(Step):
     def fits(self, heading: Heading) -> bool:
         is_index = self.kept.dtype.kind in "iu" and self.kept.ndim == 1
         return is_index and 0 <= self.kept.min() <= self.kept.max() < len(heading.features)
+
+    def kept_features(self) -> Array:
+        return self.kept
 
     def over(self, table: Table) -> Table:
         return table.with_features(self.kept)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from pcatool.data.block import Block
+from pcatool.data.table import Heading
+from pcatool.data.values import Array
 from pcatool.options import Given, Option, demand
 from pcatool.preparing.row_sizes import NORMALIZE_ROWS
-from pcatool.preparing.step import Step, refuse_cells
+from pcatool.preparing.step import CellPremise, Step
 from pcatool.preparing.steps.log1p import LOG1P
 
 LOG = Option("--log", "", "Take the natural logarithm of each cell.", False)
@@ -21,6 +21,13 @@ class Log(Step):
     description = "the natural logarithm"
     makes_dense = True
     pseudocount = 0.0
+    cell_premises = (
+        CellPremise(
+            "a logarithm needs values above 0",
+            lambda cells: cells <= 0,
+            "For counts with zeros give --log1p; or mark it with --na and give --missing low.",
+        ),
+    )
 
     @classmethod
     def is_asked(cls, given: Given) -> bool:
@@ -31,12 +38,14 @@ class Log(Step):
     def check(cls, given: Given) -> None:
         demand(not (given[LOG] and given[LOG1P]), "give only one of --log and --log1p")
 
-    def apply(self, block: Block, features: Sequence[str]) -> Block:
-        remedy = "For counts with zeros give --log1p; or mark it with --na and give --missing low."
-        refuse_cells(block, block.dense <= 0, features, "a logarithm needs values above 0", remedy)
+    def ties(self, before: list[Array], mean: Array) -> list[Array]:
+        """A row's size becomes a shift."""
+        return [np.ones(len(mean))] if before else []
+
+    def apply(self, block: Block, heading: Heading) -> Block:
         return block.with_values(np.log(block.dense, dtype=np.float64))
 
-    def undo(self, block: Block) -> Block:
+    def undo(self, block: Block, heading: Heading) -> Block:
         with np.errstate(over="ignore"):
             return block.with_values(np.exp(block.dense))
 

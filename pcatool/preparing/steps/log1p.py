@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from pcatool.data.block import Block
-from pcatool.data.values import stored_cells, with_cells
+from pcatool.data.table import Heading
+from pcatool.data.values import Array, stored_cells, with_cells
 from pcatool.options import Option
-from pcatool.preparing.step import Step, refuse_cells
+from pcatool.preparing.step import CellPremise, Step
 
 LOG1P = Option("--log1p", "", "Take log(1 + x) of each cell.", False)
 
@@ -19,15 +18,23 @@ class Log1p(Step):
     options = (LOG1P,)
     description = "ln(1 + x)"
     pseudocount = 1.0
+    cell_premises = (
+        CellPremise(
+            "--log1p needs values above -1",
+            lambda cells: (cells[:0] if cells.dtype.kind == "u" else cells) <= -1,
+            "Drop the columns that are negative with -x, or leave --log1p out.",
+        ),
+    )
 
-    def apply(self, block: Block, features: Sequence[str]) -> Block:
-        cells = stored_cells(block.values)
-        if cells.dtype.kind != "u":
-            remedy = "Drop the columns that are negative with -x, or leave --log1p out."
-            refuse_cells(block, cells <= -1, features, "--log1p needs values above -1", remedy)
-        return block.with_values(with_cells(block.values, np.log1p(cells, dtype=np.float64)))
+    def ties(self, before: list[Array], mean: Array) -> list[Array]:
+        """As a row's size s grows, ln(1 + s x) moves by x / (1 + x)."""
+        return [-np.expm1(-abs(mean))] if before else []
 
-    def undo(self, block: Block) -> Block:
+    def apply(self, block: Block, heading: Heading) -> Block:
+        logarithms = np.log1p(stored_cells(block.values), dtype=np.float64)
+        return block.with_values(with_cells(block.values, logarithms))
+
+    def undo(self, block: Block, heading: Heading) -> Block:
         with np.errstate(over="ignore"):
             return block.with_values(np.expm1(block.dense))
 

@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Sequence
 
 import numpy as np
 
 from pcatool.data.block import Block
+from pcatool.data.table import Heading
 from pcatool.data.values import Array, pick_columns, stored_cells, to_dense, with_cells
 from pcatool.errors import PcaError, RowFault, quoted
 from pcatool.preparing.row_sizes import RowNormalising
-from pcatool.preparing.step import Draft, refuse_cells
+from pcatool.preparing.step import CellPremise, Draft
+
+_NO_NEGATIVES = CellPremise(
+    "--normalize-rows median-ratio needs counts",
+    lambda cells: cells < 0,
+    "--scale suits other data.",
+)
 
 
 class MedianRatio(RowNormalising):
@@ -19,17 +25,19 @@ class MedianRatio(RowNormalising):
     choice = "median-ratio"
     description = "rows normalised by their median ratio"
     is_costly = True
-    mixes_columns = False  # a median can do without some cells
+    gap_spoils = "nothing"  # a median can do without some cells
+    cell_premises = (_NO_NEGATIVES,)
 
     geometric_means: Array  # of the fit's rows; 0 for a feature that had a zero
 
     @classmethod
     def fit(cls, draft: Draft) -> Draft:
-        features = draft.table.heading.features
+        heading = draft.table.heading
+        features = heading.features
 
         def logarithms(block: Block) -> Array:
             """For each feature their sum and its zeros, and the rows' weight."""
-            _refuse_negative(block, features)
+            _NO_NEGATIVES.check(block, heading)
             values, cells = block.values, stored_cells(block.values)
             weights = block.weights_or_ones
             logs = with_cells(values, np.log(np.where(cells > 0, cells, 1), dtype=np.float64))
@@ -46,8 +54,7 @@ class MedianRatio(RowNormalising):
             )
         return draft.then(cls(np.where(zeros, 0, np.exp(sums / weight))))
 
-    def sizes(self, block: Block, features: Sequence[str]) -> Array:
-        _refuse_negative(block, features)
+    def sizes(self, block: Block, heading: Heading) -> Array:
         usable = np.flatnonzero(self.geometric_means)
         ratios = to_dense(pick_columns(block.values, usable)) / self.geometric_means[usable]
         # A new row may have zeros or gaps where the fit's had none. They are passed over too.
@@ -66,8 +73,3 @@ class MedianRatio(RowNormalising):
 
 
 STEP = MedianRatio
-
-
-def _refuse_negative(block: Block, features: Sequence[str]) -> None:
-    need, remedy = "--normalize-rows median-ratio needs counts", "--scale suits other data."
-    refuse_cells(block, stored_cells(block.values) < 0, features, need, remedy)

@@ -30,6 +30,7 @@ MISSING = Option(
 )
 COMPLETED = Option("--completed", "FILE", "The table with its gaps filled.", is_destination=True)
 _FILLING = ("mean", "low", "iterative")
+ESTIMATING = (*_FILLING, "project")  # these leave out a row in which nothing is known
 _LOW_SHARE = 0.2
 _DESCRIPTIONS = {
     "error": "no missing cells",
@@ -85,9 +86,8 @@ class Missing(Step):
     def description(self) -> str:
         return _DESCRIPTIONS[self.policy]
 
-    @property
-    def drops_empty_rows(self) -> bool:
-        return self.policy in (*_FILLING, "project")
+    def missing_policy(self) -> str:
+        return self.policy
 
     def under_policy(self, policy: str) -> None:
         return None
@@ -100,7 +100,7 @@ class Missing(Step):
         gaps = Gaps([at for at in found if at is not None], table.heading.na)
         if self.policy == "drop-rows":
             return _keeping(gaps.whole_rows, table, gaps)
-        if not self.drops_empty_rows:
+        if self.policy not in ESTIMATING:
             remedy = "Give --missing project, which uses the known cells, or mean, or drop-rows."
             return refusing_gaps(table, remedy)
         if isinstance(table.store, StreamStore):
@@ -116,7 +116,7 @@ class Missing(Step):
         filled.store.by_columns = runs and runs.filled(self.fill)
         return filled
 
-    def apply(self, block: Block, features: Sequence[str]) -> Block:
+    def apply(self, block: Block, heading: Heading) -> Block:
         values, cells = block.values, stored_cells(block.values)
         if self.fill is None or cells.dtype.kind != "f" or not (gaps := np.isnan(cells)).any():
             return block

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from pcatool.data.block import Block
+from pcatool.data.table import Heading
 from pcatool.data.values import Array, row_lengths
 from pcatool.preparing.row_sizes import RowNormalising
 
@@ -15,7 +14,7 @@ class RowLength(RowNormalising):
     description = "rows normalised to length 1"
     sums_squares = True
 
-    def sizes(self, block: Block, features: Sequence[str]) -> Array:
+    def sizes(self, block: Block, heading: Heading) -> Array:
         return row_lengths(block.values)
 
 

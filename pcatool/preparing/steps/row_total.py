@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from pcatool.data.block import Block
+from pcatool.data.table import Heading
 from pcatool.data.values import Array, row_sums, rows_with, stored_cells
 from pcatool.errors import RowFault
 from pcatool.options import Given
@@ -32,7 +31,7 @@ class RowTotal(RowNormalising):
     def lost_dimensions(self, before: int) -> int:
         return 1
 
-    def sizes(self, block: Block, features: Sequence[str]) -> Array:
+    def sizes(self, block: Block, heading: Heading) -> Array:
         values, sums = block.values, row_sums(block.values)
         if (sums <= 0).any():
             faulty = (sums <= 0) & rows_with(values, stored_cells(values) != 0)

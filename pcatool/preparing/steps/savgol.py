@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from pcatool.data.block import Block
 from pcatool.data.table import Heading
 from pcatool.data.values import Array
-from pcatool.errors import PcaError, counted
+from pcatool.errors import counted
 from pcatool.options import Option, demand
 from pcatool.preparing.step import Draft, Step
 
@@ -31,10 +30,22 @@ def _parse(text: str) -> list[int]:
 SAVGOL = Option("--savgol", "W,O,D", "Smooth each row: window, order and derivative.", parse=_parse)
 
 
+def _window_fits(draft: Draft) -> str | None:
+    window, width = draft.given[SAVGOL][0], len(draft.table.heading.features)
+    if window > width:
+        return (
+            f"--savgol's window of {window:,} is wider than the rows, which have "
+            f"{counted(width, 'feature')}.\nGive a window of {width - 1 | 1:,} or less."
+        )
+    return None
+
+
 class SavitzkyGolay(Step):
     name = "savgol"
     options = (SAVGOL,)
-    makes_dense = mixes_columns = is_costly = True
+    makes_dense = is_costly = True
+    gap_spoils = "neighbours"
+    premises = (_window_fits,)
 
     window: int
     order: int
@@ -42,13 +53,10 @@ class SavitzkyGolay(Step):
 
     @classmethod
     def fit(cls, draft: Draft) -> Draft:
-        step, width = cls(*draft.given[SAVGOL]), len(draft.table.heading.features)
-        if not step.fits(draft.table.heading):
-            raise PcaError(
-                f"--savgol's window of {step.window:,} is wider than the rows, which have "
-                f"{counted(width, 'feature')}.\nGive a window of {width - 1 | 1:,} or less."
-            )
-        return draft.then(step)
+        return draft.then(cls(*draft.given[SAVGOL]))
+
+    def reach(self) -> int:
+        return self.window - 1
 
     @property
     def description(self) -> str:
@@ -75,13 +83,13 @@ class SavitzkyGolay(Step):
         fitting = np.linalg.pinv(legendre.legvander(places, self.order)).T
         return fitting, legendre.legval(places, slopes)
 
-    def apply(self, block: Block, features: Sequence[str]) -> Block:
+    def apply(self, block: Block, heading: Heading) -> Block:
         rows, window, half = (
             block.dense.astype(np.float64, copy=False),
             self.window,
             self.window // 2,
         )
-        (fitting, results), width = self._weights, len(features)
+        (fitting, results), width = self._weights, len(heading.features)
         smooth, band = np.empty(rows.shape), np.zeros((_PANEL + window - 1, _PANEL))
         for column in range(_PANEL):
             band[column : column + window, column] = fitting @ results[:, half]

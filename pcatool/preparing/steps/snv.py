@@ -2,41 +2,47 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from pcatool.data.block import Block
+from pcatool.data.table import Heading
 from pcatool.data.values import Array, row_lengths
-from pcatool.errors import PcaError
 from pcatool.preparing.row_sizes import RowNormalising
 from pcatool.preparing.scaling_rules import DDOF
 from pcatool.preparing.step import Draft
+
+
+def _has_two_features(draft: Draft) -> str | None:
+    if len(draft.table.heading.features) < 2:
+        return "--normalize-rows snv needs two or more features.\nLeave it out."
+    return None
 
 
 class StandardNormalVariate(RowNormalising):
     name = choice = "snv"
     description = "rows normalised to mean 0 and standard deviation 1"
     makes_dense = is_costly = sums_squares = True
+    premises = (_has_two_features,)
 
     ddof: int
 
     @classmethod
     def fit(cls, draft: Draft) -> Draft:
-        if len(draft.table.heading.features) < 2:
-            raise PcaError("--normalize-rows snv needs two or more features.\nLeave it out.")
         return draft.then(cls(draft.given[DDOF]))
 
     def lost_dimensions(self, before: int) -> int:
         return 1
+
+    def ties(self, before: list[Array], mean: Array) -> list[Array]:
+        return [mean, np.ones(len(mean))]
 
     def shifts(self, block: Block) -> Array:
         # From the first cell, so that a flat row comes out as exact zeros.
         rows = block.dense.astype(np.float64, copy=False)
         return np.asarray(rows[:, 0] + (rows - rows[:, :1]).mean(axis=1))
 
-    def sizes(self, block: Block, features: Sequence[str]) -> Array:
-        return np.asarray(row_lengths(block.values) / np.sqrt(len(features) - self.ddof))
+    def sizes(self, block: Block, heading: Heading) -> Array:
+        return np.asarray(row_lengths(block.values) / np.sqrt(len(heading.features) - self.ddof))
 
 
 STEP = StandardNormalVariate

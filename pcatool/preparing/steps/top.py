@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, counted
 from pcatool.options import Given, Option, counting_number, demand
-from pcatool.preparing.moments import Moments
+from pcatool.preparing.moments import Moments, measure
 from pcatool.preparing.step import Draft
 from pcatool.preparing.steps.keep import Keep
-from pcatool.preparing.steps.log import Log
-from pcatool.preparing.steps.log1p import Log1p
 
 TOP = Option("--top", "N", "Keep only the N features that vary most.", parse=counting_number)
 TOP_BY = Option(
@@ -55,10 +55,18 @@ STEP = Top
 
 
 def _moments_before_logarithm(draft: Draft) -> Moments:
-    step = draft.steps[-1]
-    if draft.before and isinstance(step, Keep):
-        return _moments_before_logarithm(draft.before).of_columns(step.kept)
-    return draft.before.moments if draft.before and isinstance(step, Log | Log1p) else draft.moments
+    """Of the table as it now is, with any logarithm undone."""
+    last = draft.steps[-1]
+    if draft.before and last.pseudocount is not None:
+        return draft.before.moments
+    if draft.before and last.keeps_values:
+        return _moments_before_logarithm(draft.before).of_columns(last.kept_features())
+    logarithm = next((step for step in draft.steps if step.pseudocount is not None), None)
+    if logarithm is None:
+        return draft.moments
+    heading = draft.table.heading
+    dense = draft.table.store.densified(len(heading.features))
+    return measure(dense.view(partial(logarithm.undo, heading=heading)))
 
 
 def _dispersions(moments: Moments) -> Array:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
 
 from pcatool.data.block import WEIGHT, Block
@@ -34,10 +35,6 @@ class Weights(Step):
     are_counts: bool = False
 
     @classmethod
-    def is_asked(cls, given: Given) -> bool:
-        return WEIGHTS in given or FREQUENCIES in given
-
-    @classmethod
     def check(cls, given: Given) -> None:
         demand(
             not (WEIGHTS in given and FREQUENCIES in given),
@@ -55,7 +52,9 @@ class Weights(Step):
         found = labels_named(heading, cls.label_wishes(draft.given).lists, flag)
         demand(len(found) == 1, f"{flag} is one column")
         step = cls(heading.labels[found[0]], are_counts)
-        weigh = partial(step._weigh, found[0], NumberStyle(heading.decimal or ".", heading.na))
+        weigh = partial(
+            step._weigh, found[0], NumberStyle(heading.notation.decimal or ".", heading.na)
+        )
 
         def in_units(unit: float) -> Draft:
             store = draft.table.store.view(partial(weigh, unit), reads_labels=True)
@@ -72,6 +71,9 @@ class Weights(Step):
     @property
     def description(self) -> str:
         return f"rows {'counted' if self.are_counts else 'weighted'} by {self.column}"
+
+    def used_labels(self) -> Sequence[str]:
+        return [self.column]
 
     def over(self, table: Table) -> Table:
         return table

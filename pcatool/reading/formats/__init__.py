@@ -1,128 +1,210 @@
-"""Opening an input with the module of its format, which is told from its content."""
+"""Every format that pcatool knows. A new one is a module in this folder, and a line here."""
 
 from __future__ import annotations
 
 import os
 import re
 from collections.abc import Sequence
-from importlib import import_module
-from typing import Protocol, cast
+from typing import NamedTuple
 
-from pcatool.data.table import Heading
-from pcatool.errors import PcaError, listed
-from pcatool.reading.formats.foreign import refuse_foreign
-from pcatool.reading.known_formats import FOLDER, FORMATS, HDF5, ZIP, Format
-from pcatool.reading.options import Reading
-from pcatool.reading.source import Request, Source
-from pcatool.reading.streams import Stream, folder_members
-from pcatool.reading.text_lists import with_lists_read
-from pcatool.system.job import Job
-
-_SNIFF_BYTES = 4096
+ZIP = rb"PK(\x03\x04|\x05\x06)"
+HDF5 = rb"\x89HDF\r\n\x1a\n"
+PARQUET = rb"PAR1(?![ -~\t\r\n]{4})"
+FOLDER = b"\0folder"  # stands for a folder's first bytes
 
 
-class _Module(Protocol):
-    def open_source(self, request: Request) -> Source: ...
+class Signs(NamedTuple):
+    """How a format is told. Both are regular expressions."""
 
-    def open_folder(
-        self, folder: str, options: Reading, job: Job, expected: Heading | None
-    ) -> Source: ...
+    start: bytes  # matches the first bytes
+    holds: str = ""  # in a container, matches the name of one of the members
 
-
-def open_input(
-    path: str,
-    options: Reading,
-    job: Job,
-    expected: Heading | None = None,
-    *,
-    eager: bool = False,
-    labels_only: bool = False,
-) -> Source:
-    if os.path.isdir(path):
-        known = _folder_format(path, options)
-        source = _module(known, path, options, job).open_folder(path, options, job, expected)
-        return with_lists_read(source, options, job, expected)
-    stream = Stream(path, job, eager)
-    known = _format_of(stream, options)
-    request = Request(stream, options, job, expected, labels_only)
-    source = _module(known, stream.name, options, job).open_source(request)
-    source.schema.layout.setdefault("header", source.schema.named)
-    source.schema.layout["compression"] = stream.compression
-    source = source._replace(request=request)
-    return source if labels_only else with_lists_read(source, options, job, expected)
+    def fit(self, head: bytes, members: Sequence[str]) -> bool:
+        if not re.match(self.start, head):
+            return False
+        return not self.holds or any(re.fullmatch(self.holds, name) for name in members)
 
 
-def _module(known: Format, name: str, options: Reading, job: Job) -> _Module:
-    for option in sorted({other.option for other in FORMATS} - {known.option, ""}):
-        if getattr(options, option) is not None:
-            job.warn(f"--{option} has no effect: {name} has no {option}s")
-    return cast(_Module, import_module(f"{__name__}.{known.module}"))
+class Format(NamedTuple):
+    """A module of `formats` with `open_source(request)`, and `open_folder` if it can be a folder.
+
+    One that has more files beside the input finds them with `request.stream.beside`.
+    """
+
+    names: str  # for --input-format
+    module: str
+    signs: Signs
+    is_text: bool = False  # it is decoded by --encoding, and its signs are looked for after that
+    option: str = ""  # the field of `Reading` that only this format heeds
+    beside: str = ""  # the extensions of the files that go with the input
 
 
-def _candidates(options: Reading) -> list[Format]:
-    told = options.input_format
-    return [known for known in FORMATS if told is None or told in known.names.split()]
+class Refused(NamedTuple):
+    """A format that is known only in order to refuse it by name, with a way to convert it."""
+
+    what: str
+    signs: Signs
+    remedy: str
 
 
-def _binary_format(head: bytes, members: Sequence[str], options: Reading) -> Format | None:
-    binary = (known for known in _candidates(options) if not known.is_text)
-    return next((known for known in binary if known.signs.fit(head, members)), None)
+_TO_PLINK = "Convert it with plink2 {} --make-bed --out NAME, and give NAME.bed."
+_TO_TSV = "Convert it with biom convert -i FILE -o table.tsv --to-tsv, and read that with -T."
+_TO_PARQUET = "Convert it in Python, with {}.to_parquet('table.parquet')."
+_UNPACK = "Unpack the table first{}."
+_JSON_CELL = rb'\s*(?:-?\d[-+.\deE]*|"(?:[^"\\\n]|\\.)*+"|null|true|false|NaN)\s*'
+# An object, or an array that ends its line, holds another, or outlasts the bytes that are seen.
+_JSON = (
+    rb'\s*(\{\s*"|\[(?:%b,)*+(%b\][ \t\r]*(\n|\Z)|\s*([\[{]\s*["\[{\]\d-]|("[^\n]*|\S{0,30})\Z)))'
+) % (_JSON_CELL, _JSON_CELL)
+# Comments and bare targets, then a row of entries that is more than a time of day.
+_SVMLIGHT = (
+    rb"(?>[ \t]*#.*\n|[-+\d.,eE]*[ \t\r]*\n)*+[-+\d.,eE]*+[ \t]++(qid:\d+[ \t]+)?"
+    rb"(?![012]?\d:[0-5]\d\s*\n)(?>\d+:[-+\d.eE]+[ \t]*)++(\d*:?$|[\r\n#])"
+)
+# A count alone on its line, then named rows that start from a diagonal of zeros or from nothing.
+_PHYLIP = (
+    rb"\s*\d+[ \t\r]*\n\s*\S+(?:[ \t\r]*\n\s*\S+[ \t]+%b[ \t\r]*\n\s*\S+(?:[ \t]+%b){2}\s"
+    rb"|[ \t]+0(?:\.0+)?(?:\s+%b)*[ \t\r]*\n\s*\S+[ \t]+%b[ \t]+0(?:\.0+)?\s)"
+) % ((rb"[-+.\deE]++",) * 4)
+_OFFICE_97 = rb"\xd0\xcf\x11\xe0"
+
+# The first that fits is taken. If none of the name that the user gave fits, the last of them is.
+_KNOWN = (
+    Refused("a VCF file", Signs(rb"##fileformat=VCF"), _TO_PLINK.format("--vcf FILE")),
+    Refused("a BCF file", Signs(rb"BCF\x02"), _TO_PLINK.format("--bcf FILE")),
+    Refused(
+        "a PLINK 2 .pgen file",
+        Signs(rb"\x6c\x1b[\x02-\x04\x10\x11\x20\x21]"),
+        _TO_PLINK.format("--pfile PREFIX"),
+    ),
+    Refused(
+        "a BGEN file", Signs(rb"(?s)...\0.{12}bgen"), _TO_PLINK.format("--bgen FILE ref-first")
+    ),
+    Refused("a BIOM table", Signs(HDF5, "observation/ids"), _TO_TSV),
+    Refused(
+        "a BIOM table", Signs(rb'(?s)\s*\{.*"format":\s*"Biological Observation Matrix'), _TO_TSV
+    ),
+    Refused(
+        "a loom file",
+        Signs(HDF5, "row_attrs"),
+        "Convert it in Python, with anndata.io.read_loom(FILE).write_h5ad('cells.h5ad').",
+    ),
+    Refused(
+        "a MuData file",
+        Signs(HDF5, "mod"),
+        "Save one modality in Python, with mudata.read(FILE)['rna'].write_h5ad('cells.h5ad').",
+    ),
+    Refused(
+        "a Zarr store",
+        Signs(FOLDER, r"\.zgroup|\.zarray|zarr\.json"),
+        "Convert it in Python, with anndata.read_zarr(FOLDER).write_h5ad(...) or numpy.save.",
+    ),
+    Refused(
+        "a Delta Lake table",
+        Signs(FOLDER, "_delta_log"),
+        "Convert it in Python, with polars.read_delta(FOLDER).write_parquet('table.parquet').",
+    ),
+    Refused(
+        "an RDS file of R",
+        Signs(rb"X\n\0\0\0[\x02\x03]"),
+        "Convert it in R, with write.csv(readRDS(FILE), 'table.csv').",
+    ),
+    Refused(
+        "an RData file of R",
+        Signs(rb"RD[XAB][23]\n[XAB]\n"),
+        "In R, load(FILE) and save the table with write.csv.",
+    ),
+    Refused(
+        "an image",
+        Signs(rb"(?s)\x89PNG|\xff\xd8\xff|GIF8[79]a|II[*+]\0|MM\0[*+]|RIFF.{4}WEBP|BM.{4}\0{4}"),
+        "Save the pixels as a table, an image a row, with numpy.save.",
+    ),
+    Refused(
+        "a JCAMP-DX spectrum",
+        Signs(rb"(?is)(\xef\xbb\xbf)?\s*(##TITLE\s*=.*\n\s*)?##JCAMP[- ]?DX\s*="),
+        "Export it as CSV from the instrument's software, or read it in Python with jcamp.",
+    ),
+    Refused("a PDF document", Signs(rb"%PDF-\d"), "Copy the table to a spreadsheet or a CSV file."),
+    Refused("a Word document", Signs(ZIP, "word/.*"), "Copy the table to a spreadsheet."),
+    Refused("an Apple Numbers file", Signs(ZIP, r"Index/.*\.iwa"), "Export it as CSV or Excel."),
+    Refused(
+        "a web page",
+        Signs(rb"(?i)\s*<(!doctype html|html[\s>])"),
+        "If it was downloaded, fetch the raw file. If it shows the table, save that as CSV.",
+    ),
+    Refused(
+        "a Git LFS pointer",
+        Signs(rb"version https://git-lfs"),
+        "Fetch the file that it stands for, with git lfs pull.",
+    ),
+    Refused(
+        "a MATLAB file",
+        Signs(rb"MATLAB \d\.\d MAT-file"),
+        "Convert it in MATLAB, with writematrix(X, 'table.csv').",
+    ),
+    Refused(
+        "a SAS data set",
+        Signs(rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}LIB"),
+        _TO_PARQUET.format("pandas.read_sas(FILE)"),
+    ),
+    Refused(
+        "a NetCDF file",
+        Signs(rb"CDF[\x01\x02\x05]"),
+        _TO_PARQUET.format("xarray.open_dataset(FILE).to_dataframe()"),
+    ),
+    Refused(
+        "an SQLite database",
+        Signs(rb"SQLite format 3\0"),
+        "Export the table with sqlite3 -csv -header FILE 'select * from NAME'.",
+    ),
+    Refused(
+        "a DuckDB database",
+        Signs(rb"(?s).{8}DUCK.\0"),
+        "Export the table with COPY NAME TO 'table.parquet'.",
+    ),
+    Refused(
+        "a safetensors file",
+        Signs(rb'(?s).{4}\0{4}\{\s*".*"dtype"'),
+        "Save the matrix with numpy.save, from safetensors.numpy.load_file(FILE).",
+    ),
+    Refused(
+        "a Python pickle",
+        Signs(rb"\x80[\x02-\x05]"),
+        "If you trust it, load it in Python and save the table as Parquet or .npy.",
+    ),
+    Refused("a PyTorch file", Signs(ZIP, r".*/data\.pkl"), "Save the matrix with numpy.save."),
+    Refused("an ORC file", Signs(rb"(?s)ORC.{0,2}\0"), _TO_PARQUET.format("pandas.read_orc(FILE)")),
+    Refused("an Avro file", Signs(rb"Obj\x01"), "Export the table as Parquet."),
+    Refused("an encrypted Parquet file", Signs(rb"PARE.?[\0-\x08\x15]"), "Decrypt it first."),
+    Refused("a tar archive", Signs(rb"(?s).{257}ustar[\0 ]"), _UNPACK.format(", with tar -xf")),
+    Refused("a 7z or RAR archive", Signs(rb"7z\xbc\xaf|Rar!\x1a"), _UNPACK.format("")),
+    Refused("an LZ4 archive", Signs(rb"\x04\x22\x4d\x18"), _UNPACK.format(", with lz4 -d")),
+    Format("arrow feather", "ipc", Signs(rb"(?s)ARROW1\0|\xff\xff\xff\xff...\0")),
+    Format("npy", "npy", Signs(rb"\x93NUMPY")),
+    Format("npz", "npz", Signs(ZIP, r".*\.npy")),
+    Format("xlsx ods", "workbook", Signs(ZIP, r"xl/workbook\..*|content\.xml"), option="sheet"),
+    Format("xls", "workbook", Signs(_OFFICE_97), option="sheet"),
+    Format("h5ad", "anndata", Signs(HDF5, "obs"), option="layer"),
+    Format("10x", "tenx_hdf5", Signs(HDF5, r"[^/]+/barcodes"), option="layer"),
+    Format("10x", "tenx", Signs(FOLDER, r".*matrix\.mtx(\.gz)?")),
+    Format("parquet", "parquet_folder", Signs(FOLDER)),
+    Format("parquet", "parquet", Signs(PARQUET)),
+    Format("bed", "plink", Signs(rb"\x6c\x1b[\x00\x01]"), beside=".bim .fam"),
+    Format("sav", "survey", Signs(rb"\$FL[23]@")),
+    Format("dta", "survey", Signs(rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01")),
+    Format("mtx", "mtx", Signs(rb"(?i)\s*%%MatrixMarket"), is_text=True),
+    Format("jsonl", "jsonl", Signs(_JSON), is_text=True),
+    Format("phylip", "phylip", Signs(_PHYLIP), is_text=True),
+    Format("svmlight", "svmlight", Signs(_SVMLIGHT), is_text=True),
+    Format("text csv tsv", "text", Signs(b""), is_text=True),
+)
+FORMATS = [known for known in _KNOWN if isinstance(known, Format)]
+REFUSED = [known for known in _KNOWN if isinstance(known, Refused)]
+NAMES = sorted({name for known in FORMATS for name in known.names.split()})
 
 
-def _format_of(stream: Stream, options: Reading, may_unzip: bool = True) -> Format:
-    head = stream.peek(_SNIFF_BYTES)[:_SNIFF_BYTES]
-    members = _members(stream, head)
-    if options.input_format is None:
-        refuse_foreign(stream.name, head, members)
-    if known := _binary_format(head, members, options):
-        return known
-    if may_unzip and re.match(ZIP, head):
-        from pcatool.reading.formats.archive import unzip_table
-
-        unzip_table(stream)
-        return _format_of(stream, options, may_unzip=False)
-    if re.match(ZIP, head):
-        raise PcaError(f"{stream.name} holds another zip archive.\nUnpack the table first.")
-    if re.match(HDF5, head):
-        raise PcaError(
-            f"{stream.name} is an HDF5 file, but neither AnnData nor a 10x matrix; it holds "
-            f"{listed(members) or 'nothing'}.\nSave the table as Parquet or .npy."
-        )
-    candidates = _candidates(options)
-    if not candidates[-1].is_text:
-        # The format that the user named says what is wrong with the file.
-        return candidates[-1]
-    stream.decode_from(options.encoding)
-    head = stream.peek(_SNIFF_BYTES)[:_SNIFF_BYTES] if options.delimiter is None else b""
-    fitting = (known for known in candidates if known.is_text and known.signs.fit(head, ()))
-    return next(fitting, candidates[-1])
-
-
-def _members(stream: Stream, head: bytes) -> list[str]:
-    """The names of what a container holds."""
-    if re.match(ZIP, head):
-        from pcatool.reading.formats.archive import open_zip
-
-        return open_zip(stream).namelist()
-    if re.match(HDF5, head):
-        from pcatool.reading.formats.hdf5 import top_names
-
-        return top_names(stream)
-    return []
-
-
-def _folder_format(folder: str, options: Reading) -> Format:
-    members = folder_members(folder)
-    refuse_foreign(folder, FOLDER, members)
-    of_folders = [known for known in _candidates(options) if known.signs.start == FOLDER]
-    fitting = (k for k in of_folders if options.input_format or k.signs.fit(FOLDER, members))
-    if known := next(fitting, None):
-        return known
-    raise unknown_folder(folder)
-
-
-def unknown_folder(folder: str) -> PcaError:
-    return PcaError(
-        f"{folder} is a folder, but not one of Parquet parts or a 10x folder.\n"
-        "To read the tables in a folder, name them: folder/*.csv"
-    )
+def files_beside(path: str) -> list[str]:
+    """Those that are read with `path`, as far as its extension tells."""
+    stem, extension = os.path.splitext(path)
+    alike = (known for known in FORMATS if extension[1:].lower() in known.names.split())
+    return [stem + other for known in alike for other in known.beside.split()]

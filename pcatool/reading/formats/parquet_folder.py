@@ -16,15 +16,14 @@ from pcatool.data.labels import TextLabels
 from pcatool.data.table import Heading
 from pcatool.data.texts import naturally
 from pcatool.errors import PcaError, listed
-from pcatool.reading.formats import unknown_folder
+from pcatool.reading.formats import PARQUET
 from pcatool.reading.formats.archive import NOTE_BYTES, is_note
 from pcatool.reading.formats.parquet import ParquetTable
 from pcatool.reading.formats.row_groups import File
-from pcatool.reading.known_formats import PARQUET
 from pcatool.reading.options import Reading
 from pcatool.reading.records import Field
 from pcatool.reading.source import Request, Source
-from pcatool.reading.streams import Stream, folder_members
+from pcatool.reading.streams import Stream, folder_members, unknown_folder
 from pcatool.reading.typed import typed_labels
 from pcatool.system.job import Job
 

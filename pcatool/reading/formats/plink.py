@@ -14,7 +14,7 @@ from pcatool.data import two_bits
 from pcatool.data.labels import TextLabels
 from pcatool.data.store.column_runs import ColumnRuns
 from pcatool.data.store.turned import TurnedStore
-from pcatool.data.table import Heading
+from pcatool.data.table import ALLELES, Heading
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, Place, PlacedError, counted
 from pcatool.options import demand
@@ -63,7 +63,7 @@ def open_source(request: Request) -> Source:
         list(map("/".join, zip(firsts, seconds, strict=True))),
     )
     is_turned = np.zeros(len(ids), bool)
-    if request.expected and request.expected.alleles:
+    if request.expected and ALLELES in request.expected.annotations:
         _follow(request.expected, names, alleles, is_turned, request)
     elif others := sum(map(_NOT_AUTOSOMES.__contains__, chromosomes)):
         job.warn(
@@ -76,7 +76,7 @@ def open_source(request: Request) -> Source:
         True,
         {"format": "plink"},
         defaults=_DEFAULTS,
-        alleles=["", "", *alleles],
+        annotations={ALLELES: ["", "", *alleles]},
     )
 
     def runs(variants: Array) -> Iterator[Array]:
@@ -160,10 +160,7 @@ def _follow(
     fitted: Heading, names: list[str], alleles: list[str], is_turned: Array, request: Request
 ) -> None:
     """Count the alleles that `fitted` counts. A variant with other ones gets another name."""
-    known = {
-        name: fitted.alleles[at]
-        for name, at in zip(fitted.features, fitted.feature_positions, strict=True)
-    }
+    known = dict(zip(fitted.features, fitted.annotations[ALLELES], strict=True))
     others = 0
     for index, (name, ours) in enumerate(zip(names, alleles, strict=True)):
         if (theirs := known.get(name, ours)) == ours or _agree(ours.split("/"), theirs.split("/")):

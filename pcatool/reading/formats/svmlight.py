@@ -33,8 +33,8 @@ class _Rows(NamedTuple):
 def open_source(request: Request) -> Source:
     stream, job, expected = request.stream, request.job, request.expected
     found = _all_rows(request)
-    if expected and expected.first_index is not None:
-        first_index, count = expected.first_index, expected.width - 1
+    if expected and expected.notation.first_index is not None:
+        first_index, count = expected.notation.first_index, expected.width - 1
     else:
         shelf, tickets = Shelf(job.memory // 4), []
         lowest, highest, entries = 1, -1, 0

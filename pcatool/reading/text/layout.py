@@ -99,7 +99,7 @@ def _parse(opening: bytes, request: Request, is_whole: bool, least_rows: int) ->
     if not cells.spans.are_filled().any():
         return None
     limits.check_columns(request.stream.name, int(np.diff(cells.bounds).max()), request.job)
-    remembered = request.expected.decimal if request.expected else None
+    remembered = request.expected.notation.decimal if request.expected else None
     # Between commas, 2.345 is more likely a decimal, whatever a model remembers.
     remembered = None if remembered == delimiter else remembered
     decimal = options.decimal or choose_decimal(cells.spans) or remembered
@@ -149,7 +149,7 @@ def _layout(lines: Lines, has_comments: bool, top: Top, request: Request) -> Lay
     texts = {
         i: set(parsed.grid.at((body & (parsed.kinds[:, i] == TEXT), i)).texts()) for i in labels
     }
-    expects_commas = bool(request.expected and request.expected.decimal == ",")
+    expects_commas = bool(request.expected and request.expected.notation.decimal == ",")
     return Layout(
         schema._replace(
             mixed=[i for i in labels if may_be_measured(parsed.kinds[body, i], texts[i])],

@@ -26,12 +26,11 @@ class Category(NamedTuple):
 
 
 def categories_of(recipe: Recipe) -> list[Category]:
-    """They went in as labels, and came out as features."""
-    before, after, found = recipe.heading_in, recipe.heading_out, []
-    for title in (label for label in before.labels if label not in after.labels):
-        start = f"{title}="
-        features = [at for at, name in enumerate(after.features) if name.startswith(start)]
-        levels = [after.features[feature].removeprefix(start) for feature in features]
-        if features:
-            found.append(Category(title, features, levels, recipe.scaling.center[features]))
+    """They went in as labels, and came out as the last features."""
+    stop, found = len(recipe.scaling.center), list[Category]()
+    for title, _, levels in reversed(recipe.categories):
+        features = list(range(stop - len(levels), stop))
+        names = [level or "NA" for level in levels]
+        found.insert(0, Category(title, features, names, recipe.scaling.center[features]))
+        stop -= len(levels)
     return found

@@ -12,9 +12,9 @@ import numpy as np
 
 from pcatool.data.texts import naturally
 from pcatool.data.values import Array
+from pcatool.preparing.levels import level_names
 from pcatool.reading.scan.numbers import (
     MISSING,
-    MISSING_LEVELS,
     PERCENT,
     NumberStyle,
     read_cell,
@@ -72,8 +72,13 @@ class Column:
         return [f"{number:.12g}" for number in self.cells.tolist()]
 
     @cached_property
+    def levels(self) -> list[str]:
+        """Each point's level; the empty one is for missing cells."""
+        return list(map(level_names(self.texts).__getitem__, self.texts))
+
+    @cached_property
     def counts(self) -> Counter[str]:
-        return Counter(self.texts)
+        return Counter(self.levels)
 
     @property
     def tells_rows_apart(self) -> bool:
@@ -83,8 +88,8 @@ class Column:
     def days(self) -> Array | None:
         if not isinstance(self.cells, list):
             return None
-        days = days_of([cell for cell in self.counts if not _is_missing(cell)])
-        return np.array([days.get(cell, np.nan) for cell in self.cells]) if days else None
+        days = days_of([cell for cell in self.counts if cell])
+        return np.array([days.get(cell, np.nan) for cell in self.levels]) if days else None
 
     @cached_property
     def numbers(self) -> Array | None:
@@ -97,7 +102,7 @@ class Column:
                 if kind > PERCENT and kind != MISSING:
                     break
             else:
-                numbers = np.array([read[cell] for cell in self.cells])
+                numbers = np.array([read[cell] for cell in self.levels])
                 return None if np.isnan(numbers).all() else numbers
         return None
 
@@ -130,7 +135,7 @@ class Column:
     @cached_property
     def grouping(self) -> Grouping:
         """No real group is grey: that is for rows without a value, and for groups past the most."""
-        present = Counter({cell: n for cell, n in self.counts.items() if not _is_missing(cell)})
+        present = Counter({cell: n for cell, n in self.counts.items() if cell})
         own = sorted((cell for cell, _ in present.most_common(len(PALETTE))), key=naturally)
         looks = list(zip(abridged(own, _WIDTH), PALETTE, strict=False))
         code_of = {cell: code for code, cell in enumerate(own)}
@@ -139,7 +144,7 @@ class Column:
             looks.append((f"({len(others):,} more)", GREY))
         if len(present) < len(self.counts):
             looks.append(("(missing)", SLATE))
-        codes = np.array([code_of.get(cell, len(looks) - 1) for cell in self.texts])
+        codes = np.array([code_of.get(cell, len(looks) - 1) for cell in self.levels])
         shapes, groups = list(SHAPES), []
         for code, (look, count) in enumerate(zip(looks, np.bincount(codes), strict=True)):
             # A rare group among many points would vanish at their size.
@@ -176,7 +181,3 @@ def ellipses_of(grouping: Grouping, scores: Sequence[Array], is_drawn: Array) ->
         correlations = np.clip(standard.T @ standard / free, -1, 1)
         ellipses.append(Ellipse(centre, radius * deviations, correlations))
     return ellipses
-
-
-def _is_missing(cell: str) -> bool:
-    return cell.strip().lower() in MISSING_LEVELS

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from html import escape
 from importlib.resources import files
@@ -61,18 +62,18 @@ def _colouring_features(subject: Subject) -> Sequence[int]:
 def _topics(subject: Subject, figures: Sequence[Figure], blamed: Sequence[Blamed]) -> Iterator[str]:
     fit, has_rows = subject.fit, "rows" not in subject.lacks
     associations = association_section(fit) if has_rows else None
-    sections = [fit.variance_section(), *fit.sections()]
-    # From the first table of features on, they are about the loadings.
-    turn = [*(section.header[0] for section in sections), "feature"].index("feature")
+    sections = [fit.variance_section(), *fit.sections(), *filter(None, [associations])]
+    tables: dict[str, list[str]] = defaultdict(list)
     # A short table of all the loadings needs no extract.
-    is_short = sections[turn:] and len(subject.heading.features) <= _LISTED_FEATURES
-    loadings = [] if "model" in subject.lacks or is_short else [_strongest_loadings(subject)]
-    tables = {
-        "Scores": [markup.section(associations)] if associations else [],
-        "Variance": list(map(markup.section, sections[:turn])),
-        "Loadings": [*loadings, *map(markup.section, sections[turn:])],
-        "Outliers": [outlier_list(subject, blamed)] if subject.has_verdicts else [],
-    }
+    is_short = len(subject.heading.features) <= _LISTED_FEATURES
+    if "model" not in subject.lacks and not (
+        is_short and "Loadings" in {s.topic for s in sections}
+    ):
+        tables["Loadings"].append(_strongest_loadings(subject))
+    for section in sections:
+        tables[section.topic].append(markup.section(section))
+    if subject.has_verdicts:
+        tables["Outliers"].append(outlier_list(subject, blamed))
     # What the command was run for comes first.
     first = KINDS[fit.method.charts[0]].topic
     topics = sorted(dict.fromkeys(k.topic for k in KINDS.values()), key=lambda t: t != first)
