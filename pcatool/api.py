@@ -31,8 +31,7 @@ from pcatool.system.job import Job
 from pcatool.system.resources import Resources
 from pcatool.writing.files import Files
 from pcatool.writing.numbers import finished
-from pcatool.writing.options import Writing
-from pcatool.writing.sheet import Style
+from pcatool.writing.options import Style, Writing
 
 PathLike = str | os.PathLike[str]
 FIT_OPTIONS = (

@@ -6,8 +6,10 @@ import io
 import numpy as np
 import pytest
 from dask_cluster import Dask
-from helpers import correlated, lapack, write
+from helpers import correlated, lapack, write, write_table
 from scipy import stats
+
+from pcatool.results.figures.colouring import Column
 
 ROWS = 240
 TABLE = correlated(ROWS, 4)
@@ -149,3 +151,10 @@ def test_a_cluster_and_a_spilled_table_give_the_local_answers(run, tmp_path, sma
 def test_many_whole_numbers_are_categories_if_their_name_makes_them_codes(run, name, measure):
     outcome = run("associate", labelled(**{name: 1950 + np.arange(ROWS) % 40}), "-l", name, "-k", 1)
     assert {key[3] for key in found(outcome) if not key[1]} == {measure}
+
+
+def test_spellings_of_one_number_are_one_level_everywhere(run):
+    doses = ["1", "1.0", "2", "2.0", "ctrl"] * 8
+    name = write_table("t.csv", correlated(40, 3), labels=doses)
+    assert {row[1] for row in run("associate", name, "-k", 1).rows[1:]} == {"", "1", "2", "ctrl"}
+    assert [group.name for group in Column("dose", doses).grouping.groups] == ["1", "2", "ctrl"]

@@ -1,8 +1,13 @@
 """The shape of the package."""
 
 import ast
+import re
+from collections import Counter
+from graphlib import TopologicalSorter
 
 from conftest import ROOT
+
+from pcatool.preparing.steps import STEPS
 
 # From the top down. A module imports only from its own level and from those below.
 LEVELS = [
@@ -34,3 +39,37 @@ def test_imports_point_down():
 
 def test_no_assert_stands_in_for_a_type():
     assert [f"{path}:{node.lineno}" for path, node in nodes(ast.Assert)] == []
+
+
+def test_no_files_import_each_other_in_a_cycle():
+    def name(path):
+        return ".".join(("pcatool", *path.with_suffix("").parts)).removesuffix(".__init__")
+
+    known, imports = {name(path.relative_to(ROOT / "pcatool")) for path in MODULES}, {}
+    for path, node in nodes(ast.ImportFrom):
+        for alias in node.names:
+            module = f"{node.module}.{alias.name}"
+            imports.setdefault(name(path), set()).add(module if module in known else node.module)
+    assert list(TopologicalSorter(imports).static_order())
+
+
+def test_no_folder_is_a_heap():
+    """A folder of like modules, each of which is a line in its list, may be long."""
+    sizes = Counter(path.parent.name for path in MODULES if path.name != "__init__.py")
+    assert {name for name, size in sizes.items() if size > 16} <= {"steps", "commands", "kinds"}
+
+
+def test_no_code_asks_for_a_steps_class():
+    names = {kind.__name__ for step in STEPS for kind in step.__mro__[:-2]}
+    asking = [
+        f"{path}:{node.lineno}"
+        for path, node in nodes(ast.Call)
+        if getattr(node.func, "id", "") in ("isinstance", "issubclass")
+        and names & {getattr(part, "id", "") for part in ast.walk(node.args[1])}
+    ]
+    assert asking == []
+
+
+def test_no_test_imports_another():
+    sources = (path.read_text("utf-8") for path in (ROOT / "tests").rglob("*.py"))
+    assert not any(re.search(r"^(from|import) test_", source, re.MULTILINE) for source in sources)

@@ -51,7 +51,7 @@ def test_the_python_example_runs():
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_option_is_documented(run, command):
-    options = set(re.findall(r"(?<![\w-])--[a-z0-9-]+", run(command, "-h").out)) - {"--help"}
+    options = set(re.findall(r"(?<![\w-])--[a-z0-9-]+", run(command, "--help").out)) - {"--help"}
     documented = "".join(page.read_text("utf-8") for page in PAGES)
     assert {option for option in options if option not in documented} == set()
 

@@ -28,8 +28,9 @@ from pcatool.system.job import Job
 from pcatool.system.resources import Resources
 from pcatool.writing.files import Files
 from pcatool.writing.formulas import without_formulas
+from pcatool.writing.options import Style
 from pcatool.writing.parts import write_parts
-from pcatool.writing.sheet import Sheet, Style, write_sheet
+from pcatool.writing.sheet import Sheet, write_sheet
 
 TABLE = correlated(50, 4)
 READERS = {"parquet": pyarrow.parquet.read_table, "arrow": pyarrow.feather.read_table}

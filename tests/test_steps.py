@@ -255,3 +255,20 @@ def test_options_that_make_no_sense_are_refused_by_name(run, options):
     run("reduce", write("t.csv", "a,b\n1,2\n3,9\n4,5\n"), *options.split()).fails(
         2, options.split()[0]
     )
+
+
+@pytest.mark.parametrize("between", [["--savgol", "3,2,0"], ["--keep", "1-9"]])
+def test_a_step_that_changes_nothing_leaves_the_most_dispersed_features(run, between):
+    random = np.random.default_rng(0)
+    counts = random.negative_binomial(random.uniform(1, 9, 9), 0.3, (200, 9))
+    call = [
+        "loadings",
+        write_table("t.csv", counts),
+        "--log1p",
+        "--top",
+        4,
+        "--top-by",
+        "dispersion",
+    ]
+    plain, after = ([row[0] for row in run(*call, *more).rows] for more in ([], between))
+    assert after == plain

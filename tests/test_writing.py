@@ -18,7 +18,8 @@ from hypothesis import strategies as st
 from pcatool.data.block import Block
 from pcatool.writing.arrow_tables import arrow_tables
 from pcatool.writing.numbers import rounded
-from pcatool.writing.sheet import Sheet, Style
+from pcatool.writing.options import Style
+from pcatool.writing.sheet import Sheet
 
 TABLE = correlated(300, 4)
 LABELS = ["-1+1", "007", 'a,"b";c', " é中 ", "x\ty", "two\nlines", "<b>&_x000A_", "plain"]

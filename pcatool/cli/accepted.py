@@ -11,6 +11,7 @@ from pcatool.preparing.fitting import PREPARING_OPTIONS
 from pcatool.preparing.steps.missing import MISSING
 from pcatool.reading.columns import Columns
 from pcatool.reading.options import Reading
+from pcatool.results.figures.kinds import KINDS
 from pcatool.results.figures.options import Drawing
 from pcatool.results.options import SideFiles, table_options
 from pcatool.system.resources import Resources
@@ -33,7 +34,7 @@ InputPaths = Annotated[
 ModelPath = Annotated[str, Argument("MODEL", "A file from --save-model.", repeats=False)]
 JSON = Option("--json", "", "Give JSON.", False)
 
-# The headings of -h. An option that is under none of them is the command's own.
+# The headings of --help. An option that is under none of them is the command's own.
 SECTIONS = {
     "Reading": Reading.declared(),
     "Columns": Columns.declared(),
@@ -44,6 +45,23 @@ SECTIONS = {
     "Figures": Drawing.declared(),
     "Resources": Resources.declared(),
 }
+
+
+# What -h shows of the shared options. It also shows the command's own, and those in its examples.
+COMMON = {
+    *("components", "variance", "scale", "missing", "columns", "label", "exclude", "transpose"),
+    *("output", "report", "plot"),
+}
+
+
+def kinds_needing(*needs: str) -> list[str]:
+    return [name for name, kind in KINDS.items() if set(needs) & set(kind.needs)]
+
+
+# A command's `UNLISTED` has, by option, the values that it refuses and its help leaves out.
+FIT_REFUSES = {"missing": ["project"], "kind": kinds_needing("limits")}
+ROW_FIT_REFUSES = {**FIT_REFUSES, "matrix": ["covariance"]}
+EMBEDDING_REFUSES = {**ROW_FIT_REFUSES, "kind": kinds_needing("limits", "model")}
 
 
 def wants_json(given: Given) -> bool:

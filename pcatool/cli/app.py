@@ -13,7 +13,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from pcatool import __version__
-from pcatool.cli.accepted import SECTIONS, Argument
+from pcatool.cli.accepted import COMMON, SECTIONS, Argument
 from pcatool.cli.command import Command
 from pcatool.options import Option, either
 
@@ -89,22 +89,30 @@ def build_app(names: Sequence[str], arguments: Sequence[str]) -> typer.Typer:
         command = Command(name, arguments)
         examples = textwrap.indent(textwrap.dedent(command.module.EXAMPLES).strip(), "  ")
         text = f"{inspect.getdoc(command.module.command)}\n\n\b\nExamples:\n{examples}"
-        app.command(name, cls=_GroupedHelp, help=text)(_for_typer(command))
+        is_brief = "-h" in arguments and "--help" not in arguments
+        more = f"`pcatool {name} --help` shows every option." if is_brief else None
+        app.command(name, cls=_GroupedHelp, help=text, epilog=more)(_for_typer(command, is_brief))
     return app
 
 
-def _for_typer(command: Command) -> Callable[..., None]:
+def _for_typer(command: Command, is_brief: bool) -> Callable[..., None]:
     """A function whose signature has the command's arguments, and a flag for each option."""
 
     def call(**values: Any) -> None:
         typed = {o.name: values[f"{o.name}_flag"] for o in command.options}
         raise typer.Exit(command.run(typed, {name: values[name] for name in command.arguments}))
 
-    shared = [
-        (o, title) for title, group in SECTIONS.items() for o in group if o in command.options
-    ]
-    own = [(o, None) for o in command.options if not any(o in group for group in SECTIONS.values())]
-    parameters = [*starmap(_argument, command.arguments.items()), *starmap(_flag, [*own, *shared])]
+    accepted = {declared.name: declared for declared in command.options}
+    sections = {o.name: title for title, group in SECTIONS.items() for o in group}
+    own = [name for name in accepted if name not in sections]
+    unlisted, examples = getattr(command.module, "UNLISTED", {}), command.module.EXAMPLES.split()
+    parameters = list(starmap(_argument, command.arguments.items()))
+    for name in [*own, *(name for name in sections if name in accepted)]:
+        declared = accepted[name]
+        is_shown = not is_brief or name in COMMON or name in own or declared.flag in examples
+        choices = [choice for choice in declared.choices if choice not in unlisted.get(name, ())]
+        section = None if is_brief else sections.get(name)
+        parameters.append(_flag(declared._replace(choices=choices), section, is_shown))
     call.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     call.__annotations__ = {p.name: p.annotation for p in parameters}
     return call
@@ -118,7 +126,7 @@ def _argument(name: str, declared: Argument) -> inspect.Parameter:
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=kind)
 
 
-def _flag(declared: Option, section: str | None) -> inspect.Parameter:
+def _flag(declared: Option, section: str | None, is_shown: bool) -> inspect.Parameter:
     """Its value is text, or None if it was not given: the option itself reads and checks it."""
     flag = typer.Option(
         None,
@@ -126,6 +134,7 @@ def _flag(declared: Option, section: str | None) -> inspect.Parameter:
         metavar=declared.metavar or None,
         help=declared.help.format(choices=declared.choices and either(declared.choices)),
         rich_help_panel=section,
+        hidden=not is_shown,
         autocompletion=(lambda: list(declared.choices)) if declared.choices else None,
     )
     kind: Any = list[str] if declared.is_collected else str if declared.metavar else bool

@@ -36,7 +36,7 @@ ROTATION = rotation.ROTATION._replace(
 SCORES = Option(
     "--scores",
     "NAME",
-    "{choices}. Default: regression.",
+    "The kind of factor scores: {choices}. Default: regression.",
     "regression",
     choices=("regression", "bartlett"),
 )

@@ -35,7 +35,7 @@ class Fitting(Options):
     backend: str = option(
         "--backend",
         "NAME",
-        "{choices}. Default: auto.",
+        "The solver: {choices}. Default: auto.",
         "auto",
         choices=("auto", "eig", "svd", "sparse-svd", "gradient"),
     )

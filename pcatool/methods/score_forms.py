@@ -18,7 +18,7 @@ from pcatool.options import Given, Option
 SCORE_FORM = Option(
     "--as",
     "FORM",
-    "{choices}. Default: scores.",
+    "What to write for each row: {choices}. Default: scores.",
     "scores",
     choices=("scores", "cos2", "contribution"),
 )

@@ -18,7 +18,7 @@ from pcatool.preparing.scaling import Projector
 LOADING_FORM = Option(
     "--as",
     "FORM",
-    "{choices}. Default: loading.",
+    "What to write for each feature: {choices}. Default: loading.",
     "loading",
     choices=("loading", "basis", "correlation", "contribution", "cos2", "coefficient"),
 )

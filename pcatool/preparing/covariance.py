@@ -19,7 +19,7 @@ from pcatool.preparing.scaling_rules import DDOF, fit_scaling
 MATRIX = Option(
     "--matrix",
     "KIND",
-    "What a square table holds: covariance (or correlations), or plain rows.",
+    "What a square, symmetric table holds: {choices}.",
     choices=("covariance", "rows"),
 )
 OBSERVATIONS = Option(

@@ -10,7 +10,7 @@ from pcatool.errors import listed
 from pcatool.options import Option
 from pcatool.preparing.step import Draft
 
-ROBUST = Option("--robust/--no-robust", "", "Leave far rows out of the fit. Default: don't.", False)
+ROBUST = Option("--robust/--no-robust", "", "Leave outliers out of the fit. Off by default.", False)
 _CELLS, _LEAST_ROWS = 100_000, 200  # of the sample
 _FAR = 2  # interquartile ranges
 
@@ -31,6 +31,6 @@ def sound_means(draft: Draft) -> Array:
     low, medians, high = np.take_along_axis(cells, places, axis=0)
     if (is_far := (high > low) & (abs(means[gapped] - medians) > _FAR * (high - low))).any():
         names = listed([draft.table.heading.features[at] for at in gapped[is_far].tolist()], 3)
-        draft.job.note(f"{names}: far values bend the mean, so gaps get the median")
+        draft.job.note(f"{names}: outliers distort the mean, so missing cells get the median")
         means[gapped[is_far]] = medians[is_far]
     return means

@@ -24,7 +24,10 @@ def _parse(text: str) -> float | str:
 
 
 NORMALIZE_ROWS = Option(
-    "--normalize-rows", "HOW", f"Even out the rows by {either(['a total', *_NAMES])}.", parse=_parse
+    "--normalize-rows",
+    "HOW",
+    f"Normalise each row by {either(['a total', *_NAMES])}.",
+    parse=_parse,
 )
 
 

@@ -17,13 +17,13 @@ def _parse_ddof(text: str) -> int:
     return int(text)
 
 
-CENTER = Option("--center/--no-center", "", "Take off each column's mean. Default: do.", True)
-SCALE = Option("--scale", "", "Give each column variance 1.", False)
+CENTER = Option("--center/--no-center", "", "Subtract each column's mean. On by default.", True)
+SCALE = Option("--scale", "", "Standardise each column, as columns in different units need.", False)
 DDOF = Option("--ddof", "0|1", "Variances divide by n minus this. Default: 1.", 1, _parse_ddof)
 SCALE_BY = Option(
     "--scale-by",
     "HOW",
-    "Divide each column by its sd, the root of that (pareto), or as allele counts (binomial).",
+    "What each column is divided by: {choices}.",
     choices=("sd", "pareto", "binomial"),
 )
 FREQUENCIES = Option("--frequencies", "COLUMN", "Each row stands for this many rows.")

@@ -22,8 +22,7 @@ from pcatool.reading.options import Reading
 from pcatool.reading.streams import STANDARD_INPUT, Stream
 from pcatool.writing.files import is_stream
 from pcatool.writing.numbers import finished
-from pcatool.writing.options import Writing
-from pcatool.writing.sheet import Style
+from pcatool.writing.options import Style, Writing
 
 
 def check_anndata_path(path: str, inputs: Sequence[str], given: Given) -> None:

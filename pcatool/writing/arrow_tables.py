@@ -14,7 +14,8 @@ from pcatool.data.block import Block
 from pcatool.data.labels import TextLabels
 from pcatool.data.store.local import slabs
 from pcatool.data.values import Array
-from pcatool.writing.sheet import Sheet, Style
+from pcatool.writing.options import Style
+from pcatool.writing.sheet import Sheet
 
 # Each column of a table costs a call, so a wide table is also tall, as far as memory allows.
 _TABLE_ROWS, _LEAST_BYTES, _MOST_BYTES = 2048, 2 << 20, 96 << 20

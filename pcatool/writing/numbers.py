@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from pcatool.data.values import Array
 from pcatool.errors import PcaError
-
-if TYPE_CHECKING:
-    from pcatool.writing.sheet import Style
+from pcatool.writing.options import Style
 
 _EXACT_POWERS = 10.0 ** np.arange(23)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from pcatool.options import Options, demand, option, whole_number
 from pcatool.writing.formats import FORMATS
@@ -16,7 +17,9 @@ class Writing(Options):
         "Write here, not to standard output. A table's format follows the extension.",
         is_destination=True,
     )
-    format: str | None = option("-f --format", "FORMAT", "{choices}.", choices=FORMATS)
+    format: str | None = option(
+        "-f --format", "FORMAT", "The format of the table: {choices}.", choices=FORMATS
+    )
     precision: int | None = option(
         "--precision",
         "DIGITS",
@@ -48,3 +51,16 @@ class Writing(Options):
     def check(self) -> None:
         demand(self.precision is None or self.precision >= 1, "--precision is 1 or more digits")
         demand(self.vector_column != "", "--vector-column needs a name")
+
+
+class Style(NamedTuple):
+    format: str
+    precision: int | None = None
+    header: bool | None = None
+    is_stream: bool = False
+    is_terminal: bool = False
+    is_aligned: bool = False  # for people to read, whatever the format
+    keep_formulas: bool = False
+    dtype: str = "float64"
+    vector_column: str | None = None
+    unit_length: bool = False

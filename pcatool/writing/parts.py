@@ -12,7 +12,8 @@ from pcatool.errors import PcaError
 from pcatool.writing.files import Files, write_errors
 from pcatool.writing.formats import FORMATS
 from pcatool.writing.label_types import shared_types, with_types
-from pcatool.writing.sheet import Sheet, Style, write_sheet
+from pcatool.writing.options import Style
+from pcatool.writing.sheet import Sheet, write_sheet
 
 
 def write_parts(

@@ -12,6 +12,7 @@ from pcatool.data.store import Store, StreamStore
 from pcatool.writing.formats import FORMATS
 from pcatool.writing.label_types import with_steady_types
 from pcatool.writing.numbers import finished
+from pcatool.writing.options import Style
 
 _PIECE_CELLS = 1 << 17
 _NARROW = 32
@@ -63,19 +64,6 @@ class Sheet(NamedTuple):
     def as_vector(self, name: str) -> Sheet:
         """The same columns, with one in the place of all the numbers."""
         return self._replace(names=[name], slots=[min(slot, 1) for slot in self.slots or ()])
-
-
-class Style(NamedTuple):
-    format: str
-    precision: int | None = None
-    header: bool | None = None
-    is_stream: bool = False
-    is_terminal: bool = False
-    is_aligned: bool = False  # for people to read, whatever the format
-    keep_formulas: bool = False
-    dtype: str = "float64"
-    vector_column: str | None = None
-    unit_length: bool = False
 
 
 class Encoding(NamedTuple):

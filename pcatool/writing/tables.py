@@ -10,8 +10,8 @@ from pcatool.errors import UsageError, listed, quoted
 from pcatool.options import either
 from pcatool.writing.files import is_stream, is_terminal, split_extensions
 from pcatool.writing.formats import FORMATS
-from pcatool.writing.options import Writing
-from pcatool.writing.sheet import Sheet, Style, write_sheet
+from pcatool.writing.options import Style, Writing
+from pcatool.writing.sheet import Sheet, write_sheet
 
 Writer = Callable[[IO[bytes]], object]
 # Options that shape only some tables, and those tables' titles.

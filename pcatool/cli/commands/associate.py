@@ -1,4 +1,4 @@
-from pcatool.cli.accepted import PCA_FIT, InputPaths
+from pcatool.cli.accepted import PCA_FIT, ROW_FIT_REFUSES, InputPaths
 from pcatool.cli.call import Call
 from pcatool.cli.console import for_terminal
 from pcatool.errors import PcaError, quoted
@@ -9,6 +9,7 @@ from pcatool.results.views import section_view
 from pcatool.system.job import Job
 
 OPTIONS = PCA_FIT
+UNLISTED = ROW_FIT_REFUSES
 EXAMPLES = """
     pcatool associate table.csv --scale -k 3 -l age,income
     pcatool associate counts.csv -T --log1p -k 5 --metadata samples.csv -o associations.csv

@@ -1,4 +1,4 @@
-from pcatool.cli.accepted import JSON, PCA_FIT, InputPaths, wants_json
+from pcatool.cli.accepted import FIT_REFUSES, JSON, PCA_FIT, InputPaths, wants_json
 from pcatool.cli.call import Call
 from pcatool.cli.console import for_terminal
 from pcatool.methods.principal import fit_principal
@@ -8,6 +8,7 @@ from pcatool.results.record import as_json, report_record
 from pcatool.system.job import Job
 
 OPTIONS = [JSON, *PCA_FIT]
+UNLISTED = FIT_REFUSES
 EXAMPLES = """
     pcatool explain-variance table.csv --scale
     cat table.csv | pcatool explain-variance --json

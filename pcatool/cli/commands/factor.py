@@ -1,6 +1,6 @@
 import os
 
-from pcatool.cli.accepted import LINEAR_FIT, InputPaths, without
+from pcatool.cli.accepted import FIT_REFUSES, LINEAR_FIT, InputPaths, without
 from pcatool.cli.call import Call
 from pcatool.cli.console import for_terminal
 from pcatool.errors import UsageError
@@ -18,6 +18,7 @@ OPTIONS = [
     *without(LINEAR_FIT, "center"),
     *Fitting.declared("components", "choose", "seed"),
 ]
+UNLISTED = {**FIT_REFUSES, "scale_by": ["pareto", "binomial"]}
 EXAMPLES = """
     pcatool factor survey.csv -k 3 --loadings loadings.csv -o scores.csv
     pcatool factor survey.csv -k 5 --extraction minres --rotation oblimin --report factors.xlsx

@@ -1,4 +1,4 @@
-from pcatool.cli.accepted import ANY_FIT, InputPaths, without
+from pcatool.cli.accepted import ANY_FIT, EMBEDDING_REFUSES, InputPaths, without
 from pcatool.cli.call import Call
 from pcatool.errors import UsageError
 from pcatool.methods.options import Fitting
@@ -13,6 +13,7 @@ OPTIONS = [
     *without(ANY_FIT, "weights", "frequencies"),
     *Fitting.declared("components", "seed"),
 ]
+UNLISTED = EMBEDDING_REFUSES
 EXAMPLES = """
     pcatool isomap roll.csv -k 2 -o flat.csv --plot flat.png
     pcatool reduce images.npy -k 30 | pcatool isomap -k 2 --neighbors 15

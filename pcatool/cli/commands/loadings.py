@@ -1,7 +1,7 @@
 import shutil
 from functools import partial
 
-from pcatool.cli.accepted import PCA_FIT, InputPaths
+from pcatool.cli.accepted import FIT_REFUSES, PCA_FIT, InputPaths
 from pcatool.cli.call import Call
 from pcatool.cli.console import for_terminal, styled, uses_colour
 from pcatool.methods.principal import fit_principal
@@ -11,6 +11,7 @@ from pcatool.results.loading_views import loadings_view
 from pcatool.system.job import Job
 
 OPTIONS = [LOADING_FORM, *PCA_FIT]
+UNLISTED = FIT_REFUSES
 EXAMPLES = """
     pcatool loadings table.csv --scale -k 3 --rotation varimax
     pcatool loadings table.csv --scale --as contribution -o contributions.csv

@@ -18,15 +18,16 @@ from pcatool.system.job import Job
 ALPHA = Option(
     "--alpha", "SHARE", "The share of normal rows to flag. Default: 0.01.", DEFAULT_ALPHA, number
 )
-MODEL = Option("--model", "MODEL", "Judge the rows as new, by this model.")
+MODEL = Option("--model", "MODEL", "Test the rows as new ones, against this saved model.")
 ROBUST = Fitting.declared("robust")[0]._replace(
-    help="Leave far rows out of the fit and the limits. Default: do.", default=True
+    help="Leave outliers out of the fit and the limits. On by default.", default=True
 )
 _CONTRIBUTIONS = table_options("contributions")
 # Under --model these take all the rows at once; without them the rows stream through.
 _SIDE_RESULTS = [*_CONTRIBUTIONS, *SideFiles.declared("report", "plot", "out_dir")]
 _FOR_A_FIT = without(PCA_FIT, "robust", "contributions")
 OPTIONS = [ALPHA, MODEL, ROBUST, *_CONTRIBUTIONS, *_FOR_A_FIT]
+UNLISTED = {"matrix": ["covariance"]}
 EXAMPLES = """
     pcatool outliers table.csv --scale --save-model normal.npz
     pcatool outliers today.csv --model normal.npz --alpha 0.001 --contributions why.csv
@@ -34,7 +35,7 @@ EXAMPLES = """
 
 
 def command(job: Job, given: Given, files: InputPaths = None) -> None:
-    """Flag odd rows, and name the feature most to blame.
+    """Flag outliers, and name the feature that contributes most to each.
 
     T2 is a row's distance within the components, and Q its distance from them. The components hold
     at least 90% of the variance, unless -k, --variance or --choose says otherwise.

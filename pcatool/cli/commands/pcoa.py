@@ -1,4 +1,4 @@
-from pcatool.cli.accepted import ANY_FIT, InputPaths, without
+from pcatool.cli.accepted import ANY_FIT, EMBEDDING_REFUSES, InputPaths, without
 from pcatool.cli.call import Call
 from pcatool.errors import UsageError
 from pcatool.methods.options import Fitting
@@ -12,6 +12,7 @@ OPTIONS = [
     *without(ANY_FIT, "matrix", "observations", "weights", "frequencies", "center"),
     *Fitting.declared("components", "seed"),
 ]
+UNLISTED = EMBEDDING_REFUSES
 EXAMPLES = """
     pcatool pcoa distances.csv -k 2 --plot map.png
     pcatool pcoa counts.tsv -T --normalize-rows 1 --metric braycurtis -k 2 -o axes.csv

@@ -15,9 +15,10 @@ from pcatool.system.job import Job
 
 PICTURE = Option("-o --output", "PICTURE", "A .png, .svg or .pdf file.", is_destination=True)
 ROBUST = Fitting.declared("robust")[0]._replace(
-    help="Leave far rows out of the fit. Default: only for --kind outliers or control."
+    help="Leave outliers out of the fit. Default: only for --kind outliers or control."
 )
 OPTIONS = [PICTURE, ROBUST, *without(PCA_FIT, "output", "plot", "robust")]
+UNLISTED = {"missing": ["project"]}
 EXAMPLES = """
     pcatool plot table.csv --scale -o picture.png
     pcatool plot table.csv --kind scores --color species --ellipses --axes 1,3 -o scores.pdf

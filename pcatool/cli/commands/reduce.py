@@ -1,4 +1,4 @@
-from pcatool.cli.accepted import PCA_FIT, InputPaths
+from pcatool.cli.accepted import PCA_FIT, ROW_FIT_REFUSES, InputPaths
 from pcatool.cli.call import Call
 from pcatool.methods.principal import fit_principal
 from pcatool.methods.score_forms import COMPOSITE, SCORE_FORM, asked_scores
@@ -7,6 +7,7 @@ from pcatool.system.job import Job
 from pcatool.writing.options import Writing
 
 OPTIONS = [SCORE_FORM, COMPOSITE, *PCA_FIT]
+UNLISTED = ROW_FIT_REFUSES
 EXAMPLES = """
     pcatool reduce points.txt -k 1
     pcatool reduce table.csv --scale --variance 95% -o scores.csv --basis basis.csv

@@ -1,4 +1,4 @@
-from pcatool.cli.accepted import NEW_ROWS, InputPaths, ModelPath
+from pcatool.cli.accepted import NEW_ROWS, InputPaths, ModelPath, kinds_needing
 from pcatool.cli.call import Call
 from pcatool.cli.commands.reduce import check_form
 from pcatool.methods.fit import Method
@@ -11,6 +11,7 @@ from pcatool.system.job import Job
 
 _NEW_ROWS = Method("", "New rows", "", ("scores",))
 OPTIONS = [SCORE_FORM, COMPOSITE, *NEW_ROWS, *SideFiles.declared("plot"), *Drawing.declared()]
+UNLISTED = {"kind": kinds_needing("limits")}
 EXAMPLES = """
     pcatool reduce table.csv -k 2 --save-model model.npz -o scores.csv
     pcatool transform model.npz tomorrow.csv

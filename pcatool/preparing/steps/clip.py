@@ -14,7 +14,7 @@ from pcatool.preparing.scaling import Scaling
 from pcatool.preparing.step import Draft, Step
 
 CLIP = Option(
-    "--clip", "X", "Hold scaled values within ±X, then centre again.", parse=positive_number
+    "--clip", "X", "Clip the scaled values to ±X, then centre again.", parse=positive_number
 )
 
 

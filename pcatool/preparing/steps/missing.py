@@ -25,7 +25,7 @@ from pcatool.reading.matching import find_names
 MISSING = Option(
     "--missing",
     "HOW",
-    "{choices}. Default: as a saved model was fitted, else error.",
+    "What to do with missing cells: {choices}. Default: error, or as the saved model does.",
     choices=("error", "drop-rows", "drop-columns", "mean", "low", "iterative", "project"),
 )
 COMPLETED = Option("--completed", "FILE", "The table with its gaps filled.", is_destination=True)

@@ -27,7 +27,12 @@ def _parse(text: str) -> list[int]:
     return [window, order, derivative]
 
 
-SAVGOL = Option("--savgol", "W,O,D", "Smooth each row: window, order and derivative.", parse=_parse)
+SAVGOL = Option(
+    "--savgol",
+    "W,O,D",
+    "Savitzky-Golay filter along each row: window, order and derivative.",
+    parse=_parse,
+)
 
 
 def _window_fits(draft: Draft) -> str | None:

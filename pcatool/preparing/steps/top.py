@@ -17,7 +17,7 @@ TOP = Option("--top", "N", "Keep only the N features that vary most.", parse=cou
 TOP_BY = Option(
     "--top-by",
     "HOW",
-    "{choices} (for single cells). Default: variance.",
+    "What --top ranks by: {choices} (for single cells). Default: variance.",
     choices=("variance", "dispersion"),
 )
 _BINS = 20

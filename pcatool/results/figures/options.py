@@ -34,7 +34,10 @@ def _size(text: str) -> tuple[float, float]:
 @dataclass(frozen=True)
 class Drawing(Options):
     kind: str | None = option(
-        "--kind", "KIND", "{choices}. Default: the most useful.", choices=tuple(KINDS)
+        "--kind",
+        "KIND",
+        "The kind of picture: {choices}. Default: the most useful.",
+        choices=tuple(KINDS),
     )
     axes: tuple[int, ...] = option(
         "--axes", "1,2[,3]", "The components to draw. A minus mirrors one.", (), _axes
@@ -42,7 +45,7 @@ class Drawing(Options):
     color: str | None = option("--color", "COLUMN", "Colour the points by this label or feature.")
     shape: str | None = option("--shape", "COLUMN", "Shape the points by this column's groups.")
     ellipses: bool = option(
-        "--ellipses", "", "Draw round 95% of each group, and its centre.", False
+        "--ellipses", "", "Draw each group's 95% ellipse and its centre.", False
     )
     names: bool | None = option(
         "--names/--no-names", "", "Name the points. Default: if there are up to 60."

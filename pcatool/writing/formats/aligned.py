@@ -14,7 +14,8 @@ from pcatool.data.labels import Labels
 from pcatool.data.values import Array
 from pcatool.errors import printable
 from pcatool.writing.formats.text import write_lines
-from pcatool.writing.sheet import Encoding, Sheet, Style
+from pcatool.writing.options import Style
+from pcatool.writing.sheet import Encoding, Sheet
 
 _WIDEST = 40  # a longer cell sticks out, where it would push every row off the screen
 _SCIENTIFIC, _LARGEST_PLAIN = "z.3e", 1e12

@@ -9,7 +9,8 @@ import orjson
 from pcatool.data.block import Block
 from pcatool.errors import printable
 from pcatool.writing.formats.text import number_rows, write_lines
-from pcatool.writing.sheet import Encoding, Sheet, Style
+from pcatool.writing.options import Style
+from pcatool.writing.sheet import Encoding, Sheet
 
 
 def encoding(sheet: Sheet, style: Style) -> Encoding:

@@ -8,7 +8,8 @@ from typing import IO
 import numpy as np
 
 from pcatool.data.values import Array
-from pcatool.writing.sheet import Encoding, Sheet, Style
+from pcatool.writing.options import Style
+from pcatool.writing.sheet import Encoding, Sheet
 
 
 def encoding(sheet: Sheet, style: Style) -> Encoding:

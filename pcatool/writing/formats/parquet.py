@@ -9,7 +9,8 @@ import pyarrow.parquet
 
 from pcatool.data.block import Block
 from pcatool.writing.arrow_tables import arrow_tables
-from pcatool.writing.sheet import Encoding, Sheet, Style
+from pcatool.writing.options import Style
+from pcatool.writing.sheet import Encoding, Sheet
 
 _GROUP_BYTES = 24 << 20
 

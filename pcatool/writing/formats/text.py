@@ -18,7 +18,8 @@ from pcatool.data.values import Array, gather
 from pcatool.errors import printable
 from pcatool.writing.formats import FORMATS
 from pcatool.writing.formulas import FORMULA_WARNING, without_formulas
-from pcatool.writing.sheet import Encoding, Sheet, Style
+from pcatool.writing.options import Style
+from pcatool.writing.sheet import Encoding, Sheet
 
 _COMMA, _POINT, _SPACE, _QUOTE, _LINE_END = b',. "\n'
 _RISKY = b'"\n\r\t'

@@ -9,7 +9,8 @@ from typing import IO
 from pcatool.data.block import Block
 from pcatool.writing import workbook
 from pcatool.writing.formats.text import number_rows
-from pcatool.writing.sheet import Encoding, Sheet, Style
+from pcatool.writing.options import Style
+from pcatool.writing.sheet import Encoding, Sheet
 
 _MOST_CELLS_IN_2_GB = 25_000_000
 
