@@ -15,16 +15,16 @@ from pcatool.data.block import Block
 from pcatool.data.store import Store
 from pcatool.data.values import Array
 from pcatool.errors import PcaWarning, UsageError, quoted
-from pcatool.methods.pca_fit import PcaFit
-from pcatool.methods.principal import PRINCIPAL_OPTIONS, fit_principal
-from pcatool.methods.score_forms import composite_scorer, scorer
+from pcatool.methods.pca.fit import PRINCIPAL_OPTIONS, fit_principal
+from pcatool.methods.pca.result import PcaFit
+from pcatool.methods.pca.scores import composite_scorer, scorer
 from pcatool.model.file import load_model, save_model
 from pcatool.model.linear import LinearModel, shares
 from pcatool.options import Given, demand
 from pcatool.pipeline import Pipeline
 from pcatool.preparing.cautions import warn_of_blank_rows
 from pcatool.preparing.fitting import PREPARING_OPTIONS
-from pcatool.reading.columns import Columns
+from pcatool.reading.columns.selection import Columns
 from pcatool.reading.options import Reading
 from pcatool.results.record import model_with_origin, report_record
 from pcatool.system.job import Job

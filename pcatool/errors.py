@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from importlib import import_module
+from typing import Any, NamedTuple
 
 
 class PcaError(Exception):
@@ -86,3 +87,12 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() or c in "\xa0\u3000" else repr(c)[1:-1] for c in text)
+
+
+def import_extra(module: str, extra: str, reason: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise PcaError(
+            f'{reason}, which needs {module}.\nIn pcatool\'s folder, run: pip install ".[{extra}]"'
+        ) from None

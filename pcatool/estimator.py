@@ -13,9 +13,8 @@ import numpy as np
 
 from pcatool.api import FIT_OPTIONS, Reduction, check_keywords, fitting, gathered, written_scorer
 from pcatool.data.values import Array
-from pcatool.errors import PcaError
-from pcatool.methods.fit import Fit
-from pcatool.reading.formats.extras import import_extra
+from pcatool.errors import PcaError, import_extra
+from pcatool.methods.base import Fit
 from pcatool.results.record import model_with_origin
 from pcatool.system.resources import Resources
 

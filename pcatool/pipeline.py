@@ -12,7 +12,7 @@ from typing import Any
 
 from pcatool.data.table import Table
 from pcatool.errors import RowFault, counted
-from pcatool.methods.fit import LinearFit, Method
+from pcatool.methods.base import LinearFit, Method
 from pcatool.methods.options import Fitting
 from pcatool.model.linear import LinearModel
 from pcatool.model.new_rows import load_new_rows, load_scores, with_policy
@@ -20,14 +20,14 @@ from pcatool.options import Given, demand
 from pcatool.preparing.cautions import warn_of_a_row
 from pcatool.preparing.covariance import is_covariance
 from pcatool.preparing.fitting import Measuring, check_steps, fit_recipe, label_wishes
+from pcatool.preparing.gram import measure_and_square
 from pcatool.preparing.moments import measure
 from pcatool.preparing.recipe import PreparedTable, Recipe
 from pcatool.preparing.scaling_rules import CENTER, DDOF, SCALE, SCALE_BY, fit_scaling
-from pcatool.preparing.squaring import measure_and_square
 from pcatool.preparing.step import Draft, Step
 from pcatool.preparing.steps.categorical import CATEGORICAL, scaling_numbers
 from pcatool.preparing.steps.missing import ESTIMATING, MISSING
-from pcatool.reading.columns import Columns
+from pcatool.reading.columns.selection import Columns
 from pcatool.reading.load import Inputs, load_table
 from pcatool.reading.options import Reading
 from pcatool.system.job import Job
@@ -132,14 +132,14 @@ class Pipeline:
 
     def _count(self, draft: Draft) -> int:
         if self.fitting.components is None:
-            from pcatool.methods.cross_validation import cross_validated_count
+            from pcatool.methods.selection.cross_validation import cross_validated_count
 
             count = cross_validated_count(draft, self.fitting.seed)
             self.fitting = replace(self.fitting, components=count, choose=None)
         return self.fitting.components or 0
 
     def _learn_gaps(self, draft: Draft) -> Step:
-        from pcatool.methods.completion import learn_to_fill, on_filling_scale
+        from pcatool.methods.pca.imputation import learn_to_fill, on_filling_scale
 
         if CATEGORICAL in draft.given:
             draft = replace(draft, given=scaling_numbers(draft.given))

@@ -7,7 +7,7 @@ import numpy as np
 
 from pcatool.data.block import stack_blocks
 from pcatool.data.values import to_dense
-from pcatool.reading.columns import Columns
+from pcatool.reading.columns.selection import Columns
 from pcatool.reading.load import Inputs, load_table
 from pcatool.reading.options import Reading
 from pcatool.system.job import Job

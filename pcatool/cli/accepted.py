@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
-from pcatool.methods.principal import PRINCIPAL_OPTIONS
+from pcatool.methods.pca.fit import PRINCIPAL_OPTIONS
 from pcatool.options import Given, Option
 from pcatool.preparing.fitting import PREPARING_OPTIONS
 from pcatool.preparing.steps.missing import MISSING
-from pcatool.reading.columns import Columns
+from pcatool.reading.columns.selection import Columns
 from pcatool.reading.options import Reading
 from pcatool.results.figures.kinds import KINDS
 from pcatool.results.figures.options import Drawing
@@ -59,7 +59,7 @@ def kinds_needing(*needs: str) -> list[str]:
 
 
 # A command's `UNLISTED` has, by option, the values that it refuses and its help leaves out.
-FIT_REFUSES = {"missing": ["project"], "kind": kinds_needing("limits")}
+FIT_REFUSES = {"missing": ["project"]}
 ROW_FIT_REFUSES = {**FIT_REFUSES, "matrix": ["covariance"]}
 EMBEDDING_REFUSES = {**ROW_FIT_REFUSES, "kind": kinds_needing("limits", "model")}
 

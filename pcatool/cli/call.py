@@ -8,7 +8,7 @@ from itertools import chain
 
 from pcatool.data.table import Table
 from pcatool.errors import UsageError
-from pcatool.methods.fit import Fit
+from pcatool.methods.base import Fit
 from pcatool.methods.options import Fitting
 from pcatool.methods.tables import NamedTable
 from pcatool.model.linear import LinearModel
@@ -16,7 +16,7 @@ from pcatool.options import Given
 from pcatool.pipeline import Pipeline
 from pcatool.preparing.cautions import warn_of_blank_rows
 from pcatool.preparing.recipe import PreparedTable
-from pcatool.reading.columns import Columns
+from pcatool.reading.columns.selection import Columns
 from pcatool.reading.formats import files_beside
 from pcatool.reading.streams import STANDARD_INPUT
 from pcatool.results.delivery import Delivery, Main

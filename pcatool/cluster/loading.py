@@ -13,10 +13,10 @@ from pcatool.cluster.shard import Account, Shard, Span, read_shard, signature
 from pcatool.cluster.store import ClusterStore
 from pcatool.data.store.local import table_budget
 from pcatool.errors import PlacedError, UsageError
+from pcatool.reading.assemble.stacking import Stack
+from pcatool.reading.assemble.tally import Tally
 from pcatool.reading.scan.lines import UnclosedQuoteError
 from pcatool.reading.source import Selection, Source
-from pcatool.reading.stack import Stack
-from pcatool.reading.tally import Tally
 
 # The lower bound keeps a file's footer within its last shard.
 _LEAST_SHARD_BYTES, _MOST_SHARD_BYTES = 64 << 10, 256 << 20

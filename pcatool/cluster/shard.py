@@ -12,12 +12,12 @@ from pcatool.data.block import Block
 from pcatool.data.store.local import LocalStore
 from pcatool.data.table import Heading
 from pcatool.errors import PcaError
-from pcatool.reading.matching import selected_parts
+from pcatool.reading.assemble.tally import Tally, rows_within
+from pcatool.reading.columns.matching import selected_parts
 from pcatool.reading.opening import open_input
 from pcatool.reading.options import Reading
 from pcatool.reading.source import Part, Selection
 from pcatool.reading.streams import changed_input
-from pcatool.reading.tally import Tally, rows_within
 from pcatool.system.job import Job
 from pcatool.system.resources import Resources
 from pcatool.writing.files import files_in

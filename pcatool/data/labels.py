@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
@@ -13,13 +14,13 @@ from typing import Any
 import numpy as np
 
 from pcatool.data import bits
-from pcatool.data.arrow_buffers import are_present, arrow_array
 from pcatool.data.spans import copy_spans, starts_of
-from pcatool.data.texts import coded_cells
 from pcatool.data.values import Array
 
 _END = b"\xff"  # a byte that UTF-8 never holds
 _FEW_BYTES = 50_000  # which Python is through with before Arrow is imported
+# Among more dots, as in part.0.10.parquet, a dot is no decimal point.
+_NUMBER = re.compile(r"((?:^-)?(?:(?<![.\d])\d+\.\d+(?![.\d])|\d+))")
 
 
 class Labels(ABC):
@@ -291,3 +292,33 @@ def _as_strings(column: Labels) -> Any:
     """Arrow's plain strings, with the nulls where they were."""
     strings, present = column.as_text().as_arrow(), are_present(column.as_arrow())
     return arrow_array(strings.type, len(strings), *strings.buffers()[1:], present=present)
+
+
+def naturally(text: str) -> tuple[list[str | float], str]:
+    """A sort key: day2 before Day10, -2 before -1, and 0.25 before 0.5."""
+    parts = _NUMBER.split(text.casefold())
+    return [float(part) if index % 2 else part for index, part in enumerate(parts)], text
+
+
+def coded_cells(cells: Sequence[bytes]) -> tuple[list[bytes], Array]:
+    """The distinct cells, and each cell's place among them."""
+    code_of = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
+    return list(code_of), np.fromiter(map(code_of.__getitem__, cells), np.intp, len(cells))
+
+
+def arrow_array(kind: Any, length: int, *buffers: Any, present: Array | None = None) -> Any:
+    """An array from its buffers: `pyarrow.array` would import pandas."""
+    import pyarrow
+
+    valid = None if present is None else pyarrow.py_buffer(np.packbits(present, bitorder="little"))
+    return pyarrow.Array.from_buffers(kind, length, [valid, *map(pyarrow.py_buffer, buffers)])
+
+
+def are_present(array: Any) -> Array:
+    """Which cells of an Arrow array are not null."""
+    if not array.null_count:
+        return np.ones(len(array), bool)
+    if array.null_count == len(array):  # the null type has no buffer
+        return np.zeros(len(array), bool)
+    flags = np.unpackbits(np.frombuffer(array.buffers()[0], np.uint8), bitorder="little")
+    return flags[array.offset : array.offset + len(array)].view(bool)

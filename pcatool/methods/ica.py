@@ -9,15 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.data.block import Block, stack_blocks
+from pcatool.data.block import Block, drawn_rows, stack_blocks
 from pcatool.data.store import Store
-from pcatool.data.store.draw import drawn_rows
 from pcatool.data.store.local import LocalStore
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, counted, listed
-from pcatool.methods.fit import LinearFit, Method, linear_model
+from pcatool.methods.base import LinearFit, Method, linear_model
 from pcatool.methods.options import Fitting
-from pcatool.methods.pca import fit_pca
+from pcatool.methods.pca.fit import fit_pca
 from pcatool.model.linear import component_names
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.solvers.decompose import signs

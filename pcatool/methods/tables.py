@@ -10,8 +10,8 @@ from typing import NamedTuple
 from pcatool.data.block import Block
 from pcatool.data.labels import TextLabels
 from pcatool.data.store import Change, Store
+from pcatool.data.store.column_major import TurnedStore
 from pcatool.data.store.local import LocalStore
-from pcatool.data.store.turned import TurnedStore
 from pcatool.data.table import Heading, Table
 from pcatool.data.values import Array
 from pcatool.model.linear import LinearModel

@@ -11,14 +11,13 @@ import numpy as np
 from pcatool import __version__
 from pcatool.data.table import Heading, Notation
 from pcatool.errors import PcaError, quoted
-from pcatool.model.linear import LinearModel
+from pcatool.model.linear import LinearModel, Monitor
 from pcatool.model.migration import from_version_1, from_version_2
-from pcatool.model.monitor import Monitor
 from pcatool.model.records import Archive
 from pcatool.preparing.recipe import Recipe
 from pcatool.preparing.scaling import Scaling
 from pcatool.preparing.steps import STEPS
-from pcatool.reading.formats.npz import read_arrays
+from pcatool.reading.formats.numpy.npz import read_arrays
 from pcatool.reading.streams import Stream
 from pcatool.system.job import Job
 

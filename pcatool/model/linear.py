@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +11,6 @@ import numpy as np
 
 from pcatool.data.block import Block
 from pcatool.data.values import Array, Values
-from pcatool.model.monitor import Monitor
 from pcatool.options import Option
 from pcatool.preparing.recipe import Recipe
 from pcatool.preparing.scaling import Projector
@@ -22,6 +22,29 @@ LOADING_FORM = Option(
     "loading",
     choices=("loading", "basis", "correlation", "contribution", "cos2", "coefficient"),
 )
+
+
+@dataclass(frozen=True, eq=False)
+class Monitor:
+    """The principal axes before any rotation, and how far the rows lie from them.
+
+    Each sequence is a mean, a deviation and a skewness, which give a limit at any alpha.
+    """
+
+    axes: Array  # features x components, of unit length
+    variances: Array
+    residuals: Sequence[float] = (0.0, 0.0, 0.0)  # of the fitted rows' Q
+    following: float = 0.0  # the variance of the first component that was not kept
+    # Of rows that the fit did not see. Without them T² is taken as F, and Q as `residuals`.
+    unseen_t2: Sequence[float] = ()
+    unseen_q: Sequence[float] = ()
+    fitted_t2: Sequence[float] = ()  # where the fitted rows show that their T² is not Beta
+    expects_moves: bool = False  # of constant features, as new rows of counts have new words
+
+    def fits(self, features: int) -> bool:
+        optional = (self.unseen_t2, self.unseen_q, self.fitted_t2)
+        is_whole = len(self.residuals) == 3 and set(map(len, optional)) <= {0, 3}
+        return self.axes.shape == (features, len(self.variances)) and is_whole
 
 
 def component_names(prefix: str, count: int) -> list[str]:

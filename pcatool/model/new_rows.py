@@ -13,8 +13,8 @@ from pcatool.model.linear import LinearModel, component_names
 from pcatool.options import demand
 from pcatool.preparing.recipe import Recipe
 from pcatool.preparing.steps.missing import Missing, refusing_gaps
+from pcatool.reading.columns.matching import find_names, select_for_model
 from pcatool.reading.load import Inputs, load_table
-from pcatool.reading.matching import find_names, select_for_model
 from pcatool.reading.source import Selection, Source
 from pcatool.system.job import Job
 

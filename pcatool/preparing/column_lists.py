@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pcatool.data.table import Heading, Table
 from pcatool.errors import UsageError, listed
 from pcatool.options import Given, demand
-from pcatool.reading.columns import ColumnLists, Columns
+from pcatool.reading.columns.selection import ColumnLists, Columns
 from pcatool.reading.options import Reading
 
 

@@ -33,7 +33,7 @@ from pcatool.preparing.scaling_rules import (
 )
 from pcatool.preparing.step import Draft, Step
 from pcatool.preparing.steps import STEPS
-from pcatool.reading.columns import LabelWishes
+from pcatool.reading.columns.selection import LabelWishes
 
 Measuring = Callable[[Store], Moments]
 _STEP_OPTIONS = tuple({o.name: o for step in STEPS for o in step.options}.values())

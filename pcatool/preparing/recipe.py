@@ -12,10 +12,10 @@ from pcatool.data.store import Store
 from pcatool.data.table import Heading, Table
 from pcatool.data.values import Array
 from pcatool.options import Given
+from pcatool.preparing.gram import measure_and_square
 from pcatool.preparing.moments import Moments, measure
 from pcatool.preparing.scaling import Scaling
 from pcatool.preparing.scaling_rules import fit_scaling, observation_count
-from pcatool.preparing.squaring import measure_and_square
 from pcatool.preparing.step import Category, Step
 from pcatool.system.job import Job
 

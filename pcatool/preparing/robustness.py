@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from pcatool.data.store.draw import drawn_rows
+from pcatool.data.block import drawn_rows
 from pcatool.data.values import Array
 from pcatool.errors import listed
 from pcatool.options import Option

@@ -19,7 +19,7 @@ from pcatool.options import Given, Option
 from pcatool.preparing.moments import Moments, measure
 from pcatool.preparing.scaling import Scaling
 from pcatool.preparing.scaling_rules import fit_scaling
-from pcatool.reading.columns import LabelWishes
+from pcatool.reading.columns.selection import LabelWishes
 from pcatool.system.job import Job
 
 Levels = Mapping[int, Mapping[str, float]]  # by label, the weight of the rows at each level

@@ -16,14 +16,14 @@ from pcatool.data.store.local import LocalStore
 from pcatool.data.table import Heading, Notation, Table
 from pcatool.data.values import Array, first_cell
 from pcatool.errors import PcaError, Place, UsageError, quoted
-from pcatool.reading.columns import Columns, LabelWishes, select
-from pcatool.reading.metadata import read_metadata
+from pcatool.reading.assemble.stacking import Stack
+from pcatool.reading.assemble.transposing import reselected, transposed
+from pcatool.reading.columns.metadata import read_metadata
+from pcatool.reading.columns.roles import without_label_rules
+from pcatool.reading.columns.selection import Columns, LabelWishes, select
 from pcatool.reading.options import Reading
-from pcatool.reading.roles import without_label_rules
 from pcatool.reading.source import Selection, Source
-from pcatool.reading.stack import Stack
 from pcatool.reading.streams import STANDARD_INPUT
-from pcatool.reading.transpose import reselected, transposed
 from pcatool.system.job import Job
 
 Selector = Callable[[Source], tuple[Selection, Heading]]

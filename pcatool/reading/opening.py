@@ -11,10 +11,10 @@ from typing import Protocol, cast
 from pcatool.data.table import Heading
 from pcatool.errors import PcaError, listed
 from pcatool.reading.formats import FOLDER, FORMATS, HDF5, REFUSED, ZIP, Format
+from pcatool.reading.formats.text_lists import with_lists_read
 from pcatool.reading.options import Reading
 from pcatool.reading.source import Request, Source
 from pcatool.reading.streams import Stream, folder_members, unknown_folder
-from pcatool.reading.text_lists import with_lists_read
 from pcatool.system.job import Job
 
 _SNIFF_BYTES = 4096
@@ -104,7 +104,7 @@ def _members(stream: Stream, head: bytes) -> list[str]:
 
         return open_zip(stream).namelist()
     if re.match(HDF5, head):
-        from pcatool.reading.formats.hdf5 import top_names
+        from pcatool.reading.formats.omics.hdf5 import top_names
 
         return top_names(stream)
     return []

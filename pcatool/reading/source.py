@@ -12,9 +12,9 @@ from pcatool.data.store import Store
 from pcatool.data.table import Heading, position_names
 from pcatool.data.values import Array
 from pcatool.errors import Place, quoted
-from pcatool.reading.findings import Findings
 from pcatool.reading.options import Reading
 from pcatool.reading.streams import Stream
+from pcatool.reading.text.findings import Findings
 from pcatool.system.job import Job
 
 # A column's role unless the user says otherwise. EMPTY has neither a name nor a cell.

@@ -12,8 +12,7 @@ from contextlib import AbstractContextManager, ExitStack, suppress
 from typing import IO, Any, TypeVar
 
 from pcatool.errors import PcaError
-from pcatool.system.job import Job
-from pcatool.system.temporary import temporary_file, temporary_folder_errors
+from pcatool.system.job import Job, temporary_file, temporary_folder_errors
 
 STANDARD_INPUT = "-"
 _COPY_BYTES = 1 << 20

@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from pcatool.methods.fit import Fit, LinearFit
-from pcatool.methods.score_forms import COMPOSITE, SCORE_FORM
+from pcatool.methods.base import Fit, LinearFit
+from pcatool.methods.pca.scores import COMPOSITE, SCORE_FORM
 from pcatool.methods.tables import NamedTable
 from pcatool.options import Given, demand
 from pcatool.reading.formats import HDF5
-from pcatool.reading.formats.hdf5 import Hdf5File
+from pcatool.reading.formats.omics.hdf5 import Hdf5File
 from pcatool.reading.options import Reading
 from pcatool.reading.streams import STANDARD_INPUT, Stream
 from pcatool.writing.files import is_stream

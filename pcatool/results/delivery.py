@@ -10,20 +10,18 @@ from functools import partial
 
 import numpy as np
 
-from pcatool.methods.fit import Fit
+from pcatool.methods.base import Fit
 from pcatool.methods.tables import NamedTable
 from pcatool.options import demand
 from pcatool.results.destinations import Destinations, picture_format
 from pcatool.results.figures.options import Drawing
 from pcatool.results.folder import names_from
+from pcatool.results.options import REPORTS
 from pcatool.results.record import model_with_origin
-from pcatool.results.reports import REPORTS
-from pcatool.system.job import Job
-from pcatool.system.temporary import temporary_file, temporary_folder_errors
+from pcatool.system.job import Job, temporary_file, temporary_folder_errors
 from pcatool.writing.files import is_stream, is_terminal, split_extensions, write_errors
-from pcatool.writing.parts import write_parts
 from pcatool.writing.sheet import Sheet
-from pcatool.writing.tables import Writer, style_of, table_writer
+from pcatool.writing.tables import Writer, style_of, table_writer, write_parts
 
 # Bytes are written as they are. A function makes them once the other results have had their say.
 Main = NamedTable | bytes | Callable[[], bytes]

@@ -10,8 +10,7 @@ from pcatool.errors import UsageError
 from pcatool.options import Given, demand
 from pcatool.preparing.covariance import check_matrix_options, is_covariance
 from pcatool.results import folder
-from pcatool.results.options import TABLES, SideFiles, table_options
-from pcatool.results.reports import REPORTS
+from pcatool.results.options import REPORTS, TABLES, SideFiles, table_options
 from pcatool.system.job import Job
 from pcatool.writing.files import STANDARD_OUTPUT, Files, is_stream, is_terminal, split_extensions
 from pcatool.writing.formats import FORMATS

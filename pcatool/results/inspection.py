@@ -15,7 +15,7 @@ from pcatool.data.table import Heading, Table
 from pcatool.data.values import Array
 from pcatool.errors import PlacedError
 from pcatool.preparing.moments import measure
-from pcatool.reading.columns import DROPPED, assign_roles, declared_labels, with_roles
+from pcatool.reading.columns.selection import DROPPED, assign_roles, declared_labels, with_roles
 from pcatool.reading.load import Inputs, load_table
 from pcatool.reading.scan.numbers import MISSING_MARKS
 from pcatool.reading.source import EMPTY, FEATURE, LABEL, Selection, Source

@@ -7,7 +7,7 @@ from os import terminal_size
 
 import numpy as np
 
-from pcatool.methods.explained import ExplainedFit, style_for
+from pcatool.methods.interpret.loadings import ExplainedFit, style_for
 from pcatool.results.views import (
     aligned,
     bar,

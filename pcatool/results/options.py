@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from typing import NamedTuple
 
+from pcatool.methods.base import Fit
 from pcatool.options import Option, Options, option
 from pcatool.preparing.steps.missing import COMPLETED
+from pcatool.results.figures.options import Drawing
 
 
 class ResultTable(NamedTuple):
@@ -73,3 +76,22 @@ class SideFiles(Options):
         "Write every result into DIR, not to standard output.",
         is_destination=True,
     )
+
+
+class ReportKind(NamedTuple):
+    module: str
+    has_figures: bool = False
+
+    def content(self, fit: Fit, drawing: Drawing, files: Sequence[str]) -> bytes:
+        """`files` are those that the run writes."""
+        return bytes(import_module(f"{__package__}.{self.module}").report(fit, drawing, files))
+
+
+REPORTS = {
+    "": ReportKind("record"),
+    ".json": ReportKind("record"),
+    ".txt": ReportKind("views"),
+    ".xlsx": ReportKind("workbook_report"),
+    ".html": ReportKind("figures.page", has_figures=True),
+    ".htm": ReportKind("figures.page", has_figures=True),
+}

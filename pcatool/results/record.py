@@ -12,7 +12,7 @@ import orjson
 
 from pcatool import __version__
 from pcatool.errors import UsageError
-from pcatool.methods.fit import Fit, LinearFit
+from pcatool.methods.base import Fit, LinearFit
 from pcatool.model.linear import LinearModel
 from pcatool.options import Given
 from pcatool.reading.options import Reading

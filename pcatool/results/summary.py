@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from pcatool.data.table import Table
 from pcatool.errors import counted, listed
-from pcatool.methods.explained import ExplainedFit
-from pcatool.methods.fit import Embedding, Fit
-from pcatool.methods.rotation import ROTATION
+from pcatool.methods.base import Embedding, Fit
+from pcatool.methods.interpret.loadings import ExplainedFit
+from pcatool.methods.interpret.rotation import ROTATION
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.preparing.steps.missing import MISSING
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from pcatool.data.values import Array
 from pcatool.errors import printable
-from pcatool.methods.fit import Fit, Section
-from pcatool.methods.pca_fit import PcaFit
+from pcatool.methods.base import Fit, Section
+from pcatool.methods.pca.result import PcaFit
 from pcatool.reading.options import DELIMITERS
 from pcatool.results.figures.options import Drawing
 from pcatool.results.summary import summary_lines

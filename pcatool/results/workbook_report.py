@@ -5,8 +5,8 @@ from __future__ import annotations
 import io
 from collections.abc import Sequence
 
-from pcatool.methods.explained import ExplainedFit
-from pcatool.methods.fit import Fit, LinearFit, Section
+from pcatool.methods.base import Fit, LinearFit, Section
+from pcatool.methods.interpret.loadings import ExplainedFit
 from pcatool.results.figures.options import Drawing
 from pcatool.results.summary import summary_lines
 from pcatool.writing.workbook import write_workbook

@@ -9,8 +9,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from pcatool.solvers import eig, gradient, sparse_svd, svd
-from pcatool.solvers.matrix import Matrix
-from pcatool.solvers.spectrum import Spectrum
+from pcatool.solvers.matrix import Matrix, Spectrum
 
 
 class Backend(NamedTuple):

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from pcatool.solvers import eig, sparse_svd, svd
-from pcatool.solvers.matrix import Matrix
-from pcatool.solvers.spectrum import Spectrum
+from pcatool.solvers.matrix import Matrix, Spectrum
 
 # Measured against one multiply-add of a dense cross-product.
 _SPARSE_SQUARE = 150

@@ -12,11 +12,9 @@ from pcatool.errors import PcaError, counted
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.solvers import BACKENDS, auto
 from pcatool.solvers.column_matrix import ColumnMatrix
-from pcatool.solvers.covariance_matrix import CovarianceMatrix
-from pcatool.solvers.matrix import Matrix
+from pcatool.solvers.matrix import CovarianceMatrix, Matrix, Spectrum
 from pcatool.solvers.nulls import real_components
 from pcatool.solvers.row_matrix import RowMatrix
-from pcatool.solvers.spectrum import Spectrum
 
 ACCURACY = 1e-6
 # The error bound is several times the error, so `auto` meets 1e-9 with this.

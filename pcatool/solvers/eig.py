@@ -7,8 +7,7 @@ import numpy as np
 from pcatool.data.products import times
 from pcatool.data.values import Array
 from pcatool.solvers.krylov import leading_eigenpairs
-from pcatool.solvers.matrix import Matrix
-from pcatool.solvers.spectrum import Spectrum
+from pcatool.solvers.matrix import Matrix, Spectrum
 
 _LARGE = 1000
 

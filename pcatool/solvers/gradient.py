@@ -8,8 +8,7 @@ import numpy as np
 
 from pcatool.data.values import Array
 from pcatool.errors import PcaError
-from pcatool.solvers.matrix import Matrix
-from pcatool.solvers.spectrum import Spectrum
+from pcatool.solvers.matrix import Matrix, Spectrum
 
 _TOLERANCE = 1e-11
 _MOST_STEPS = 10_000

@@ -8,8 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from pcatool.data.values import Array
-from pcatool.solvers.matrix import Matrix
-from pcatool.solvers.spectrum import Spectrum
+from pcatool.solvers.matrix import Matrix, Spectrum
 
 # Residuals relative to each value. A value's own error is about the square of that.
 _TOLERANCE = 1e-9

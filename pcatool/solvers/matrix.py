@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -105,3 +106,35 @@ class Matrix(ABC):
 def rounding_bound(largest: float, squares: Array) -> float:
     """`squares` are the columns' sums of squares, as they were multiplied."""
     return EPSILON * (8 * largest + 4 * float(np.linalg.norm(squares)))
+
+
+class Spectrum(NamedTuple):
+    """Leading eigenpairs of AᵀA, falling: at least as many as were asked for."""
+
+    backend: str
+    values: Array
+    vectors: Array  # one a column
+    error: float  # how far rounding may have moved any value
+    following: float = 0.0  # a lower bound on the next value
+    iterations: int | None = None
+    of_rows: bool = False  # the vectors are those of AAᵀ
+
+
+class CovarianceMatrix(Matrix):
+    def __init__(self, prepared: PreparedTable, covariance: Array, seed: int = 0) -> None:
+        super().__init__(prepared, seed)
+        divisors = self.scaling.scale[self.active] * self.unit
+        self._square = covariance[np.ix_(self.active, self.active)] / np.outer(divisors, divisors)
+        self.cells = self._square.size
+
+    def cross_product(self) -> Array:
+        return np.array(self._square)
+
+    def there_and_back(self, vectors: Array) -> Array:
+        return np.asarray(self._square @ vectors)
+
+    def factor(self) -> Array:
+        # By way of the correlations, so that a small column is as exact as a large one.
+        values, vectors = np.linalg.eigh(self._square / np.outer(self.spread, self.spread))
+        is_real = values > rounding_bound(values[-1], np.ones(self.size))
+        return np.asarray((vectors * np.sqrt(np.where(is_real, values, 0))).T * self.spread)

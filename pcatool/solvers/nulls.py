@@ -5,8 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from pcatool.data.values import Array
-from pcatool.solvers.matrix import Matrix
-from pcatool.solvers.spectrum import Spectrum
+from pcatool.solvers.matrix import Matrix, Spectrum
 
 # A component this far below its noise would swamp, by rounding, any other that it is mixed with.
 _HOPELESS = 1e15

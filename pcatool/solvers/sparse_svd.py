@@ -6,8 +6,7 @@ import math
 
 from pcatool.errors import PcaError
 from pcatool.solvers.krylov import leading_eigenpairs, least_memory
-from pcatool.solvers.matrix import Matrix
-from pcatool.solvers.spectrum import Spectrum
+from pcatool.solvers.matrix import Matrix, Spectrum
 
 _SPARSE_WIDTH = 8
 # The cross-product of a narrow, tall table costs less than the fewest steps over its rows.

@@ -7,8 +7,7 @@ from contextlib import suppress
 import numpy as np
 
 from pcatool.data.values import Array
-from pcatool.solvers.matrix import Matrix
-from pcatool.solvers.spectrum import Spectrum
+from pcatool.solvers.matrix import Matrix, Spectrum
 
 # Divide and conquer is accurate to a rounding of the largest singular value, which is then enough.
 _RESOLVED = 1e-5

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import ExitStack, suppress
-from typing import Any
+from contextlib import ExitStack, contextmanager, suppress
+from typing import IO, Any
 from weakref import WeakSet
 
 from pcatool.errors import PcaError
@@ -85,3 +85,23 @@ def size_text(size: float) -> str:
         if size < 1000:
             return f"{size:.3g}{unit}"
     return f"{size:,.0f}T"
+
+
+def temporary_file() -> IO[bytes]:
+    """A file that has no name, so that it is private and gone however the process ends."""
+    import tempfile
+
+    return tempfile.TemporaryFile()
+
+
+@contextmanager
+def temporary_folder_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        import tempfile
+
+        raise PcaError(
+            f"cannot write to the temporary folder {tempfile.tempdir or ''}: {error.strerror}.\n"
+            "Free some space there, point TMPDIR at a larger folder, or raise --memory."
+        ) from None

@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 import pyarrow
 
-from pcatool.data.arrow_buffers import arrow_array
 from pcatool.data.block import Block
-from pcatool.data.labels import TextLabels
+from pcatool.data.labels import TextLabels, arrow_array
 from pcatool.data.store.local import slabs
 from pcatool.data.values import Array
 from pcatool.writing.options import Style

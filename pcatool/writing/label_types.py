@@ -12,7 +12,7 @@ from itertools import chain
 from pcatool.data.block import Block
 from pcatool.data.labels import Labels, stack_labels
 from pcatool.data.store import Store
-from pcatool.data.store.shelf import Shelf
+from pcatool.data.store.spill import Shelf
 
 Types = tuple[Labels, ...]
 # As `Store.map` is: it gives a function's result for each block, and can be called again.

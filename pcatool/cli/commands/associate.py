@@ -2,8 +2,8 @@ from pcatool.cli.accepted import PCA_FIT, ROW_FIT_REFUSES, InputPaths
 from pcatool.cli.call import Call
 from pcatool.cli.console import for_terminal
 from pcatool.errors import PcaError, quoted
-from pcatool.methods.association import IDENTIFIER, associate
-from pcatool.methods.principal import fit_principal
+from pcatool.methods.interpret.association import IDENTIFIER, associate
+from pcatool.methods.pca.fit import fit_principal
 from pcatool.options import Given
 from pcatool.results.views import section_view
 from pcatool.system.job import Job

@@ -1,7 +1,7 @@
 from pcatool.cli.accepted import FIT_REFUSES, JSON, PCA_FIT, InputPaths, wants_json
 from pcatool.cli.call import Call
 from pcatool.cli.console import for_terminal
-from pcatool.methods.principal import fit_principal
+from pcatool.methods.pca.fit import fit_principal
 from pcatool.options import Given
 from pcatool.results import views
 from pcatool.results.record import as_json, report_record

@@ -1,10 +1,10 @@
 import os
 
-from pcatool.cli.accepted import FIT_REFUSES, LINEAR_FIT, InputPaths, without
+from pcatool.cli.accepted import FIT_REFUSES, LINEAR_FIT, InputPaths, kinds_needing, without
 from pcatool.cli.call import Call
 from pcatool.cli.console import for_terminal
 from pcatool.errors import UsageError
-from pcatool.methods.factor import EXTRACTION, ROTATION, SCORES, fit_factors
+from pcatool.methods.factor.fit import EXTRACTION, ROTATION, SCORES, fit_factors
 from pcatool.methods.options import Fitting
 from pcatool.options import Given
 from pcatool.preparing.covariance import is_covariance
@@ -18,7 +18,7 @@ OPTIONS = [
     *without(LINEAR_FIT, "center"),
     *Fitting.declared("components", "choose", "seed"),
 ]
-UNLISTED = {**FIT_REFUSES, "scale_by": ["pareto", "binomial"]}
+UNLISTED = {**FIT_REFUSES, "kind": kinds_needing("limits"), "scale_by": ["pareto", "binomial"]}
 EXAMPLES = """
     pcatool factor survey.csv -k 3 --loadings loadings.csv -o scores.csv
     pcatool factor survey.csv -k 5 --extraction minres --rotation oblimin --report factors.xlsx

@@ -1,4 +1,4 @@
-from pcatool.cli.accepted import LINEAR_FIT, ROW_FIT_REFUSES, InputPaths, without
+from pcatool.cli.accepted import LINEAR_FIT, ROW_FIT_REFUSES, InputPaths, kinds_needing, without
 from pcatool.cli.call import Call
 from pcatool.methods.ica import fit_ica
 from pcatool.methods.options import Fitting
@@ -9,7 +9,7 @@ OPTIONS = [
     *without(LINEAR_FIT, "center"),
     *Fitting.declared("components", "variance", "choose", "backend", "seed"),
 ]
-UNLISTED = ROW_FIT_REFUSES
+UNLISTED = {**ROW_FIT_REFUSES, "kind": kinds_needing("limits")}
 EXAMPLES = """
     pcatool ica signals.csv -o sources.csv --basis mixing.csv
     pcatool ica recording.npy -k 20 --seed 1 --save-model ica.npz -o sources.npy

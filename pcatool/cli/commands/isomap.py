@@ -29,7 +29,7 @@ def command(job: Job, given: Given, files: InputPaths = None) -> None:
     if fitting.components is None:
         raise UsageError("isomap needs the number of dimensions: give -k N")
     call = Call(job, given, files)
-    from pcatool.methods.isomap import fit_isomap
+    from pcatool.methods.embedding.isomap import fit_isomap
 
     fit = fit_isomap(call.prepared(), fitting.components, given[NEIGHBORS], fitting.seed)
     call.finish(fit, fit.scores_table())

@@ -4,7 +4,7 @@ from functools import partial
 from pcatool.cli.accepted import FIT_REFUSES, PCA_FIT, InputPaths
 from pcatool.cli.call import Call
 from pcatool.cli.console import for_terminal, styled, uses_colour
-from pcatool.methods.principal import fit_principal
+from pcatool.methods.pca.fit import fit_principal
 from pcatool.model.linear import LOADING_FORM
 from pcatool.options import Given
 from pcatool.results.loading_views import loadings_view

@@ -3,12 +3,12 @@ from dataclasses import replace
 from pcatool.cli.accepted import NEW_ROWS, PCA_FIT, InputPaths, without
 from pcatool.cli.call import Call
 from pcatool.errors import PcaError, UsageError, counted
-from pcatool.methods.fit import LinearFit
+from pcatool.methods.base import LinearFit
 from pcatool.methods.options import Fitting
-from pcatool.methods.outlier_tables import Judged
-from pcatool.methods.outliers import DEFAULT_ALPHA, Judge, judge_of_new, with_default_share
-from pcatool.methods.pca_fit import PCA
-from pcatool.methods.principal import fit_principal
+from pcatool.methods.outliers.detector import DEFAULT_ALPHA, Judge, judge_of_new, with_default_share
+from pcatool.methods.outliers.tables import Judged
+from pcatool.methods.pca.fit import fit_principal
+from pcatool.methods.pca.result import PCA
 from pcatool.model.file import load_model
 from pcatool.options import Given, Option, number
 from pcatool.results.figures.options import Drawing

@@ -1,8 +1,8 @@
 from pcatool.cli.accepted import ANY_FIT, EMBEDDING_REFUSES, InputPaths, without
 from pcatool.cli.call import Call
 from pcatool.errors import UsageError
+from pcatool.methods.embedding.pcoa import METRIC, distance_table, distances_under, fit_pcoa
 from pcatool.methods.options import Fitting
-from pcatool.methods.pcoa import METRIC, distance_table, distances_under, fit_pcoa
 from pcatool.options import Given, demand
 from pcatool.preparing.fitting import PREPARING_OPTIONS
 from pcatool.system.job import Job

@@ -1,10 +1,10 @@
 from dataclasses import replace
 
-from pcatool.cli.accepted import PCA_FIT, InputPaths, without
+from pcatool.cli.accepted import FIT_REFUSES, PCA_FIT, InputPaths, without
 from pcatool.cli.call import Call
 from pcatool.methods.options import Fitting
-from pcatool.methods.outliers import with_default_share
-from pcatool.methods.principal import fit_principal
+from pcatool.methods.outliers.detector import with_default_share
+from pcatool.methods.pca.fit import fit_principal
 from pcatool.options import Given, Option, demand
 from pcatool.preparing.covariance import is_covariance
 from pcatool.preparing.recipe import PreparedTable
@@ -18,7 +18,7 @@ ROBUST = Fitting.declared("robust")[0]._replace(
     help="Leave outliers out of the fit. Default: only for --kind outliers or control."
 )
 OPTIONS = [PICTURE, ROBUST, *without(PCA_FIT, "output", "plot", "robust")]
-UNLISTED = {"missing": ["project"]}
+UNLISTED = FIT_REFUSES
 EXAMPLES = """
     pcatool plot table.csv --scale -o picture.png
     pcatool plot table.csv --kind scores --color species --ellipses --axes 1,3 -o scores.pdf

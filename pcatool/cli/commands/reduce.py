@@ -1,7 +1,7 @@
 from pcatool.cli.accepted import PCA_FIT, ROW_FIT_REFUSES, InputPaths
 from pcatool.cli.call import Call
-from pcatool.methods.principal import fit_principal
-from pcatool.methods.score_forms import COMPOSITE, SCORE_FORM, asked_scores
+from pcatool.methods.pca.fit import fit_principal
+from pcatool.methods.pca.scores import COMPOSITE, SCORE_FORM, asked_scores
 from pcatool.options import Given, demand
 from pcatool.system.job import Job
 from pcatool.writing.options import Writing

@@ -1,8 +1,8 @@
 from pcatool.cli.accepted import NEW_ROWS, InputPaths, ModelPath, kinds_needing
 from pcatool.cli.call import Call
 from pcatool.cli.commands.reduce import check_form
-from pcatool.methods.fit import Method
-from pcatool.methods.score_forms import COMPOSITE, SCORE_FORM, asked_scores
+from pcatool.methods.base import Method
+from pcatool.methods.pca.scores import COMPOSITE, SCORE_FORM, asked_scores
 from pcatool.model.file import load_model
 from pcatool.options import Given
 from pcatool.results.figures.options import Drawing

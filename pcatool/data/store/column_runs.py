@@ -13,7 +13,7 @@ import numpy as np
 from pcatool.data import two_bits
 from pcatool.data.packing import unpacked
 from pcatool.data.store.local import table_budget
-from pcatool.data.store.shelf import Shelf
+from pcatool.data.store.spill import Shelf
 from pcatool.data.values import Array
 from pcatool.system.job import Job
 

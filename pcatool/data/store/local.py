@@ -10,7 +10,7 @@ import numpy as np
 from pcatool.data.block import Block, stack_blocks
 from pcatool.data.packing import common_type, is_packed, unpacked
 from pcatool.data.store import Result, Store
-from pcatool.data.store.shelf import Shelf, Ticket
+from pcatool.data.store.spill import Shelf, Ticket
 from pcatool.data.values import Array, is_sparse, stored_cells
 from pcatool.system.job import Job
 

@@ -11,10 +11,9 @@ from typing import ClassVar
 import numpy as np
 
 from pcatool.data.block import Block
-from pcatool.data.labels import TextLabels
+from pcatool.data.labels import TextLabels, naturally
 from pcatool.data.store import StreamStore
 from pcatool.data.table import Heading, Table
-from pcatool.data.texts import naturally
 from pcatool.data.values import EPSILON, Array, Values, is_sparse, sparse_rows, to_dense
 from pcatool.errors import PcaError, counted, listed, quoted
 from pcatool.options import Given, Option, demand
@@ -25,8 +24,8 @@ from pcatool.preparing.scaling_rules import CENTER, DDOF, SCALE_BY, fit_scaling,
 from pcatool.preparing.step import Category, Draft, Step
 from pcatool.preparing.steps.missing import COMPLETED, MISSING, fills_with_categories
 from pcatool.preparing.steps.weights import Weights
-from pcatool.reading.columns import LabelWishes
-from pcatool.reading.matching import find_names
+from pcatool.reading.columns.matching import find_names
+from pcatool.reading.columns.selection import LabelWishes
 
 CATEGORICAL = Option(
     "--categorical",

@@ -20,7 +20,7 @@ from pcatool.preparing.moments import measure
 from pcatool.preparing.robustness import ROBUST, sound_means
 from pcatool.preparing.scaling_rules import check_weight
 from pcatool.preparing.step import Draft, Step
-from pcatool.reading.matching import find_names
+from pcatool.reading.columns.matching import find_names
 
 MISSING = Option(
     "--missing",

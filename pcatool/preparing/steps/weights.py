@@ -12,9 +12,8 @@ from pcatool.options import Given, Option, demand
 from pcatool.preparing.column_lists import labels_named
 from pcatool.preparing.scaling_rules import FREQUENCIES
 from pcatool.preparing.step import Draft, Step
-from pcatool.reading.columns import LabelWishes
-from pcatool.reading.label_numbers import label_numbers
-from pcatool.reading.scan.numbers import NumberStyle
+from pcatool.reading.columns.selection import LabelWishes
+from pcatool.reading.scan.numbers import NumberStyle, label_numbers
 
 WEIGHTS = Option(
     "--weights",

@@ -9,18 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pcatool.data.block import Block
-from pcatool.data.store.shelf import Shelf, Ticket
+from pcatool.data.store.spill import Shelf, Ticket
 from pcatool.data.values import Array, Values, narrowed, sparse_rows
 from pcatool.errors import PcaError, Place, PlacedError, quoted
 from pcatool.reading import limits
 from pcatool.reading.formats.sparse import bucket_rows
+from pcatool.reading.formats.typed import matrix_part
 from pcatool.reading.options import WHITESPACE, Reading
 from pcatool.reading.scan.cells import Spans, find_cells, fit_rows
 from pcatool.reading.scan.lines import Chunk, check_text, chunks, first_lines, skip_lines
 from pcatool.reading.scan.numbers import MISSING, NUMBER, NumberStyle, read_numbers
 from pcatool.reading.source import Part, Request, Selection, Source, unnamed_schema
 from pcatool.reading.streams import Stream
-from pcatool.reading.typed import matrix_part
 from pcatool.system.job import Job
 
 _MIRROR_SIGNS = {"general": 0, "symmetric": 1, "hermitian": 1, "skew-symmetric": -1}

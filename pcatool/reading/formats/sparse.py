@@ -11,7 +11,7 @@ import numpy as np
 
 from pcatool.data.block import Block
 from pcatool.data.store.local import SPARSE_BLOCK_CELLS
-from pcatool.data.store.shelf import Shelf, Ticket
+from pcatool.data.store.spill import Shelf, Ticket
 from pcatool.data.values import Array, Values, arrays_of, narrowed, sparse_rows
 from pcatool.errors import PcaError
 from pcatool.system.job import Job

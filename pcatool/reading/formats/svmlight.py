@@ -10,17 +10,17 @@ import numpy as np
 
 from pcatool.data.block import Block
 from pcatool.data.labels import TextLabels
-from pcatool.data.store.shelf import Shelf
+from pcatool.data.store.spill import Shelf
 from pcatool.data.table import position_names
 from pcatool.data.values import Array, arrays_of, narrowed, pick_columns, sparse_rows
 from pcatool.errors import PcaError, Place, PlacedError, UsageError, quoted
 from pcatool.reading import limits
+from pcatool.reading.formats.typed import number_labels, typed_part
 from pcatool.reading.options import WHITESPACE
 from pcatool.reading.scan.cells import Spans, find_cells
 from pcatool.reading.scan.lines import Chunk, check_text, chunks
 from pcatool.reading.scan.numbers import MISSING, NUMBER, NumberStyle, read_numbers
 from pcatool.reading.source import FEATURE, LABEL, Part, Request, Schema, Selection, Source
-from pcatool.reading.typed import number_labels, typed_part
 
 _IGNORED = re.compile(rb"#[^\r\n]*|\bqid:\d+")
 

@@ -9,15 +9,15 @@ import numpy as np
 
 from pcatool.data.values import Array
 from pcatool.errors import PlacedError
-from pcatool.reading.findings import EDGE_ROWS, Findings
+from pcatool.reading.columns.words import says
 from pcatool.reading.scan.cells import find_cells, fit_rows
 from pcatool.reading.scan.lines import check_text, chunks, narrow_to_lines, skip_lines, whole_rows
 from pcatool.reading.scan.numbers import read_numbers
 from pcatool.reading.source import Part, Request, Selection, Source
 from pcatool.reading.streams import Stream
+from pcatool.reading.text.findings import EDGE_ROWS, Findings
 from pcatool.reading.text.layout import Layout, decide_layout
 from pcatool.reading.text.rows import RowReader
-from pcatool.reading.words import says
 
 # A sample of wider rows has fewer of them, so that it takes no longer.
 _SAMPLED_ROW_BYTES = 80

@@ -16,8 +16,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pcatool.data import bits
-from pcatool.data.labels import TextLabels
+from pcatool.data.labels import Labels, TextLabels
 from pcatool.data.packing import patched, unpacked
+from pcatool.data.spans import starts_of
 from pcatool.data.values import Array, gather
 from pcatool.reading.scan.cells import Spans
 from pcatool.reading.scan.long_decimals import long_decimals
@@ -214,3 +215,16 @@ _STAGES = (
     _Stage(_words, TEXT),
     _Stage(lambda spans, style: long_decimals(spans, style.decimal or ".")),
 )
+
+
+def label_numbers(column: Labels, style: NumberStyle) -> tuple[Array, Array]:
+    """Each cell's value (NaN if it has none) and its kind, as `read_cell` has them."""
+    values, kinds = read_numbers(label_spans(column), style)
+    return values.astype(np.float64), kinds
+
+
+def label_spans(column: Labels) -> Spans:
+    data, ends = column.as_text().spans()
+    lines = data.copy()
+    lines[ends] = ord("\n")
+    return Spans(lines, starts_of(ends), ends)

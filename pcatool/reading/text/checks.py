@@ -10,17 +10,17 @@ import numpy as np
 from pcatool.data import bits
 from pcatool.data.values import Array
 from pcatool.errors import Place, PlacedError, counted, quoted
-from pcatool.reading.findings import EDGE_ROWS, Stray
+from pcatool.reading.columns.words import says
 from pcatool.reading.options import WHITESPACE
 from pcatool.reading.scan.cells import Cells, Spans, find_cells
 from pcatool.reading.scan.lines import SPACE, Chunk, line_ends
 from pcatool.reading.scan.numbers import DOUBTFUL, NUMBER, PERCENT, TEXT, read_numbers
 from pcatool.reading.source import EMPTY, LABEL, Selection, column_title
-from pcatool.reading.strays import misread
+from pcatool.reading.text.bad_cells import misread
 from pcatool.reading.text.classify import ROW, Lines
+from pcatool.reading.text.findings import EDGE_ROWS, Stray
 from pcatool.reading.text.layout import Layout
 from pcatool.reading.text.parsed import Parsed
-from pcatool.reading.words import says
 
 _STRAYS_LOOKED_AT, _STRAYS_LISTED = 20_000, 500  # in a chunk
 _LEAST_LATE_ROWS = 50

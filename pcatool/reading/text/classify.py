@@ -7,9 +7,9 @@ import re
 import numpy as np
 
 from pcatool.data.values import Array, gather
+from pcatool.reading.columns.words import WORDS, says, words_of
 from pcatool.reading.scan.numbers import DOUBTFUL, MISSING, TEXT
 from pcatool.reading.text.parsed import Parsed
-from pcatool.reading.words import WORDS, says, words_of
 
 BLANK = 0
 COMMENT = 1  # put out with #

@@ -8,30 +8,29 @@ import numpy as np
 
 from pcatool.data import bits
 from pcatool.data.table import position_names
-from pcatool.data.values import Array
-from pcatool.errors import PcaError, PlacedError
+from pcatool.data.values import Array, gather
+from pcatool.errors import PcaError, Place, PlacedError, quoted
 from pcatool.reading import limits
-from pcatool.reading.findings import Passed
+from pcatool.reading.columns.roles import FIRST_ROWS
+from pcatool.reading.columns.words import is_stray_mark, says
+from pcatool.reading.formats.text_lists import list_size
 from pcatool.reading.options import WHITESPACE, parse_delimiter
-from pcatool.reading.roles import FIRST_ROWS
 from pcatool.reading.scan.cells import find_cells
-from pcatool.reading.scan.lines import LF, check_text, line_ends, whole_rows
-from pcatool.reading.scan.numbers import MISSING, TEXT, NumberStyle
-from pcatool.reading.source import EMPTY, FEATURE, LABEL, Request, Schema
-from pcatool.reading.spelt import (
+from pcatool.reading.scan.column_types import (
     are_padded,
     choose_decimal,
     have_padding,
     have_percent,
     may_be_measured,
 )
+from pcatool.reading.scan.lines import LF, check_text, line_ends, whole_rows
+from pcatool.reading.scan.numbers import MISSING, NUMBER, TEXT, NumberStyle
+from pcatool.reading.source import EMPTY, FEATURE, LABEL, Request, Schema
 from pcatool.reading.text.classify import BLANK, COMMENT, ROW, SENTENCE, Lines
-from pcatool.reading.text.decimal_mark import unsure_points
 from pcatool.reading.text.delimiter import choose_delimiter
+from pcatool.reading.text.findings import Passed
 from pcatool.reading.text.parsed import Parsed
 from pcatool.reading.text.top import Top, find_top
-from pcatool.reading.text_lists import list_size
-from pcatool.reading.words import is_stray_mark
 
 _OPENING_BYTES, _OPENING_ROWS = 128 << 10, 6
 # The opening grows up to this size while a column has shown no cell yet.
@@ -200,3 +199,33 @@ def _schema(
         spelt_as_codes=set(np.flatnonzero(have_padding(is_padded)).tolist()),
         unnamed=unnamed.tolist() if top.names else (),
     )
+
+
+def unsure_points(parsed: Parsed, body: Array, expects_commas: bool) -> dict[int, PlacedError]:
+    """Where only the likes of 1.230 are to be seen, 987 in the same column hints at thousands.
+
+    So does a model that was fitted to decimal commas.
+    """
+    if parsed.style.decimal or (parsed.delimiter == "," and not expects_commas):
+        return {}
+    data, starts, ends = grid = parsed.grid.at(body)
+    values, are_numbers = np.abs(parsed.values[body]), parsed.kinds[body] == NUMBER
+    has_point = are_numbers & (ends - starts > 4) & (gather(data, ends - 4) == ord("."))
+    is_bare = are_numbers & ~has_point & (values % 1 == 0) & (values > 0) & (values < 1000)
+    if parsed.delimiter != ";" and not expects_commas:
+        # Whoever writes a whole decimal bare would not pad another with a zero.
+        has_point &= gather(data, ends - 1) == ord("0")
+    if not (is_unsure := has_point & (is_bare.any(axis=0) | expects_commas)).any():
+        return {}
+    is_unsure[[says(label, "mean") for label in grid.at((slice(None), 0)).texts()]] = False
+    columns = np.flatnonzero(is_unsure.any(axis=0))
+    firsts = grid.at((is_unsure.argmax(axis=0)[columns], columns))
+    lines = parsed.cells.chunk.lines_at(firsts.starts.tolist())
+    return {
+        column: PlacedError(
+            Place(line, str(column + 1)),
+            f"{quoted(text)} is ambiguous: its point may group thousands.\n"
+            "Give --decimal , if it does, or --decimal . if it marks decimals.",
+        )
+        for column, line, text in zip(columns.tolist(), lines, firsts.texts(), strict=True)
+    }

@@ -6,8 +6,8 @@ import numpy as np
 
 from pcatool.data.values import Array, gather
 from pcatool.reading.scan.cells import Cells, fit_rows
+from pcatool.reading.scan.column_types import LEAST_SHARE_OF_CODES, are_numbers
 from pcatool.reading.scan.numbers import DOUBTFUL, TEXT, NumberStyle, read_numbers
-from pcatool.reading.spelt import LEAST_SHARE_OF_CODES, are_numbers
 
 
 class Parsed:

@@ -10,16 +10,16 @@ from pcatool.data import bits
 from pcatool.data.block import Block
 from pcatool.data.packing import column_sums, unpacked
 from pcatool.data.values import Array, as_index, pick_columns
-from pcatool.reading.findings import EDGE_ROWS, Edge, Findings, Passed
+from pcatool.reading.columns.words import is_stray_mark
 from pcatool.reading.scan.cells import Cells, Spans, find_cells, fit_rows
 from pcatool.reading.scan.lines import Chunk, check_text, whole_rows
 from pcatool.reading.scan.numbers import DOUBTFUL, MISSING, NUMBER, TEXT, read_cell, read_numbers
 from pcatool.reading.source import Part, Selection
 from pcatool.reading.text.checks import Checks, Rows
 from pcatool.reading.text.classify import BLANK, COMMENT, NAMES, Lines
+from pcatool.reading.text.findings import EDGE_ROWS, Edge, Findings, Passed
 from pcatool.reading.text.layout import Layout
 from pcatool.reading.text.parsed import Parsed, hashed_rows
-from pcatool.reading.words import is_stray_mark
 
 _WIDEST_PACKED = 500
 _PROBED_CELLS = 4

@@ -9,15 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from pcatool.errors import Place, PlacedError, counted
-from pcatool.reading.label_names import are_years
+from pcatool.reading.columns.label_names import are_years
+from pcatool.reading.columns.words import is_flagged_number, is_stray_mark, says
+from pcatool.reading.formats.text_lists import list_size
 from pcatool.reading.options import WHITESPACE
 from pcatool.reading.scan.numbers import TEXT
 from pcatool.reading.source import Request
 from pcatool.reading.text.classify import BARE, BLANK, COMMENT, DAMAGED, NAMES, PROSE, ROW, Lines
 from pcatool.reading.text.names import Aligned, aligned, has_names, joined, merit
 from pcatool.reading.text.numeric_header import judge_numbers
-from pcatool.reading.text_lists import list_size
-from pcatool.reading.words import is_flagged_number, is_stray_mark, says
 
 _LINES_SEARCHED = 200
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Sequence
+from datetime import timedelta
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.data.texts import naturally
+from pcatool.data.dates import EPOCH, date_readings
+from pcatool.data.labels import naturally
 from pcatool.data.values import Array
 from pcatool.preparing.levels import level_names
 from pcatool.reading.scan.numbers import (
@@ -21,7 +23,6 @@ from pcatool.reading.scan.numbers import (
 )
 from pcatool.results.figures.abridging import abridged
 from pcatool.results.figures.chart import GREY, PALETTE, SHAPES, SLATE, dot_opacity, dot_size
-from pcatool.results.figures.dates import date_ticks, days_of
 
 _FEW_GROUPS, _FEW_VALUES = 12, 6
 _LEFT_OUTSIDE = 0.05  # of a group, by its ellipse
@@ -181,3 +182,27 @@ def ellipses_of(grouping: Grouping, scores: Sequence[Array], is_drawn: Array) ->
         correlations = np.clip(standard.T @ standard / free, -1, 1)
         ellipses.append(Ellipse(centre, radius * deviations, correlations))
     return ellipses
+
+
+def days_of(cells: Sequence[str]) -> dict[str, float]:
+    """For each of the distinct `cells`, if all are dates of one form."""
+    readings = date_readings(cells).values()
+    return (
+        dict(zip(cells, min(readings, key=_unevenness).tolist(), strict=True)) if readings else {}
+    )
+
+
+def _unevenness(days: Array) -> float:
+    """With day and month mistaken for each other, regular dates come in bursts."""
+    steps = np.diff(np.unique(days))
+    return round(float(steps.std() / steps.mean()), 1) if len(steps) else 0
+
+
+def date_ticks(days: Array) -> list[tuple[float, str]]:
+    first, last = np.nanmin(days), np.nanmax(days)
+    is_short = 0 < last - first < 4 and bool((days % 1 > 0).any())
+    ticks = np.linspace(first, last, 5)
+    if not is_short:
+        ticks = np.clip(np.floor(ticks), first, last)
+    form = "%Y-%m-%d %H:%M" if is_short else "%Y-%m-%d"
+    return [(day, f"{EPOCH + timedelta(day):{form}}") for day in np.unique(ticks).tolist()]

@@ -18,8 +18,8 @@ from pcatool.results.figures.chart import (
     in_turns,
     largest,
 )
+from pcatool.results.figures.figure_data import Subject
 from pcatool.results.figures.points import Points
-from pcatool.results.figures.subject import Subject
 
 _USUAL_NAMES, _MOST_NAMES = 60, 100
 

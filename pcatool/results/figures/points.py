@@ -5,17 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from pcatool.data.block import POSITION, Block, stack_blocks
-from pcatool.data.store.draw import drawn_rows
-from pcatool.data.values import Array, to_dense
-from pcatool.methods.fit import Fit
-from pcatool.methods.outlier_tables import verdicts_of_block
-from pcatool.methods.outliers import Judge, judge_of_new
-from pcatool.results.figures.categories import Category
+from pcatool.data.block import POSITION, Block, drawn_rows, stack_blocks
+from pcatool.data.values import Array, Values, to_dense
+from pcatool.methods.base import Fit
+from pcatool.methods.outliers.detector import Judge, judge_of_new
+from pcatool.methods.outliers.tables import verdicts_of_block
+from pcatool.preparing.recipe import Recipe
 from pcatool.results.figures.chart import largest
 from pcatool.results.figures.colouring import Column
 
@@ -23,6 +22,32 @@ from pcatool.results.figures.colouring import Column
 _ODDEST_ROWS = 20
 _SUSPECT = 0.99  # of a limit
 _STRETCHES = 1000  # of a long line: about one for each pixel
+
+
+class Category(NamedTuple):
+    title: str
+    features: list[int]
+    levels: list[str]
+    centres: Array  # of its features; only a row that has the level lies above one
+
+    def codes(self, values: Values) -> Array:
+        """Each row's level, or -1 for one that the fit did not see."""
+        excess = to_dense(values[:, self.features]) - self.centres
+        return np.where(excess.max(axis=1) > 1e-9, excess.argmax(axis=1), -1)
+
+    def texts(self, codes: Array) -> list[str]:
+        return [self.levels[code] if code >= 0 else "" for code in codes.astype(int).tolist()]
+
+
+def categories_of(recipe: Recipe) -> list[Category]:
+    """They went in as labels, and came out as the last features."""
+    stop, found = len(recipe.scaling.center), list[Category]()
+    for title, _, levels in reversed(recipe.categories):
+        features = list(range(stop - len(levels), stop))
+        names = [level or "NA" for level in levels]
+        found.insert(0, Category(title, features, names, recipe.scaling.center[features]))
+        stop -= len(levels)
+    return found
 
 
 @dataclass(frozen=True)

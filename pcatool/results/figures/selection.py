@@ -8,8 +8,8 @@ from types import ModuleType
 
 from pcatool.errors import UsageError
 from pcatool.results.figures.chart import Chart
+from pcatool.results.figures.figure_data import Subject
 from pcatool.results.figures.kinds import KINDS
-from pcatool.results.figures.subject import Subject
 
 _SOME_AXES = 5
 

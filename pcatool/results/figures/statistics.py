@@ -9,8 +9,8 @@ import numpy as np
 from pcatool.data.values import Array
 from pcatool.errors import counted
 from pcatool.results.figures.chart import DARK, Axis, Mark
+from pcatool.results.figures.figure_data import Subject
 from pcatool.results.figures.points import Points
-from pcatool.results.figures.subject import Subject
 
 # A row this many times past a limit would squeeze all usual rows into a corner of a plain scale.
 _FAR = 8

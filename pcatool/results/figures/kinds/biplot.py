@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pcatool.results.figures.chart import WINE, Chart, Mark, Panel, in_turns
+from pcatool.results.figures.figure_data import Subject
 from pcatool.results.figures.marks import (
     arrows,
     cloud_names,
@@ -14,7 +15,6 @@ from pcatool.results.figures.marks import (
     score_cloud,
     strongest_caption,
 )
-from pcatool.results.figures.subject import Subject
 
 _MOST_ARROWS, _MOST_LEVELS = 12, 20
 

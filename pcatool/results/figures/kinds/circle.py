@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from pcatool.results.figures.chart import GREY, SLATE, Chart, Mark, Panel, dot_size
+from pcatool.results.figures.figure_data import Subject
 from pcatool.results.figures.marks import arrows, strongest_caption
-from pcatool.results.figures.subject import Subject
 
 _ALL_ARROWS, _STRONGEST_ARROWS, _MOST_DOTS = 30, 15, 20_000
 _TURN = np.linspace(0, 2 * np.pi, 181)

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from pcatool.results.figures.chart import BLUE, VERMILION, Axis, Chart, Mark, Panel, in_turns
+from pcatool.results.figures.figure_data import Subject
 from pcatool.results.figures.marks import strongest_caption
-from pcatool.results.figures.subject import Subject
 
 MOST_BARS = 30
 

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from pcatool.results.figures.chart import BLUE, VERMILION, Chart, Panel, dot_size, largest
+from pcatool.results.figures.figure_data import Subject
 from pcatool.results.figures.marks import cloud, names_of, row_axis
 from pcatool.results.figures.statistics import flagged_caption, limit_line, statistics_of
-from pcatool.results.figures.subject import Subject
 
 _MOST_NAMES = 10
 

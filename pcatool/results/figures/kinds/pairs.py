@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from itertools import combinations
 
 from pcatool.results.figures.chart import Chart, Panel
+from pcatool.results.figures.figure_data import Subject
 from pcatool.results.figures.marks import score_cloud
-from pcatool.results.figures.subject import Subject
 
 
 def suits(subject: Subject) -> bool:

@@ -9,8 +9,8 @@ import numpy as np
 
 from pcatool.data.values import Array
 from pcatool.results.figures.chart import PALETTE, Axis, Chart, Mark, Panel
+from pcatool.results.figures.figure_data import Subject
 from pcatool.results.figures.kinds.loadings import MOST_BARS
-from pcatool.results.figures.subject import Subject
 
 # A number with leading zeros is a code, such as a gene's.
 _NUMBERED = re.compile(r"(\D*)((?!0\d)\d{1,15}(?:\.\d+)?)(\D*)")

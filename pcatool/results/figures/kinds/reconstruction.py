@@ -18,8 +18,8 @@ from pcatool.results.figures.chart import (
     broken_line,
 )
 from pcatool.results.figures.colouring import Grouping
+from pcatool.results.figures.figure_data import Subject
 from pcatool.results.figures.marks import cloud
-from pcatool.results.figures.subject import Subject
 
 _MOST_LINKS = 200
 

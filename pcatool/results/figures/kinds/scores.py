@@ -8,8 +8,8 @@ import numpy as np
 
 from pcatool.results.figures.chart import Axis, Chart, Panel
 from pcatool.results.figures.colouring import Grouping
+from pcatool.results.figures.figure_data import Subject
 from pcatool.results.figures.marks import cloud, cloud_names, plane_size, score_cloud
-from pcatool.results.figures.subject import Subject
 
 
 def chart(subject: Subject, axes: Sequence[int]) -> Chart:

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pcatool.methods.pca_fit import PcaFit
+from pcatool.methods.pca.result import PcaFit
 from pcatool.results.figures.chart import BLUE, GREY, VERMILION, Axis, Chart, Mark, Panel
-from pcatool.results.figures.subject import Subject
+from pcatool.results.figures.figure_data import Subject
 
 MOST_BARS = 50
 _WRITTEN_BARS = 12

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from pcatool.results.figures.chart import BLUE, GREY, Chart, Mark, Panel
+from pcatool.results.figures.figure_data import Subject
 from pcatool.results.figures.marks import cloud, row_axis
-from pcatool.results.figures.subject import Subject
 
 _DOTTED_ROWS = 200
 

@@ -9,17 +9,17 @@ from importlib.resources import files
 from string import Template
 
 from pcatool.errors import printable
-from pcatool.methods.association import association_section
-from pcatool.methods.fit import Fit, Section
+from pcatool.methods.base import Fit, Section
+from pcatool.methods.interpret.association import association_section
 from pcatool.results.figures.chart import in_turns
+from pcatool.results.figures.figure_data import Subject
 from pcatool.results.figures.kinds import KINDS
 from pcatool.results.figures.options import Drawing
 from pcatool.results.figures.page import markup
-from pcatool.results.figures.page.blame import Blamed, blamed_rows, outlier_list
+from pcatool.results.figures.page.contributions import Blamed, blamed_rows, outlier_list
 from pcatool.results.figures.page.data import Figure, figures_of, page_data
 from pcatool.results.figures.page.provenance import Provenance
 from pcatool.results.figures.points import Wanted
-from pcatool.results.figures.subject import Subject
 from pcatool.results.summary import summary_line
 
 _SCRIPTS = ("data", "traces", "flatten", "layout", "names", "figures", "rows", "controls")

@@ -14,10 +14,10 @@ from pcatool.data.values import Array
 from pcatool.errors import printable
 from pcatool.results.figures.chart import DARK, GREY, MANY_POINTS, SHAPES, SLATE, Chart
 from pcatool.results.figures.colouring import Column, Grouping, Scale, ellipses_of
+from pcatool.results.figures.figure_data import Subject
 from pcatool.results.figures.kinds import KINDS
-from pcatool.results.figures.page.blame import Blamed
+from pcatool.results.figures.page.contributions import Blamed
 from pcatool.results.figures.selection import chart_of, offered
-from pcatool.results.figures.subject import Subject
 
 _SHADES = 32
 _SHORT = 200  # numbers; longer arrays are packed, and sent once however many charts use them

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from pcatool.methods.fit import Fit
+from pcatool.methods.base import Fit
 from pcatool.results.figures.page import markup
 from pcatool.results.private_paths import PrivatePaths
 from pcatool.results.record import options_record, report_record

@@ -9,15 +9,15 @@ from typing import Any
 
 import matplotlib
 
-from pcatool.methods.fit import Fit
+from pcatool.methods.base import Fit
 from pcatool.results.figures.chart import Chart
 from pcatool.results.figures.colouring import Grouping
+from pcatool.results.figures.figure_data import Subject
 from pcatool.results.figures.kinds import KINDS
 from pcatool.results.figures.options import Drawing
 from pcatool.results.figures.picture.fonts import families_for
 from pcatool.results.figures.picture.layout import figure_of
 from pcatool.results.figures.selection import chart_of, most_useful
-from pcatool.results.figures.subject import Subject
 
 _SETTINGS = {
     "text.parse_math": False,  # a $ in a label is a dollar

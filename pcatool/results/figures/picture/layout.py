@@ -16,10 +16,10 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from pcatool.data.values import Array
 from pcatool.errors import counted, printable
 from pcatool.results.figures.chart import SLATE, Axis, Chart, Panel
+from pcatool.results.figures.figure_data import Subject
 from pcatool.results.figures.picture.legend import add_keys
 from pcatool.results.figures.picture.names import has_names, write_names
 from pcatool.results.figures.picture.strokes import draw_mark
-from pcatool.results.figures.subject import Subject
 
 _LETTERS_TO_THE_INCH = 12
 _WIDTH_OF_FULL_DOTS = 7

@@ -14,8 +14,8 @@ from matplotlib.patches import Patch
 
 from pcatool.results.figures.chart import DARK, SHAPES, SLATE, Chart, Mark
 from pcatool.results.figures.colouring import Scale
+from pcatool.results.figures.figure_data import Subject
 from pcatool.results.figures.picture.strokes import LINE_STYLES, marker_size
-from pcatool.results.figures.subject import Subject
 
 _LINES_TO_THE_INCH, _LETTERS_TO_THE_INCH = 5, 15
 

@@ -9,7 +9,7 @@ import numpy as np
 from pcatool.data.values import Array
 from pcatool.results.figures.chart import DARK, MANY_POINTS, SHAPES, SLATE, Mark
 from pcatool.results.figures.colouring import Grouping, Scale, ellipses_of
-from pcatool.results.figures.subject import Subject
+from pcatool.results.figures.figure_data import Subject
 
 LINE_STYLES: dict[str, dict[str, Any]] = {
     "line": {"zorder": 1.8},

@@ -1,0 +1,87 @@
+"""The store of a table that is kept by columns. It gives blocks of rows like any other."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from pcatool.data import two_bits
+from pcatool.data.block import Block
+from pcatool.data.labels import Labels
+from pcatool.data.store import LabelChange, Result, Store
+from pcatool.data.store.column_runs import ColumnRuns
+from pcatool.data.store.local import LocalStore
+from pcatool.data.store.spill import Shelf, Ticket
+from pcatool.data.values import Array
+
+_BLOCK_CELLS = 1 << 21
+
+
+class TurnedStore(Store):
+    """Passes that can work by columns find them in `by_columns`, and turn nothing."""
+
+    def __init__(self, runs: ColumnRuns, labels: tuple[Labels, ...]) -> None:
+        super().__init__(runs.job)
+        self.by_columns, self._runs, self._labels = runs, runs, labels
+        self._count(runs.rows)
+        self.cells, self.in_memory = runs.rows * runs.width, not runs.shelf.spilled
+        self._per_item = two_bits.CALLS_PER_BYTE if runs.is_two_bit else 1
+        self._bands: list[tuple[range, list[Callable[[], Array]]]] = []  # shared with the views
+
+    def map(self, function: Callable[[Block], Result]) -> Iterator[Result]:
+        work = self.after_changes(function)
+        return (map if self.is_serial else self.job.map)(
+            lambda fetch: work(fetch()), self._blocks()
+        )
+
+    def kept(self) -> Store:
+        shelf = self._runs.shelf
+        return LocalStore(self.job, self.map(lambda block: block), shelf.budget - shelf.held)
+
+    def holding(self, values: Array) -> Store:
+        """Other numbers for the same rows, such as their scores, with the same labels."""
+        store: Store = LocalStore(self.job, [Block(values, self._labels)], sys.maxsize)
+        store.changes = tuple(change for change in self.changes if isinstance(change, LabelChange))
+        return store
+
+    def _blocks(self) -> Iterator[Ticket]:
+        step = max(1, _BLOCK_CELLS // max(self._runs.width, 1) // self._per_item) * self._per_item
+        cuts = [*range(0, self.rows, step), self.rows]
+        labels = zip(*(column.cut(cuts) for column in self._labels), strict=True)
+        for band, tickets in self._bands or self._cut_into_bands(step):
+            tiles = [ticket() for ticket in tickets]
+            for start in band[::step]:
+                rows = range(start, min(start + step, band.stop))
+                yield partial(self._block, tiles, band.start, rows, next(labels, ()))
+
+    def _block(
+        self, tiles: Sequence[Array], first: int, rows: range, labels: tuple[Labels, ...]
+    ) -> Block:
+        items = self._items(range(rows.start - first, rows.stop - first))
+        parts = [self._runs.numbers(tile[:, items], np.float32) for tile in tiles]
+        return Block(np.concatenate(parts)[:, : len(rows)].T, labels, rows.start)
+
+    def _items(self, rows: range) -> slice:
+        return slice(rows.start // self._per_item, -(-rows.stop // self._per_item))
+
+    def _cut_into_bands(self, step: int) -> list[tuple[range, list[Callable[[], Array]]]]:
+        """Beyond memory each run is cut up once, so that a band reads only its own cells."""
+        runs = self._runs
+        if self.in_memory:
+            self._bands.append((range(self.rows), [run.stored for run in runs.runs]))
+            return self._bands
+        size = runs.shelf.held + runs.shelf.spilled
+        height = max(1, self.rows * (self.job.workspace // 8) // size // step) * step
+        bands = [
+            range(start, min(start + height, self.rows)) for start in range(0, self.rows, height)
+        ]
+        shelf, tiles = Shelf(0), list[list[Callable[[], Array]]]([] for _ in bands)
+        for run in runs.runs:
+            stored = run.stored()
+            for band, own in zip(bands, tiles, strict=True):
+                own.append(shelf.put_array(stored[:, self._items(band)]))
+        self._bands += zip(bands, tiles, strict=True)
+        return self._bands

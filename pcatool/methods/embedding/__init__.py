@@ -1,0 +1,1 @@
+"""Maps from distances: Isomap and principal coordinates."""

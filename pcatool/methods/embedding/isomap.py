@@ -1,0 +1,112 @@
+"""Isomap: classical scaling of the distances along the nearest-neighbour graph."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csgraph
+
+from pcatool.data.values import Array
+from pcatool.errors import PcaError, counted
+from pcatool.methods.base import Embedding, Method
+from pcatool.methods.embedding.geodesics import all_paths, neighbour_graph, paths_from
+from pcatool.methods.embedding.mds import (
+    classical_scaling,
+    note_excess,
+    residual_variance,
+    scaled_residual_variance,
+)
+from pcatool.preparing.recipe import PreparedTable
+from pcatool.solvers.decompose import matrix_of, signs
+from pcatool.system.job import Job
+
+ISOMAP = Method("isomap", "Isomap", "D", ("scores", "scree"))
+EXACT_ROWS = 6000
+LANDMARKS = 400
+_TURNED_TOGETHER = 12  # a fixed number, so that no dimension depends on how many are kept
+
+
+def fit_isomap(prepared: PreparedTable, dimensions: int, neighbours: int, seed: int) -> Embedding:
+    matrix, rows, job = matrix_of(prepared), prepared.rows, prepared.job
+    sources = rows if rows <= EXACT_ROWS else min(rows, max(LANDMARKS, 4 * dimensions))
+    for option, value in (("-k", dimensions), ("--neighbors", neighbours)):
+        if value >= rows:
+            raise PcaError(
+                f"{option} {value} is too large: the maximum for {counted(rows, 'row')} is "
+                f"{rows - 1}.\nGive {option} {rows - 1} or less."
+            )
+    size = 8 * rows * (2 * matrix.width + sources + 8 * neighbours + 100)
+    job.require(size, f"isomap of {rows:,} rows", "Reduce the table first with `reduce`")
+    scaling, unit = prepared.scaling, matrix.unit
+    blocks = list(prepared.fitted.map(lambda block: scaling.dense(block.values) / unit))
+    job.progress("finding neighbours")
+    graph = neighbour_graph(np.concatenate(blocks), neighbours, job)
+    del blocks
+    _check_connected(graph, neighbours)
+    job.progress("finding shortest paths")
+    if sources == rows:
+        coordinates, total, residual = _exact(graph, dimensions, job)
+    else:
+        job.note(f"above {EXACT_ROWS:,} rows isomap is approximate: it uses {sources} landmarks")
+        coordinates, total, residual = _by_landmarks(graph, dimensions, sources, seed, job)
+    coordinates *= signs(coordinates) * unit
+    coordinates += 0.0  # no negative zeros
+    divisor = rows - prepared.recipe.ddof
+    variances = np.square(coordinates).sum(axis=0) / divisor
+    if nulls := int((variances == 0).sum()):
+        job.warn(f"{nulls} of the dimensions that -k asks for are null, and all zeros")
+    total *= unit**2 * rows / divisor
+    note_excess(variances.sum() / total, job)
+    landmarks = None if sources == rows else sources
+    details = {"neighbors": neighbours, "landmarks": landmarks, "residual_variance": residual}
+    backend = "exact" if sources == rows else "landmarks"
+    return Embedding(
+        method=ISOMAP,
+        backend=backend,
+        prepared=prepared,
+        details=details,
+        coordinates=coordinates,
+        total=total,
+    )
+
+
+def _check_connected(graph: Any, neighbours: int) -> None:
+    pieces, owners = csgraph.connected_components(graph, directed=False)
+    if pieces > 1:
+        smallest = int(np.bincount(owners).min())
+        raise PcaError(
+            f"the neighbour graph is disconnected: it falls into {pieces:,} pieces, the smallest "
+            f"of {counted(smallest, 'row')}.\nRaise --neighbors from {neighbours}; "
+            f"joining that piece takes {smallest:,} at most."
+        )
+
+
+def _exact(graph: Any, dimensions: int, job: Job) -> tuple[Array, float, float]:
+    distances, order = all_paths(graph, job)
+    vectors, roots, total = classical_scaling(np.square(distances, out=distances), dimensions)
+    residual = scaled_residual_variance(distances, vectors * roots, job)
+    return (vectors * roots)[np.argsort(order)], total, residual
+
+
+def _by_landmarks(
+    graph: Any, dimensions: int, count: int, seed: int, job: Job
+) -> tuple[Array, float, float]:
+    """Scale the landmarks, and place every row by its distances to them."""
+    # Neighbours that are near in memory make Dijkstra's algorithm much faster.
+    order = csgraph.reverse_cuthill_mckee(graph, symmetric_mode=True)
+    landmarks = np.random.default_rng(seed).choice(len(order), count, replace=False)
+    squares = np.empty((count, len(order)))
+    paths_from(graph[order][:, order], landmarks, job, squares)
+    np.square(squares, out=squares)
+    found = min(-(-dimensions // _TURNED_TOGETHER) * _TURNED_TOGETHER, count)
+    vectors, roots, _ = classical_scaling(squares[:, landmarks], found)
+    coordinates = squares.T @ (vectors / np.where(roots > 0, -2 * roots, np.inf))
+    coordinates -= coordinates.mean(axis=0)
+    # The landmarks' axes are only nearly the principal axes of all the rows.
+    for start in range(0, np.count_nonzero(roots), _TURNED_TOGETHER):
+        real = coordinates[:, start : min(start + _TURNED_TOGETHER, np.count_nonzero(roots))]
+        real[:] = real @ np.linalg.eigh(real.T @ real)[1][:, ::-1]
+    coordinates = coordinates[:, :dimensions]
+    residual = residual_variance(coordinates, lambda at: np.sqrt(squares[at]), landmarks, job)
+    return coordinates[np.argsort(order)], float(squares.mean() / 2), residual

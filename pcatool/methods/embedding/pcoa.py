@@ -1,0 +1,116 @@
+"""Principal coordinates: classical scaling of a table of distances, or of rows under a metric."""
+
+from __future__ import annotations
+
+import sys
+
+import numpy as np
+
+from pcatool.data.block import Block
+from pcatool.data.labels import TextLabels
+from pcatool.data.store.local import LocalStore
+from pcatool.data.table import Table
+from pcatool.data.values import Array
+from pcatool.errors import PcaError, RowFault, counted, quoted
+from pcatool.methods.base import Embedding, Method
+from pcatool.methods.embedding.mds import classical_scaling, note_excess, scaled_residual_variance
+from pcatool.options import Option
+from pcatool.preparing.covariance import symmetric_matrix
+from pcatool.preparing.recipe import PreparedTable
+from pcatool.reading.assemble.transposing import ROW_NAMES
+from pcatool.solvers.decompose import signs
+
+PCOA = Method("pcoa", "Principal coordinates", "PCo", ("scores", "scree"))
+METRIC = Option(
+    "--metric",
+    "NAME",
+    "The table has rows; measure them by this SciPy metric, such as braycurtis or jaccard.",
+    choices=(
+        "braycurtis", "canberra", "chebyshev", "cityblock", "correlation", "cosine", "dice",
+        "euclidean", "hamming", "jaccard", "jensenshannon", "mahalanobis", "minkowski",
+        "rogerstanimoto", "russellrao", "seuclidean", "sokalsneath", "sqeuclidean", "yule",
+    ),
+)  # fmt: skip
+# These ask only whether a cell is zero.
+_OF_PRESENCE = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
+
+
+def distance_table(table: Table) -> tuple[Table, Array]:
+    """The rows that go with the columns, each with its name, and their distances."""
+    heading, names, job = table.heading, table.heading.features, table.store.job
+    remedy = "If the table has rows of data, give --metric, such as --metric braycurtis."
+    distances, rows = symmetric_matrix(table, remedy, diagonal=0)
+    for faulty, fault in (
+        (distances < 0, "negative"),
+        (np.diag(distances.diagonal() > 0), "not 0"),
+    ):
+        if faulty.any():
+            row, column = divmod(int(faulty.argmax()), len(distances))
+            raise PcaError(
+                f"the distance from {quoted(names[row])} to {quoted(names[column])} is {fault}: "
+                f"{distances[row, column]:g}.\nSimilarities must be made distances first.\n{remedy}"
+            )
+    if heading.named and not heading.labels:
+        heading = heading.with_labels([ROW_NAMES], -1)
+        rows = rows._replace(labels=(TextLabels.of_texts(heading.features),))
+    store = LocalStore(job, [Block(distances, rows.labels)], sys.maxsize)
+    return table._replace(store=store, heading=heading), distances.copy()
+
+
+def distances_under(metric: str, prepared: PreparedTable) -> Array:
+    """Of the rows after their steps and scaling. Centring would make counts negative."""
+    from scipy.spatial.distance import pdist, squareform
+
+    rows, scale, job = prepared.rows, prepared.scaling.scale, prepared.job
+    job.require(
+        8 * rows * (2 * rows + len(scale)), f"the distances between {rows:,} rows", "Try `reduce`"
+    )
+    job.progress("measuring distances")
+    points = np.concatenate(list(prepared.fitted.map(lambda block: block.dense / scale)))
+    try:
+        with np.errstate(all="ignore"):
+            distances: Array = squareform(
+                pdist(points != 0 if metric in _OF_PRESENCE else points, metric)
+            )
+    except ValueError as error:
+        raise PcaError(
+            f"--metric {metric} does not suit the table: {error}\nGive another."
+        ) from None
+    if (undefined := ~np.isfinite(distances)).any():
+        positions = np.concatenate(list(prepared.fitted.map(lambda block: block.positions)))
+        raise RowFault(
+            positions[undefined.sum(axis=1).argmax()],
+            "",
+            f"the row has no {metric} distance to some others, as happens to a row of zeros.\n"
+            "Remove it, or give another --metric.",
+        )
+    return distances
+
+
+def fit_pcoa(prepared: PreparedTable, distances: Array, dimensions: int) -> Embedding:
+    """Overwrites `distances`."""
+    rows, job, unit = len(distances), prepared.job, float(distances.max())
+    if dimensions >= rows or not unit:
+        raise PcaError(
+            f"-k {dimensions} is too large: the maximum for {counted(rows, 'row')} is {rows - 1}."
+            f"\nGive -k {rows - 1} or less."
+            if unit
+            else "every distance is 0, so there is nothing to scale."
+        )
+    job.progress("fitting")
+    distances /= unit
+    vectors, roots, total = classical_scaling(np.square(distances, out=distances), dimensions)
+    coordinates = vectors * (roots * unit)
+    coordinates = coordinates * signs(coordinates) + 0.0  # no negative zeros
+    if nulls := int((roots == 0).sum()):
+        job.warn(f"{nulls} of the dimensions that -k asks for are null, and all zeros")
+    note_excess(roots @ roots / (total * rows), job)
+    residual = scaled_residual_variance(distances, vectors * roots, job)
+    return Embedding(
+        method=PCOA,
+        backend="eig",
+        prepared=prepared,
+        details={"eigenvalues": np.square(roots * unit).tolist(), "residual_variance": residual},
+        coordinates=coordinates,
+        total=total * unit**2 * rows / (rows - prepared.recipe.ddof),
+    )

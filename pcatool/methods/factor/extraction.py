@@ -1,0 +1,152 @@
+"""Extracting common factors: the uniquenesses that fit the correlations best, by either measure."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from pcatool.data.values import Array
+from pcatool.errors import PcaError, counted
+from pcatool.methods.interpret.adequacy import Correlations
+
+FLOOR = 0.005
+_LOG_FLOOR = math.log(FLOOR)
+_TOLERANCE = 3e-6
+_MOST_STEPS = 500
+_MANY_STARTS = 15
+_CHEAP_FEATURES = 100
+_NO_FACTOR = 1e-9
+
+
+class Extracted(NamedTuple):
+    loadings: Array
+    uniquenesses: Array
+    steps: int
+
+
+class _Point(NamedTuple):
+    """The misfit at some log-uniquenesses, with the falling eigenpairs behind it."""
+
+    logs: Array
+    misfit: float
+    values: Array
+    vectors: Array
+    loadings: Array  # of as many factors as the eigenvalues allow
+
+    @property
+    def common(self) -> int:
+        return int(self.loadings.shape[1])
+
+
+_Evaluate = Callable[[Array], _Point]
+# The misfit's gradient and Hessian in the log-uniquenesses.
+_Derivatives = Callable[[_Point], tuple[Array, Array]]
+
+
+def _likelihood(correlations: Array, count: int, logs: Array) -> _Point:
+    """From Ψ^-½ R Ψ^-½."""
+    scales = np.exp(-logs / 2)
+    values, vectors = np.linalg.eigh(correlations * np.outer(scales, scales))
+    values, vectors = values[::-1], vectors[:, ::-1]
+    common = int((values[:count] > 1).sum())
+    rest = values[common:]
+    loadings = vectors[:, :common] * np.sqrt(values[:common] - 1) / scales[:, None]
+    return _Point(logs, float((rest - np.log(rest) - 1).sum()), values, vectors, loadings)
+
+
+def _likelihood_derivatives(point: _Point) -> tuple[Array, Array]:
+    rest, vectors = point.values[point.common :], point.vectors[:, point.common :]
+    hessian = ((vectors * rest) @ vectors.T) * (vectors @ vectors.T)
+    for value, vector in zip(point.values[: point.common], point.vectors.T, strict=False):
+        coupling = (rest - 1) * (rest + value) / np.minimum(rest - value, -1e-12)
+        hessian += np.outer(vector, vector) * ((vectors * coupling) @ vectors.T)
+    return np.square(vectors) @ (1 - rest), hessian
+
+
+def _residuals(correlations: Array, count: int, logs: Array) -> _Point:
+    """From R - Ψ. The misfit is half the sum of the squared residual correlations."""
+    values, vectors = np.linalg.eigh(correlations - np.diag(np.exp(logs)))
+    values, vectors = values[::-1], vectors[:, ::-1]
+    common = int((values[:count] > _NO_FACTOR).sum())
+    loadings = vectors[:, :common] * np.sqrt(values[:common])
+    return _Point(logs, float(np.square(values[common:]).sum() / 2), values, vectors, loadings)
+
+
+def _residual_derivatives(point: _Point) -> tuple[Array, Array]:
+    rest, vectors = point.values[point.common :], point.vectors[:, point.common :]
+    hessian, uniquenesses = np.square(vectors @ vectors.T), np.exp(point.logs)
+    for value, vector in zip(point.values[: point.common], point.vectors.T, strict=False):
+        coupling = 2 * rest / np.minimum(rest - value, -1e-12)
+        hessian += np.outer(vector, vector) * ((vectors * coupling) @ vectors.T)
+    gradient = -uniquenesses * (np.square(vectors) @ rest)
+    return gradient, hessian * np.outer(uniquenesses, uniquenesses) + np.diag(gradient)
+
+
+EXTRACTIONS = {
+    "ml": (_likelihood, _likelihood_derivatives),
+    "minres": (_residuals, _residual_derivatives),
+}
+
+
+def extract(correlations: Correlations, extraction: str, count: int, seed: int) -> Extracted:
+    """From the customary start, and from more where that fails or ends on the floor.
+
+    The misfit has local minima, and mostly there.
+    """
+    measure, derivatives = EXTRACTIONS[extraction]
+    newton = partial(_newton, partial(measure, correlations.matrix, count), derivatives)
+    size, random = correlations.size, np.random.default_rng(seed)
+    ceiling = np.ones(size) if correlations.singularity else 1 / correlations.inverse.diagonal()
+    best = newton((1 - count / size / 2) * ceiling)
+    is_doubtful = best is None or best[0].logs.min() <= _LOG_FLOOR
+    is_cheap = size <= _CHEAP_FEATURES
+    for _ in range((_MANY_STARTS if is_cheap else 2) if is_doubtful else 2 * is_cheap):
+        other = newton(random.uniform(0.05, 1, size) * ceiling)
+        if other and (best is None or other[0].misfit < best[0].misfit - 1e-8):
+            best = other
+    if best is None:
+        raise PcaError("the factor fit did not converge.\nFewer factors (-k) usually do.")
+    point, steps = best
+    if point.common < count:
+        raise PcaError(
+            f"the correlations hold only {counted(point.common, 'common factor')}.\n"
+            "Give a smaller -k."
+        )
+    uniquenesses = np.where(point.logs > _LOG_FLOOR, np.maximum(np.exp(point.logs), FLOOR), FLOOR)
+    return Extracted(point.loadings, uniquenesses, steps)
+
+
+def _newton(
+    evaluate: _Evaluate, derivatives: _Derivatives, start: Array
+) -> tuple[_Point, int] | None:
+    """Newton's method from some uniquenesses, projected onto the floor."""
+    point = evaluate(np.log(np.maximum(start, FLOOR)).clip(_LOG_FLOOR))
+    for step in range(1, _MOST_STEPS):
+        gradient, hessian = derivatives(point)
+        free = (point.logs > _LOG_FLOOR) | (gradient < 0)
+        slope = float(abs(gradient[free]).max(initial=0))
+        curvatures, axes = np.linalg.eigh(hessian[np.ix_(free, free)])
+        newton = np.zeros(len(free))
+        newton[free] = -axes @ (gradient[free] @ axes / np.maximum(abs(curvatures), 1e-6))
+        if slope < _TOLERANCE:
+            # The misfit is too flat here to guide a search, but one more step squares the error.
+            last = evaluate(np.maximum(point.logs + newton, _LOG_FLOOR))
+            return last if last.misfit < point.misfit + 1e-9 else point, step
+        better = _descend(evaluate, point, newton)
+        if not (better := better or _descend(evaluate, point, -gradient)):
+            break
+        point = better
+    return None
+
+
+def _descend(evaluate: _Evaluate, point: _Point, direction: Array) -> _Point | None:
+    direction = direction / max(1, abs(direction).max())
+    for halvings in range(20):
+        logs = np.maximum(point.logs + direction / 2**halvings, _LOG_FLOOR)
+        if (trial := evaluate(logs)).misfit < point.misfit:
+            return trial
+    return None

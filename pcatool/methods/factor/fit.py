@@ -1,0 +1,177 @@
+"""Factor analysis, from the correlations alone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from pcatool.data.values import Array
+from pcatool.errors import PcaError, listed
+from pcatool.methods.base import Method, Section, linear_model
+from pcatool.methods.factor.extraction import EXTRACTIONS, FLOOR, Extracted, extract
+from pcatool.methods.interpret import rotation
+from pcatool.methods.interpret.adequacy import Correlations, rows_of_test
+from pcatool.methods.interpret.loadings import ExplainedFit, by_name, oblique_record
+from pcatool.methods.options import Fitting
+from pcatool.methods.pca.fit import fit_pca
+from pcatool.model.linear import LinearModel
+from pcatool.options import Option
+from pcatool.preparing.recipe import PreparedTable
+from pcatool.solvers.decompose import matrix_of
+
+FACTOR = Method("factor", "Factors", "F", ("loadings", "scores", "biplot", "circle", "scree"))
+EXTRACTION = Option(
+    "--extraction",
+    "NAME",
+    "Maximum likelihood or minimum residual: {choices}. Default: ml.",
+    "ml",
+    choices=tuple(EXTRACTIONS),
+)
+ROTATION = rotation.ROTATION._replace(
+    help="Rotate by {choices}. Default: varimax.", default="varimax"
+)
+SCORES = Option(
+    "--scores",
+    "NAME",
+    "The kind of factor scores: {choices}. Default: regression.",
+    "regression",
+    choices=("regression", "bartlett"),
+)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FactorFit(ExplainedFit):
+    uniquenesses: Array
+
+    def shares(self) -> dict[str, Array]:
+        return super().shares() | {"uniqueness": self.uniquenesses}
+
+    def sections(self) -> Iterator[Section]:
+        yield from super().sections()
+        yield self._test_section()
+
+    def whole_sections(self) -> Iterator[Section]:
+        yield from super().whole_sections()
+        yield self._test_section()
+
+    def _test_section(self) -> Section:
+        details, rows = self.details, []
+        if details.get("dof"):
+            rows = rows_of_test("chi-square", details)
+            remark = "A small p-value says that more factors are needed."
+        elif "dof" in details:
+            remark = "no degrees of freedom are left to test the fit"
+        elif self.prepared.has_count:
+            remark = "no test, as the correlation matrix is singular"
+        else:
+            remark = "no test without the number of rows: give --observations N"
+        return Section("Test of fit", ["measure", "value"], rows, (".6g",), [remark], "Loadings")
+
+
+def fit_factors(prepared: PreparedTable, fitting: Fitting) -> FactorFit:
+    """`prepared` is centred and scaled."""
+    given, job, features = prepared.given, prepared.job, prepared.table.heading.features
+    correlations = Correlations(prepared)
+    _check_features(correlations)
+    count = _factor_count(prepared, fitting, correlations.size)
+    if given[ROTATION] != "none":
+        rotation.check_size(correlations.size, count)
+    job.progress("fitting")
+    if given[EXTRACTION] == "ml" and correlations.singularity:
+        cause, remedy = correlations.singularity
+        if prepared.recipe.categories:
+            cause, remedy = "a category's levels depend on each other", "Leave out --categorical"
+        raise PcaError(
+            f"the correlation matrix is singular: {cause}.\n"
+            f"{remedy}, give --extraction minres, or use `reduce`."
+        )
+    found = extract(correlations, given[EXTRACTION], count, fitting.seed)
+    if floored := correlations.names(found.uniquenesses == FLOOR):
+        job.warn(
+            f"{listed(floored)}: uniqueness at the floor of {FLOOR} (a Heywood case); "
+            "fewer factors (-k), or dropping a near-duplicate (-x), may fit better"
+        )
+    model = _model(correlations, found, given[ROTATION], fitting.seed)
+    is_rotated = given[ROTATION] != "none" and count > 1
+    uniquenesses = np.ones(len(features))
+    uniquenesses[correlations.active] = found.uniquenesses
+    details = {
+        "iterations": found.steps,
+        "uniquenesses": by_name(features, uniquenesses),
+        "communalities": by_name(features, (model.basis * model.structure()).sum(axis=1)),
+        "factor_correlations": np.eye(count).tolist(),
+        **oblique_record(model),
+        **_test_of_fit(correlations, found),
+        **correlations.record(),
+    }
+    for obstacle in correlations.obstacles():
+        job.note(obstacle)
+    return FactorFit(
+        method=FACTOR,
+        backend=given[EXTRACTION],
+        prepared=prepared,
+        details=details,
+        model=model,
+        unrotated=_model(correlations, found, "none", fitting.seed) if is_rotated else None,
+        correlations=correlations,
+        uniquenesses=uniquenesses,
+    )
+
+
+def _check_features(correlations: Correlations) -> None:
+    prepared, size = correlations.prepared, correlations.size
+    prepared.job.require(
+        100 * size**2, f"factor analysis of {size:,} features", "Pick fewer with -c"
+    )
+    if constant := np.flatnonzero(~prepared.scaling.varies).tolist():
+        names = [prepared.table.heading.features[column] for column in constant]
+        prepared.job.warn(f"{listed(names)}: constant, so given no loadings")
+
+
+def _model(correlations: Correlations, found: Extracted, name: str, seed: int) -> LinearModel:
+    prepared, rotated = correlations.prepared, rotation.rotate(found.loadings, name, seed)
+    if prepared.given[SCORES] == "regression":
+        weights = correlations.inverse @ found.loadings @ rotated.axes
+    else:
+        weighted = rotated.pattern / found.uniquenesses[:, None]
+        weights = weighted @ np.linalg.inv(rotated.pattern.T @ weighted)
+    basis, unmixing = map(matrix_of(prepared).widened, (rotated.pattern, weights))
+    model = linear_model(FACTOR, prepared, basis, unmixing, rotated.variances)
+    return replace(model, correlations=rotated.correlations)
+
+
+def _test_of_fit(correlations: Correlations, found: Extracted) -> dict[str, Any]:
+    """By the likelihood ratio, whichever way the factors were found."""
+    if correlations.singularity or not correlations.prepared.has_count:
+        return {}
+    size, count = found.loadings.shape
+    implied = found.loadings @ found.loadings.T + np.diag(found.uniquenesses)
+    ratio = np.linalg.solve(implied, correlations.matrix)
+    misfit = max(float(np.trace(ratio) - np.linalg.slogdet(ratio)[1]) - size, 0.0)
+    return correlations.test(misfit, _degrees_of_freedom(size, count), count)
+
+
+def _degrees_of_freedom(size: int, count: int) -> int:
+    return ((size - count) ** 2 - size - count) // 2
+
+
+def _factor_count(prepared: PreparedTable, fitting: Fitting, size: int) -> int:
+    most = max((k for k in range(size) if _degrees_of_freedom(size, k) >= 0), default=0)
+    if not most:
+        raise PcaError("factor analysis needs three or more features that vary.\nTry `reduce`.")
+    if fitting.components is None:
+        chosen = len(fit_pca(prepared, fitting).variances)
+        if chosen > most:
+            prepared.job.warn(
+                f"{size} features identify only {most} of the {chosen} factors chosen"
+            )
+        return min(chosen, most)
+    if fitting.components > most:
+        raise PcaError(
+            f"{fitting.components} factors are too many: {size} features can identify a maximum "
+            f"of {most}.\nGive -k {most} or less."
+        )
+    return fitting.components

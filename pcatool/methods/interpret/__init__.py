@@ -1,0 +1,1 @@
+"""What the components mean: loadings, rotation, sampling adequacy and associations."""

@@ -1,0 +1,115 @@
+"""The tables by which principal components and factors are read: loadings and their relatives."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pcatool.data.table import numbered
+from pcatool.data.values import Array
+from pcatool.methods.base import LinearFit, Section
+from pcatool.methods.interpret.adequacy import Correlations
+from pcatool.model.linear import LinearModel
+
+_ALL_FEATURES, _STRONGEST_FEATURES, _COMPONENTS = 100, 30, 12
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ExplainedFit(LinearFit):
+    unrotated: LinearModel | None = None  # where `model` is rotated
+    correlations: Correlations | None = None  # of the features, where the fit is of those
+
+    @property
+    def features(self) -> Sequence[str]:
+        return self.prepared.table.heading.features
+
+    def sections(self) -> Iterator[Section]:
+        if self.correlations:
+            yield self.correlations.section()
+        yield self._brief(self.loadings_title, self.model.loadings(), self.shares())
+        if self.model.correlations is not None:
+            yield self._brief("Structure", self.model.structure(), {})
+            yield self.correlations_section(self.model.correlations, _COMPONENTS)
+
+    def whole_sections(self) -> Iterator[Section]:
+        """For a workbook: every feature and component, and one thing a table."""
+        model, columns = self.model, {k: v.tolist() for k, v in self.shares().items()}
+        if self.correlations:
+            yield self.correlations.section()
+            columns["KMO"] = self.correlations.feature_kmo()
+        rows = list(zip(self.features, *columns.values(), strict=True))
+        yield Section("Communalities", ["feature", *columns], rows)
+        if before := self.unrotated:
+            yield self._whole("Loadings before rotation", before.loadings(), before.names)
+        yield self._whole(self.loadings_title, model.loadings(), self.names)
+        if model.correlations is not None:
+            yield self._whole("Structure", model.structure(), self.names)
+            yield self.correlations_section(model.correlations)
+        yield self._whole("Score coefficients", model.loadings("coefficient"), self.names)
+
+    def shares(self) -> dict[str, Array]:
+        """Of each feature's variance."""
+        model = self.unrotated or self.model
+        return {"communality": np.minimum(model.loadings("cos2").sum(axis=1), 1.0)}
+
+    def correlations_section(self, between: Array, most: int | None = None) -> Section:
+        names = self.names[:most]
+        rows = [[name, *row[:most]] for name, row in zip(names, between.tolist(), strict=False)]
+        kind = "Component" if self.model.method == "pca" else "Factor"
+        return Section(
+            f"{kind} correlations", ["correlation", *names], rows, ("z.3f",), topic="Loadings"
+        )
+
+    @property
+    def loadings_title(self) -> str:
+        if self.model.correlations is not None:
+            return "Rotated loadings (pattern)"
+        return "Rotated loadings" if self.unrotated else "Loadings"
+
+    def _whole(self, title: str, values: Array, names: Sequence[str]) -> Section:
+        rows = [[name, *row] for name, row in zip(self.features, values.tolist(), strict=True)]
+        return Section(title, ["feature", *names], rows)
+
+    def _brief(self, title: str, values: Array, shares: dict[str, Array]) -> Section:
+        """Of a large table, the leading components and the features that load most on them."""
+        shown, names = np.arange(len(values)), self.names[:_COMPONENTS]
+        values, remarks = values[:, : len(names)], []
+        if len(shown) > _ALL_FEATURES:
+            ranks = np.argsort(-abs(self.model.loadings()[:, : len(names)]), axis=0, kind="stable")
+            in_turn = dict.fromkeys(ranks[:_STRONGEST_FEATURES].ravel().tolist())
+            shown = np.sort(list(in_turn)[:_STRONGEST_FEATURES])
+        if len(shown) < len(values) or len(names) < len(self.names):
+            remarks.append(
+                f"These are {len(shown):,} of {len(values):,} features and {len(names):,} of "
+                f"{len(self.names):,} components. --report FILE.xlsx has them all."
+            )
+        numbers = np.column_stack([values, *shares.values()])[shown].tolist()
+        rows = [[self.features[i], *row] for i, row in zip(shown.tolist(), numbers, strict=True)]
+        styles = [*[style_for(values)] * len(names), ".3f"]
+        return Section(title, ["feature", *names, *shares], rows, styles, remarks, "Loadings")
+
+
+def style_for(values: Array) -> str:
+    """Three decimals suit correlations, but not every table's own units."""
+    return "z.3f" if 0.05 <= abs(values).max() < 1e4 else "z.3g"
+
+
+def by_name(features: Sequence[str], values: Array) -> dict[str, Any]:
+    """For a record. A name that stands twice gets its position."""
+    repeated = {name for name, count in numbered(features) if count > 1}
+    keys = [f"{name} ({i})" if name in repeated else name for i, name in enumerate(features, 1)]
+    return dict(zip(keys, values.tolist(), strict=True))
+
+
+def oblique_record(model: LinearModel) -> dict[str, Any]:
+    if model.correlations is None:
+        return {}
+    features = model.recipe.heading_out.features
+    return {
+        "pattern": by_name(features, model.loadings()),
+        "structure": by_name(features, model.structure()),
+        "factor_correlations": model.correlations.tolist(),
+    }

@@ -1,0 +1,98 @@
+"""Rotations of loadings towards simple structure, for principal components and factors alike."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pcatool.data.values import Array
+from pcatool.errors import PcaError, counted
+from pcatool.methods.interpret.simple_structure import quartimin, simplest_axes, varimax
+from pcatool.options import Option
+from pcatool.solvers.decompose import signs
+
+ROTATION = Option(
+    "--rotation",
+    "NAME",
+    "Rotate by {choices}. Default: none.",
+    "none",
+    choices=("varimax", "promax", "oblimin", "none"),
+)
+MOST_COMPONENTS, _MOST_WORK = 100, 250_000_000
+_PROMAX_POWER = 4
+_NEGLIGIBLE = 1e-13  # of the largest loading: rounding, which has no direction
+_COLLAPSED = 1e-6
+
+
+class Rotated(NamedTuple):
+    """Ordered by variance, and signed. Scores on the new axes are standardised scores x `axes`."""
+
+    pattern: Array
+    axes: Array
+    correlations: Array | None  # None where the axes are orthogonal
+    variances: Array  # they add up to those before, even where the axes correlate
+
+
+def check_size(features: int, count: int) -> None:
+    most = min(MOST_COMPONENTS, int((_MOST_WORK / features) ** 0.5))
+    if count > most:
+        raise PcaError(
+            f"--rotation takes at most {most} components of {counted(features, 'feature')}, "
+            f"not {count:,}.\nGive -k {most} or less."
+        )
+
+
+def rotate(loadings: Array, rotation: str, seed: int = 0) -> Rotated:
+    """Null columns stay null, and last."""
+    count, real = loadings.shape[1], np.flatnonzero(loadings.any(axis=0))
+    axes = np.eye(count)
+    if rotation != "none" and len(real) > 1:
+        check_size(*loadings[:, real].shape)
+        axes[np.ix_(real, real)] = _axes(loadings[:, real] / abs(loadings).max(), rotation, seed)
+    pattern = loadings @ np.linalg.inv(axes).T
+    variances = _variances(loadings, axes)
+    order = np.argsort(-variances, kind="stable")
+    flips = signs(pattern[:, order])
+    pattern, axes = pattern[:, order] * flips + 0.0, axes[:, order] * flips
+    is_oblique = rotation in ("promax", "oblimin")
+    correlations = np.where(np.eye(count), 1.0, axes.T @ axes) if is_oblique else None
+    return Rotated(pattern, axes, correlations, variances[order])
+
+
+def _axes(loadings: Array, rotation: str, seed: int) -> Array:
+    if rotation == "oblimin":
+        axes = simplest_axes(loadings, quartimin, seed)
+    else:
+        lengths = np.linalg.norm(loadings, axis=1)
+        kaiser = loadings[lengths > _NEGLIGIBLE] / lengths[lengths > _NEGLIGIBLE, None]
+        axes = simplest_axes(kaiser, varimax, seed)
+    if axes is not None and rotation == "promax":
+        axes = _promax(loadings, axes)
+    if axes is None or _have_collapsed(loadings, axes):
+        outcome = "did not converge" if axes is None else "makes the axes collapse onto each other"
+        raise PcaError(
+            f"the {rotation} rotation {outcome}.\n"
+            "Give a smaller -k or another --rotation, or --scale if the features' units differ."
+        )
+    return axes
+
+
+def _variances(loadings: Array, axes: Array) -> Array:
+    """Structure times pattern."""
+    return np.asarray(((loadings @ axes) * (loadings @ np.linalg.inv(axes).T)).sum(axis=0))
+
+
+def _have_collapsed(loadings: Array, axes: Array) -> bool:
+    """Nearly parallel axes have huge patterns that cancel, and shares below zero."""
+    is_singular = np.linalg.svd(axes, compute_uv=False)[-1] < _COLLAPSED
+    return bool(is_singular or _variances(loadings, axes).min() <= 0)
+
+
+def _promax(loadings: Array, orthogonal: Array) -> Array:
+    """The axes whose pattern is nearest to a power of the orthogonal one."""
+    turned = loadings @ orthogonal
+    relative = turned / abs(turned).max(axis=0)
+    transform = np.linalg.lstsq(relative, relative * abs(relative) ** (_PROMAX_POWER - 1))[0]
+    axes = orthogonal @ (np.linalg.pinv(transform) * abs(turned).max(axis=0)).T
+    return np.asarray(axes / np.linalg.norm(axes, axis=0))

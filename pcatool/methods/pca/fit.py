@@ -1,0 +1,159 @@
+"""Principal components: how many are kept, and what the user is told of them."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from pcatool.errors import PcaError, counted
+from pcatool.methods.base import linear_model
+from pcatool.methods.interpret.adequacy import scaled_correlations
+from pcatool.methods.interpret.rotation import ROTATION, check_size, rotate
+from pcatool.methods.options import VARIANCE, Fitting
+from pcatool.methods.outliers.detector import DEFAULT_SHARE
+from pcatool.methods.outliers.robust_fit import Counting, without_far_rows
+from pcatool.methods.pca.result import PCA, PcaFit
+from pcatool.methods.resampling import monitor_from
+from pcatool.methods.selection import rules as choosing
+from pcatool.methods.selection.parallel_analysis import parallel_rule
+from pcatool.options import demand
+from pcatool.preparing.recipe import PreparedTable
+from pcatool.solvers.decompose import ACCURACY, Decomposition, Rule, decompose, matrix_of
+from pcatool.system.job import Job
+
+PRINCIPAL_OPTIONS = (*Fitting.declared(), ROTATION)
+_ROTATED_PREFIX = "RC"
+
+
+def fit_pca(prepared: PreparedTable, fitting: Fitting) -> PcaFit:
+    job, asked = prepared.job, fitting.components
+    _check_count(asked, prepared)
+    details: dict[str, object] = {"whitened": fitting.whiten, "left_out": 0}
+    needed = 0
+    if fitting.robust:
+        demand(prepared.has_rows, "--robust needs rows, which a covariance lacks")
+        rows = prepared.moments.rows
+        prepared, needed = without_far_rows(prepared, _count_for_search(fitting), fitting.seed)
+        details["left_out"] = rows - prepared.moments.rows
+    matrix = matrix_of(prepared, fitting.seed)
+    count: int | Rule | None = asked or choosing.rule_for(fitting, prepared.dimensions)
+    if fitting.choose == "parallel":
+        count = parallel_rule(prepared, matrix)
+    elif callable(count) and not (fitting.choose or VARIANCE in prepared.given):
+        count = _with_weak_ones(count, matrix.rank_limit, needed)  # the share is only a default
+    job.progress("fitting")
+    found = decompose(matrix, count, fitting.backend)
+    _at_least_one(found.wanted, fitting, job)
+    _warn_of_doubts(found, fitting, job)
+    basis, variances = found.basis, found.variances
+    if asked and (nulls := asked - len(variances)):
+        job.warn(
+            f"the table has only {counted(len(variances), 'component')}: the other {nulls:,} "
+            "that -k asks for are null, and all zeros"
+        )
+        basis, variances = np.pad(basis, ((0, 0), (0, nulls))), np.pad(variances, (0, nulls))
+    if found.iterations is not None:
+        details["iterations"] = found.iterations
+    score_scale = np.where(variances > 0, np.sqrt(variances), 1) if fitting.whiten else None
+    model = linear_model(PCA, prepared, basis, basis, variances, score_scale)
+    monitor = replace(monitor_from(found), axes=basis, variances=variances)
+    cross = prepared.moments.cross
+    spectrum = found.known[: cross.resolved if cross and found.backend != "svd" else None]
+    return PcaFit(
+        method=PCA,
+        backend=found.backend,
+        prepared=prepared,
+        details=details,
+        model=replace(model, monitor=monitor),
+        spectrum=spectrum,
+        is_whole_spectrum=found.is_whole and len(spectrum) == len(found.known),
+    )
+
+
+def _count_for_search(fitting: Fitting) -> Counting:
+    """A weak real component that a rule drops would fill Q, and hide far rows there."""
+    if count := fitting.components:
+        return lambda most: count
+    # Parallel analysis is too dear to repeat, and Kaiser's rule is its cheap relative.
+    fitting = replace(fitting, choose="kaiser") if fitting.choose == "parallel" else fitting
+    usual = partial(choosing.for_share, share=DEFAULT_SHARE)
+    return lambda most: _with_weak_ones(choosing.rule_for(fitting, most) or usual, most, most)
+
+
+def _with_weak_ones(rule: Rule, components: int, most: int) -> Rule:
+    """Also keeps those that are clear of the noise, up to `most` in all."""
+    return lambda ratios: max(rule(ratios), min(choosing.clear_of_noise(ratios, components), most))
+
+
+def _check_count(asked: int | None, prepared: PreparedTable) -> None:
+    rows, features = prepared.moments.rows, len(prepared.table.heading.features)
+    most = min(rows - prepared.recipe.is_centred, features)
+    if asked and asked > most:
+        raise PcaError(
+            f"-k {asked} is too large: the maximum for {counted(rows, 'row')} and "
+            f"{counted(features, 'feature')} is {most}.\nGive -k {most} or less."
+        )
+
+
+def _at_least_one(count: int, fitting: Fitting, job: Job) -> int:
+    if not count:
+        job.warn(f"no component passes --choose {fitting.choose}; the first is kept anyway")
+    return max(count, 1)
+
+
+def _warn_of_doubts(found: Decomposition, fitting: Fitting, job: Job) -> None:
+    if found.unresolved:
+        job.warn(
+            f"{found.backend} cannot resolve variances below about {found.unresolved:.1e}, and "
+            "takes the very smallest as null; "
+            f"--backend svd can{' with more --memory' if fitting.backend == 'auto' else ''}"
+        )
+    count = len(found.variances)
+    if monitor_from(found).following > found.variances[-1] * (1 - ACCURACY):
+        job.warn(
+            f"components {count} and {count + 1} have equal variances, so keeping {count} splits "
+            "them at an arbitrary direction; give another -k"
+        )
+
+
+def fit_principal(prepared: PreparedTable, fitting: Fitting) -> PcaFit:
+    rotation = prepared.given[ROTATION]
+    if rotation != "none" and (fitting.components or fitting.keeps_all):
+        count = min(fitting.components or prepared.rank_limit, prepared.rank_limit)
+        check_size(len(prepared.table.heading.features), count)
+    fit = fit_pca(prepared, fitting)
+    if rotation != "none":
+        fit = _rotated(fit, rotation, fitting)
+    return replace(fit, correlations=scaled_correlations(fit.prepared)).with_findings()
+
+
+def _rotated(fit: PcaFit, rotation: str, fitting: Fitting) -> PcaFit:
+    before, count = fit.model, np.count_nonzero(fit.variances)
+    if count == 1:
+        fit.job.warn(
+            "one component cannot be rotated, so RC1 is PC1 with variance 1; "
+            "a rotation needs two or more (-k)"
+        )
+    elif fitting.keeps_all:
+        fit.job.warn(
+            f"all {count} components are rotated, which tends to give each feature its own; "
+            "keep fewer with -k or --choose"
+        )
+    fit.job.progress("rotating")
+    rotated = rotate(before.loadings(), rotation, fitting.seed)
+    deviations = np.sqrt(np.where(before.variances > 0, before.variances, 1))
+    model = replace(
+        before,
+        prefix=_ROTATED_PREFIX,
+        basis=rotated.pattern,
+        unmixing=(before.basis / deviations) @ rotated.axes,
+        score_scale=np.ones(len(deviations)),
+        variances=rotated.variances,
+        has_unit_basis=False,
+        correlations=rotated.correlations,
+    )
+    details = {**fit.details, "unrotated_variances": before.variances.tolist()}
+    method = fit.method._replace(title="Rotated components", prefix=_ROTATED_PREFIX)
+    return replace(fit, method=method, model=model, unrotated=before, details=details)

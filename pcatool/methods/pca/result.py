@@ -1,0 +1,100 @@
+"""What principal components offer beyond any linear fit."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+
+from pcatool.data.values import Array
+from pcatool.methods.base import Method, Section
+from pcatool.methods.interpret.loadings import ExplainedFit, oblique_record
+from pcatool.methods.outliers.detector import DEFAULT_ALPHA, fitted_judge
+from pcatool.methods.selection import rules as choosing
+from pcatool.model.linear import component_names, shares
+
+PCA = Method(
+    "pca",
+    "Principal components",
+    "PC",
+    ("biplot", "scores", "scree", "loadings", "circle", "outliers"),
+    is_principal=True,
+)
+
+
+class _Details(Mapping[str, Any]):
+    """Some that are known, and more that take a pass, which only a report should pay for."""
+
+    def __init__(self, known: Mapping[str, Any], more: Callable[[], Mapping[str, Any]]) -> None:
+        self.known, self.more = known, more
+
+    def __getitem__(self, key: str) -> Any:
+        return self.known[key] if key in self.known else self.more()[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter({**self.known, **self.more()})
+
+    def __len__(self) -> int:
+        return len(list(iter(self)))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PcaFit(ExplainedFit):
+    spectrum: Array  # every variance that was found, kept or not, before any rotation
+    is_whole_spectrum: bool
+
+    def with_findings(self) -> Self:
+        """With the adequacy and any oblique matrices among its details."""
+        return replace(self, details=_Details(self.details, cache(self._findings)))
+
+    def _findings(self) -> dict[str, Any]:
+        if not self.correlations:
+            return oblique_record(self.model)
+        for obstacle in self.correlations.obstacles():
+            self.job.note(obstacle)
+        return self.correlations.record() | oblique_record(self.model)
+
+    def with_limits(self, alpha: float = DEFAULT_ALPHA) -> Self:
+        if self.judge:
+            return self
+        judge = fitted_judge(self.unrotated or self.model, self.prepared, alpha)
+        details = _Details({"limits": judge.limits.record()}, lambda: self.details)
+        model = replace(self.model, monitor=judge.model.monitor)
+        return replace(self, model=model, judge=judge, details=details)
+
+    def suggestions(self) -> dict[str, str]:
+        """The k that each rule gives, where it can be told from the variances that were found."""
+        ratios = self.spectrum / self.total_variance
+        return choosing.suggestions(ratios, self.prepared.dimensions, self.is_whole_spectrum)
+
+    def suggestions_section(self) -> Section:
+        remark = f"Kaiser's rule suggests {self.suggested()}: those above the average variance."
+        rows, remarks = list(self.suggestions().items()), [remark] if self.suggested() else []
+        return Section("How many to keep", ["rule", "k"], rows, remarks=remarks)
+
+    def suggested(self) -> int | None:
+        """None where it cannot be told, or a rotation has mixed the components."""
+        count = self.suggestions()["kaiser"]
+        return int(count) if count.isdecimal() and not self.unrotated else None
+
+    def sections(self) -> Iterator[Section]:
+        if self.unrotated:
+            yield self._eigenvalues("Variance before rotation", self.unrotated.variances)
+        yield self.suggestions_section()
+        yield from super().sections()
+
+    def whole_sections(self) -> Iterator[Section]:
+        values = self.spectrum
+        if self.correlations and np.isclose(self.total_variance, self.correlations.size):
+            values = self.correlations.eigen[0][::-1]
+        yield self._eigenvalues("Eigenvalues", values)
+        yield from super().whole_sections()
+
+    def _eigenvalues(self, title: str, values: Array) -> Section:
+        names, total = component_names(PCA.prefix, len(values)), self.total_variance
+        numbers = np.column_stack([values, shares(values, total), shares(values.cumsum(), total)])
+        rows = [[name, *row] for name, row in zip(names, numbers.tolist(), strict=True)]
+        return self.variance_section()._replace(title=title, rows=rows)

@@ -1,0 +1,81 @@
+"""Silent fits to some of a table's rows, by which the others are judged as new."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from pcatool.data.block import WEIGHT, Block
+from pcatool.data.store import Store
+from pcatool.data.values import Array
+from pcatool.errors import PcaError
+from pcatool.model.linear import Monitor
+from pcatool.preparing.recipe import PreparedTable
+from pcatool.solvers.decompose import Decomposition, Rule, decompose, matrix_of
+
+# Gives each row of a block its part in a refit: true or false, or how many times it is drawn.
+Split = Callable[[Block], Array]
+
+
+class Refit(NamedTuple):
+    prepared: PreparedTable  # centred and scaled by the rows that take part
+    held_out: Store  # the rows that take none
+
+
+def split_rows(store: Store, split: Split) -> tuple[Store, Store]:
+    """The rows that take part, weighted by how many times they do; and the others."""
+
+    def taking_part(block: Block) -> Block:
+        parts = split(block)
+        if parts.dtype != bool:
+            block = block.with_per_row(WEIGHT, block.weights_or_ones * parts)
+        return block.where(parts > 0)
+
+    return store.view(taking_part), store.view(lambda block: block.where(split(block) == 0))
+
+
+def refits(prepared: PreparedTable, splits: Iterable[Split]) -> Iterator[Refit]:
+    """The table prepared again under each split, unless that leaves its rows no variance."""
+    for split in splits:
+        rows, held_out = split_rows(prepared.fitted, split)
+        try:
+            again = prepared.fitted_to(rows)
+        except PcaError:
+            continue
+        if again.rank_limit:
+            yield Refit(again, held_out)
+
+
+def monitor_from(found: Decomposition) -> Monitor:
+    following = np.append(found.known, found.following)[len(found.variances)]
+    return Monitor(found.basis, found.variances, following=max(float(following), 0.0))
+
+
+def axes_of(prepared: PreparedTable, count: int | Rule) -> Monitor:
+    """A PcaError says that these rows have no variance."""
+    if not prepared.rank_limit:
+        raise PcaError("these rows have no variance.")
+    return monitor_from(decompose(matrix_of(prepared), count))
+
+
+def noise_variance(monitor: Monitor, total: float, rows: float) -> float:
+    """The variance of noise whose chance alignment in `rows` rows gives `monitor.following`."""
+    per_row = max(total - float(monitor.variances.sum()), 0) / rows
+    return max(math.sqrt(monitor.following) - math.sqrt(per_row), 0) ** 2
+
+
+def are_among(positions: Array, wanted: Array) -> Array:
+    """Both rise."""
+    if not len(positions):
+        return np.zeros(0, bool)
+    first, last = np.searchsorted(wanted, [positions[0], positions[-1] + 1])
+    return np.isin(positions, wanted[first:last])
+
+
+def without_rows(store: Store, positions: Array) -> Store:
+    view = split_rows(store, lambda block: ~are_among(block.positions, positions))[0]
+    # Sparse tables are passed over many times.
+    return view.kept() if store.sparse else view

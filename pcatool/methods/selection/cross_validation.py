@@ -1,0 +1,162 @@
+"""--choose cv: the k that best predicts each cell of unseen rows from the row's other cells.
+
+A cell must not give itself away through the others, as it does where a step has tied them together.
+So a category's levels are held out together, a smoothed cell with its neighbours, and a normalised
+row's size is taken as unknown.
+"""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial, reduce
+from itertools import pairwise
+
+import numpy as np
+
+from pcatool.data.block import Block
+from pcatool.data.values import Array
+from pcatool.errors import PcaError
+from pcatool.methods.pca.imputation import learn_to_fill
+from pcatool.methods.resampling import split_rows
+from pcatool.preparing.fitting import with_scaling
+from pcatool.preparing.scaling import Scaling
+from pcatool.preparing.step import Draft
+from pcatool.preparing.steps.fill_by_components import LEAST_RIDGE
+from pcatool.solvers.decompose import decompose, matrix_of
+
+_FIRST_GUESS = 8
+_FOLDS = 5
+# So many held-out cells tell the errors apart. The components still come from all the other rows.
+_ENOUGH_CELLS = 500_000
+_WORKING_CELLS = 1 << 20
+_ROUGHLY = 1e-4
+_GOLDEN = (5**0.5 - 1) / 2
+_Group = tuple[slice, slice]  # the cells to predict, and all that are hidden for that
+
+
+def cross_validated_count(draft: Draft, seed: int) -> int:
+    """`draft` may have gaps."""
+    rows, width = draft.moments.rows, len(draft.table.heading.features)
+    enough = max(_ENOUGH_CELLS / width, 200) / rows
+    share = min(1 / _FOLDS, enough)
+    folds = min(_FOLDS, math.ceil(enough / share))
+    most = width - len(_categories(draft)) - 2 * _reach(draft) - 1
+    most = min(most, int(rows * (1 - share)) - 3)
+    if most < 1:
+        raise PcaError(
+            "--choose cv needs five or more rows, and two or more features; with --savgol, "
+            "twice as many as its window.\nGive -k."
+        )
+    count = min(_FIRST_GUESS, most)
+    while True:
+        bounds = [(fold * share, (fold + 1) * share) for fold in range(folds)]
+        errors = sum(_fold_errors(draft, count, low, high, seed) for low, high in bounds)
+        # Errors that differ only by rounding are a tie, which the smaller k wins.
+        best = int(np.argmax(errors <= np.min(errors) + 1e-12 * np.max(errors)))
+        if best < count - 1 or count == most:
+            return max(best, 1)
+        count = min(3 * count, most)
+
+
+def _categories(draft: Draft) -> list[slice]:
+    """The levels of each, which are the last features."""
+    sizes = [len(c.levels) for step in draft.steps for c in step.encoded_categories()]
+    cuts = np.cumsum([len(draft.table.heading.features) - sum(sizes), *sizes]).tolist()
+    return [slice(*ends) for ends in pairwise(cuts)]
+
+
+def _reach(draft: Draft) -> int:
+    """How far along the row a cell shares its noise with others."""
+    return sum(step.reach() for step in draft.steps)
+
+
+def _fold_errors(draft: Draft, count: int, low: float, high: float, seed: int) -> Array:
+    """The squared errors with 0 to `count` components."""
+
+    def is_outside_fold(block: Block) -> Array:
+        # Multiples of the golden ratio spread the folds evenly, and in step with no period.
+        turns = (block.positions + seed) * _GOLDEN % 1
+        return np.asarray((turns < low) | (turns >= high))
+
+    training, held_out = split_rows(draft.table.store.unlabelled(), is_outside_fold)
+    draft.job.progress("cross-validating")
+    seen = replace(draft, table=draft.table._replace(store=training), known_moments=None, steps=())
+    if draft.moments.missing.any():
+        seen = seen.then(learn_to_fill(seen, count, _ROUGHLY))
+    prepared = with_scaling(seen)
+    found, scaling = decompose(matrix_of(prepared, seed), count), prepared.scaling
+    # The variance that each component leaves is its noise, by which its score is shrunk.
+    categories = _categories(draft)
+    others = np.maximum(
+        scaling.varies.sum() - len(categories) - 1 - np.arange(len(found.variances)), 1
+    )
+    noise = np.maximum(scaling.total_variance - np.cumsum(found.variances), 0) / others
+    ridge = noise / found.variances + LEAST_RIDGE
+    numbers = categories[0].start if categories else len(found.basis)
+    # The ties go before the components, unshrunk, and then a column of zeros for k = 0.
+    mean = draft.moments.mean[:numbers]
+    moves = reduce(lambda ties, step: step.ties(ties, mean), draft.steps, list[Array]())
+    ties = np.zeros((len(found.basis), len(moves) + 1))
+    for tie, move in zip(ties.T, moves, strict=False):
+        tie[:numbers] = move / scaling.scale[:numbers] * scaling.varies[:numbers]
+        tie /= np.linalg.norm(tie) or 1
+    basis, ridge = np.hstack([ties, found.basis]), np.append([LEAST_RIDGE] * ties.shape[1], ridge)
+    groups, errors = [(levels, levels) for levels in categories], np.zeros(len(ridge))
+    if reach := _reach(draft):
+        groups += _windows(numbers, reach)
+    elif numbers:
+        errors += held_out.fold(partial(_errors, scaling, basis, ridge, numbers), operator.add)
+    if groups:
+        work = partial(_group_errors, scaling, basis, ridge, groups)
+        errors += held_out.fold(work, operator.add)
+    return np.pad(errors[len(moves) :], (0, count - len(found.variances)), "edge")
+
+
+def _windows(numbers: int, reach: int) -> Iterator[_Group]:
+    """Runs of cells, each with all whose windows overlap theirs. Those at an end share one."""
+    middles = np.arange(numbers).clip(reach // 2, numbers - 1 - reach // 2)
+    for run in np.array_split(np.arange(numbers), numbers // max(reach // 4, 1)):
+        near = np.searchsorted(middles, middles[run[[0, -1]]] + [-reach, reach + 1])
+        yield slice(run[0], run[-1] + 1), slice(*near)
+
+
+def _errors(scaling: Scaling, basis: Array, ridge: Array, numbers: int, block: Block) -> Array:
+    """A cell's residual over 1 - its leverage is its error when left out, for every k at once."""
+    total, width = np.zeros(len(ridge)), len(basis)
+    for piece in block.cut(max(1, _WORKING_CELLS // basis.size)) if block.rows else ():
+        rows = scaling.dense(piece.values)
+        is_known = ~np.isnan(rows)
+        rows[~is_known] = 0
+        # Rows without gaps all have the same basis.
+        known = is_known[:1] if is_known.all() else is_known
+        penalties = np.broadcast_to(np.diag(np.sqrt(ridge)), (len(known), len(ridge), len(ridge)))
+        axes = np.linalg.qr(np.hstack([basis * known[:, :, None], penalties]))[0][:, :width]
+        residuals = rows[:, :, None] - np.cumsum(axes * (rows[:, None] @ axes), axis=2)
+        residuals /= np.maximum(1 - np.cumsum(axes**2, axis=2), LEAST_RIDGE)
+        total += piece.weights_or_ones @ np.square(residuals[:, :numbers]).sum(axis=1)
+    return total
+
+
+def _group_errors(
+    scaling: Scaling, basis: Array, ridge: Array, groups: list[_Group], block: Block
+) -> Array:
+    """Of cells that are left out together. A triangular factor serves every k at once."""
+    total, whole = np.zeros(len(ridge)), basis.T @ basis + np.diag(ridge)
+    for piece in block.cut(max(1, _WORKING_CELLS // len(basis))) if block.rows else ():
+        rows = np.nan_to_num(scaling.dense(piece.values))  # a gap is at the centre
+        if piece.weights is not None:
+            rows = rows * np.sqrt(piece.weights)[:, None]
+        products = rows @ basis
+        for predicted, hidden in groups:
+            held, own = rows[:, predicted], basis[hidden]
+            unmixing = np.linalg.inv(np.linalg.cholesky(whole - own.T @ own)).T
+            scores = (products - rows[:, hidden] @ own) @ unmixing
+            axes = basis[predicted] @ unmixing
+            # The squares of held - scores @ axes.T, as each component joins.
+            pairs = (scores.T @ scores) * (axes.T @ axes)
+            gains = (scores * (held @ axes)).sum(axis=0) - np.tril(pairs, -1).sum(axis=1)
+            total += np.square(held).sum() + np.cumsum(pairs.diagonal() - 2 * gains)
+    return total

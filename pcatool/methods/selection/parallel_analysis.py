@@ -1,0 +1,173 @@
+"""Horn's parallel analysis: the variances that chance gives to columns which are unrelated.
+
+Chance depends on the number of rows, so a sample of them cannot stand for the table.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pcatool.data.block import Block
+from pcatool.data.values import Array, stack_values, to_dense
+from pcatool.methods.selection.rules import leading
+from pcatool.options import demand
+from pcatool.preparing.recipe import PreparedTable
+from pcatool.preparing.scaling_rules import FREQUENCIES
+from pcatool.solvers.auto import eigensolve_cost
+from pcatool.solvers.decompose import Rule
+from pcatool.solvers.matrix import Matrix
+
+_ROUNDING = 1e-12
+_DRAWS, _ENOUGH_FOR_A_PERCENTILE = 100, 20
+_SMALL_CELLS = 500_000
+# From so many rows a feature, shuffled columns correlate as Gaussian ones do.
+_TALL = 4
+_WHOLE_SIDE, _FIRST_COUNT = 1500, 12
+# In multiply-adds: about a second for all the draws.
+_BUDGET = 2.5e10
+_CELL_COST = 300
+
+
+class _Table(NamedTuple):
+    """Features x rows, less `means`. Its squares sum to 1."""
+
+    columns: Any
+    means: Array | None = None  # where taking them off would make sparse columns dense
+
+    def variances(self, count: int) -> Array:
+        """At least the largest `count`."""
+        columns, means = self
+        features, rows = columns.shape
+        means = np.zeros(features) if means is None else means
+        if min(features, rows) > max(_WHOLE_SIDE, 4 * count):
+            return _largest(columns, means, count)
+        if features <= rows:
+            gram = to_dense(columns @ columns.T) - rows * np.outer(means, means)
+        else:
+            along = columns.T @ means
+            gram = to_dense(columns.T @ columns) - along - along[:, None] + means @ means
+        return np.linalg.eigvalsh(gram)[::-1]
+
+
+Drawing = Callable[["np.random.Generator"], _Table]  # quoted, or it is imported at start-up
+
+
+def parallel_rule(prepared: PreparedTable, matrix: Matrix) -> Rule:
+    """Counts the shares that pass the 95th percentile of chance's."""
+    demand(prepared.has_count, "--choose parallel needs the number of rows: give --observations N")
+    job, rows = matrix.job, _effective_rows(prepared)
+    side = min(round(rows), matrix.size)
+    is_tall = rows >= _TALL * side and not (matrix.is_sparse and side > _WHOLE_SIDE)
+    is_small = matrix.rows * matrix.size <= _SMALL_CELLS
+    can_shuffle = prepared.has_rows and rows == matrix.rows and FREQUENCIES not in prepared.given
+    if can_shuffle and (is_small or not is_tall):
+        draw, cells = _shuffling, matrix.cells if matrix.is_sparse else matrix.rows * matrix.width
+    else:
+        draw, cells = _simulating, matrix.size * side
+    size = 8 * (4 * cells + 2 * min(side, _WHOLE_SIDE) ** 2)
+    job.require(size, "--choose parallel", "Choose by --variance or another rule")
+    job.progress("parallel analysis")
+    drawn = draw(prepared, matrix, rows)
+    cost = cells * (side / 2 + _CELL_COST) + eigensolve_cost(side)
+    draws = _DRAWS if is_small else int(np.clip(_BUDGET / cost, 1, _DRAWS))
+    each = job.map if size * job.threads <= job.workspace else map
+
+    @cache
+    def chance(count: int) -> Array:
+        def variances(index: int) -> Array:
+            return drawn(np.random.default_rng([matrix.seed, index])).variances(count)
+
+        found = list(each(variances, list(range(draws))))
+        if draws >= _ENOUGH_FOR_A_PERCENTILE:
+            return np.asarray(np.percentile(found, 95, axis=0))
+        # A large table's hardly vary, and Tracy and Widom's law says by how much.
+        roots = np.sqrt([rows, matrix.size])
+        deviation = 1.27 * (1 / roots).sum() ** (1 / 3) / roots.sum()
+        return np.asarray(np.mean(found, axis=0) * (1 + 1.645 * deviation * (1 + 1 / draws) ** 0.5))
+
+    def rule(shares: Array) -> int:
+        count = _FIRST_COUNT
+        while True:
+            known = min(len(shares), len(chance(count)))
+            passed = leading(shares[:known] > chance(count)[:known] * (1 + _ROUNDING))
+            if (
+                passed < known
+                or known == len(shares)
+                or len(chance(count)) > count
+                or count >= side
+            ):
+                return passed
+            count *= 3
+
+    return rule
+
+
+def _effective_rows(prepared: PreparedTable) -> float:
+    """Uneven weights leave chance as much room as fewer rows would."""
+
+    def squared_weights(block: Block) -> float:
+        return block.rows if block.weights is None else float(block.weights @ block.weights)
+
+    if not prepared.has_rows or FREQUENCIES in prepared.given:
+        return prepared.observations
+    effective = prepared.moments.weight**2 / prepared.fitted.fold(squared_weights, operator.add)
+    return max(round(effective, 6), 2)
+
+
+def _shuffling(prepared: PreparedTable, matrix: Matrix, rows: float) -> Drawing:
+    divisor, scaling = matrix.divisor * matrix.total**0.5, matrix.scaling
+    if not matrix.is_sparse or matrix.rows * matrix.width <= _SMALL_CELLS:
+        blocks = prepared.fitted.map(lambda block: scaling.dense(block.values) / divisor)
+        columns = np.concatenate(list(blocks)).T[matrix.active]
+        return lambda random: _Table(random.permuted(columns, axis=1))
+    import scipy.sparse
+
+    affine = scaling.affine(sparse=True)
+    shifted = stack_values(list(prepared.fitted.map(lambda block: affine.shifted(block.values))))
+    weights = (affine.weight / divisor)[matrix.active]
+    stored = scipy.sparse.csr_array(shifted.T)[matrix.active]
+    counts = np.diff(stored.indptr)
+    cells, means = stored.data * np.repeat(weights, counts), affine.offset[matrix.active] * weights
+
+    def draw(random: np.random.Generator) -> _Table:
+        places = [random.choice(matrix.rows, count, replace=False) for count in counts.tolist()]
+        parts = (cells, np.concatenate(places).astype(stored.indices.dtype), stored.indptr)
+        return _Table(scipy.sparse.csr_array(parts, stored.shape), means)
+
+    return draw
+
+
+def _simulating(prepared: PreparedTable, matrix: Matrix, rows: float) -> Drawing:
+    """The triangular factor of Gaussian columns can be drawn without their rows (Bartlett)."""
+    dof, size = round(rows) - 1, matrix.size
+    side, means = min(dof, size), np.zeros(size)
+    if not prepared.recipe.is_centred:
+        means = (prepared.moments.mean / matrix.scaling.scale)[matrix.active] / matrix.divisor
+        means *= np.sqrt(prepared.moments.weight)
+    spreads = np.sqrt(np.maximum(matrix.spread**2 - means**2, 0))
+
+    def draw(random: np.random.Generator) -> _Table:
+        factor = np.tril(random.standard_normal((size, side)))
+        factor[range(side), range(side)] = np.sqrt(random.chisquare(dof - np.arange(side)))
+        factor *= (spreads / np.linalg.norm(factor, axis=1))[:, None]
+        return _Table(np.column_stack([factor, means]) / matrix.total**0.5)
+
+    return draw
+
+
+def _largest(columns: Any, means: Array, count: int) -> Array:
+    from scipy.sparse.linalg import LinearOperator, eigsh
+
+    def there_and_back(vector: Array) -> Array:
+        scores = columns.T @ vector - means @ vector
+        return np.asarray(columns @ scores - means * scores.sum())
+
+    square = LinearOperator((len(means),) * 2, there_and_back, dtype=float)
+    start = np.random.default_rng(0).uniform(-1, 1, len(means))
+    values = eigsh(square, count, v0=start, ncv=2 * count + 40, tol=1e-3, return_eigenvectors=False)
+    return np.sort(values)[::-1]

@@ -1,0 +1,1 @@
+"""Making one table of the inputs: stacking, transposing, and counting their lines."""

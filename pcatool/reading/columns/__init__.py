@@ -1,0 +1,1 @@
+"""Which columns are features and which are labels, and finding them in another input."""

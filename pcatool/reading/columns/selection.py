@@ -1,0 +1,241 @@
+"""Which columns are features and which are labels: by their content and the user's lists."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from pcatool.data.table import PERCENT_SIGN, Heading, Notation
+from pcatool.data.values import Array
+from pcatool.errors import PcaError, UsageError, counted, listed, quoted
+from pcatool.options import Options, demand, option
+from pcatool.reading.columns.words import says
+from pcatool.reading.source import EMPTY, FEATURE, LABEL, Schema, Selection, Source
+from pcatool.system.job import Job
+
+DROPPED = EMPTY + 1
+_NUMERIC_NAME = re.compile(r"(-?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)(?: ?(?:[^\W\d]{1,3}|cm-1))?")
+_PIPED_LISTS: dict[str, list[str]] = {}
+
+
+@dataclass(frozen=True)
+class Columns(Options):
+    """Which columns are features, labels or dropped. Each entry is a column list."""
+
+    columns: Sequence[str] = option(
+        "-c --columns",
+        "LIST",
+        "The features: names, positions, ranges (3-12), patterns (gene*) or @FILE.",
+        (),
+        repeats=True,
+    )
+    label: Sequence[str] = option(
+        "-l --label", "LIST", "Columns to carry through, not analyse.", (), repeats=True
+    )
+    exclude: Sequence[str] = option("-x --exclude", "LIST", "Columns to drop.", (), repeats=True)
+    metadata: str | None = option(
+        "--metadata", "FILE", "A table of more labels, joined to the rows."
+    )
+    on: str | None = option(
+        "--on", "COLUMN", "The column that --metadata joins on. Default: one that both have."
+    )
+
+    def check(self) -> None:
+        demand(self.on is None or self.metadata, "--on names a column of --metadata; give both")
+
+
+class ColumnLists:
+    """Resolves names, 1-based positions, ranges, * patterns and @FILE."""
+
+    def __init__(self, names: Sequence[str], groups: Mapping[str, range] | None = None) -> None:
+        self.names, self.groups = names, groups or {}
+
+    @cached_property
+    def _by_name(self) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
+        exact: dict[str, list[int]] = {name: list(items) for name, items in self.groups.items()}
+        loose: dict[str, list[int]] = {}
+        for position, name in enumerate(self.names):
+            exact.setdefault(name, []).append(position)
+            loose.setdefault(loosely(name), []).append(position)
+        return exact, loose
+
+    def positions(self, lists: Sequence[str], option: str, may_lack: bool = False) -> list[int]:
+        found: list[int] = []
+        for text in lists:
+            for item in self._items(text, option):
+                positions = self._named(item) or self._span(item.strip())
+                if not (positions or may_lack):
+                    raise UsageError(
+                        f"{option}: there is no column {quoted(item)}.\nThe input has "
+                        f"{counted(len(self.names), 'column')}: {listed(self.names, 12)}."
+                    )
+                found += positions
+        return found
+
+    def _items(self, text: str, option: str) -> Iterator[str]:
+        for item in [text] if self._named(text) else text.split(","):
+            if item.startswith("@") and not self._named(item):
+                yield from _listed_in(item[1:], option)
+            else:
+                yield item
+
+    def _named(self, item: str) -> list[int]:
+        exact, loose = self._by_name
+        return exact.get(item) or loose.get(loosely(item), [])
+
+    def _single(self, item: str) -> list[int]:
+        is_position = item.isdecimal() and len(item) < 10 and 1 <= int(item) <= len(self.names)
+        return (item and self._named(item)) or ([int(item) - 1] if is_position else [])
+
+    def _span(self, item: str) -> list[int]:
+        if single := self._single(item):
+            return single
+        for dash in re.finditer("-", item):
+            first, last = item[: dash.start()].strip(), item[dash.end() :].strip()
+            if by_value := self._by_value(first, last):
+                return by_value
+            start = self._single(first) if first else [0]
+            stop = self._single(last) if last else [len(self.names) - 1]
+            if start and stop and (first or last):
+                return list(range(min(start + stop), max(start + stop) + 1))
+        pattern = ".*".join(map(re.escape, item.split("*")))
+        for flags in (re.DOTALL, re.DOTALL | re.IGNORECASE):
+            if found := [i for i, n in enumerate(self.names) if re.fullmatch(pattern, n, flags)]:
+                return found
+        return []
+
+    @cached_property
+    def _numbers(self) -> Array:
+        return np.array(list(map(_as_number, self.names)))
+
+    def _by_value(self, first: str, last: str) -> list[int]:
+        """Where most names are numbers, those in a range, unless its ends can only be positions."""
+        ends = np.array([_as_number(end) for end in (first, last) if end])
+        if not len(ends) or np.isnan(ends).any() or np.isnan(self._numbers).mean() > 0.5:
+            return []
+        numbers = self._numbers
+        are_positions = (ends % 1 == 0) & (ends >= 1) & (ends <= len(numbers))
+        are_outside = (ends < np.nanmin(numbers)) | (ends > np.nanmax(numbers))
+        has_units = not any(name.strip()[-1:].isdigit() for name in self.names[-2:])
+        if (are_positions & (are_outside | has_units)).all():
+            return []
+        low, high = ends.min() if first else -np.inf, ends.max() if last else np.inf
+        return list(np.flatnonzero((numbers >= low) & (numbers <= high)).tolist())
+
+
+def _as_number(name: str) -> float:
+    match = _NUMERIC_NAME.fullmatch(name.strip())
+    return float(match[1].replace(",", ".")) if match else np.nan
+
+
+def _listed_in(path: str, option: str) -> list[str]:
+    """A name a line. A pipe can be read only once, so its names are kept."""
+    if path in _PIPED_LISTS:
+        return _PIPED_LISTS[path]
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            names = [line.strip() for line in file if line.strip()]
+    except (OSError, UnicodeError) as error:
+        reason = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
+        raise UsageError(f"{option}: cannot read the list {quoted(path)}: {reason}.") from None
+    demand(names, f"{option}: the list {quoted(path)} is empty")
+    if not os.path.isfile(path):
+        _PIPED_LISTS[path] = names
+    return names
+
+
+def loosely(name: str) -> str:
+    """Without letter case, spacing, or the apostrophe that keeps a spreadsheet from running it."""
+    return " ".join(name.removeprefix("'").casefold().split())
+
+
+def assign_roles(schema: Schema, columns: Columns) -> Array:
+    """FEATURE, LABEL, EMPTY or DROPPED for each column. -x wins over -l, and -l over -c."""
+    lists, roles = ColumnLists(schema.names, schema.groups), schema.roles.copy()
+    if columns.columns:
+        chosen = np.array(lists.positions(columns.columns, "-c"))
+        roles[roles == FEATURE] = DROPPED
+        roles[chosen[roles[chosen] != EMPTY]] = FEATURE
+    roles[lists.positions(columns.label, "-l")] = LABEL
+    roles[lists.positions(columns.exclude, "-x")] = DROPPED
+    return roles
+
+
+def declared_labels(schema: Schema, columns: Columns) -> set[int]:
+    return set(ColumnLists(schema.names, schema.groups).positions(columns.label, "-l"))
+
+
+class LabelWishes(NamedTuple):
+    """Columns that steps of the preparation take from among the labels."""
+
+    lists: Sequence[str] = ()
+    are_features: bool = False  # in the end, so -c may name text and no numbers are needed
+
+    def positions(self, schema: Schema, roles: Array) -> list[int]:
+        """What the input lacks may yet come from --metadata, so that is no error here."""
+        lists, found = ColumnLists(schema.names, schema.groups), []
+        for text in self.lists:
+            found += lists.positions([text], "", may_lack=True)
+        if self.are_features:
+            texts = np.flatnonzero((schema.roles == LABEL) & (roles == FEATURE)).tolist()
+            found += set(texts).difference(schema.numeric_labels)
+        return found
+
+
+def select(
+    source: Source, columns: Columns, job: Job, wishes: LabelWishes
+) -> tuple[Selection, Heading]:
+    schema = source.schema
+    roles = assign_roles(schema, columns)
+    wished = wishes.positions(schema, roles)
+    roles[wished] = LABEL
+    roles[ColumnLists(schema.names, schema.groups).positions(columns.exclude, "-x")] = DROPPED
+    if FEATURE not in roles and not wishes.are_features:
+        raise PcaError(
+            f"{source.name} has no columns of numbers to analyse; its columns are "
+            f"{listed(schema.names)}.\nCheck the reading with `pcatool inspect`: "
+            "--delimiter, --decimal, --skip or -c may help."
+        )
+    selection, heading = with_roles(
+        schema, roles, declared={*declared_labels(schema, columns), *wished}
+    )
+    mixed = [schema.names[i] for i in schema.mixed if i in selection.undeclared]
+    if mixed := [name for name in mixed if name and not says(name, "key", "thing", "kind")]:
+        job.warn(
+            f"{listed(mixed)}: holds numbers among other text, so it is not read as numbers; "
+            "confirm that with -l, or mend its cells (or give --na) to make it a feature"
+        )
+    return selection, heading
+
+
+def with_roles(
+    schema: Schema, roles: Array, features: Array | None = None, declared: Container[int] = ()
+) -> tuple[Selection, Heading]:
+    """`features` gives them in another order than the input's. `declared` labels were asked for."""
+    features = np.flatnonzero(roles == FEATURE) if features is None else features
+    labels, dropped = (np.flatnonzero(roles == role).tolist() for role in (LABEL, DROPPED))
+    positions, names = features.tolist(), schema.names
+    annotations = {n: [texts[i] for i in positions] for n, texts in schema.annotations.items()}
+    if schema.percent is not None:
+        annotations[PERCENT_SIGN] = np.where(schema.percent[features], "%", "").tolist()
+    heading = Heading(
+        [names[i] for i in positions],
+        positions,
+        [names[i] for i in labels],
+        labels,
+        len(names),
+        schema.named,
+        [names[i] for i in dropped],
+        annotations=annotations,
+        notation=Notation(
+            schema.decimal or ("." if schema.assumes_points else None), schema.first_index
+        ),
+    )
+    undeclared = [column for column in labels if column not in declared]
+    return Selection(features, labels, schema.first_index, undeclared=undeclared), heading

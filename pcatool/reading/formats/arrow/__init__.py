@@ -1,0 +1,1 @@
+"""Tables of Arrow columns: Parquet, Arrow IPC and data frames."""

@@ -1,0 +1,1 @@
+"""NumPy's and SciPy's arrays, in files and in memory."""

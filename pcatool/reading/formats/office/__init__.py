@@ -1,0 +1,1 @@
+"""Workbooks, and the files of SPSS and Stata."""
