@@ -20,11 +20,11 @@ from pcatool.methods.pca.result import PcaFit
 from pcatool.methods.pca.scores import composite_scorer, scorer
 from pcatool.model.file import load_model, save_model
 from pcatool.model.linear import LinearModel, shares
-from pcatool.options import Given, demand
+from pcatool.options import OptionValues, require
 from pcatool.pipeline import Pipeline
 from pcatool.preparing.cautions import warn_of_blank_rows
 from pcatool.preparing.fitting import PREPARING_OPTIONS
-from pcatool.reading.columns.selection import Columns
+from pcatool.reading.columns.selection import ColumnOptions
 from pcatool.reading.options import Reading
 from pcatool.results.record import model_with_origin, report_record
 from pcatool.system.job import Job
@@ -37,7 +37,7 @@ PathLike = str | os.PathLike[str]
 FIT_OPTIONS = (
     *PRINCIPAL_OPTIONS,
     *PREPARING_OPTIONS,
-    *Columns.declared(),
+    *ColumnOptions.declared(),
     *Writing.declared("unit_length"),
 )
 _KEYWORDS = (*FIT_OPTIONS, *Reading.declared())
@@ -71,7 +71,7 @@ class Reduction:
     @property
     def features(self) -> list[str]:
         """Those of the basis: after any step that picks or makes columns."""
-        return list(self.model.recipe.heading_out.features)
+        return list(self.model.recipe.columns_out.features)
 
     @property
     def basis(self) -> Array:
@@ -120,19 +120,19 @@ class Reduction:
         numbers: Callable[[Block], Array],
         width: int,
     ) -> Array:
-        data = _as_rows(data, len(self.model.recipe.heading_in.features))
+        data = _as_rows(data, len(self.model.recipe.columns_in.features))
         with _WarningJob(self.resources) as job:
             table = _pipeline(job, data, reading, {"missing": missing}).new_rows(self.model)
             found = gathered(table.store, numbers, width)
-            warn_of_blank_rows(table._replace(heading=table.heading._replace(labels=())))
+            warn_of_blank_rows(table._replace(columns=table.columns._replace(labels=())))
             return found
 
     def reconstruct(self, scores: Any) -> Array:
         """Rows x features, in the original units as far as the steps can be undone."""
-        model, undo = self.model, self.model.recipe.undoing(has_input=False)
+        model, undo = self.model, self.model.recipe.inverse(has_input=False)
         with _WarningJob(self.resources) as job:
             table = _pipeline(job, _as_rows(scores, len(self.variances)), None, {}).scores(model)
-            width = len(undo.heading.features)
+            width = len(undo.columns.features)
             return gathered(table.store, lambda block: undo(model.rebuilt(block)).dense, width)
 
     def save(self, path: PathLike) -> None:
@@ -159,7 +159,7 @@ def fit(
     """
     check_keywords("pcatool.fit", options, [declared.name for declared in _KEYWORDS])
     if k is not None:
-        demand(options.get("components") is None, "give only one of k and components")
+        require(options.get("components") is None, "give only one of k and components")
         options["components"] = k
     with fitting(data, reading, resources, **options) as found:
         found = found.with_limits() if found.prepared.has_rows else found
@@ -207,7 +207,7 @@ def load(path: PathLike) -> Reduction:
 
 def _pipeline(job: Job, data: Any, reading: Reading | None, options: Mapping[str, Any]) -> Pipeline:
     items = data if isinstance(data, list | tuple) and data and _is_path(data[0]) else [data]
-    given = Given(_KEYWORDS, {**vars(reading or Reading()), **options})
+    given = OptionValues(_KEYWORDS, {**vars(reading or Reading()), **options})
     return Pipeline(job, [os.fspath(item) if _is_path(item) else item for item in items], given)
 
 

@@ -88,10 +88,10 @@ class Options:
         """Refuse values that make no sense."""
 
 
-Group = TypeVar("Group", bound=Options)
+OptionGroup = TypeVar("OptionGroup", bound=Options)
 
 
-class Given:
+class OptionValues:
     """The options of one call. Those that it does not accept have their defaults."""
 
     def __init__(
@@ -114,17 +114,17 @@ class Given:
         """Whether the option was given another value than its default."""
         return self[declared] not in (declared.default, [])
 
-    def gather(self, group: type[Group]) -> Group:
+    def gather(self, group: type[OptionGroup]) -> OptionGroup:
         return group(**{declared.name: self[declared] for declared in group.declared()})
 
-    def with_defaults(self, defaults: Mapping[str, Any]) -> Given:
+    def with_defaults(self, defaults: Mapping[str, Any]) -> OptionValues:
         """With other values for options that were not given."""
         other = copy.copy(self)
         other._values = {**defaults, **self._values}
         return other
 
 
-def demand(condition: object, message: str) -> None:
+def require(condition: object, message: str) -> None:
     if not condition:
         raise UsageError(message)
 

@@ -16,18 +16,18 @@ from pcatool.methods.base import LinearFit, Method
 from pcatool.methods.options import Fitting
 from pcatool.model.linear import LinearModel
 from pcatool.model.new_rows import load_new_rows, load_scores, with_policy
-from pcatool.options import Given, demand
+from pcatool.options import OptionValues, require
 from pcatool.preparing.cautions import warn_of_a_row
 from pcatool.preparing.covariance import is_covariance
-from pcatool.preparing.fitting import Measuring, check_steps, fit_recipe, label_wishes
-from pcatool.preparing.gram import measure_and_square
+from pcatool.preparing.fitting import Measuring, check_steps, fit_recipe, required_labels
+from pcatool.preparing.gram import measure_with_gram
 from pcatool.preparing.moments import measure
 from pcatool.preparing.recipe import PreparedTable, Recipe
 from pcatool.preparing.scaling_rules import CENTER, DDOF, SCALE, SCALE_BY, fit_scaling
-from pcatool.preparing.step import Draft, Step
+from pcatool.preparing.step import Preparation, Step
 from pcatool.preparing.steps.categorical import CATEGORICAL, scaling_numbers
 from pcatool.preparing.steps.missing import ESTIMATING, MISSING
-from pcatool.reading.columns.selection import Columns
+from pcatool.reading.columns.selection import ColumnOptions
 from pcatool.reading.load import Inputs, load_table
 from pcatool.reading.options import Reading
 from pcatool.system.job import Job
@@ -36,12 +36,12 @@ from pcatool.system.job import Job
 class Pipeline:
     """`items` are paths, or tables in memory."""
 
-    def __init__(self, job: Job, items: Sequence[Any], given: Given) -> None:
+    def __init__(self, job: Job, items: Sequence[Any], given: OptionValues) -> None:
         check_steps(given)
         self.job, self.given = job, given
         paths = (item for item in items if isinstance(item, str))
         job.is_live = not all(os.path.isfile(path) or os.path.isdir(path) for path in paths)
-        self.inputs = Inputs(items, given.gather(Reading), given.gather(Columns))
+        self.inputs = Inputs(items, given.gather(Reading), given.gather(ColumnOptions))
         if job.cluster:
             from pcatool.cluster.loading import load_on_cluster
 
@@ -51,19 +51,19 @@ class Pipeline:
 
     def read(self) -> Table:
         fitting = self.fitting
-        demand(
+        require(
             self.given[MISSING] != "project",
             "--missing project needs a model; to fit, give --missing iterative",
         )
-        demand(
+        require(
             self.given[MISSING] != "iterative" or fitting.components or fitting.choose == "cv",
             "--missing iterative needs the number of components: give -k N or --choose cv",
         )
-        demand(
+        require(
             fitting.choose != "cv" or not is_covariance(self.given),
             "--choose cv needs rows, which a covariance lacks",
         )
-        inputs = self.inputs._replace(wishes=label_wishes(self.given))
+        inputs = self.inputs._replace(required=required_labels(self.given))
         return self._placing_faults(load_table(inputs, self.job))
 
     def prepare(self, table: Table, private: Collection[type[Step]] = ()) -> PreparedTable:
@@ -71,13 +71,15 @@ class Pipeline:
         if self.given[SCALE]:
             implied.pop(SCALE_BY.name, None)
         given = self.given.with_defaults(implied)
-        prepared = fit_recipe(table, given, self._learn_gaps, self._measuring(given), private)
+        prepared = fit_recipe(table, given, self._fit_imputer, self._measuring(given), private)
         if not self.fitting.robust:
             warn_of_a_row(prepared)
         if self.fitting.choose == "cv":
             steps, moments = prepared.recipe.steps, prepared.moments
-            draft = Draft(prepared.table, given, table.heading, self._learn_gaps, steps, moments)
-            self._count(replace(draft, scale=prepared.fixed_scale))
+            state = Preparation(
+                prepared.table, given, table.columns, self._fit_imputer, steps, moments
+            )
+            self._count(replace(state, scale=prepared.fixed_scale))
         return prepared
 
     def new_rows(self, model: LinearModel, streamed: bool = False) -> Table:
@@ -86,7 +88,7 @@ class Pipeline:
         streamed = streamed and all(step.can_stream for step in recipe.steps)
         # Only once files are read is it known whether their rows need the label `row`.
         if recipe.missing_policy in ESTIMATING and not self.job.is_live:
-            streamed = streamed and any(at >= 0 for at in recipe.heading_out.label_positions)
+            streamed = streamed and any(at >= 0 for at in recipe.columns_out.label_positions)
         table = load_new_rows(recipe, self.inputs, self.job, streamed)
         return recipe.over(self._placing_faults(table))
 
@@ -99,7 +101,7 @@ class Pipeline:
         rows = table.store.unlabelled()
         moments = measure(rows)
         recipe = recipe or Recipe(
-            table.heading,
+            table.columns,
             (),
             fit_scaling(moments, self.given),
             moments.mean,
@@ -122,29 +124,29 @@ class Pipeline:
             method=method, backend="model", is_saved_model=True, prepared=prepared, model=model
         )
 
-    def _measuring(self, given: Given) -> Measuring:
+    def _measuring(self, given: OptionValues) -> Measuring:
         """With the cross-product in the same pass, if the fit is going to ask for it."""
         fitting = self.fitting
         if fitting.backend == "svd" or not given[CENTER]:
             return measure
         may_be_rough = fitting.backend == "auto" and not (given[SCALE] or given[SCALE_BY])
-        return partial(measure_and_square, rough_count=fitting.components if may_be_rough else None)
+        return partial(measure_with_gram, rough_count=fitting.components if may_be_rough else None)
 
-    def _count(self, draft: Draft) -> int:
+    def _count(self, state: Preparation) -> int:
         if self.fitting.components is None:
             from pcatool.methods.selection.cross_validation import cross_validated_count
 
-            count = cross_validated_count(draft, self.fitting.seed)
+            count = cross_validated_count(state, self.fitting.seed)
             self.fitting = replace(self.fitting, components=count, choose=None)
         return self.fitting.components or 0
 
-    def _learn_gaps(self, draft: Draft) -> Step:
-        from pcatool.methods.pca.imputation import learn_to_fill, on_filling_scale
+    def _fit_imputer(self, state: Preparation) -> Step:
+        from pcatool.methods.pca.imputation import fit_imputation, on_filling_scale
 
-        if CATEGORICAL in draft.given:
-            draft = replace(draft, given=scaling_numbers(draft.given))
-        draft, pseudocount = on_filling_scale(draft)
-        return replace(learn_to_fill(draft, self._count(draft)), log_offset=pseudocount)
+        if CATEGORICAL in state.given:
+            state = replace(state, given=scaling_numbers(state.given))
+        state, pseudocount = on_filling_scale(state)
+        return replace(fit_imputation(state, self._count(state)), log_offset=pseudocount)
 
     def _placing_faults(self, table: Table) -> Table:
         self.job.enter_context(_faults_placed_in(table))

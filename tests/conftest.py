@@ -99,7 +99,7 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr(local, "BLOCK_CELLS", 300)
     monkeypatch.setattr(local, "SPARSE_BLOCK_CELLS", 700)
     monkeypatch.setattr(local, "SLAB_BYTES", 20_000)
-    monkeypatch.setattr(local, "_WIDE_BLOCK_ROWS", 7)
+    monkeypatch.setattr(local, "WIDE_BLOCK_ROWS", 7)
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ import numpy as np
 
 from pcatool.data.block import stack_blocks
 from pcatool.data.values import to_dense
-from pcatool.reading.columns.selection import Columns
+from pcatool.reading.columns.selection import ColumnOptions
 from pcatool.reading.load import Inputs, load_table
 from pcatool.reading.options import Reading
 from pcatool.system.job import Job
@@ -65,14 +65,14 @@ class Read:
 
     def __init__(self, *paths, columns=(), label=(), exclude=(), metadata=None, on=None, **reading):
         with Listener() as job:
-            chosen = Columns(columns, label, exclude, metadata, on)
+            chosen = ColumnOptions(columns, label, exclude, metadata, on)
             items = [str(path) if isinstance(path, Path) else path for path in paths]
             table = load_table(Inputs(items, Reading(**reading), chosen), job)
             whole = stack_blocks(list(table.store.map(lambda block: block)))
         self.values = to_dense(whole.values).astype(float)
-        self.features, self.named = list(table.heading.features), table.heading.named
+        self.features, self.named = list(table.columns.features), table.columns.named
         self.labels = dict(
-            zip(table.heading.labels, (c.texts() for c in whole.labels), strict=True)
+            zip(table.columns.labels, (c.texts() for c in whole.labels), strict=True)
         )
         self.is_sparse, self.layout = table.store.sparse, table.layout
         self.notes, self.warnings = job.said, job.warnings

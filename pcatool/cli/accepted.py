@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
 from pcatool.methods.pca.fit import PRINCIPAL_OPTIONS
-from pcatool.options import Given, Option
+from pcatool.options import Option, OptionValues
 from pcatool.preparing.fitting import PREPARING_OPTIONS
 from pcatool.preparing.steps.missing import MISSING
-from pcatool.reading.columns.selection import Columns
+from pcatool.reading.columns.selection import ColumnOptions
 from pcatool.reading.options import Reading
 from pcatool.results.figures.kinds import KINDS
 from pcatool.results.figures.options import Drawing
@@ -37,7 +37,7 @@ JSON = Option("--json", "", "Give JSON.", False)
 # The headings of --help. An option that is under none of them is the command's own.
 SECTIONS = {
     "Reading": Reading.declared(),
-    "Columns": Columns.declared(),
+    "Columns": ColumnOptions.declared(),
     "Preparing": list(PREPARING_OPTIONS),
     "Fitting": list(PRINCIPAL_OPTIONS),
     "Writing": Writing.declared(),
@@ -64,7 +64,7 @@ ROW_FIT_REFUSES = {**FIT_REFUSES, "matrix": ["covariance"]}
 EMBEDDING_REFUSES = {**ROW_FIT_REFUSES, "kind": kinds_needing("limits", "model")}
 
 
-def wants_json(given: Given) -> bool:
+def wants_json(given: OptionValues) -> bool:
     return given[JSON] or split_extensions(given.gather(Writing).output or "")[0] == ".json"
 
 
@@ -72,7 +72,7 @@ def without(options: Sequence[Option], *names: str) -> list[Option]:
     return [declared for declared in options if declared.name not in names]
 
 
-ANY_INPUT = [*Reading.declared(), *Columns.declared(), *Resources.declared()]
+ANY_INPUT = [*Reading.declared(), *ColumnOptions.declared(), *Resources.declared()]
 # A model has fixed the features and every step.
 NEW_ROWS = [*without(ANY_INPUT, "columns"), MISSING, *Writing.declared()]
 ANY_FIT = [

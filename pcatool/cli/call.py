@@ -12,11 +12,11 @@ from pcatool.methods.base import Fit
 from pcatool.methods.options import Fitting
 from pcatool.methods.tables import NamedTable
 from pcatool.model.linear import LinearModel
-from pcatool.options import Given
+from pcatool.options import OptionValues
 from pcatool.pipeline import Pipeline
 from pcatool.preparing.cautions import warn_of_blank_rows
 from pcatool.preparing.recipe import PreparedTable
-from pcatool.reading.columns.selection import Columns
+from pcatool.reading.columns.selection import ColumnOptions
 from pcatool.reading.formats import files_beside
 from pcatool.reading.streams import STANDARD_INPUT
 from pcatool.results.delivery import Delivery, Main
@@ -33,7 +33,7 @@ class Call:
     def __init__(
         self,
         job: Job,
-        given: Given,
+        given: OptionValues,
         files: Sequence[str] | None,
         table: str | None = "scores",
         model: str | None = None,
@@ -51,7 +51,7 @@ class Call:
             if declared.repeats and not declared.is_destination
         )
         others = [
-            *filter(None, (given.gather(Columns).metadata, model)),
+            *filter(None, (given.gather(ColumnOptions).metadata, model)),
             *(path for name in self.files for path in files_beside(name)),
             *(item[1:] for item in ",".join(chain(*lists)).split(",") if item.startswith("@")),
         ]

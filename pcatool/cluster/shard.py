@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from pcatool.data.block import Block
 from pcatool.data.store.local import LocalStore
-from pcatool.data.table import Heading
+from pcatool.data.table import Columns
 from pcatool.errors import PcaError
 from pcatool.reading.assemble.tally import Tally, rows_within
 from pcatool.reading.columns.matching import selected_parts
@@ -33,7 +33,7 @@ class Span(NamedTuple):
     path: str
     signature: tuple[int, int]
     reading: Reading
-    expected: Heading | None
+    expected: Columns | None
     selection: Selection
     span: range | None
     kept: range = range(sys.maxsize)  # its rows, less any summaries
@@ -73,7 +73,7 @@ class Shard:
 
     def __sizeof__(self) -> int:
         """Dask moves small data to idle workers, and here moving means parsing again."""
-        return self._store.shelf.held if self._store else 0
+        return self._store.spill_cache.held if self._store else 0
 
     def store(self) -> LocalStore:
         origin, memory, budget = self._recipe

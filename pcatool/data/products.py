@@ -44,7 +44,7 @@ def transposed_times(rows: Values, vectors: Array) -> Array:
     return np.asarray(rows.T @ vectors if is_sparse(rows) else (vectors.T @ rows).T)
 
 
-class Gram:
+class GramSum:
     """A sum of cross-products XᵀX. A wide one is added to in panels, with no second matrix."""
 
     def __init__(self, rows: Values) -> None:
@@ -52,7 +52,7 @@ class Gram:
         self._is_summed = is_sparse(rows) or rows.shape[1] < WIDE_GRAM
         self._content = to_dense(rows.T @ rows if self._is_summed else rows)
 
-    def __add__(self, other: Gram) -> Gram:
+    def __add__(self, other: GramSum) -> GramSum:
         """Adds in place."""
         total = self._summed()
         if other._is_summed:

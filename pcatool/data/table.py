@@ -21,7 +21,7 @@ class Notation(NamedTuple):
     first_index: int | None = None  # of svmlight input, which counts from 0 or from 1
 
 
-class Heading(NamedTuple):
+class Columns(NamedTuple):
     """A table's columns: their names, where each stood in the input, and what is known of them."""
 
     features: Sequence[str]
@@ -36,7 +36,7 @@ class Heading(NamedTuple):
     annotations: Mapping[str, Sequence[str]] = {}
     notation: Notation = Notation()
 
-    def with_features(self, kept: Array) -> Heading:
+    def with_features(self, kept: Array) -> Columns:
         positions = kept.tolist()
         return self._replace(
             features=[self.features[i] for i in positions],
@@ -44,7 +44,7 @@ class Heading(NamedTuple):
             annotations={n: [texts[i] for i in positions] for n, texts in self.annotations.items()},
         )
 
-    def with_more_features(self, names: Sequence[str]) -> Heading:
+    def with_more_features(self, names: Sequence[str]) -> Columns:
         """They stand after the input's columns, and their annotations are empty."""
         return self._replace(
             features=[*self.features, *names],
@@ -55,13 +55,13 @@ class Heading(NamedTuple):
             annotations={n: [*texts, *[""] * len(names)] for n, texts in self.annotations.items()},
         )
 
-    def with_features_of(self, other: Heading, positions: Sequence[int]) -> Heading:
+    def with_features_of(self, other: Columns, positions: Sequence[int]) -> Columns:
         """With a model's features in the place of its own. An absent one has the position -1."""
         return self._replace(
             features=other.features, feature_positions=positions, annotations=other.annotations
         )
 
-    def with_labels(self, names: Sequence[str], position: int) -> Heading:
+    def with_labels(self, names: Sequence[str], position: int) -> Columns:
         return self._replace(
             labels=[*self.labels, *names],
             label_positions=[*self.label_positions, *[position] * len(names)],
@@ -70,7 +70,7 @@ class Heading(NamedTuple):
 
 class Table(NamedTuple):
     store: Store
-    heading: Heading
+    columns: Columns
     layout: dict[str, Any]  # how the first input was read
     first_gap: Callable[[], Place | None]  # the first missing cell that has been read
     # For each feature, the relative rounding of the type that stored it. None is float64 for all.
@@ -81,10 +81,10 @@ class Table(NamedTuple):
     blank_rows: Callable[[], Sequence[int]] = tuple
 
     def with_features(self, kept: Array) -> Table:
-        heading = self.heading.with_features(kept)
+        columns = self.columns.with_features(kept)
         store = self.store.with_columns(kept)
         epsilon = None if self.epsilon is None else self.epsilon[kept]
-        return self._replace(store=store, heading=heading, epsilon=epsilon)
+        return self._replace(store=store, columns=columns, epsilon=epsilon)
 
 
 def position_names(count: int) -> list[str]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from pcatool.data.block import Block
 from pcatool.data.values import Array
-from pcatool.methods.outliers.detector import Judge
+from pcatool.methods.outliers.detector import Detector
 from pcatool.methods.tables import NamedTable, reconstruction, row_table, scores_table, small_table
 from pcatool.model.linear import LinearModel, component_names, shares
 from pcatool.preparing.recipe import PreparedTable
@@ -95,7 +95,7 @@ class Fit:
         """By title. None is made until it is called for."""
         prepared = self.prepared
         offered: dict[str, Callable[[], NamedTable]] = {
-            title: partial(NamedTable, title, table.heading, table.store)
+            title: partial(NamedTable, title, table.columns, table.store)
             for title, table in prepared.tables.items()
         }
         return offered | {"scores": self.scores_table, "variance": self.variance_table}
@@ -161,7 +161,7 @@ class Embedding(Fit):
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LinearFit(Fit):
     model: LinearModel
-    judge: Judge | None = None  # of outliers, once there are limits
+    detector: Detector | None = None  # of outliers, once there are limits
 
     @property
     def variances(self) -> Array:
@@ -186,7 +186,7 @@ class LinearFit(Fit):
         return scores_table(self.prepared.table, self.model, self.prepared.rows)
 
     def by_feature(self, title: str, values: Array) -> NamedTable:
-        features = {"feature": self.prepared.table.heading.features}
+        features = {"feature": self.prepared.table.columns.features}
         return small_table(title, features, self.names, values, self.job)
 
 

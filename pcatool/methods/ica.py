@@ -27,13 +27,13 @@ _MOST_STARTS = 10
 _SAMPLE_ROWS_PER_SOURCE = 400
 _LEAST_SAMPLE_ROWS = 10_000
 # On 1 - |cos| of each source's turn in one step.
-_ROUGH, _FINE = 1e-5, 1e-9
-_FULL_STEPS, _MOST_STEPS = 40, 500
+_ROUGH, FINE = 1e-5, 1e-9
+_FULL_STEPS, MOST_STEPS = 40, 500
 # Of y tanh(y) - tanh'(y) for a Gaussian y, less the part that whitening fixes.
 _GAUSSIAN_DEVIATION = 0.3535
 
 
-class _Run(NamedTuple):
+class _Solution(NamedTuple):
     rotation: Array  # one source a column
     evidence: Array  # how far each source is from Gaussian, in standard errors
     steps: int
@@ -79,7 +79,7 @@ def _are_gaussian(evidence: Array) -> Array:
     return np.asarray(abs(evidence) < 3.5 + np.sqrt(2 * len(evidence)))
 
 
-def _search(white: Store, rows: int, observations: int, count: int, seed: int) -> _Run:
+def _search(white: Store, rows: int, observations: int, count: int, seed: int) -> _Solution:
     """Several starts on a sample of the rows; the best is then finished on all of them."""
     wanted = max(_LEAST_SAMPLE_ROWS, _SAMPLE_ROWS_PER_SOURCE * count)
     share = wanted / rows
@@ -90,14 +90,14 @@ def _search(white: Store, rows: int, observations: int, count: int, seed: int) -
     drawn = drawn.with_values(centred @ _inverse_root(covariance))
     sample = LocalStore(white.job, [drawn], 2 * drawn.nbytes)
 
-    def try_start(index: int) -> _Run:
+    def try_start(index: int) -> _Solution:
         start = np.random.default_rng([seed, index]).normal(size=(count, count))
         return _iterate(sample, drawn.rows, _nearest_rotation(start), _ROUGH)
 
     for first in range(0, _MOST_STARTS, _STARTS):
         runs = list(map(try_start, range(first, first + _STARTS)))
         best = max(runs, key=lambda run: (run.has_converged, float(np.square(run.evidence).sum())))
-        final = _iterate(white, observations, best.rotation, _FINE)
+        final = _iterate(white, observations, best.rotation, FINE)
         if final.has_converged:
             return final._replace(steps=best.steps + final.steps)
     raise PcaError(
@@ -106,8 +106,8 @@ def _search(white: Store, rows: int, observations: int, count: int, seed: int) -
     )
 
 
-def _iterate(white: Store, rows: int, rotation: Array, tolerance: float) -> _Run:
-    for step in range(1, _MOST_STEPS + 1):
+def _iterate(white: Store, rows: int, rotation: Array, tolerance: float) -> _Solution:
+    for step in range(1, MOST_STEPS + 1):
         # Eᵢⱼ = E[yᵢ tanh(yⱼ)], less E[tanh'(yⱼ)] on the diagonal
         sums = white.fold(partial(_expectations, rotation), operator.add)
         update = sums[:-1] / sums[-1]
@@ -122,8 +122,8 @@ def _iterate(white: Store, rows: int, rotation: Array, tolerance: float) -> _Run
         if is_gaussian.sum() > 1 and step > _FULL_STEPS // 2:
             movement = np.where(is_gaussian, 0, movement - max(_ROUGH, len(turn) / rows))
         if movement.max() < tolerance:
-            return _Run(rotation, evidence, step, True)
-    return _Run(rotation, evidence, _MOST_STEPS, False)
+            return _Solution(rotation, evidence, step, True)
+    return _Solution(rotation, evidence, MOST_STEPS, False)
 
 
 def _expectations(rotation: Array, block: Block) -> Array:

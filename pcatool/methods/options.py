@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from pcatool.options import Options, demand, option, whole_number
+from pcatool.options import Options, option, require, whole_number
 from pcatool.preparing.robustness import ROBUST
 
 
@@ -45,16 +45,16 @@ class Fitting(Options):
 
     def check(self) -> None:
         given = sum(value is not None for value in (self.components, self.variance, self.choose))
-        demand(given <= 1, "give only one of -k, --variance and --choose")
-        demand(
+        require(given <= 1, "give only one of -k, --variance and --choose")
+        require(
             self.components is None or self.components >= 1,
             "-k is 1 or more; for a share of the variance, give --variance",
         )
-        demand(
+        require(
             self.variance is None or 0 < self.variance <= 1,
             "--variance is a share above 0 and at most 1, such as 0.95 or 95%",
         )
-        demand(self.seed >= 0, "--seed is 0 or more")
+        require(self.seed >= 0, "--seed is 0 or more")
 
     @property
     def keeps_all(self) -> bool:

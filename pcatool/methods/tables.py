@@ -10,9 +10,9 @@ from typing import NamedTuple
 from pcatool.data.block import Block
 from pcatool.data.labels import TextLabels
 from pcatool.data.store import Change, Store
-from pcatool.data.store.column_major import TurnedStore
+from pcatool.data.store.column_major import ColumnMajorStore
 from pcatool.data.store.local import LocalStore
-from pcatool.data.table import Heading, Table
+from pcatool.data.table import Columns, Table
 from pcatool.data.values import Array
 from pcatool.model.linear import LinearModel
 from pcatool.solvers.column_matrix import column_scores
@@ -21,7 +21,7 @@ from pcatool.system.job import Job
 
 class NamedTable(NamedTuple):
     title: str  # also its file's name in --out-dir
-    heading: Heading  # its positions give the order of the columns
+    columns: Columns  # its positions give the order of the columns
     store: Store
     rows: int | None = None
     expand: Change | None = None  # made to a piece at a time, where whole blocks would be large
@@ -30,9 +30,9 @@ class NamedTable(NamedTuple):
     format: str | None = None  # where none is asked for; else the input's
 
 
-def result_heading(
+def result_columns(
     names: Sequence[str], before: Sequence[str], after: Sequence[str] = (), named: bool = True
-) -> Heading:
+) -> Columns:
     """Columns of numbers, with labels `before` and `after` them.
 
     Results keep their names, so a label `before` that has one of those gets a number: PC1_2.
@@ -44,8 +44,8 @@ def result_heading(
             for name in clashes
         }
         before = [free.get(name, name) for name in before]
-    heading = Heading(names, range(len(names)), width=len(names), named=named)
-    return heading.with_labels(before, -1).with_labels(after, len(names))
+    columns = Columns(names, range(len(names)), width=len(names), named=named)
+    return columns.with_labels(before, -1).with_labels(after, len(names))
 
 
 def row_table(
@@ -56,8 +56,8 @@ def row_table(
     rows: int | None,
 ) -> NamedTable:
     """Each row's labels, then its `numbers`."""
-    heading = result_heading(names, table.heading.labels, named=table.heading.named)
-    return NamedTable(title, heading, table.store.view(lambda b: b.with_values(numbers(b))), rows)
+    columns = result_columns(names, table.columns.labels, named=table.columns.named)
+    return NamedTable(title, columns, table.store.view(lambda b: b.with_values(numbers(b))), rows)
 
 
 def scores_table(table: Table, model: LinearModel, rows: int | None) -> NamedTable:
@@ -65,7 +65,7 @@ def scores_table(table: Table, model: LinearModel, rows: int | None) -> NamedTab
         row_table("scores", table, model.names, lambda b: model.scores(b.values), rows),
         table.store,
     )
-    if isinstance(store, TurnedStore) and store.by_columns:
+    if isinstance(store, ColumnMajorStore) and store.by_columns:
         weights = model.unmixing / model.score_scale
         return scores._replace(
             store=store.holding(column_scores(store.by_columns, model.recipe.scaling, weights))
@@ -79,26 +79,26 @@ def small_table(
     """A table that is at hand, with a row for each feature, component or the like."""
     block = Block(values, tuple(map(TextLabels.of_texts, labels.values())))
     store = LocalStore(job, [block], budget=sys.maxsize)
-    heading = result_heading(names, list(labels))
-    return NamedTable(title, heading, store, len(values), is_by_feature=True)
+    columns = result_columns(names, list(labels))
+    return NamedTable(title, columns, store, len(values), is_by_feature=True)
 
 
 def reconstruction(scores: NamedTable, model: LinearModel, has_input: bool) -> NamedTable:
     """The rows that `scores` stand for. Their labels go back to where the fit's input had them."""
-    undo = model.recipe.undoing(has_input)
+    undo = model.recipe.inverse(has_input)
     if undo.obstacle:
         scores.store.job.note(
             f"the reconstruction stops at what it cannot undo: {undo.obstacle.description}"
         )
-    fitted, labels = undo.heading, list(scores.heading.labels)
-    carried = model.recipe.heading_out.labels
-    if not scores.heading.named and len(labels) == len(carried):
+    fitted, labels = undo.columns, list(scores.columns.labels)
+    carried = model.recipe.columns_out.labels
+    if not scores.columns.named and len(labels) == len(carried):
         labels = list(carried)
-    renamed = dict(zip(result_heading(model.names, carried).labels, carried, strict=True))
+    renamed = dict(zip(result_columns(model.names, carried).labels, carried, strict=True))
     labels = [renamed.get(name, name) for name in labels]
     labels += fitted.labels[len(carried) :]  # those that a step gives back
     places = dict(zip(fitted.labels, fitted.label_positions, strict=True))
-    heading = fitted._replace(labels=labels, label_positions=[places.get(n, -1) for n in labels])
+    columns = fitted._replace(labels=labels, label_positions=[places.get(n, -1) for n in labels])
     return NamedTable(
-        "reconstruction", heading, scores.store, scores.rows, lambda b: undo(model.rebuilt(b))
+        "reconstruction", columns, scores.store, scores.rows, lambda b: undo(model.rebuilt(b))
     )

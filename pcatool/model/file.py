@@ -9,7 +9,7 @@ from typing import IO, Any
 import numpy as np
 
 from pcatool import __version__
-from pcatool.data.table import Heading, Notation
+from pcatool.data.table import Columns, Notation
 from pcatool.errors import PcaError, quoted
 from pcatool.model.linear import LinearModel, Monitor
 from pcatool.model.migration import from_version_1, from_version_2
@@ -32,8 +32,8 @@ def save_model(model: LinearModel, file: IO[bytes]) -> None:
         **archive.put_fields(recipe.scaling),
         **archive.put_fields(recipe, without=("heading_in", "steps", "scaling")),
         "columns": {
-            **archive.put_fields(recipe.heading_in, without=("notation",)),
-            **archive.put_fields(recipe.heading_in.notation),
+            **archive.put_fields(recipe.columns_in, without=("notation",)),
+            **archive.put_fields(recipe.columns_in.notation),
         },
         "steps": [
             {"step": step.name, **archive.put_fields(step, f"{step.name}.")}
@@ -91,8 +91,8 @@ def _model_from(description: dict[str, Any], archive: Archive, name: str) -> Lin
     recipe = archive.get_fields(
         Recipe,
         description,
-        heading_in=archive.get_fields(
-            Heading,
+        columns_in=archive.get_fields(
+            Columns,
             description["columns"],
             notation=archive.get_fields(Notation, description["columns"]),
         ),
@@ -107,17 +107,17 @@ def _model_from(description: dict[str, Any], archive: Archive, name: str) -> Lin
 
 
 def _check_shapes(model: LinearModel) -> None:
-    recipe, heading = model.recipe, model.recipe.heading_in
-    places = [*heading.feature_positions, *heading.label_positions]
-    is_sound = recipe.means.shape == (len(heading.features),) and recipe.ddof in (0, 1)
-    is_sound &= len(places) == len(heading.features) + len(heading.labels)
-    is_sound &= all(len(texts) == len(heading.features) for texts in heading.annotations.values())
-    is_sound &= all(0 <= place < heading.width for place in heading.feature_positions)
+    recipe, columns = model.recipe, model.recipe.columns_in
+    places = [*columns.feature_positions, *columns.label_positions]
+    is_sound = recipe.means.shape == (len(columns.features),) and recipe.ddof in (0, 1)
+    is_sound &= len(places) == len(columns.features) + len(columns.labels)
+    is_sound &= all(len(texts) == len(columns.features) for texts in columns.annotations.values())
+    is_sound &= all(0 <= place < columns.width for place in columns.feature_positions)
     for step in recipe.steps:
-        if not step.fits(heading):
+        if not step.fits(columns):
             raise ValueError(f"the step {step.name} does not fit the rest")
-        heading = step.heading_out(heading)
-    features, components = len(heading.features), len(model.variances)
+        columns = step.columns_out(columns)
+    features, components = len(columns.features), len(model.variances)
     shapes = [
         *((array, (features,)) for array in vars(recipe.scaling).values()),
         *((array, (features, components)) for array in (model.basis, model.unmixing)),

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from pcatool.data.table import Heading, Table
+from pcatool.data.table import Columns, Table
 from pcatool.errors import PcaError
 from pcatool.model.linear import LinearModel, component_names
-from pcatool.options import demand
+from pcatool.options import require
 from pcatool.preparing.recipe import Recipe
 from pcatool.preparing.steps.missing import Missing, refusing_gaps
 from pcatool.reading.columns.matching import find_names, select_for_model
@@ -24,7 +24,7 @@ def with_policy(model: LinearModel, policy: str | None) -> Recipe:
     recipe = model.recipe
     if policy in (None, recipe.missing_policy):
         return recipe
-    demand(
+    require(
         policy not in ("low", "iterative"),
         f"--missing {policy} needs a model that was fitted with it; this one takes project or mean",
     )
@@ -40,15 +40,15 @@ def with_policy(model: LinearModel, policy: str | None) -> Recipe:
 
 
 def load_new_rows(recipe: Recipe, inputs: Inputs, job: Job, streamed: bool) -> Table:
-    fitted = recipe.heading_in
+    fitted = recipe.columns_in
     is_projected = recipe.missing_policy == "project"
     inputs = inputs._replace(reading=replace(inputs.reading, na=[*fitted.na, *inputs.reading.na]))
 
-    def selector(source: Source) -> tuple[Selection, Heading]:
+    def selector(source: Source) -> tuple[Selection, Columns]:
         if is_projected and _has_only_categories(source, recipe):
             return _without_numbers(source, fitted, inputs, job)
-        selection, heading = select_for_model(source, fitted, inputs.columns, job, is_projected)
-        return selection, _naming_categories(heading, recipe)
+        selection, columns = select_for_model(source, fitted, inputs.columns, job, is_projected)
+        return selection, _naming_categories(columns, recipe)
 
     return load_table(inputs, job, fitted, selector, streamed=streamed)
 
@@ -57,28 +57,28 @@ def _has_only_categories(source: Source, recipe: Recipe) -> bool:
     def has_any(names: Sequence[str]) -> bool:
         return any(at is not None for at in find_names(names, source.schema.names))
 
-    fitted = recipe.heading_in
+    fitted = recipe.columns_in
     has_category = has_any([category.name for category in recipe.categories])
     return has_category and fitted.named and source.schema.named and not has_any(fitted.features)
 
 
 def _without_numbers(
-    source: Source, fitted: Heading, inputs: Inputs, job: Job
-) -> tuple[Selection, Heading]:
+    source: Source, fitted: Columns, inputs: Inputs, job: Job
+) -> tuple[Selection, Columns]:
     """With every feature absent, which reading would otherwise take for the wrong file."""
     bare, count = fitted.with_features(np.arange(0)), len(fitted.features)
-    selection, heading = select_for_model(source, bare, inputs.columns, job)
-    heading = heading.with_features_of(fitted, [-1] * count)
-    return selection._replace(absent=list(range(count))), heading
+    selection, columns = select_for_model(source, bare, inputs.columns, job)
+    columns = columns.with_features_of(fitted, [-1] * count)
+    return selection._replace(absent=list(range(count))), columns
 
 
-def _naming_categories(heading: Heading, recipe: Recipe) -> Heading:
+def _naming_categories(columns: Columns, recipe: Recipe) -> Columns:
     """Where columns are matched by position, the categories are those in the fit's places."""
-    fitted = recipe.heading_in
-    if (heading.named and fitted.named) or heading.width != fitted.width:
-        return heading
+    fitted = recipe.columns_in
+    if (columns.named and fitted.named) or columns.width != fitted.width:
+        return columns
     names = {category.position: category.name for category in recipe.categories}
-    return heading._replace(labels=list(map(names.get, heading.label_positions, heading.labels)))
+    return columns._replace(labels=list(map(names.get, columns.label_positions, columns.labels)))
 
 
 def load_scores(model: LinearModel, inputs: Inputs, job: Job, streamed: bool) -> Table:
@@ -89,14 +89,14 @@ def load_scores(model: LinearModel, inputs: Inputs, job: Job, streamed: bool) ->
             "the model's scores have length 1, so they rebuild only each row's direction; "
             "`transform --no-unit-length` gives scores that rebuild the rows"
         )
-    wanted = Heading(names, range(len(names)), width=len(names), named=True)
+    wanted = Columns(names, range(len(names)), width=len(names), named=True)
 
-    def selector(source: Source) -> tuple[Selection, Heading]:
+    def selector(source: Source) -> tuple[Selection, Columns]:
         schema = source.schema
         width, extra = len(schema.names), len(schema.names) - len(names)
         beyond = component_names(model.prefix, len(names) + 1)[-1]
         if beyond in schema.names and beyond not in (
-            *model.recipe.heading_out.labels,
+            *model.recipe.columns_out.labels,
             *inputs.columns.exclude,
         ):
             raise PcaError(
@@ -106,15 +106,15 @@ def load_scores(model: LinearModel, inputs: Inputs, job: Job, streamed: bool) ->
         lists = [run for run in schema.groups.values() if len(run) == len(names)]
         if len(lists) == 1 and names[0] not in schema.names:  # as --vector-column writes them
             items = [schema.names[at] for at in lists[0]]
-            heading = wanted._replace(features=items, labels=sorted(set(schema.names) - set(items)))
+            columns = wanted._replace(features=items, labels=sorted(set(schema.names) - set(items)))
         elif schema.named and list(schema.names[extra:]) != names:
-            heading = wanted._replace(labels=sorted(set(schema.names) - set(names)))
-        elif extra > 0 and (schema.named or extra <= len(model.recipe.heading_out.labels)):
+            columns = wanted._replace(labels=sorted(set(schema.names) - set(names)))
+        elif extra > 0 and (schema.named or extra <= len(model.recipe.columns_out.labels)):
             # Labels that are numbers, such as `row`, are known only by standing first.
-            heading = Heading(names, range(extra, width), [""] * extra, range(extra), width)
+            columns = Columns(names, range(extra, width), [""] * extra, range(extra), width)
         else:
-            heading = wanted._replace(named=False)
-        return select_for_model(source, heading, inputs.columns, job)
+            columns = wanted._replace(named=False)
+        return select_for_model(source, columns, inputs.columns, job)
 
     table = load_table(inputs, job, wanted, selector, streamed=streamed)
     return refusing_gaps(table, "Every row needs all its scores.")

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pcatool.data.block import Block
-from pcatool.data.table import Heading, Table
+from pcatool.data.table import Columns, Table
 from pcatool.data.values import (
     EPSILON,
     Array,
@@ -39,7 +39,7 @@ def projecting(model: LinearModel, steps: Sequence[Step]) -> Iterator[Step]:
     for at, step in enumerate(steps):
         before = usual.dense[0]
         if any(later.gap_spoils != "nothing" for later in steps[at:]):
-            usual = step.apply(usual, recipe.heading_in)
+            usual = step.apply(usual, recipe.columns_in)
         if step.gap_spoils == "nothing":
             yield step
         elif step.gap_spoils == "size":
@@ -82,27 +82,27 @@ class _AroundGaps(Step):
     step: Step
     usual: Array  # the fit's mean row, as it comes to the step
 
-    def stand_ins(self, block: Block, gaps: Array, heading: Heading) -> Array:
+    def stand_ins(self, block: Block, gaps: Array, columns: Columns) -> Array:
         """For the stored cells that `gaps` flags."""
         raise NotImplementedError
 
     def over(self, table: Table) -> Table:
         if self.step.makes_dense:
-            table = table._replace(store=table.store.densified(len(table.heading.features)))
+            table = table._replace(store=table.store.densified(len(table.columns.features)))
         return super().over(table)
 
-    def apply(self, block: Block, heading: Heading) -> Block:
+    def apply(self, block: Block, columns: Columns) -> Block:
         if not (gaps := np.isnan(stored_cells(block.values))).any():
-            return self.step.apply(block, heading)
-        return self.with_stand_ins(block, gaps, self.stand_ins(block, gaps, heading), heading)
+            return self.step.apply(block, columns)
+        return self.with_stand_ins(block, gaps, self.stand_ins(block, gaps, columns), columns)
 
     def with_stand_ins(
-        self, block: Block, gaps: Array, stand_ins: Array, heading: Heading
+        self, block: Block, gaps: Array, stand_ins: Array, columns: Columns
     ) -> Block:
         """The block after the step, with its gaps."""
         cells = stored_cells(block.values).astype(np.float64)
         cells[gaps] = stand_ins
-        done = self.step.apply(block.with_values(with_cells(block.values, cells)), heading)
+        done = self.step.apply(block.with_values(with_cells(block.values, cells)), columns)
         stored_cells(done.values)[gaps] = np.nan
         return done
 
@@ -110,7 +110,7 @@ class _AroundGaps(Step):
 class _Smoothing(_AroundGaps):
     """A straight line bridges each gap in the row's departure from the usual one."""
 
-    def stand_ins(self, block: Block, gaps: Array, heading: Heading) -> Array:
+    def stand_ins(self, block: Block, gaps: Array, columns: Columns) -> Array:
         departures, places = block.dense - self.usual, np.arange(len(self.usual))
         for at in np.flatnonzero(gaps.any(axis=1) & ~gaps.all(axis=1)):
             row, is_known = departures[at], ~gaps[at]
@@ -124,7 +124,7 @@ class _Normalising(_AroundGaps):
     guess: FillByComponents
     scatter: Array
 
-    def stand_ins(self, block: Block, gaps: Array, heading: Heading) -> Array:
+    def stand_ins(self, block: Block, gaps: Array, table_columns: Columns) -> Array:
         values, usual = block.values, self.usual
         rows, columns = cells_flagged(values, gaps)
         # To begin with, the usual row on the scale of the known cells.
@@ -134,7 +134,7 @@ class _Normalising(_AroundGaps):
         moving, is_moving = block._replace(labels=()), np.ones(block.rows, bool)
         for _ in range(_MOST_ROUNDS):
             at = is_moving[rows]
-            better = self._better(moving, found[at], heading)
+            better = self._better(moving, found[at], table_columns)
             moves = np.bincount(rows[at], abs(better - found[at]), block.rows)
             found[at], goes_on = better, moves > _TOLERANCE * known
             if not goes_on.any():
@@ -142,14 +142,14 @@ class _Normalising(_AroundGaps):
             moving, is_moving = moving.where(goes_on[is_moving]), goes_on
         return np.asarray(found)
 
-    def _better(self, block: Block, stand_ins: Array, heading: Heading) -> Array:
+    def _better(self, block: Block, stand_ins: Array, table_columns: Columns) -> Array:
         gaps = np.isnan(stored_cells(block.values))
         rows, columns = cells_flagged(block.values, gaps)
-        done = self.with_stand_ins(block, gaps, stand_ins, heading)
-        guesses = stored_cells(self.guess.apply(done, heading).values)[gaps]
+        done = self.with_stand_ins(block, gaps, stand_ins, table_columns)
+        guesses = stored_cells(self.guess.apply(done, table_columns).values)[gaps]
         if self.step.sums_squares:
             # Guesses lack the scatter of true cells, so their squares would make a row too short.
             turns = np.arange(len(rows)) - np.searchsorted(rows, rows)
             guesses += self.scatter[columns] * (-1) ** turns
         of_gaps = {name: numbers[rows] for name, numbers in done.per_row.items()}
-        return self.step.undo(Block(guesses[:, None], per_row=of_gaps), heading).dense[:, 0]
+        return self.step.undo(Block(guesses[:, None], per_row=of_gaps), table_columns).dense[:, 0]

@@ -52,7 +52,7 @@ def warn_of_sentinels(table: Table, moments: Moments) -> None:
     is_telling = (hits > 1) | (marks < 0) | (marks > 9000)
     is_mark = (count > 2) & (spread > 0) & (abs(distance) > _FAR * spread) & is_telling
     for mark in dict.fromkeys(marks[is_mark].tolist()):
-        names = [table.heading.features[i] for i in columns[is_mark & (marks == mark)].tolist()]
+        names = [table.columns.features[i] for i in columns[is_mark & (marks == mark)].tolist()]
         table.store.job.warn(
             f"{mark:.7g} in {listed(names, 3)} is far from the other values; if it marks a "
             f"missing cell, give --na={mark:.7g}"
@@ -70,7 +70,7 @@ def warn_of_columns(prepared: PreparedTable) -> None:
     if count > len(largest) or not others:
         return
     if shares[largest[count - 1]] * (1 - _COLUMNS_SHARE) > (1 - share) / others * _COLUMNS_SHARE:
-        names = listed([prepared.table.heading.features[i] for i in largest[:count].tolist()])
+        names = listed([prepared.table.columns.features[i] for i in largest[:count].tolist()])
         prepared.job.warn(
             f"{names} alone {'holds' if count == 1 else 'hold'} {share:.1%} of the variance; "
             "if the columns have different units, give --scale"
@@ -109,7 +109,7 @@ def warn_of_a_row(prepared: PreparedTable) -> None:
 
 def warn_of_blank_rows(table: Table) -> None:
     """Results without labels can be joined to the file only by their order."""
-    if not table.heading.labels and (blank := table.blank_rows()):
+    if not table.columns.labels and (blank := table.blank_rows()):
         table.store.job.warn(
             f"{counted(len(blank), 'row')} of bare separators passed over, the first before "
             f"{table.place_of(blank[0])}; nothing labels the rows, so the results no longer line "

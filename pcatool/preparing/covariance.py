@@ -11,7 +11,7 @@ from pcatool.data.block import Block, stack_blocks
 from pcatool.data.table import Table
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, counted, quoted
-from pcatool.options import Given, Option, counting_number, demand
+from pcatool.options import Option, OptionValues, counting_number, require
 from pcatool.preparing.moments import Moments
 from pcatool.preparing.recipe import PreparedTable, Recipe
 from pcatool.preparing.scaling_rules import DDOF, fit_scaling
@@ -30,22 +30,22 @@ _ASYMMETRY = 1e-6
 _ROUNDED = 1e-3
 
 
-def is_covariance(given: Given) -> bool:
+def is_covariance(given: OptionValues) -> bool:
     return bool(given[MATRIX] == "covariance")
 
 
-def check_matrix_options(given: Given, for_rows: Sequence[Option]) -> None:
+def check_matrix_options(given: OptionValues, for_rows: Sequence[Option]) -> None:
     if not is_covariance(given):
-        demand(OBSERVATIONS not in given, "--observations is for --matrix covariance")
+        require(OBSERVATIONS not in given, "--observations is for --matrix covariance")
         return
     needless = [declared.flag for declared in for_rows if declared in given]
-    demand(not needless, f"--matrix covariance has no rows, so leave out {', '.join(needless)}")
-    demand(given[OBSERVATIONS] != 1, "--observations is 2 or more")
+    require(not needless, f"--matrix covariance has no rows, so leave out {', '.join(needless)}")
+    require(given[OBSERVATIONS] != 1, "--observations is 2 or more")
 
 
 def refuse_symmetric(table: Table) -> None:
     """Such a table is hardly ever rows of data, and would silently give nonsense."""
-    store, size = table.store.unlabelled(), len(table.heading.features)
+    store, size = table.store.unlabelled(), len(table.columns.features)
     if store.sparse or store.rows != size or size < 2:
         return
     probe = np.random.default_rng(0).uniform(1, 2, size)
@@ -77,8 +77,8 @@ def symmetric_matrix(table: Table, remedy: str, diagonal: float = np.nan) -> tup
 
     `diagonal` stands in for empty cells there.
     """
-    names = table.heading.features
-    table.store.job.require(40 * table.store.rows * len(names), "the matrix")
+    names = table.columns.features
+    table.store.job.require_memory(40 * table.store.rows * len(names), "the matrix")
     whole = stack_blocks(list(table.store.map(lambda block: block)))
     chosen = _rows_of_features(table, whole, remedy)
     stored = whole.dense[chosen].astype(np.float64, copy=False)
@@ -99,31 +99,31 @@ def symmetric_matrix(table: Table, remedy: str, diagonal: float = np.nan) -> tup
 
 def _rows_of_features(table: Table, whole: Block, remedy: str) -> Array:
     """-c and -x pick columns, and the rows must follow them."""
-    heading = table.heading
-    if whole.rows == len(heading.features):
+    columns = table.columns
+    if whole.rows == len(columns.features):
         return np.arange(whole.rows)
-    others = np.sort([place for place in heading.label_positions if 0 <= place < heading.width])
-    if heading.width - len(others) != whole.rows:
+    others = np.sort([place for place in columns.label_positions if 0 <= place < columns.width])
+    if columns.width - len(others) != whole.rows:
         raise PcaError(
             f"the matrix is not square: it has {counted(whole.rows, 'row')} and "
-            f"{counted(heading.width - len(others), 'column')} of numbers.\n" + remedy
+            f"{counted(columns.width - len(others), 'column')} of numbers.\n" + remedy
         )
-    places = np.array(heading.feature_positions)
+    places = np.array(columns.feature_positions)
     return np.asarray(places - np.searchsorted(others, places))
 
 
-def prepare_covariance(table: Table, given: Given) -> PreparedTable:
+def prepare_covariance(table: Table, given: OptionValues) -> PreparedTable:
     covariance, _ = symmetric_matrix(
         table, "Its rows must follow its columns; `pcatool inspect` shows how it is read."
     )
-    _check_semidefinite(covariance, table.heading.features)
+    _check_semidefinite(covariance, table.columns.features)
     size, count = len(covariance), given[OBSERVATIONS]
     rows = count or size + 1  # enough for any rank
     zeros, full = np.zeros(size), np.full(size, rows)
-    root = np.sqrt(covariance.diagonal() * (rows - given[DDOF]))
-    moments = Moments(rows, 0, rows, full, full, zeros, zeros, root, zeros, zeros)
-    recipe = Recipe(table.heading, (), fit_scaling(moments, given), zeros, True, given[DDOF])
-    table = table._replace(heading=table.heading._replace(labels=(), label_positions=()))
+    root_sum_squares = np.sqrt(covariance.diagonal() * (rows - given[DDOF]))
+    moments = Moments(rows, 0, rows, full, full, zeros, zeros, root_sum_squares, zeros, zeros)
+    recipe = Recipe(table.columns, (), fit_scaling(moments, given), zeros, True, given[DDOF])
+    table = table._replace(columns=table.columns._replace(labels=(), label_positions=()))
     store = table.store.unlabelled()
     return PreparedTable(
         table._replace(store=store),

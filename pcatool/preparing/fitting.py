@@ -10,7 +10,7 @@ import numpy as np
 from pcatool.data.store import Store
 from pcatool.data.table import Table
 from pcatool.errors import PcaError, quoted
-from pcatool.options import Given
+from pcatool.options import OptionValues
 from pcatool.preparing.cautions import warn_of_columns
 from pcatool.preparing.covariance import (
     MATRIX,
@@ -31,9 +31,9 @@ from pcatool.preparing.scaling_rules import (
     fit_scaling,
     observation_count,
 )
-from pcatool.preparing.step import Draft, Step
+from pcatool.preparing.step import Preparation, Step
 from pcatool.preparing.steps import STEPS
-from pcatool.reading.columns.selection import LabelWishes
+from pcatool.reading.columns.selection import RequiredLabels
 
 Measuring = Callable[[Store], Moments]
 _STEP_OPTIONS = tuple({o.name: o for step in STEPS for o in step.options}.values())
@@ -41,23 +41,23 @@ PREPARING_OPTIONS = (MATRIX, OBSERVATIONS, *_STEP_OPTIONS, *SCALING_OPTIONS)
 _SMALLEST_SPREAD, _LARGEST_SPREAD = np.sqrt([np.finfo(float).tiny, np.finfo(float).max])
 
 
-def check_steps(given: Given) -> None:
+def check_steps(given: OptionValues) -> None:
     check_matrix_options(given, (*_STEP_OPTIONS, CENTER))
     check_scaling(given)
     for step in STEPS:
         step.check(given)
 
 
-def label_wishes(given: Given) -> LabelWishes:
-    wishes = [step.label_wishes(given) for step in STEPS if step.is_asked(given)]
-    lists = [text for wish in wishes for text in wish.lists]
-    return LabelWishes(lists, any(wish.are_features for wish in wishes))
+def required_labels(given: OptionValues) -> RequiredLabels:
+    required = [step.required_labels(given) for step in STEPS if step.is_asked(given)]
+    lists = [text for needed in required for text in needed.lists]
+    return RequiredLabels(lists, any(needed.are_features for needed in required))
 
 
 def fit_recipe(
     table: Table,
-    given: Given,
-    learn_gaps: Callable[[Draft], Step],
+    given: OptionValues,
+    fit_imputer: Callable[[Preparation], Step],
     measuring: Measuring,
     private: Collection[type[Step]] = (),
 ) -> PreparedTable:
@@ -72,40 +72,40 @@ def fit_recipe(
         refuse_symmetric(table)
     table.store.job.progress("measuring columns")
     steps = [step for step in STEPS if step.is_asked(given) or step in private]
-    draft = Draft(table, given, table.heading, learn_gaps, asked=steps)
+    state = Preparation(table, given, table.columns, fit_imputer, asked=steps)
     for step in steps:
-        draft = step.announce(draft)
+        state = step.announce(state)
     if len(steps) == 1:  # the treatment of missing cells is always there
-        draft.known_moments = measuring(table.store)
+        state.known_moments = measuring(table.store)
     for step in steps:
-        draft = draft.after(step)
-    prepared = with_scaling(draft)
+        state = state.after(step)
+    prepared = with_scaling(state)
     # Only a robust fit needs these rows, which would otherwise take up memory.
-    if given[ROBUST] and draft.before and draft.steps[-1].follows_scaling:
-        prepared = replace(prepared, before_last_step=draft.before.table)
+    if given[ROBUST] and state.before and state.steps[-1].follows_scaling:
+        prepared = replace(prepared, before_last_step=state.before.table)
     _check_spreads(prepared)
     warn_of_columns(prepared)
     return prepared
 
 
-def with_scaling(draft: Draft) -> PreparedTable:
+def with_scaling(state: Preparation) -> PreparedTable:
     """The draft with its scaling fitted."""
-    draft = draft.stored()
-    store, given, moments, scaling = draft.table.store, draft.given, draft.moments, draft.scaling()
-    scale_of = draft.scale_rule or (lambda moments: fit_scaling(moments, given).scale)
+    state = state.stored()
+    store, given, moments, scaling = state.table.store, state.given, state.moments, state.scaling()
+    scale_of = state.scale_rule or (lambda moments: fit_scaling(moments, given).scale)
     return PreparedTable(
-        draft.table._replace(store=store),
+        state.table._replace(store=store),
         moments.rows,
-        Recipe(draft.heading_in, draft.steps, scaling, draft.means, given[CENTER], given[DDOF]),
+        Recipe(state.columns_in, state.steps, scaling, state.means, given[CENTER], given[DDOF]),
         store.unlabelled(),
         moments,
         given,
-        scaling.scale if draft.scale is None and draft.scale_rule else draft.scale,
-        draft.missing_cells,
-        draft.dropped_rows,
-        draft.tables,
+        scaling.scale if state.scale is None and state.scale_rule else state.scale,
+        state.missing_cells,
+        state.dropped_rows,
+        state.tables,
         scale_of=scale_of,
-        missing_levels=draft.missing_levels,
+        missing_levels=state.missing_levels,
         counted_rows=observation_count(moments, given),
     )
 
@@ -124,7 +124,7 @@ def narrowed(prepared: PreparedTable, choose: Callable[[Store], Store]) -> Prepa
 
 
 def _check_spreads(prepared: PreparedTable) -> None:
-    spread, names = prepared.scaling.prepared_spread, prepared.table.heading.features
+    spread, names = prepared.scaling.prepared_spread, prepared.table.columns.features
     varying = np.flatnonzero(spread)
     if not len(varying):
         raise PcaError(

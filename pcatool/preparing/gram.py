@@ -10,14 +10,21 @@ import numpy as np
 from pcatool.data.block import Block, drawn_rows
 from pcatool.data.store import Store
 from pcatool.data.values import Array
-from pcatool.preparing.moments import MODERATE, Cross, Moments, extremes, measure, measure_block
+from pcatool.preparing.moments import (
+    MODERATE,
+    GramMatrix,
+    Moments,
+    extremes,
+    measure,
+    measure_block,
+)
 from pcatool.preparing.scaling import SQUARE_REACH
 
 # Up to this width the solvers square a table for any k. A smaller table has no pass to spare.
 _WIDEST, _LEAST_CELLS = 700, 1 << 20
 # From this size on, the products are most of the work, and float32 halves them.
 _FLOAT32_WIDTH, _FLOAT32_CELLS = 128, 1 << 24
-_CHECKED_SHARE, _LEAST_CHECKED_SHARE = 1 / 16, 1 / 128
+CHECKED_SHARE, _LEAST_CHECKED_SHARE = 1 / 16, 1 / 128
 _COMPONENT_ERROR, _LATER_ERROR, _COLUMN_ERROR = 2e-7, 1e-6, 5e-7
 _WILD = 4  # times the usual mean square
 
@@ -25,14 +32,14 @@ _WILD = 4  # times the usual mean square
 class _Sums(NamedTuple):
     rows: int
     totals: Array
-    cross: Array
+    gram: Array
     low: Array
     high: Array
     checked_rows: int = 0  # were squared in float64 as well as in float32
-    error: Array | float = 0.0  # of those rows' share of `cross`
+    error: Array | float = 0.0  # of those rows' share of `gram`
 
 
-def measure_and_square(store: Store, rough_count: int | None = None) -> Moments:
+def measure_with_gram(store: Store, rough_count: int | None = None) -> Moments:
     """Where the table does not lend itself, the moments come without a cross-product.
 
     `rough_count`: only so many leading variances are wanted, in the columns' own units, and a
@@ -46,19 +53,19 @@ def measure_and_square(store: Store, rough_count: int | None = None) -> Moments:
     opening = measure_block(first)
     if opening.rows_with_gaps or first.weights is not None or not first.rows:
         return measure(store)
-    is_near_zero = (abs(opening.mean) <= opening.root / np.sqrt(first.rows)).all()
+    is_near_zero = (abs(opening.mean) <= opening.root_sum_squares / np.sqrt(first.rows)).all()
     origin = np.zeros(len(opening.mean)) if is_near_zero else opening.mean
     is_large = len(origin) >= _FLOAT32_WIDTH and store.cells >= _FLOAT32_CELLS
     with np.errstate(all="ignore"):
         if rough_count and is_large and first.values.dtype == np.float32:
             narrow = origin.astype(np.float32)
-            usual = opening.root**2 / first.rows + (opening.mean - origin) ** 2
+            usual = opening.root_sum_squares**2 / first.rows + (opening.mean - origin) ** 2
             # A column that happens to be quiet in the first block is measured by the others.
             most = _WILD * (usual + np.sort(usual)[len(usual) // 2])
             sums = store.fold(partial(_checked_sums, narrow, most), _added)
             found = _moments(sums, narrow.astype(np.float64))
             if found and (resolved := _resolved(sums, rough_count)):
-                return found._replace(cross=Cross(sums.cross, resolved))
+                return found._replace(gram=GramMatrix(sums.gram, resolved))
         found = _moments(store.fold(partial(_sums, origin), _added), origin)
     return found or measure(store)
 
@@ -70,19 +77,19 @@ def _sums(origin: Array, block: Block) -> _Sums:
     with np.errstate(all="ignore"):
         kind = np.result_type(values, origin)
         rows = values - origin if origin.any() else values.astype(kind, copy=False)
-        totals, cross = np.ones(len(rows), kind) @ rows, rows.T @ rows
-    return _Sums(len(rows), totals.astype(np.float64), cross, low, high)
+        totals, gram = np.ones(len(rows), kind) @ rows, rows.T @ rows
+    return _Sums(len(rows), totals.astype(np.float64), gram, low, high)
 
 
 def _checked_sums(origin: Array, most: Array, block: Block) -> _Sums:
     """In float64 if a mean square is over `most`: no sample tells how wild rows round."""
     sums = _sums(origin, block)
-    if block.start and not drawn_rows(block, _CHECKED_SHARE, 0)[:1].any():
-        is_usual = (sums.cross.diagonal() <= most * block.rows).all()
+    if block.start and not drawn_rows(block, CHECKED_SHARE, 0)[:1].any():
+        is_usual = (sums.gram.diagonal() <= most * block.rows).all()
         return sums if is_usual else _sums(origin.astype(np.float64), block)
     exact = _sums(origin.astype(np.float64), block)
     with np.errstate(all="ignore"):
-        return exact._replace(checked_rows=exact.rows, error=sums.cross - exact.cross)
+        return exact._replace(checked_rows=exact.rows, error=sums.gram - exact.gram)
 
 
 def _added(first: _Sums, second: _Sums) -> _Sums:
@@ -90,7 +97,7 @@ def _added(first: _Sums, second: _Sums) -> _Sums:
     return _Sums(
         first.rows + second.rows,
         first.totals + second.totals,
-        np.add(first.cross, second.cross, out=first.cross),
+        np.add(first.gram, second.gram, out=first.gram),
         np.fmin(first.low, second.low),
         np.fmax(first.high, second.high),
         first.checked_rows + second.checked_rows,
@@ -100,18 +107,28 @@ def _added(first: _Sums, second: _Sums) -> _Sums:
 
 def _moments(sums: _Sums, origin: Array) -> Moments | None:
     """None where gaps, magnitudes or an origin far from the mean have cost digits."""
-    rows, totals, cross, low, high = sums[:5]
+    rows, totals, gram, low, high = sums[:5]
     offset = totals / rows
-    root = np.sqrt(cross.diagonal() - totals * offset)
-    spread, largest = root / np.sqrt(rows), np.maximum(high, -low)
+    root_sum_squares = np.sqrt(gram.diagonal() - totals * offset)
+    spread, largest = root_sum_squares / np.sqrt(rows), np.maximum(high, -low)
     is_near = abs(offset) <= SQUARE_REACH * spread
     # The solvers take other spreads in units of their own, which this product is not in.
     is_moderate = ((spread > 1 / MODERATE) | (low == high)) & (largest < MODERATE / 2)
-    if not (is_near & is_moderate & np.isfinite(root)).all():
+    if not (is_near & is_moderate & np.isfinite(root_sum_squares)).all():
         return None
     present = np.full(len(origin), rows)
     return Moments(
-        rows, 0, rows, present, present * 1.0, origin, offset, root, low, high, Cross(cross)
+        rows,
+        0,
+        rows,
+        present,
+        present * 1.0,
+        origin,
+        offset,
+        root_sum_squares,
+        low,
+        high,
+        GramMatrix(gram),
     )
 
 
@@ -120,7 +137,7 @@ def _resolved(sums: _Sums, count: int) -> int:
 
     The checked rows' error is taken for that of all rows, as if none of it cancelled.
     """
-    centred = sums.cross - np.outer(sums.totals, sums.totals / sums.rows)
+    centred = sums.gram - np.outer(sums.totals, sums.totals / sums.rows)
     error = np.asarray(sums.error) * (sums.rows / sums.checked_rows)
     is_told = sums.checked_rows >= _LEAST_CHECKED_SHARE * sums.rows
     if not (is_told and (abs(error.diagonal()) <= _COLUMN_ERROR * centred.diagonal()).all()):

@@ -76,5 +76,5 @@ def with_row_numbers(table: Table) -> Table:
         numbers = block.positions + 1 + np.searchsorted(blank, block.positions, "right")
         return block._replace(labels=(*block.labels, WholeLabels(numbers)))
 
-    heading = table.heading.with_labels([ROW_LABEL], -1)
-    return table._replace(store=table.store.view(LabelChange(number)), heading=heading)
+    columns = table.columns.with_labels([ROW_LABEL], -1)
+    return table._replace(store=table.store.view(LabelChange(number)), columns=columns)

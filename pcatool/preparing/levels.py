@@ -94,13 +94,13 @@ def weigh_levels(
 
     Those are text with 2 to 20 values that repeat.
     """
-    heading = table.heading
+    columns = table.columns
     limits = dict.fromkeys(others, _MOST_AUTO_LEVELS + 1) | dict.fromkeys(named, MOST_LEVELS)
 
     def weigh(block: Block) -> list[LevelSums]:
         weights = block.weights_or_ones[:, None]
         return [
-            sums_by_level(block.labels[label], heading.na, weights, most)
+            sums_by_level(block.labels[label], columns.na, weights, most)
             if label in named or not block.labels[label].is_number
             else None
             for label, most in limits.items()
@@ -109,7 +109,7 @@ def weigh_levels(
     found = table.store.fold(weigh, lambda a, b: list(map(merge_level_sums, a, b, limits.values())))
     chosen = {}
     for label, sums in sorted(zip(limits, found, strict=True)):
-        name = quoted(heading.labels[label])
+        name = quoted(columns.labels[label])
         if label in named and sums is None:
             raise PcaError(
                 f"{name} has over {MOST_LEVELS:,} levels, too many for a category.\n"

@@ -12,7 +12,7 @@ import numpy as np
 from pcatool.data import bits, two_bits
 from pcatool.data.block import Block
 from pcatool.data.store import Store
-from pcatool.data.store.column_runs import ColumnRuns, Run
+from pcatool.data.store.column_runs import ColumnRun, ColumnRuns
 from pcatool.data.values import (
     DENSE_PIECE_CELLS,
     Array,
@@ -31,10 +31,10 @@ _NEARLY_CONSTANT = 0.99  # of a column's sum of squares is due to its mean
 
 
 _PER_COLUMN = slice(3, 10)  # the fields of `Moments` that are arrays
-_WITH_UNITS = ("origin", "offset", "root", "low", "high")
+_WITH_UNITS = ("origin", "offset", "root_sum_squares", "low", "high")
 
 
-class Cross(NamedTuple):
+class GramMatrix(NamedTuple):
     product: Array  # XᵀX of the rows less the origin of their moments
     resolved: int | None = None  # so many leading variances are accurate, if it is in float32
 
@@ -49,10 +49,10 @@ class Moments(NamedTuple):
     mass: Array  # their weight
     origin: Array
     offset: Array
-    root: Array  # of the weighted sum of squared deviations
+    root_sum_squares: Array  # of the weighted sum of squared deviations
     low: Array  # the extremes of a dense table; a sparse one has zeros here
     high: Array
-    cross: Cross | None = None  # if the same pass took it
+    gram: GramMatrix | None = None  # if the same pass took it
     empty_rows: int = 0  # in which every cell is missing
 
     @property
@@ -71,7 +71,7 @@ class Moments(NamedTuple):
     @property
     def size(self) -> Array:
         """Each column's root mean square."""
-        return np.asarray(np.hypot(self.mean, self.root / np.sqrt(self.weight)))
+        return np.asarray(np.hypot(self.mean, self.root_sum_squares / np.sqrt(self.weight)))
 
     def divisor(self, ddof: int, observations: int | None = None) -> float:
         """What turns a sum of squares into a variance: n - ddof, for weights of mean 1.
@@ -83,10 +83,10 @@ class Moments(NamedTuple):
 
     def of_columns(self, kept: Array | slice) -> Moments:
         picked = {name: getattr(self, name)[kept] for name in self._fields[_PER_COLUMN]}
-        return self._replace(**picked, cross=None)
+        return self._replace(**picked, gram=None)
 
     def filled_with_means(self) -> Moments:
-        whole = np.ones(len(self.root), np.intp)
+        whole = np.ones(len(self.root_sum_squares), np.intp)
         present, mass = whole * self.rows, whole * self.weight
         return self._replace(rows_with_gaps=0, empty_rows=0, present=present, mass=mass)
 
@@ -107,7 +107,7 @@ def _are_extreme(sizes: Array) -> Array:
 
 
 def _measure_columns(runs: ColumnRuns) -> Moments:
-    def of_run(run: Run) -> list[tuple[Moments, Array]]:
+    def of_run(run: ColumnRun) -> list[tuple[Moments, Array]]:
         """With the rows that miss any of these columns, and those that miss all."""
         if runs.is_two_bit and runs.fill is None:
             return [_measure_genotypes(run.stored(), runs.rows)]
@@ -127,12 +127,14 @@ def _measure_genotypes(packed: Array, rows: int) -> tuple[Moments, Array]:
     ones, twos, missing, has_gaps = two_bits.counts(packed, rows)
     present, sums = rows - missing, ones + 2.0 * twos
     mean = sums / np.maximum(present, 1)
-    root = np.sqrt(np.maximum(ones + 4 * twos - sums * mean, 0))
+    root_sum_squares = np.sqrt(np.maximum(ones + 4 * twos - sums * mean, 0))
     low, high = (
         np.select([ones + twos < present, ones > 0], [0.0, 1], 2),
         np.select([twos > 0, ones > 0], [2.0, 1], 0),
     )
-    return Moments(rows, 0, rows, present, present * 1.0, mean * 0, mean, root, low, high), has_gaps
+    return Moments(
+        rows, 0, rows, present, present * 1.0, mean * 0, mean, root_sum_squares, low, high
+    ), has_gaps
 
 
 def measure_block(block: Block) -> Moments:
@@ -165,7 +167,9 @@ def _units(values: Values, found: Moments) -> Array | None:
         sizes = abs(values.data)
         if _are_extreme(sizes).any():
             np.fmax.at(largest, values.indices, sizes)
-    elif (doubtful := ~((found.root > 1 / MODERATE) & (found.root < MODERATE))).any():
+    elif (
+        doubtful := ~((found.root_sum_squares > 1 / MODERATE) & (found.root_sum_squares < MODERATE))
+    ).any():
         largest[doubtful] = np.fmax.reduce(abs(values[:, doubtful]))
     units = power_of_two_units(largest)
     return units if (units != 1).any() else None
@@ -238,11 +242,22 @@ def _moments(
     present = rows - np.bincount(gap_columns, minlength=width)
     mass = (weight - np.bincount(gap_columns, weights[gap_rows], width)) * (present > 0)
     offset = sums / np.where(mass > 0, mass, 1)
-    root = np.sqrt(np.maximum(squares - sums * offset, 0))
+    root_sum_squares = np.sqrt(np.maximum(squares - sums * offset, 0))
     per_row, (low, high) = np.bincount(gap_rows), np.zeros((2, width))
     gapped, empty = int(np.count_nonzero(per_row)), int(np.count_nonzero(per_row == width))
     return Moments(
-        rows, gapped, weight, present, mass, origin, offset, root, low, high, None, empty
+        rows,
+        gapped,
+        weight,
+        present,
+        mass,
+        origin,
+        offset,
+        root_sum_squares,
+        low,
+        high,
+        None,
+        empty,
     )
 
 
@@ -252,7 +267,10 @@ def merge_moments(first: Moments, second: Moments) -> Moments:
         mass = first.mass + second.mass
         share = second.mass / np.where(mass > 0, mass, 1)
         step = (second.origin - origin) + (second.offset - first.offset)
-        root = np.hypot(np.hypot(first.root, second.root), step * np.sqrt(first.mass * share))
+        root_sum_squares = np.hypot(
+            np.hypot(first.root_sum_squares, second.root_sum_squares),
+            step * np.sqrt(first.mass * share),
+        )
         offset = first.offset + step * share
     return Moments(
         first.rows + second.rows,
@@ -262,7 +280,7 @@ def merge_moments(first: Moments, second: Moments) -> Moments:
         mass,
         origin,
         offset,
-        root,
+        root_sum_squares,
         np.fmin(first.low, second.low),
         np.fmax(first.high, second.high),
         empty_rows=first.empty_rows + second.empty_rows,

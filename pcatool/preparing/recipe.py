@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from pcatool.data.block import Block
 from pcatool.data.store import Store
-from pcatool.data.table import Heading, Table
+from pcatool.data.table import Columns, Table
 from pcatool.data.values import Array
-from pcatool.options import Given
-from pcatool.preparing.gram import measure_and_square
+from pcatool.options import OptionValues
+from pcatool.preparing.gram import measure_with_gram
 from pcatool.preparing.moments import Moments, measure
 from pcatool.preparing.scaling import Scaling
 from pcatool.preparing.scaling_rules import fit_scaling, observation_count
@@ -25,24 +25,24 @@ def lost_dimensions(steps: Iterable[Step]) -> int:
     return reduce(lambda lost, step: step.lost_dimensions(lost), steps, 0)
 
 
-class Undoing(NamedTuple):
+class InverseRecipe(NamedTuple):
     """The way back from prepared rows, as far as it goes."""
 
     scaling: Scaling
-    steps: tuple[tuple[Step, Heading], ...]  # the last one first, each with the columns it left
-    heading: Heading
+    steps: tuple[tuple[Step, Columns], ...]  # the last one first, each with the columns it left
+    columns: Columns
     obstacle: Step | None
 
     def __call__(self, prepared: Block) -> Block:
         block = prepared.with_values(self.scaling.undo(prepared.dense))
-        for step, heading in self.steps:
-            block = step.undo(block, heading)
+        for step, columns in self.steps:
+            block = step.undo(block, columns)
         return block
 
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
-    heading_in: Heading
+    columns_in: Columns
     steps: tuple[Step, ...]
     scaling: Scaling
     means: Array  # of the columns before any step, to fill new rows with
@@ -50,8 +50,8 @@ class Recipe:
     ddof: int
 
     @cached_property
-    def heading_out(self) -> Heading:
-        return reduce(lambda heading, step: step.heading_out(heading), self.steps, self.heading_in)
+    def columns_out(self) -> Columns:
+        return reduce(lambda columns, step: step.columns_out(columns), self.steps, self.columns_in)
 
     @property
     def lost_dimensions(self) -> int:
@@ -69,14 +69,14 @@ class Recipe:
         """New rows after the steps. Scaling is left to whoever multiplies them."""
         return reduce(lambda table, step: step.over(table), self.steps, table)
 
-    def undoing(self, has_input: bool) -> Undoing:
-        undone, heading = list[tuple[Step, Heading]](), self.heading_out
+    def inverse(self, has_input: bool) -> InverseRecipe:
+        undone, columns = list[tuple[Step, Columns]](), self.columns_out
         for step in reversed(self.steps):
             if not step.can_undo(has_input):
-                return Undoing(self.scaling, tuple(undone), heading, step)
-            undone.append((step, heading))
-            heading = step.heading_back(heading)
-        return Undoing(self.scaling, tuple(undone), heading, None)
+                return InverseRecipe(self.scaling, tuple(undone), columns, step)
+            undone.append((step, columns))
+            columns = step.columns_back(columns)
+        return InverseRecipe(self.scaling, tuple(undone), columns, None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +88,7 @@ class PreparedTable:
     recipe: Recipe
     fitted: Store
     moments: Moments  # of the fitted rows
-    given: Given
+    given: OptionValues
     fixed_scale: Array | None = None
     missing_cells: int = 0
     dropped_rows: int = 0
@@ -144,7 +144,7 @@ class PreparedTable:
 
     def fitted_to(self, rows: Store, scale: Array | None = None) -> PreparedTable:
         """Centred and scaled by only some of the rows, which are then the ones to fit."""
-        moments = measure(rows) if self.moments.cross is None else measure_and_square(rows)
+        moments = measure(rows) if self.moments.gram is None else measure_with_gram(rows)
         if scale is None and self.fixed_scale is not None and self.scale_of:
             # Clipped rows no longer show their scale, but they do show how it changes.
             scale = self.fixed_scale / self.scale_of(self.moments) * self.scale_of(moments)

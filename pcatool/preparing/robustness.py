@@ -8,16 +8,16 @@ from pcatool.data.block import drawn_rows
 from pcatool.data.values import Array
 from pcatool.errors import listed
 from pcatool.options import Option
-from pcatool.preparing.step import Draft
+from pcatool.preparing.step import Preparation
 
 ROBUST = Option("--robust/--no-robust", "", "Leave outliers out of the fit. Off by default.", False)
 _CELLS, _LEAST_ROWS = 100_000, 200  # of the sample
 _FAR = 2  # interquartile ranges
 
 
-def sound_means(draft: Draft) -> Array:
+def robust_means(state: Preparation) -> Array:
     """The means, or the median where wild cells took one so far that filled rows would be far."""
-    moments, store = draft.moments, draft.table.store
+    moments, store = state.moments, state.table.store
     means, gapped = moments.mean, np.flatnonzero(moments.missing)
     # Counts and genotypes have quartiles that tie, which tell nothing.
     if not len(gapped) or store.sparse or store.by_columns:
@@ -30,7 +30,7 @@ def sound_means(draft: Draft) -> Array:
     places = np.outer([1, 2, 3], np.count_nonzero(~np.isnan(cells), axis=0)) // 4
     low, medians, high = np.take_along_axis(cells, places, axis=0)
     if (is_far := (high > low) & (abs(means[gapped] - medians) > _FAR * (high - low))).any():
-        names = listed([draft.table.heading.features[at] for at in gapped[is_far].tolist()], 3)
-        draft.job.note(f"{names}: outliers distort the mean, so missing cells get the median")
+        names = listed([state.table.columns.features[at] for at in gapped[is_far].tolist()], 3)
+        state.job.note(f"{names}: outliers distort the mean, so missing cells get the median")
         means[gapped[is_far]] = medians[is_far]
     return means

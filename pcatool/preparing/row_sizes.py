@@ -7,9 +7,9 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from pcatool.data.block import Block
-from pcatool.data.table import Heading
+from pcatool.data.table import Columns
 from pcatool.data.values import Array, by_row, stored_cells, with_cells
-from pcatool.options import Given, Option, either, positive_number
+from pcatool.options import Option, OptionValues, either, positive_number
 from pcatool.preparing.step import Step
 
 _NAMES = ("median-ratio", "clr", "snv", "length")
@@ -37,7 +37,7 @@ class RowNormalising(Step):
     choice: ClassVar[str]
 
     @classmethod
-    def is_asked(cls, given: Given) -> bool:
+    def is_asked(cls, given: OptionValues) -> bool:
         return bool(given[NORMALIZE_ROWS] == cls.choice)
 
     def ties(self, before: list[Array], mean: Array) -> list[Array]:
@@ -46,14 +46,14 @@ class RowNormalising(Step):
     def shifts(self, block: Block) -> Array | None:
         return None
 
-    def sizes(self, block: Block, heading: Heading) -> Array | None:
+    def sizes(self, block: Block, columns: Columns) -> Array | None:
         """Of the shifted rows. A row of size 0 is all zeros, and stays so."""
         return None
 
-    def apply(self, block: Block, heading: Heading) -> Block:
+    def apply(self, block: Block, columns: Columns) -> Block:
         if (shifts := self.shifts(block)) is not None:
             block = block.with_values(block.dense - shifts[:, None]).with_per_row(_SHIFT, shifts)
-        if (sizes := self.sizes(block, heading)) is not None:
+        if (sizes := self.sizes(block, columns)) is not None:
             factors = by_row(block.values, 1 / np.where(sizes > 0, sizes, np.inf))
             values = with_cells(block.values, stored_cells(block.values) * factors)
             block = block.with_values(values).with_per_row(_SIZE, sizes)
@@ -63,7 +63,7 @@ class RowNormalising(Step):
         """Scores do not hold a row's own size."""
         return has_input
 
-    def undo(self, block: Block, heading: Heading) -> Block:
+    def undo(self, block: Block, columns: Columns) -> Block:
         rows = block.dense
         if _SIZE in block.per_row:
             rows *= block.per_row[_SIZE][:, None]

@@ -6,7 +6,7 @@ import numpy as np
 
 from pcatool.data.values import Array
 from pcatool.errors import PcaError
-from pcatool.options import Given, Option, demand
+from pcatool.options import Option, OptionValues, require
 from pcatool.preparing.moments import Moments
 from pcatool.preparing.scaling import ROUNDING, Scaling
 
@@ -30,14 +30,14 @@ FREQUENCIES = Option("--frequencies", "COLUMN", "Each row stands for this many r
 SCALING_OPTIONS = (CENTER, SCALE, SCALE_BY, DDOF)
 
 
-def observation_count(moments: Moments, given: Given) -> int:
+def observation_count(moments: Moments, given: OptionValues) -> int:
     """The n of variances and tests."""
     return round(moments.weight) if FREQUENCIES in given else moments.rows
 
 
-def check_scaling(given: Given) -> None:
+def check_scaling(given: OptionValues) -> None:
     rule = given[SCALE_BY]
-    demand(
+    require(
         not given[SCALE] or rule in (None, "sd"),
         f"--scale-by {rule} is not a scaling to variance 1, which --scale and factor use",
     )
@@ -68,7 +68,7 @@ def check_weight(moments: Moments) -> None:
         )
 
 
-def fit_scaling(moments: Moments, given: Given, scale: Array | None = None) -> Scaling:
+def fit_scaling(moments: Moments, given: OptionValues, scale: Array | None = None) -> Scaling:
     """`scale` overrules the options."""
     is_centred, ddof = given[CENTER], given[DDOF]
     check_weight(moments)
@@ -82,7 +82,7 @@ def fit_scaling(moments: Moments, given: Given, scale: Array | None = None) -> S
         size = moments.size
         if is_centred:
             center, rest = moments.mean, moments.mean_rest
-            spread = moments.root / np.sqrt(moments.divisor(ddof, count))
+            spread = moments.root_sum_squares / np.sqrt(moments.divisor(ddof, count))
             spread[spread <= ROUNDING * size] = 0
         else:
             center = rest = np.zeros(len(size))

@@ -12,19 +12,19 @@ from typing import Any, ClassVar, Literal, NamedTuple, dataclass_transform
 import numpy as np
 
 from pcatool.data.block import Block
-from pcatool.data.table import Heading, Table
+from pcatool.data.table import Columns, Table
 from pcatool.data.values import Array, first_cell, stored_cells
 from pcatool.errors import PcaError, RowFault
-from pcatool.options import Given, Option
+from pcatool.options import Option, OptionValues
 from pcatool.preparing.moments import Moments, measure
 from pcatool.preparing.scaling import Scaling
 from pcatool.preparing.scaling_rules import fit_scaling
-from pcatool.reading.columns.selection import LabelWishes
+from pcatool.reading.columns.selection import RequiredLabels
 from pcatool.system.job import Job
 
 Levels = Mapping[int, Mapping[str, float]]  # by label, the weight of the rows at each level
 # From the table as it comes to a step: why the step cannot be fitted to it, and the remedy.
-Premise = Callable[["Draft"], str | None]
+Premise = Callable[["Preparation"], str | None]
 
 
 class CellPremise(NamedTuple):
@@ -34,13 +34,13 @@ class CellPremise(NamedTuple):
     is_broken: Callable[[Array], Array]
     remedy: str
 
-    def check(self, block: Block, heading: Heading) -> None:
+    def check(self, block: Block, columns: Columns) -> None:
         """Name the first cell that breaks it, by its line and column."""
         cells = stored_cells(block.values)
         if (faulty := self.is_broken(cells)).any():
             row, column = first_cell(block.values, faulty)
             problem = f"{self.need}, but this is {cells[faulty][0]:g}.\n{self.remedy}"
-            raise RowFault(block.positions[row], heading.features[column], problem)
+            raise RowFault(block.positions[row], columns.features[column], problem)
 
 
 class Category(NamedTuple):
@@ -77,27 +77,27 @@ class Step:
         dataclass(cls, eq=False, repr=False)
 
     @classmethod
-    def is_asked(cls, given: Given) -> bool:
+    def is_asked(cls, given: OptionValues) -> bool:
         return any(declared in given for declared in cls.options)
 
     @classmethod
-    def check(cls, given: Given) -> None:
+    def check(cls, given: OptionValues) -> None:
         """Refuse, before the work, options that make no sense together."""
 
     @classmethod
-    def label_wishes(cls, given: Given) -> LabelWishes:
+    def required_labels(cls, given: OptionValues) -> RequiredLabels:
         """The columns that the step needs read as labels."""
-        return LabelWishes()
+        return RequiredLabels()
 
     @classmethod
-    def announce(cls, draft: Draft) -> Draft:
-        """Before any step is taken, note in `draft` what earlier steps must know of this one."""
-        return draft
+    def announce(cls, state: Preparation) -> Preparation:
+        """Before any step is taken, note in `state` what earlier steps must know of this one."""
+        return state
 
     @classmethod
-    def fit(cls, draft: Draft) -> Draft:
-        """`draft`, with this step fitted to it and taken."""
-        return draft.then(cls())
+    def fit(cls, state: Preparation) -> Preparation:
+        """`state`, with this step fitted to it and taken."""
+        return state.then(cls())
 
     @property
     def description(self) -> str:
@@ -106,38 +106,38 @@ class Step:
 
     def over(self, table: Table) -> Table:
         """The table after the step."""
-        heading = table.heading
+        columns = table.columns
 
         def checked(block: Block) -> Block:
             for premise in self.cell_premises:
-                premise.check(block, heading)
-            return self.apply(block, heading)
+                premise.check(block, columns)
+            return self.apply(block, columns)
 
-        store = table.store.densified(len(heading.features)) if self.makes_dense else table.store
-        return table._replace(store=store.view(checked), heading=self.heading_out(heading))
+        store = table.store.densified(len(columns.features)) if self.makes_dense else table.store
+        return table._replace(store=store.view(checked), columns=self.columns_out(columns))
 
-    def apply(self, block: Block, heading: Heading) -> Block:
-        """The step on one block, whose columns are those of `heading`."""
+    def apply(self, block: Block, columns: Columns) -> Block:
+        """The step on one block, whose columns are those of `columns`."""
         return block
 
-    def heading_out(self, heading: Heading) -> Heading:
-        return heading
+    def columns_out(self, columns: Columns) -> Columns:
+        return columns
 
     def can_undo(self, has_input: bool) -> bool:
         """`has_input`: the blocks still have what `apply` noted for each row."""
         return True
 
-    def undo(self, block: Block, heading: Heading) -> Block:
+    def undo(self, block: Block, columns: Columns) -> Block:
         """The inverse of `apply`, on a dense block that may be overwritten."""
         return block
 
-    def heading_back(self, heading: Heading) -> Heading:
-        return heading
+    def columns_back(self, columns: Columns) -> Columns:
+        return columns
 
-    def fits(self, heading: Heading) -> bool:
+    def fits(self, columns: Columns) -> bool:
         """Whether the saved state is for a table with this heading."""
         saved = (getattr(self, declared.name) for declared in fields(self))
-        return all(len(x) == len(heading.features) for x in saved if isinstance(x, np.ndarray))
+        return all(len(x) == len(columns.features) for x in saved if isinstance(x, np.ndarray))
 
     # The traits below depend on what was fitted. Most steps have none of them.
 
@@ -182,14 +182,14 @@ class Step:
 
 
 @dataclass(eq=False)
-class Draft:
+class Preparation:
     """A table part-way through its preparation, and the steps that brought it there."""
 
     table: Table
-    given: Given
-    heading_in: Heading
+    given: OptionValues
+    columns_in: Columns
     # Learns to fill gaps from components, which takes the solvers.
-    learn_gaps: Callable[[Draft], Step]
+    fit_imputer: Callable[[Preparation], Step]
     steps: tuple[Step, ...] = ()
     known_moments: Moments | None = None
     scale: Array | None = None  # where a step has fixed what the columns are divided by
@@ -200,7 +200,7 @@ class Draft:
     missing_cells: int = 0
     missing_levels: int = 0
     dropped_rows: int = 0
-    before: Draft | None = None  # as it was before the last step
+    before: Preparation | None = None  # as it was before the last step
     tables: Mapping[str, Table] = field(default_factory=dict)  # results from along the way
 
     @property
@@ -220,14 +220,14 @@ class Draft:
             scale = self.scale_rule(self.moments)
         return fit_scaling(self.moments, self.given, scale)
 
-    def after(self, kind: type[Step]) -> Draft:
+    def after(self, kind: type[Step]) -> Preparation:
         """With a step of this kind fitted and taken, unless one of its premises is false."""
         for premise in kind.premises:
             if problem := premise(self):
                 raise PcaError(problem)
         return kind.fit(self)
 
-    def stored(self) -> Draft:
+    def stored(self) -> Preparation:
         """With the steps so far done once and kept, for a step that passes over their results."""
         store = self.table.store
         # Sparse tables are passed over many times.
@@ -237,7 +237,9 @@ class Draft:
             return replace(self, table=self.table._replace(store=store.kept()))
         return self
 
-    def then(self, step: Step, moments: Moments | None = None, table: Table | None = None) -> Draft:
+    def then(
+        self, step: Step, moments: Moments | None = None, table: Table | None = None
+    ) -> Preparation:
         """With one more step. Give the `moments` or the `table` after it if they are known."""
         table = table or step.over(self.table)
         return replace(

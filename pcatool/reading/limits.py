@@ -22,14 +22,14 @@ def check_limit(name: str, count: int, limit: int, what: str) -> None:
 
 def check_columns(name: str, count: int, job: Job) -> None:
     check_limit(name, count, COLUMNS, "columns")
-    job.require(count * _BYTES_PER_COLUMN, f"the {count:,} columns of {name}")
+    job.require_memory(count * _BYTES_PER_COLUMN, f"the {count:,} columns of {name}")
 
 
 def check_sparse_shape(name: str, rows: int, columns: int, entries: int, job: Job) -> None:
     check_limit(name, rows, SPARSE_ROWS, "rows")
     check_limit(name, entries, SPARSE_ENTRIES, "entries")
     check_columns(name, columns, job)
-    job.require((rows - entries) * 16, f"the {rows:,} rows that {name} declares")
+    job.require_memory((rows - entries) * 16, f"the {rows:,} rows that {name} declares")
 
 
 def check_filling(name: str, rows: int, columns: int, entries: int) -> None:

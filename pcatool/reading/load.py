@@ -13,20 +13,20 @@ import numpy as np
 from pcatool.data.block import Block
 from pcatool.data.store import Store, StreamStore
 from pcatool.data.store.local import LocalStore
-from pcatool.data.table import Heading, Notation, Table
+from pcatool.data.table import Columns, Notation, Table
 from pcatool.data.values import Array, first_cell
 from pcatool.errors import PcaError, Place, UsageError, quoted
 from pcatool.reading.assemble.stacking import Stack
 from pcatool.reading.assemble.transposing import reselected, transposed
 from pcatool.reading.columns.metadata import read_metadata
 from pcatool.reading.columns.roles import without_label_rules
-from pcatool.reading.columns.selection import Columns, LabelWishes, select
+from pcatool.reading.columns.selection import ColumnOptions, RequiredLabels, select
 from pcatool.reading.options import Reading
 from pcatool.reading.source import Selection, Source
 from pcatool.reading.streams import STANDARD_INPUT
 from pcatool.system.job import Job
 
-Selector = Callable[[Source], tuple[Selection, Heading]]
+Selector = Callable[[Source], tuple[Selection, Columns]]
 _LINES_REPORTED = 100
 
 
@@ -35,8 +35,8 @@ class Inputs(NamedTuple):
 
     items: Sequence[Any]
     reading: Reading
-    columns: Columns
-    wishes: LabelWishes = LabelWishes()
+    columns: ColumnOptions
+    required: RequiredLabels = RequiredLabels()
     has_role_rules: bool = True  # without them, every column of numbers is a feature
     # Reads the inputs on other machines.
     share_out: Callable[[Stack, Iterator[tuple[Source, Selection]]], Store] | None = None
@@ -45,7 +45,7 @@ class Inputs(NamedTuple):
 def load_table(
     inputs: Inputs,
     job: Job,
-    expected: Heading | None = None,
+    expected: Columns | None = None,
     selector: Selector | None = None,
     *,
     streamed: bool = False,
@@ -55,7 +55,7 @@ def load_table(
     `selector` picks the columns in place of the user's lists, for data that follows the model
     whose heading is `expected`. A `streamed` table is read during its one pass.
     """
-    items, reading, columns, wishes, has_role_rules, share_out = inputs
+    items, reading, columns, required, has_role_rules, share_out = inputs
     streamed = streamed and not reading.transpose and not share_out
     if sum(isinstance(item, str) and item == STANDARD_INPUT for item in items) > 1:
         raise UsageError("standard input can be read only once")
@@ -67,37 +67,39 @@ def load_table(
     of_model = expected.features if expected else ()
     if expected and reading.transpose:
         # Its names are those of the rows.
-        expected = Heading((), (), notation=Notation(expected.notation.decimal))
+        expected = Columns((), (), notation=Notation(expected.notation.decimal))
     stack = Stack(items, reading, job, expected, streamed)
     if not has_role_rules:
         stack.lead = without_label_rules(stack.lead)
     metadata = read_metadata(columns, reading, job)
     if selector and not reading.transpose:
-        selection, heading = selector(stack.lead)
+        selection, table_columns = selector(stack.lead)
     else:
         keys = metadata.keys_in(stack.lead.schema) if metadata and not reading.transpose else []
         columns = replace(columns, label=[*columns.label, *keys])
-        selection, heading = select(
-            stack.lead, columns, job, LabelWishes() if reading.transpose else wishes
+        selection, table_columns = select(
+            stack.lead, columns, job, RequiredLabels() if reading.transpose else required
         )
-    heading = heading._replace(na=list(reading.na))
-    selected = stack.selected(selection, heading)
+    table_columns = table_columns._replace(na=list(reading.na))
+    selected = stack.selected(selection, table_columns)
     store: Store
     first_gap = stack.first_gap
     if share_out:
         store = share_out(stack, selected)
     elif reading.transpose:
-        store, heading = transposed(stack, selected, heading, job, of_model)
+        store, table_columns = transposed(stack, selected, table_columns, job, of_model)
     elif stack.lead.whole and not (items[1:] or selection.absent or reading.na):
         store, streamed = stack.lead.whole(next(selected)[1]), False
         stack.account(stack.lead.name).count(store.rows)
-        first_gap = partial(_first_gap, store, heading, stack.lead.name)
+        first_gap = partial(_first_gap, store, table_columns, stack.lead.name)
     else:
         store = (StreamStore if streamed else LocalStore)(job, stack.blocks(selected))
     if not store.rows and not streamed:
         raise PcaError(f"{stack.lead.name} is empty: it has no rows of data.")
     layout = _layout(stack, selection, streamed)
-    table = Table(store, heading, layout, first_gap, _epsilon(stack, selection, heading))
+    table = Table(
+        store, table_columns, layout, first_gap, _epsilon(stack, selection, table_columns)
+    )
     if not reading.transpose:
         table = table._replace(place_of=stack.place_of, blank_rows=stack.blank_rows)
     if selector and reading.transpose:
@@ -105,12 +107,12 @@ def load_table(
     return metadata.joined_to(table) if metadata else table
 
 
-def _first_gap(store: Store, heading: Heading, name: str) -> Place | None:
+def _first_gap(store: Store, columns: Columns, name: str) -> Place | None:
     def in_block(block: Block) -> Place | None:
         if not (gaps := np.isnan(block.dense)).any():
             return None
         row, column = first_cell(block.values, gaps)
-        return Place(block.start + row + 1, quoted(heading.features[column]), name, "row")
+        return Place(block.start + row + 1, quoted(columns.features[column]), name, "row")
 
     return next(filter(None, store.unlabelled().map(in_block)), None)
 
@@ -144,11 +146,11 @@ def _layout(stack: Stack, selection: Selection, streamed: bool) -> dict[str, Any
     return layout
 
 
-def _epsilon(stack: Stack, selection: Selection, heading: Heading) -> Array | None:
+def _epsilon(stack: Stack, selection: Selection, columns: Columns) -> Array | None:
     epsilon = stack.lead.schema.epsilon
     if epsilon is None:
         return None
     epsilon = epsilon[selection.features]
     if stack.reading.transpose or selection.absent:
-        return np.full(len(heading.features), epsilon.max(initial=0))
+        return np.full(len(columns.features), epsilon.max(initial=0))
     return np.asarray(epsilon)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Protocol, cast
 
-from pcatool.data.table import Heading
+from pcatool.data.table import Columns
 from pcatool.errors import PcaError, listed
 from pcatool.reading.formats import FOLDER, FORMATS, HDF5, REFUSED, ZIP, Format
 from pcatool.reading.formats.text_lists import with_lists_read
@@ -24,7 +24,7 @@ class _Module(Protocol):
     def open_source(self, request: Request) -> Source: ...
 
     def open_folder(
-        self, folder: str, options: Reading, job: Job, expected: Heading | None
+        self, folder: str, options: Reading, job: Job, expected: Columns | None
     ) -> Source: ...
 
 
@@ -32,7 +32,7 @@ def open_input(
     path: str,
     options: Reading,
     job: Job,
-    expected: Heading | None = None,
+    expected: Columns | None = None,
     *,
     eager: bool = False,
     labels_only: bool = False,

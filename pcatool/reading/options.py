@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pcatool.errors import UsageError
-from pcatool.options import Options, demand, option, whole_number
+from pcatool.options import Options, option, require, whole_number
 from pcatool.reading.formats import NAMES
 
 WHITESPACE = " "
@@ -15,7 +15,7 @@ DELIMITERS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "whitesp
 
 def parse_delimiter(text: str) -> str:
     character = {**DELIMITERS, "\\t": "\t", "space": WHITESPACE}.get(text.lower(), text)
-    demand(
+    require(
         len(character) == 1 and character.isascii() and character not in '"\r\n',
         f"--delimiter is one ASCII character, \\t or one of: {', '.join(DELIMITERS)}",
     )
@@ -53,9 +53,9 @@ class Reading(Options):
     transpose: bool = option("-T --transpose", "", "The columns are the observations.", False)
 
     def check(self) -> None:
-        demand(self.skip >= 0, "--skip is a number of lines, 0 or more")
+        require(self.skip >= 0, "--skip is a number of lines, 0 or more")
         are_texts = not isinstance(self.na, str) and all(isinstance(t, str) for t in self.na)
-        demand(are_texts, 'na is a list of texts, such as ["-999"]')
+        require(are_texts, 'na is a list of texts, such as ["-999"]')
         try:
             "a".encode(self.encoding)
         except (LookupError, ValueError):

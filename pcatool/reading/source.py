@@ -9,7 +9,7 @@ import numpy as np
 
 from pcatool.data.block import Block
 from pcatool.data.store import Store
-from pcatool.data.table import Heading, position_names
+from pcatool.data.table import Columns, position_names
 from pcatool.data.values import Array
 from pcatool.errors import Place, quoted
 from pcatool.reading.options import Reading
@@ -27,7 +27,7 @@ class Request(NamedTuple):
     stream: Stream
     options: Reading
     job: Job
-    expected: Heading | None = None  # the columns of the model or file that this input follows
+    expected: Columns | None = None  # the columns of the model or file that this input follows
     labels_only: bool = False
 
 

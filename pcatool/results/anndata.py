@@ -15,7 +15,7 @@ import numpy as np
 from pcatool.methods.base import Fit, LinearFit
 from pcatool.methods.pca.scores import COMPOSITE, SCORE_FORM
 from pcatool.methods.tables import NamedTable
-from pcatool.options import Given, demand
+from pcatool.options import OptionValues, require
 from pcatool.reading.formats import HDF5
 from pcatool.reading.formats.omics.hdf5 import Hdf5File
 from pcatool.reading.options import Reading
@@ -25,19 +25,19 @@ from pcatool.writing.numbers import finished
 from pcatool.writing.options import Style, Writing
 
 
-def check_anndata_path(path: str, inputs: Sequence[str], given: Given) -> None:
-    demand(
+def check_anndata_path(path: str, inputs: Sequence[str], given: OptionValues) -> None:
+    require(
         SCORE_FORM not in given and COMPOSITE not in given,
         "an .h5ad takes the plain scores, so --as and --composite need a table, such as .csv",
     )
-    demand(
+    require(
         len(inputs) == 1 and _is_plain_hdf5(inputs[0]) and not given.gather(Reading).transpose,
         f"-o {path} is a copy of the input with the results in it, so it needs one .h5ad file, "
         "as it is stored.\nWrite .parquet or .csv instead.",
     )
-    demand(path.lower().endswith(".h5ad") and not is_stream(path), "an .h5ad must be a plain file")
+    require(path.lower().endswith(".h5ad") and not is_stream(path), "an .h5ad must be a plain file")
     writing = given.gather(Writing)
-    demand(
+    require(
         not (writing.vector_column or writing.unit_length or writing.precision),
         "an .h5ad takes the scores as they are, "
         "so leave out --vector-column and --precision, and give --no-unit-length",
@@ -57,7 +57,7 @@ def write_anndata(
 ) -> None:
     """Rows that the fit left out get NaN, and genes that it left out zeros."""
     table, key = fit.prepared.table, fit.method.name
-    demand(
+    require(
         table.layout["format"] == "h5ad",
         f"{source} is no .h5ad, so the results cannot join a copy of it",
     )
@@ -74,7 +74,7 @@ def write_anndata(
     with _Forbearing(target, "r+") as raw, h5py.File(raw, "r+") as file:
         _put(file, "obsm", {f"X_{key}": coordinates})
         if isinstance(fit, LinearFit):
-            places, genes = np.array(table.heading.feature_positions), table.layout["shape"][1]
+            places, genes = np.array(table.columns.feature_positions), table.layout["shape"][1]
             basis = np.zeros((genes, len(fit.names)))
             are_genes = (places >= 0) & (places < genes)
             basis[places[are_genes]] = fit.model.basis[are_genes]

@@ -12,7 +12,7 @@ import numpy as np
 
 from pcatool.methods.base import Fit
 from pcatool.methods.tables import NamedTable
-from pcatool.options import demand
+from pcatool.options import require
 from pcatool.results.destinations import Destinations, picture_format
 from pcatool.results.figures.options import Drawing
 from pcatool.results.folder import names_from
@@ -40,7 +40,7 @@ class Delivery:
         own = {table.title: table for table in (*more, main) if isinstance(table, NamedTable)}
         offered = fit.tables()
         for title in dict.fromkeys([*self.to.in_folder, *self.to.tables]):
-            demand(title in own or title in offered, f"this call has no {title} to write")
+            require(title in own or title in offered, f"this call has no {title} to write")
             # Only the main result, which --out-dir also holds, takes the form that --as names.
             if path := self.to.tables.get(title):
                 table = offered[title]() if title in offered else own[title]
@@ -135,16 +135,16 @@ def _writing(content: bytes) -> Writer:
 
 
 def _sheet_of(table: NamedTable) -> Sheet:
-    heading = table.heading
+    columns = table.columns
     return Sheet(
-        heading.features,
-        heading.labels,
-        np.searchsorted(heading.feature_positions, heading.label_positions).tolist(),
-        heading.named,
+        columns.features,
+        columns.labels,
+        np.searchsorted(columns.feature_positions, columns.label_positions).tolist(),
+        columns.named,
         table.rows,
         table.expand,
         table.title,
         table.is_by_feature,
         table.has_gaps,
-        heading.label_positions,
+        columns.label_positions,
     )

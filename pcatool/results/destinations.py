@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from pcatool.data.table import Table
 from pcatool.errors import UsageError
-from pcatool.options import Given, demand
+from pcatool.options import OptionValues, require
 from pcatool.preparing.covariance import check_matrix_options, is_covariance
 from pcatool.results import folder
 from pcatool.results.options import REPORTS, TABLES, SideFiles, table_options
@@ -35,7 +35,7 @@ class Destinations:
         job: Job,
         inputs: Sequence[str],
         also_read: Sequence[str],
-        given: Given,
+        given: OptionValues,
         table: str | None,
     ) -> None:
         """`table` is the title of the main result, if that is a table."""
@@ -77,7 +77,7 @@ class Destinations:
         return any(TABLES[title].is_by_row for title in (*self.tables, *self.in_folder))
 
     def _claim_main(
-        self, path: str, inputs: Sequence[str], given: Given, table: str | None
+        self, path: str, inputs: Sequence[str], given: OptionValues, table: str | None
     ) -> None:
         extension, is_by_extension = split_extensions(path)[0], not self.writing.format
         if table == "scores" and extension == ".h5ad" and is_by_extension:
@@ -86,7 +86,7 @@ class Destinations:
             check_anndata_path(path, inputs, given)
             self.annotated = inputs[0]
         elif table and is_by_extension and (flag := _SIDE_FLAGS.get(extension)):
-            demand(
+            require(
                 flag.removeprefix("--") not in given.accepted,
                 f"-o {path}: -o is for the {table}, and pcatool does not write a table as "
                 f"{extension}.\nGive {flag} {path}, and to -o a table such as .csv.",
@@ -94,7 +94,7 @@ class Destinations:
         flag = "-o" if self.writing.output else "standard output"
         self._claim(path, flag, is_table=bool(table and not self.annotated))
 
-    def _claim_side_files(self, given: Given) -> None:
+    def _claim_side_files(self, given: OptionValues) -> None:
         check_model_path(self.side.save_model or "")
         files = SideFiles.declared("save_model", "plot")
         for declared in (*table_options(), *files):
@@ -165,7 +165,7 @@ class Destinations:
         return self.main == STANDARD_OUTPUT and is_terminal(self.main) and not self.writing.format
 
 
-def _folder_tables(given: Given, main: str | None) -> list[str]:
+def _folder_tables(given: OptionValues, main: str | None) -> list[str]:
     """Those of the usual tables that the command can give, and its own."""
     titles = [
         title
@@ -177,8 +177,8 @@ def _folder_tables(given: Given, main: str | None) -> list[str]:
     return titles if main is None or main in titles else [*titles, main]
 
 
-def _refuse_results_of_rows(given: Given, table: str | None) -> None:
-    demand(
+def _refuse_results_of_rows(given: OptionValues, table: str | None) -> None:
+    require(
         table in (None, "variance", "loadings"),
         "--matrix covariance has no rows to give results for.\n"
         "It is for explain-variance, loadings, plot and factor.",

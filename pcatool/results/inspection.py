@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from pcatool.data.block import Block
-from pcatool.data.table import Heading, Table
+from pcatool.data.table import Columns, Table
 from pcatool.data.values import Array
 from pcatool.errors import PlacedError
 from pcatool.preparing.moments import measure
@@ -29,7 +29,7 @@ def inspect_input(inputs: Inputs, job: Job) -> dict[str, Any]:
     """A bad cell is a `problem`, and the layout is still given."""
     opened: list[tuple[Source, Array]] = []
 
-    def selector(source: Source) -> tuple[Selection, Heading]:
+    def selector(source: Source) -> tuple[Selection, Columns]:
         schema, columns = source.schema, inputs.columns
         keys = [name for name in schema.names if name == columns.on]
         columns = replace(columns, label=[*columns.label, *keys])
@@ -44,21 +44,21 @@ def inspect_input(inputs: Inputs, job: Job) -> dict[str, Any]:
             [sum(n for c, n in count.items() if c.lower() in marks) for count in counts]
         )
 
-    is_turned = inputs.reading.transpose
+    is_transposed = inputs.reading.transpose
     record: dict[str, Any] = {"rows": None, "problem": None}
     missing: dict[int, int] = {}
     try:
-        table = load_table(inputs, job, selector=None if is_turned else selector)
+        table = load_table(inputs, job, selector=None if is_transposed else selector)
     except PlacedError as error:
         if not opened:
             raise
         layout, record["problem"] = opened[0][0].schema.layout, str(error)
     else:
-        heading, layout, record["rows"] = table.heading, table.layout, table.store.rows
+        table_columns, layout, record["rows"] = table.columns, table.layout, table.store.rows
         counts = [*measure(table.store).missing, *table.store.fold(missing_labels, operator.add)]
-        if is_turned:
+        if is_transposed:
             return _turned(table, counts)
-        positions = [*heading.feature_positions, *heading.label_positions]
+        positions = [*table_columns.feature_positions, *table_columns.label_positions]
         missing = dict(zip(positions, map(int, counts), strict=True))
     source, roles = opened[0]
     gaps = map(missing.get, range(len(roles)))
@@ -68,7 +68,7 @@ def inspect_input(inputs: Inputs, job: Job) -> dict[str, Any]:
 
 def _turned(table: Table, missing: list[int]) -> dict[str, Any]:
     """The labels stand first, as they do in results."""
-    features, labels = table.heading.features, table.heading.labels
+    features, labels = table.columns.features, table.columns.labels
     roles = [FEATURE] * len(features) + [LABEL] * len(labels)
     columns = list(zip([*features, *labels], roles, map(int, missing), strict=True))
     record = {**table.layout, "rows": table.store.rows, "problem": None}

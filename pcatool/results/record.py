@@ -14,7 +14,7 @@ from pcatool import __version__
 from pcatool.errors import UsageError
 from pcatool.methods.base import Fit, LinearFit
 from pcatool.model.linear import LinearModel
-from pcatool.options import Given
+from pcatool.options import OptionValues
 from pcatool.reading.options import Reading
 from pcatool.results.figures.options import Drawing
 from pcatool.results.options import SideFiles, table_options
@@ -40,7 +40,7 @@ _OF_EACH_RUN = {"alpha", "model", "as", "composite", "label", "exclude", "metada
 }
 
 
-def options_record(given: Given) -> dict[str, Any]:
+def options_record(given: OptionValues) -> dict[str, Any]:
     """Every option that changes the result."""
     return {
         _RENAMED.get(name, name): given[declared]
@@ -75,7 +75,7 @@ def model_with_origin(fit: Fit) -> LinearModel:
 
 def report_record(fit: Fit, files: Sequence[str] = ()) -> dict[str, Any]:
     prepared = fit.prepared
-    recipe, heading, layout = prepared.recipe, prepared.table.heading, prepared.table.layout
+    recipe, table_columns, layout = prepared.recipe, prepared.table.columns, prepared.table.layout
     options = options_record(prepared.given)
     columns = (fit.names, fit.variances.tolist(), fit.ratios.tolist(), fit.cumulative.tolist())
     keys = ("name", "variance", "ratio", "cumulative")
@@ -91,8 +91,8 @@ def report_record(fit: Fit, files: Sequence[str] = ()) -> dict[str, Any]:
         "backend": fit.backend,
         **origin,
         "rows": prepared.reported_rows if prepared.has_count else None,
-        "features": len(heading.features),
-        "label_columns": list(heading.labels),
+        "features": len(table_columns.features),
+        "label_columns": list(table_columns.labels),
         "passed_over": layout["passed_over"],
         "missing_cells": prepared.missing_cells,
         "dropped_rows": prepared.dropped_rows,

@@ -12,14 +12,14 @@ from pcatool.preparing.steps.missing import MISSING
 
 
 def table_summary(table: Table, rows: int, dropped_rows: int = 0) -> str:
-    heading = table.heading
+    columns = table.columns
     dropped = f" ({dropped_rows:,} dropped)" if dropped_rows else ""
     # A column of numbers that became a label is always named, as the user may not expect it.
-    numeric = [name for name in table.layout["numeric_labels"] if name in heading.labels]
-    names = [*numeric, *(name or "row names" for name in heading.labels if name not in numeric)]
+    numeric = [name for name in table.layout["numeric_labels"] if name in columns.labels]
+    names = [*numeric, *(name or "row names" for name in columns.labels if name not in numeric)]
     labels = f" ({listed(names, max(3, len(numeric)))})" if names else ""
     return (
-        f"{counted(rows, 'row')}{dropped}, {counted(len(heading.features), 'feature')}, "
+        f"{counted(rows, 'row')}{dropped}, {counted(len(columns.features), 'feature')}, "
         f"{counted(len(names), 'label')}{labels}"
     )
 
@@ -43,7 +43,7 @@ def _what_was_read(prepared: PreparedTable) -> str:
     if prepared.has_rows:
         return table_summary(prepared.table, prepared.rows, prepared.dropped_rows)
     rows = f" in {counted(prepared.rows, 'observation')}" if prepared.has_count else ""
-    return f"the covariances of {counted(len(prepared.table.heading.features), 'feature')}{rows}"
+    return f"the covariances of {counted(len(prepared.table.columns.features), 'feature')}{rows}"
 
 
 def _what_was_done(fit: Fit) -> str:

@@ -17,7 +17,7 @@ _BYTES_PER_LOADING = 400  # in up to four sheets, as Python's numbers and as XML
 def report(fit: Fit, drawing: Drawing, files: Sequence[str]) -> bytes:
     if isinstance(fit, LinearFit):
         size = _BYTES_PER_LOADING * fit.model.basis.size
-        fit.job.require(size, "a workbook of every loading", "Keep fewer components with -k")
+        fit.job.require_memory(size, "a workbook of every loading", "Keep fewer components with -k")
     more = fit.whole_sections() if isinstance(fit, ExplainedFit) else fit.sections()
     sheets = {section.title: _rows(section) for section in (fit.variance_section(), *more)}
     sheets["Summary"] = [[line] for line in summary_lines(fit)]

@@ -9,8 +9,8 @@ from itertools import chain
 
 import numpy as np
 
-from pcatool.data.products import WIDE_GRAM, Gram
-from pcatool.data.store.column_runs import ColumnRuns, Run
+from pcatool.data.products import WIDE_GRAM, GramSum
+from pcatool.data.store.column_runs import ColumnRun, ColumnRuns
 from pcatool.data.values import Array, to_dense
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.preparing.scaling import Affine, Scaling
@@ -42,7 +42,7 @@ class ColumnMatrix(RowMatrix):
         affine, sums = self._for_products, left.sum(axis=0)
         left = np.ascontiguousarray(left, dtype)
 
-        def of_run(run: Run) -> Array:
+        def of_run(run: ColumnRun) -> Array:
             total, offsets = np.zeros(left.shape[::-1], dtype), np.zeros(left.shape[1])
             for place, slab in _shifted_slabs(self._runs, run, affine, dtype):
                 right = slab @ left - np.outer(affine.offset[place], sums)
@@ -57,9 +57,9 @@ class ColumnMatrix(RowMatrix):
         affine, width = self._for_products, slab_columns(self.rows)
         dtype = np.float32 if for_iteration and self._is_narrow else np.float64
 
-        def squares(run: Run) -> Iterator[Gram]:
+        def squares(run: ColumnRun) -> Iterator[GramSum]:
             for at, slab in self._runs.slabs(run, width):
-                yield Gram(affine.of_columns(at).dense(slab.T).T.astype(dtype, copy=False))
+                yield GramSum(affine.of_columns(at).dense(slab.T).T.astype(dtype, copy=False))
 
         runs = self._runs.runs
         if self.rows < WIDE_GRAM:
@@ -70,7 +70,7 @@ class ColumnMatrix(RowMatrix):
     def directions(self, left: Array) -> Array:
         affine, left = self._for_products, np.ascontiguousarray(left)
 
-        def of_run(run: Run) -> Array:
+        def of_run(run: ColumnRun) -> Array:
             return np.concatenate(
                 [slab @ left for _, slab in _shifted_slabs(self._runs, run, affine)]
             )
@@ -86,7 +86,7 @@ def column_scores(runs: ColumnRuns, scaling: Scaling, weights: Array) -> Array:
     affine = scaling.affine(sparse=False)
     weights = weights * affine.weight[:, None]
 
-    def of_run(run: Run) -> Array:
+    def of_run(run: ColumnRun) -> Array:
         products = (weights[at].T @ slab for at, slab in _shifted_slabs(runs, run, affine))
         return np.asarray(reduce(operator.iadd, products))
 
@@ -95,7 +95,7 @@ def column_scores(runs: ColumnRuns, scaling: Scaling, weights: Array) -> Array:
 
 
 def _shifted_slabs(
-    runs: ColumnRuns, run: Run, affine: Affine, dtype: type = np.float64
+    runs: ColumnRuns, run: ColumnRun, affine: Affine, dtype: type = np.float64
 ) -> Iterator[tuple[slice, Array]]:
     for place, slab in runs.slabs(run, max(_LEAST_COLUMNS, _CACHED_CELLS // runs.rows), dtype):
         if dtype is np.float64:

@@ -137,4 +137,4 @@ def _require_memory(matrix: Matrix, name: str, count: int, is_chosen: bool) -> N
         remedy = "Give --backend sparse-svd with a small -k"
     else:
         purpose, remedy = f"finding {counted(count, 'component')}", "Lower -k" if count > 1 else ""
-    matrix.job.require(BACKENDS[name].memory(matrix, count), purpose, remedy)
+    matrix.job.require_memory(BACKENDS[name].memory(matrix, count), purpose, remedy)

@@ -11,7 +11,7 @@ from pcatool.errors import PcaError
 from pcatool.solvers.matrix import Matrix, Spectrum
 
 _TOLERANCE = 1e-11
-_MOST_STEPS = 10_000
+MOST_STEPS = 10_000
 _WIDEST_SQUARED = 1000  # its steps are many, so the cross-product soon pays
 
 
@@ -37,7 +37,7 @@ def solve(matrix: Matrix, count: int) -> Spectrum:
         start = random.normal(size=matrix.size)
         floor = matrix.rounding(values[0]) / 4
         value, vector, taken = _ascend(apply, start, vectors[:, :index], floor)
-        if taken == _MOST_STEPS and index < count:
+        if taken == MOST_STEPS and index < count:
             raise PcaError(
                 f"gradient ascent did not converge on component {index + 1} in {taken:,} steps.\n"
                 "--backend svd needs no iteration."
@@ -67,7 +67,7 @@ def _ascend(
     direction = beyond(start, [])
     direction /= np.linalg.norm(direction)
     image, last_step = apply(direction[:, None])[:, 0], np.zeros(len(start))
-    for step in range(_MOST_STEPS):
+    for step in range(MOST_STEPS):
         variance, gradient = projected_variance(direction, image)
         gradient = beyond(gradient, [direction])
         if np.linalg.norm(gradient) / 2 <= max(_TOLERANCE * variance, floor):
@@ -83,4 +83,4 @@ def _ascend(
         direction, image, last_step = frame @ best, images @ best, frame[:, 1:] @ best[1:]
         length = np.linalg.norm(direction)
         direction, image = direction / length, image / length
-    return variance, direction, _MOST_STEPS
+    return variance, direction, MOST_STEPS

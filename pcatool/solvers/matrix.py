@@ -55,11 +55,11 @@ class Matrix(ABC):
             self.narrow_noise = noise[self.active] / self.unit
 
     @abstractmethod
-    def cross_product(self) -> Array:
+    def gram_matrix(self) -> Array:
         """AᵀA."""
 
     @abstractmethod
-    def there_and_back(self, vectors: Array) -> Array:
+    def gram_times(self, vectors: Array) -> Array:
         """Aᵀ(A vectors), in one pass."""
 
     @abstractmethod
@@ -92,7 +92,7 @@ class Matrix(ABC):
 
     def multiplier(self, widest_squared: int) -> Callable[[Array], Array]:
         """Multiplies by AᵀA. A narrow table is squared once, which spares a pass each time."""
-        return self.cross_product().dot if self.width <= widest_squared else self.there_and_back
+        return self.gram_matrix().dot if self.width <= widest_squared else self.gram_times
 
     def widened(self, vectors: Array) -> Array:
         """`vectors` with a zero for each constant column."""
@@ -127,10 +127,10 @@ class CovarianceMatrix(Matrix):
         self._square = covariance[np.ix_(self.active, self.active)] / np.outer(divisors, divisors)
         self.cells = self._square.size
 
-    def cross_product(self) -> Array:
+    def gram_matrix(self) -> Array:
         return np.array(self._square)
 
-    def there_and_back(self, vectors: Array) -> Array:
+    def gram_times(self, vectors: Array) -> Array:
         return np.asarray(self._square @ vectors)
 
     def factor(self) -> Array:

@@ -10,7 +10,7 @@ from functools import cached_property, partial, reduce
 import numpy as np
 
 from pcatool.data.block import Block, stack_blocks
-from pcatool.data.products import WIDE_GRAM, Gram, times, transposed_times
+from pcatool.data.products import WIDE_GRAM, GramSum, times, transposed_times
 from pcatool.data.store import Result
 from pcatool.data.values import (
     Array,
@@ -52,13 +52,13 @@ class RowMatrix(Matrix):
         )
         return rounding_bound(largest, uncentred)
 
-    def cross_product(self) -> Array:
+    def gram_matrix(self) -> Array:
         affine = self._for_squares
-        if self._moments.cross is None:
+        if self._moments.gram is None:
             store = self.store.serial() if self.width >= WIDE_GRAM else self.store
             product: Array = store.fold(partial(_square, affine), operator.add).matrix()
         else:
-            product = self._moments.cross.product.copy()
+            product = self._moments.gram.product.copy()
         if self.size < self.width:
             product = product[np.ix_(self.active, self.active)]
         offset, weight = affine.offset[self.active], affine.weight[self.active]
@@ -70,10 +70,10 @@ class RowMatrix(Matrix):
         return product
 
     def multiplier(self, widest_squared: int) -> Callable[[Array], Array]:
-        is_squared_already = self._moments.cross is not None
+        is_squared_already = self._moments.gram is not None
         return super().multiplier(self.width if is_squared_already else widest_squared)
 
-    def there_and_back(self, vectors: Array) -> Array:
+    def gram_times(self, vectors: Array) -> Array:
         affine = self._for_products
         weights = np.multiply(self.widened(vectors), affine.weight[:, None], order="C")
         work = partial(_there_and_back, affine, weights, affine.offset @ weights)
@@ -96,7 +96,7 @@ class RowMatrix(Matrix):
         return np.vstack([(mean / self.scaling.scale)[self.active] * weight, stacked])
 
     def row_gram(self, for_iteration: bool = False) -> Array:
-        squares = self._over_slabs(lambda slab: Gram(slab.T), self.rows >= WIDE_GRAM)
+        squares = self._over_slabs(lambda slab: GramSum(slab.T), self.rows >= WIDE_GRAM)
         return reduce(operator.add, squares).matrix()
 
     def directions(self, left: Array) -> Array:
@@ -112,7 +112,7 @@ class RowMatrix(Matrix):
 
     @cached_property
     def _for_squares(self) -> Affine:
-        if self._moments.cross is not None:
+        if self._moments.gram is not None:
             return self._divided(self.scaling.shifted_by(self._moments.origin))
         if self.store.has_bytes and not self.store.sparse:
             return self._divided(self.scaling.whole_affine())
@@ -161,11 +161,11 @@ def _weighted(rows: Kind, weights: Array | None) -> Kind:
     return with_cells(rows, stored_cells(rows) * by_row(rows, np.sqrt(weights)))
 
 
-def _square(affine: Affine, block: Block) -> Gram:
+def _square(affine: Affine, block: Block) -> GramSum:
     values, weights = block.values, block.weights
     if is_sparse(values) and values.nnz > _DENSE_ENOUGH * block.rows * values.shape[1]:
         pieces = block.pieces(least_rows=512)
-        squares = (Gram(_weighted(affine.shifted(p.dense), p.weights)) for p in pieces)
+        squares = (GramSum(_weighted(affine.shifted(p.dense), p.weights)) for p in pieces)
         return reduce(operator.add, squares)
     shift = np.zeros(1) if affine.shift is None else affine.shift
     is_whole = values.dtype == np.uint8 and weights is None and not (shift % 1).any()
@@ -173,8 +173,8 @@ def _square(affine: Affine, block: Block) -> Gram:
         # No partial sum exceeds the diagonal, so below 2^24 float32 is exact and twice as fast.
         shifted = values - shift.astype(np.float32)
         if np.einsum("ij,ij->j", shifted, shifted).max() < _EXACT_IN_FLOAT32:
-            return Gram(shifted)
-    return Gram(_weighted(affine.shifted(values), weights))
+            return GramSum(shifted)
+    return GramSum(_weighted(affine.shifted(values), weights))
 
 
 def _there_and_back(

@@ -66,7 +66,7 @@ class Job(ExitStack):
             with suppress(ValueError):  # another map's thread is drawing from it
                 results.close()
 
-    def require(self, size: float, purpose: str, remedy: str = "") -> None:
+    def require_memory(self, size: float, purpose: str, remedy: str = "") -> None:
         """Refuse work that needs more memory than the run may use."""
         if size > self.workspace:
             raise too_large(size, self.memory, purpose, remedy)

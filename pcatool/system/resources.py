@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from pcatool.options import Options, demand, option, whole_number
+from pcatool.options import Options, option, require, whole_number
 
 
 def parse_size(text: str) -> int:
@@ -29,9 +29,9 @@ class Resources(Options):
     cluster: str | None = option("--cluster", "ADDRESS", "Run on this Dask scheduler's workers.")
 
     def check(self) -> None:
-        demand(not isinstance(self.memory, str), "memory is a number of bytes")
-        demand(
+        require(not isinstance(self.memory, str), "memory is a number of bytes")
+        require(
             self.memory is None or self.memory >= 1024,
             "--memory is a size with its unit, such as 256M or 2G",
         )
-        demand(self.threads is None or 1 <= self.threads <= 1024, "--threads is 1 to 1024")
+        require(self.threads is None or 1 <= self.threads <= 1024, "--threads is 1 to 1024")

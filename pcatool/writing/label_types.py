@@ -12,7 +12,7 @@ from itertools import chain
 from pcatool.data.block import Block
 from pcatool.data.labels import Labels, stack_labels
 from pcatool.data.store import Store
-from pcatool.data.store.spill import Shelf
+from pcatool.data.store.spill import SpillCache
 
 Types = tuple[Labels, ...]
 # As `Store.map` is: it gives a function's result for each block, and can be called again.
@@ -28,9 +28,9 @@ def with_steady_types(store: Store) -> Iterator[Block]:
     if store.has_steady_labels or all(column.is_text for column in types):
         yield from (with_types(types, block) for block in rest)
         return
-    tickets = list(map(Shelf(store.job.memory // 8).put, rest))
-    types = shared_types(lambda function: (function(ticket()) for ticket in tickets))
-    yield from (with_types(types, ticket()) for ticket in tickets)
+    references = list(map(SpillCache(store.job.memory // 8).put, rest))
+    types = shared_types(lambda function: (function(reference()) for reference in references))
+    yield from (with_types(types, reference()) for reference in references)
 
 
 def shared_types(replay: Replay) -> Types:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pcatool.options import Options, demand, option, whole_number
+from pcatool.options import Options, option, require, whole_number
 from pcatool.writing.formats import FORMATS
 
 
@@ -49,8 +49,8 @@ class Writing(Options):
     quiet: bool = option("-q --quiet", "", "Say only warnings and errors.", False)
 
     def check(self) -> None:
-        demand(self.precision is None or self.precision >= 1, "--precision is 1 or more digits")
-        demand(self.vector_column != "", "--vector-column needs a name")
+        require(self.precision is None or self.precision >= 1, "--precision is 1 or more digits")
+        require(self.vector_column != "", "--vector-column needs a name")
 
 
 class Style(NamedTuple):

@@ -17,7 +17,7 @@ from helpers import Read, correlated, lapack, write, write_table
 
 import pcatool
 from pcatool.data.block import Block
-from pcatool.data.store.spill import Shelf
+from pcatool.data.store.spill import SpillCache
 from pcatool.errors import PcaError
 from pcatool.reading.options import Reading
 from pcatool.reading.streams import Stream
@@ -186,8 +186,8 @@ def test_the_defaults_follow_a_container(monkeypatch, membership, files, megabyt
 def test_spilled_blocks_in_use_hold_no_descriptors(monkeypatch, has_preadv):
     if not has_preadv:
         monkeypatch.delattr(os, "preadv", raising=False)
-    shelf, before = Shelf(0), len(os.listdir("/dev/fd"))
-    blocks = [shelf.put(Block(TABLE[row : row + 2]))() for row in range(300)]
+    spill_cache, before = SpillCache(0), len(os.listdir("/dev/fd"))
+    blocks = [spill_cache.put(Block(TABLE[row : row + 2]))() for row in range(300)]
     assert len(os.listdir("/dev/fd")) <= before + 1
     np.testing.assert_array_equal([block.values[0] for block in blocks], TABLE[:300])
 

@@ -59,8 +59,8 @@ def test_gaussian_sources_get_a_warning(run, rows, columns):
 
 
 def test_ica_says_when_it_has_not_converged(run, monkeypatch):
-    monkeypatch.setattr(ica, "_MOST_STEPS", 1)
-    monkeypatch.setattr(ica, "_FINE", 0)
+    monkeypatch.setattr(ica, "MOST_STEPS", 1)
+    monkeypatch.setattr(ica, "FINE", 0)
     run("ica", SAMPLES / "signals.csv").fails(1, "did not converge", "-k")
 
 

@@ -8,7 +8,7 @@ import pcatool
 from pcatool.api import fitting
 from pcatool.data.block import Block
 from pcatool.data.store import local
-from pcatool.preparing import gram as squaring
+from pcatool.preparing import gram
 from pcatool.system.job import Job
 from pcatool.system.resources import Resources
 
@@ -19,15 +19,15 @@ ROWS, COLUMNS = 6000, 12
 @pytest.fixture(autouse=True)
 def every_table_is_large(monkeypatch):
     monkeypatch.setattr(local, "BLOCK_CELLS", 1)
-    monkeypatch.setattr(local, "_WIDE_BLOCK_ROWS", 200)
+    monkeypatch.setattr(local, "WIDE_BLOCK_ROWS", 200)
     for name in ("_LEAST_CELLS", "_FLOAT32_WIDTH", "_FLOAT32_CELLS"):
-        monkeypatch.setattr(squaring, name, 0)
+        monkeypatch.setattr(gram, name, 0)
 
 
 def measured(table, count=None, cuts=()):
     with Job(Resources()) as job:
         store = local.LocalStore(job, map(Block, np.split(table, cuts)))
-        return squaring.measure_and_square(store, count)
+        return gram.measure_with_gram(store, count)
 
 
 def changed(change):
@@ -54,7 +54,7 @@ MEASURED_AGAIN = {
 @pytest.mark.parametrize("name", [*SQUARED, *MEASURED_AGAIN])
 def test_the_variances_are_exact_wherever_the_columns_lie(name):
     table = changed((SQUARED | MEASURED_AGAIN)[name])
-    assert (measured(table).cross is not None) == (name in SQUARED)
+    assert (measured(table).gram is not None) == (name in SQUARED)
     tame = table - table[-1]
     tame = (tame / np.maximum(abs(tame).max(axis=0), 1e-300))[:, tame.any(axis=0)]
     found = pcatool.fit(table, 6, scale=True)
@@ -124,10 +124,10 @@ def test_a_wild_row_costs_no_digits_wherever_it_lies(row, size):
 
 def test_a_few_checked_rows_do_not_speak_for_the_table(monkeypatch):
     monkeypatch.setattr(local, "SLAB_BYTES", 20_000)
-    monkeypatch.setattr(squaring, "_CHECKED_SHARE", 0)
+    monkeypatch.setattr(gram, "CHECKED_SHARE", 0)
     table = planted(ROWS, COLUMNS, np.linspace(3, 1, COLUMNS))[0].astype(np.float32)
     table[:20] = table[:20].round()  # which float32 squares all but exactly
-    assert measured(table, 3, [20]).cross.resolved is None
+    assert measured(table, 3, [20]).gram.resolved is None
 
 
 def test_float32_lists_no_variance_that_is_its_own_rounding():

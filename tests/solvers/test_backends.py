@@ -182,7 +182,7 @@ def test_gradient_matches_finite_differences():
 
 
 def test_gradient_says_when_it_has_not_converged(monkeypatch):
-    monkeypatch.setattr(gradient, "_MOST_STEPS", 3)
+    monkeypatch.setattr(gradient, "MOST_STEPS", 3)
     with pytest.raises(pcatool.PcaError, match=r"(?s)not converge.*--backend svd"):
         fit(CASES["flat spectrum"][0], 2, backend="gradient")
 

@@ -120,7 +120,7 @@ def test_parts_share_their_labels_types_and_their_warning():
     blocks = [block_of(pa.array([1, None])), block_of(["=a", "b"]), block_of(["=c"])]
     with Job(Resources()) as job:
         store, files = Parted(job, []), Files(job, [])
-        store._tickets = [(store.shelf.put(block), block.rows) for block in blocks]
+        store._references = [(store.spill_cache.put(block), block.rows) for block in blocks]
         for form in ("parquet", "csv"):
             paths = [f"{index}.{form}" for index in range(3)]
             write_parts(Sheet(["PC1"], ["id"]), store, Style(form), paths, files)

@@ -4,7 +4,7 @@ from pcatool.cli.console import for_terminal
 from pcatool.errors import PcaError, quoted
 from pcatool.methods.interpret.association import IDENTIFIER, associate
 from pcatool.methods.pca.fit import fit_principal
-from pcatool.options import Given
+from pcatool.options import OptionValues
 from pcatool.results.views import section_view
 from pcatool.system.job import Job
 
@@ -17,11 +17,11 @@ EXAMPLES = """
 _REMEDY = "Make a column a label with -l, or join some with --metadata."
 
 
-def command(job: Job, given: Given, files: InputPaths = None) -> None:
+def command(job: Job, given: OptionValues, files: InputPaths = None) -> None:
     """Relate the components to the labels and metadata."""
     call = Call(job, given, files, table="associations")
     prepared = call.prepared()
-    if not prepared.table.heading.labels:
+    if not prepared.table.columns.labels:
         raise PcaError(f"the table has no label to relate the components to.\n{_REMEDY}")
     fit = fit_principal(prepared, call.fitting)
     associations = associate(fit)

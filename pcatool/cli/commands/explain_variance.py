@@ -2,7 +2,7 @@ from pcatool.cli.accepted import FIT_REFUSES, JSON, PCA_FIT, InputPaths, wants_j
 from pcatool.cli.call import Call
 from pcatool.cli.console import for_terminal
 from pcatool.methods.pca.fit import fit_principal
-from pcatool.options import Given
+from pcatool.options import OptionValues
 from pcatool.results import views
 from pcatool.results.record import as_json, report_record
 from pcatool.system.job import Job
@@ -16,7 +16,7 @@ EXAMPLES = """
 _SCREENFUL = 30
 
 
-def command(job: Job, given: Given, files: InputPaths = None) -> None:
+def command(job: Job, given: OptionValues, files: InputPaths = None) -> None:
     """Show how much of the variance each component holds."""
     is_json = wants_json(given)
     call = Call(job, given, files, table=None if is_json else "variance")

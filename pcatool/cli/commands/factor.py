@@ -6,7 +6,7 @@ from pcatool.cli.console import for_terminal
 from pcatool.errors import UsageError
 from pcatool.methods.factor.fit import EXTRACTION, ROTATION, SCORES, fit_factors
 from pcatool.methods.options import Fitting
-from pcatool.options import Given
+from pcatool.options import OptionValues
 from pcatool.preparing.covariance import is_covariance
 from pcatool.results import views
 from pcatool.system.job import Job
@@ -25,7 +25,7 @@ EXAMPLES = """
 """
 
 
-def command(job: Job, given: Given, files: InputPaths = None) -> None:
+def command(job: Job, given: OptionValues, files: InputPaths = None) -> None:
     """Find the common factors behind correlated features.
 
     It needs -k or --choose. The features are always centred and scaled.

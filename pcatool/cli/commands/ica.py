@@ -2,7 +2,7 @@ from pcatool.cli.accepted import LINEAR_FIT, ROW_FIT_REFUSES, InputPaths, kinds_
 from pcatool.cli.call import Call
 from pcatool.methods.ica import fit_ica
 from pcatool.methods.options import Fitting
-from pcatool.options import Given
+from pcatool.options import OptionValues
 from pcatool.system.job import Job
 
 OPTIONS = [
@@ -16,7 +16,7 @@ EXAMPLES = """
 """
 
 
-def command(job: Job, given: Given, files: InputPaths = None) -> None:
+def command(job: Job, given: OptionValues, files: InputPaths = None) -> None:
     """Separate mixed signals into independent sources."""
     call = Call(job, given, files)
     fit = fit_ica(call.prepared(), call.fitting)

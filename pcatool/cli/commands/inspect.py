@@ -2,7 +2,7 @@ from pcatool.cli.accepted import ANY_INPUT, JSON, InputPaths, wants_json
 from pcatool.cli.call import Call
 from pcatool.cli.console import for_terminal
 from pcatool.errors import PcaError
-from pcatool.options import Given, Option
+from pcatool.options import Option, OptionValues
 from pcatool.results.inspection import inspect_input
 from pcatool.results.record import as_json
 from pcatool.results.views import inspection_view
@@ -23,7 +23,7 @@ EXAMPLES = """
 _SCREENFUL = 60
 
 
-def command(job: Job, given: Given, files: InputPaths = None) -> None:
+def command(job: Job, given: OptionValues, files: InputPaths = None) -> None:
     """Show how a file is read, and each column's role."""
     call = Call(job, given, files, table=None)
     record = inspect_input(call.pipeline.inputs, job)

@@ -2,7 +2,7 @@ from pcatool.cli.accepted import ANY_FIT, EMBEDDING_REFUSES, InputPaths, without
 from pcatool.cli.call import Call
 from pcatool.errors import UsageError
 from pcatool.methods.options import Fitting
-from pcatool.options import Given, Option, counting_number
+from pcatool.options import Option, OptionValues, counting_number
 from pcatool.system.job import Job
 
 NEIGHBORS = Option(
@@ -20,7 +20,7 @@ EXAMPLES = """
 """
 
 
-def command(job: Job, given: Given, files: InputPaths = None) -> None:
+def command(job: Job, given: OptionValues, files: InputPaths = None) -> None:
     """Unroll a curved surface, keeping the distances along it.
 
     It needs -k.

@@ -6,7 +6,7 @@ from pcatool.cli.call import Call
 from pcatool.cli.console import for_terminal, styled, uses_colour
 from pcatool.methods.pca.fit import fit_principal
 from pcatool.model.linear import LOADING_FORM
-from pcatool.options import Given
+from pcatool.options import OptionValues
 from pcatool.results.loading_views import loadings_view
 from pcatool.system.job import Job
 
@@ -19,7 +19,7 @@ EXAMPLES = """
 _SCREENFUL = 6
 
 
-def command(job: Job, given: Given, files: InputPaths = None) -> None:
+def command(job: Job, given: OptionValues, files: InputPaths = None) -> None:
     """Show which features drive each component."""
     call, form = Call(job, given, files, table="loadings"), given[LOADING_FORM]
     fit = fit_principal(call.prepared(), call.fitting).drawn_as("loadings")

@@ -5,12 +5,17 @@ from pcatool.cli.call import Call
 from pcatool.errors import PcaError, UsageError, counted
 from pcatool.methods.base import LinearFit
 from pcatool.methods.options import Fitting
-from pcatool.methods.outliers.detector import DEFAULT_ALPHA, Judge, judge_of_new, with_default_share
-from pcatool.methods.outliers.tables import Judged
+from pcatool.methods.outliers.detector import (
+    DEFAULT_ALPHA,
+    Detector,
+    detector_for_new_rows,
+    with_default_share,
+)
+from pcatool.methods.outliers.tables import OutlierTables
 from pcatool.methods.pca.fit import fit_principal
 from pcatool.methods.pca.result import PCA
 from pcatool.model.file import load_model
-from pcatool.options import Given, Option, number
+from pcatool.options import Option, OptionValues, number
 from pcatool.results.figures.options import Drawing
 from pcatool.results.options import SideFiles, table_options
 from pcatool.system.job import Job
@@ -34,7 +39,7 @@ EXAMPLES = """
 """
 
 
-def command(job: Job, given: Given, files: InputPaths = None) -> None:
+def command(job: Job, given: OptionValues, files: InputPaths = None) -> None:
     """Flag outliers, and name the feature that contributes most to each.
 
     T2 is a row's distance within the components, and Q its distance from them. The components hold
@@ -50,34 +55,38 @@ def command(job: Job, given: Given, files: InputPaths = None) -> None:
         raise UsageError(f"with --model nothing is fitted, so leave out {', '.join(unfit)}")
     call = Call(job, given, files, "outliers", path)
     if path:
-        _judge_new_rows(call, path, alpha)
+        _test_new_rows(call, path, alpha)
         return
     fit = fit_principal(call.prepared(), with_default_share(call.fitting)).with_limits(alpha)
-    if fit.judge:
-        _finish(call, fit.drawn_as("outliers", "control"), fit.judge)
+    if fit.detector:
+        _finish(call, fit.drawn_as("outliers", "control"), fit.detector)
 
 
-def _judge_new_rows(call: Call, path: str, alpha: float) -> None:
+def _test_new_rows(call: Call, path: str, alpha: float) -> None:
     model = load_model(path, call.job)
     if not model.monitor:
         raise PcaError(f"{path} is a model of {model.method}; outliers needs one from reduce.")
-    judge = judge_of_new(model, alpha)
+    detector = detector_for_new_rows(model, alpha)
     if any(declared in call.given for declared in _SIDE_RESULTS):
         table = call.new_rows(model, streamed=False)
         fit = call.pipeline.applied(model, PCA, table).drawn_as("control", "outliers")
-        _finish(call, replace(fit, judge=judge, details={"limits": judge.limits.record()}), judge)
+        _finish(
+            call,
+            replace(fit, detector=detector, details={"limits": detector.limits.record()}),
+            detector,
+        )
         return
     table = call.new_rows(model)
-    judged = Judged(table, judge)
+    judged = OutlierTables(table, detector)
     call.finish_stream(table, judged.outliers(), f"k = {len(model.names)}")
-    call.job.say(_flagged(judged, judge))
+    call.job.say(_flagged(judged, detector))
 
 
-def _finish(call: Call, fit: LinearFit, judge: Judge) -> None:
-    judged = Judged(fit.prepared.table, judge, fit.prepared.rows)
+def _finish(call: Call, fit: LinearFit, detector: Detector) -> None:
+    judged = OutlierTables(fit.prepared.table, detector, fit.prepared.rows)
     call.finish(fit, judged.outliers(), [judged.contributions()])
-    call.job.say(_flagged(judged, judge))
+    call.job.say(_flagged(judged, detector))
 
 
-def _flagged(judged: Judged, judge: Judge) -> str:
-    return f"{counted(judged.flagged(), 'row')} flagged; {judge.limits.summary()}"
+def _flagged(judged: OutlierTables, detector: Detector) -> str:
+    return f"{counted(judged.flagged(), 'row')} flagged; {detector.limits.summary()}"

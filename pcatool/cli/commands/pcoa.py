@@ -3,7 +3,7 @@ from pcatool.cli.call import Call
 from pcatool.errors import UsageError
 from pcatool.methods.embedding.pcoa import METRIC, distance_table, distances_under, fit_pcoa
 from pcatool.methods.options import Fitting
-from pcatool.options import Given, demand
+from pcatool.options import OptionValues, require
 from pcatool.preparing.fitting import PREPARING_OPTIONS
 from pcatool.system.job import Job
 
@@ -19,7 +19,7 @@ EXAMPLES = """
 """
 
 
-def command(job: Job, given: Given, files: InputPaths = None) -> None:
+def command(job: Job, given: OptionValues, files: InputPaths = None) -> None:
     """Map the rows by their distances: principal coordinates.
 
     It needs -k, and either a square table of distances or rows of data and --metric.
@@ -28,7 +28,7 @@ def command(job: Job, given: Given, files: InputPaths = None) -> None:
     if count is None:
         raise UsageError("pcoa needs the number of dimensions: give -k N")
     steps = [declared.flag for declared in without(PREPARING_OPTIONS, "ddof") if declared in given]
-    demand(
+    require(
         metric or not steps, f"distances are taken as they are; {', '.join(steps)} needs --metric"
     )
     call = Call(job, given.with_defaults({"matrix": "rows"}), files)

@@ -5,7 +5,7 @@ from pcatool.cli.call import Call
 from pcatool.methods.options import Fitting
 from pcatool.methods.outliers.detector import with_default_share
 from pcatool.methods.pca.fit import fit_principal
-from pcatool.options import Given, Option, demand
+from pcatool.options import Option, OptionValues, require
 from pcatool.preparing.covariance import is_covariance
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.results.destinations import picture_format
@@ -26,12 +26,12 @@ EXAMPLES = """
 _WHOLE_SPECTRUM, _SHORT_SPECTRUM = 1000, 50
 
 
-def command(job: Job, given: Given, files: InputPaths = None) -> None:
+def command(job: Job, given: OptionValues, files: InputPaths = None) -> None:
     """Draw the scores, variances, loadings or outliers.
 
     Without -k, --variance or --choose, only the components that the picture needs are kept.
     """
-    demand(given[PICTURE], "plot needs a file for the picture: give -o, such as -o scores.png")
+    require(given[PICTURE], "plot needs a file for the picture: give -o, such as -o scores.png")
     drawing, form = given.gather(Drawing), picture_format(given[PICTURE])
     shows_outliers = bool(drawing.kind and "limits" in KINDS[drawing.kind].needs)
     if shows_outliers and not is_covariance(given):

@@ -4,7 +4,7 @@ from pcatool.cli.accepted import NEW_ROWS, Argument, ModelPath, without
 from pcatool.cli.call import Call
 from pcatool.methods.tables import NamedTable, reconstruction
 from pcatool.model.file import load_model
-from pcatool.options import Given
+from pcatool.options import OptionValues
 from pcatool.system.job import Job
 
 OPTIONS = without(NEW_ROWS, "missing", "transpose", "metadata", "on")
@@ -18,10 +18,10 @@ Scores = Annotated[
 ]
 
 
-def command(job: Job, given: Given, path: ModelPath, files: Scores = None) -> None:
+def command(job: Job, given: OptionValues, path: ModelPath, files: Scores = None) -> None:
     """Map scores back to the original columns and units."""
     call = Call(job, given, files, "reconstruction", path)
     model = load_model(path, job)
     table = call.scores(model)
-    rows = reconstruction(NamedTable("scores", table.heading, table.store), model, has_input=False)
-    call.finish_stream(table, rows, f"mapped back to {len(rows.heading.features):,} columns")
+    rows = reconstruction(NamedTable("scores", table.columns, table.store), model, has_input=False)
+    call.finish_stream(table, rows, f"mapped back to {len(rows.columns.features):,} columns")

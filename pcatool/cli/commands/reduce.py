@@ -2,7 +2,7 @@ from pcatool.cli.accepted import PCA_FIT, ROW_FIT_REFUSES, InputPaths
 from pcatool.cli.call import Call
 from pcatool.methods.pca.fit import fit_principal
 from pcatool.methods.pca.scores import COMPOSITE, SCORE_FORM, asked_scores
-from pcatool.options import Given, demand
+from pcatool.options import OptionValues, require
 from pcatool.system.job import Job
 from pcatool.writing.options import Writing
 
@@ -16,7 +16,7 @@ EXAMPLES = """
 """
 
 
-def command(job: Job, given: Given, files: InputPaths = None) -> None:
+def command(job: Job, given: OptionValues, files: InputPaths = None) -> None:
     """Write each row's scores on the principal components.
 
     All the components are kept, unless -k, --variance or --choose keeps fewer. Give --scale if the
@@ -30,14 +30,14 @@ def command(job: Job, given: Given, files: InputPaths = None) -> None:
     call.finish(fit, asked_scores(prepared.table, fit.model, given, prepared.rows, mean_weight))
 
 
-def check_form(given: Given) -> None:
+def check_form(given: OptionValues) -> None:
     writing = given.gather(Writing)
-    demand(
+    require(
         not (given[COMPOSITE] and (writing.vector_column or writing.unit_length)),
         "the composite is no part of a vector of scores, so --composite does not go with "
         "--vector-column or --unit-length",
     )
-    demand(
+    require(
         not (SCORE_FORM in given and writing.unit_length),
         f"--unit-length is for scores, so it does not go with --as {given[SCORE_FORM]}",
     )

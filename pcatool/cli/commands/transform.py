@@ -4,7 +4,7 @@ from pcatool.cli.commands.reduce import check_form
 from pcatool.methods.base import Method
 from pcatool.methods.pca.scores import COMPOSITE, SCORE_FORM, asked_scores
 from pcatool.model.file import load_model
-from pcatool.options import Given
+from pcatool.options import OptionValues
 from pcatool.results.figures.options import Drawing
 from pcatool.results.options import SideFiles
 from pcatool.system.job import Job
@@ -19,7 +19,7 @@ EXAMPLES = """
 """
 
 
-def command(job: Job, given: Given, path: ModelPath, files: InputPaths = None) -> None:
+def command(job: Job, given: OptionValues, path: ModelPath, files: InputPaths = None) -> None:
     """Write the scores of new rows under a saved model."""
     check_form(given)
     model = load_model(path, job)

@@ -14,20 +14,20 @@ from pcatool.data.labels import Labels
 from pcatool.data.store import LabelChange, Result, Store
 from pcatool.data.store.column_runs import ColumnRuns
 from pcatool.data.store.local import LocalStore
-from pcatool.data.store.spill import Shelf, Ticket
+from pcatool.data.store.spill import BlockReference, SpillCache
 from pcatool.data.values import Array
 
-_BLOCK_CELLS = 1 << 21
+BLOCK_CELLS = 1 << 21
 
 
-class TurnedStore(Store):
+class ColumnMajorStore(Store):
     """Passes that can work by columns find them in `by_columns`, and turn nothing."""
 
     def __init__(self, runs: ColumnRuns, labels: tuple[Labels, ...]) -> None:
         super().__init__(runs.job)
         self.by_columns, self._runs, self._labels = runs, runs, labels
         self._count(runs.rows)
-        self.cells, self.in_memory = runs.rows * runs.width, not runs.shelf.spilled
+        self.cells, self.in_memory = runs.rows * runs.width, not runs.spill_cache.spilled
         self._per_item = two_bits.CALLS_PER_BYTE if runs.is_two_bit else 1
         self._bands: list[tuple[range, list[Callable[[], Array]]]] = []  # shared with the views
 
@@ -38,8 +38,10 @@ class TurnedStore(Store):
         )
 
     def kept(self) -> Store:
-        shelf = self._runs.shelf
-        return LocalStore(self.job, self.map(lambda block: block), shelf.budget - shelf.held)
+        spill_cache = self._runs.spill_cache
+        return LocalStore(
+            self.job, self.map(lambda block: block), spill_cache.budget - spill_cache.held
+        )
 
     def holding(self, values: Array) -> Store:
         """Other numbers for the same rows, such as their scores, with the same labels."""
@@ -47,12 +49,12 @@ class TurnedStore(Store):
         store.changes = tuple(change for change in self.changes if isinstance(change, LabelChange))
         return store
 
-    def _blocks(self) -> Iterator[Ticket]:
-        step = max(1, _BLOCK_CELLS // max(self._runs.width, 1) // self._per_item) * self._per_item
+    def _blocks(self) -> Iterator[BlockReference]:
+        step = max(1, BLOCK_CELLS // max(self._runs.width, 1) // self._per_item) * self._per_item
         cuts = [*range(0, self.rows, step), self.rows]
         labels = zip(*(column.cut(cuts) for column in self._labels), strict=True)
-        for band, tickets in self._bands or self._cut_into_bands(step):
-            tiles = [ticket() for ticket in tickets]
+        for band, references in self._bands or self._cut_into_bands(step):
+            tiles = [reference() for reference in references]
             for start in band[::step]:
                 rows = range(start, min(start + step, band.stop))
                 yield partial(self._block, tiles, band.start, rows, next(labels, ()))
@@ -73,15 +75,15 @@ class TurnedStore(Store):
         if self.in_memory:
             self._bands.append((range(self.rows), [run.stored for run in runs.runs]))
             return self._bands
-        size = runs.shelf.held + runs.shelf.spilled
+        size = runs.spill_cache.held + runs.spill_cache.spilled
         height = max(1, self.rows * (self.job.workspace // 8) // size // step) * step
         bands = [
             range(start, min(start + height, self.rows)) for start in range(0, self.rows, height)
         ]
-        shelf, tiles = Shelf(0), list[list[Callable[[], Array]]]([] for _ in bands)
+        spill_cache, tiles = SpillCache(0), list[list[Callable[[], Array]]]([] for _ in bands)
         for run in runs.runs:
             stored = run.stored()
             for band, own in zip(bands, tiles, strict=True):
-                own.append(shelf.put_array(stored[:, self._items(band)]))
+                own.append(spill_cache.put_array(stored[:, self._items(band)]))
         self._bands += zip(bands, tiles, strict=True)
         return self._bands

@@ -13,12 +13,12 @@ import numpy as np
 from pcatool.data import two_bits
 from pcatool.data.packing import unpacked
 from pcatool.data.store.local import table_budget
-from pcatool.data.store.spill import Shelf
+from pcatool.data.store.spill import SpillCache
 from pcatool.data.values import Array
 from pcatool.system.job import Job
 
 
-class Run(NamedTuple):
+class ColumnRun(NamedTuple):
     start: int  # the columns before it
     width: int
     stored: Callable[[], Array]  # a row for each of its columns
@@ -33,13 +33,15 @@ class ColumnRuns:
         self, job: Job, pieces: Iterable[Array], rows: int, is_two_bit: bool = False
     ) -> None:
         self.job, self.rows, self.is_two_bit = job, rows, is_two_bit
-        self.shelf = Shelf(table_budget(job))
-        held = [(len(piece), self.shelf.put_array(piece)) for piece in pieces]
+        self.spill_cache = SpillCache(table_budget(job))
+        held = [(len(piece), self.spill_cache.put_array(piece)) for piece in pieces]
         self._set_runs(held)
 
     def _set_runs(self, held: Sequence[tuple[int, Callable[[], Array]]]) -> None:
         starts = [0, *accumulate(width for width, _ in held)]
-        self.runs = [Run(start, *run) for start, run in zip(starts, held, strict=False) if run[0]]
+        self.runs = [
+            ColumnRun(start, *run) for start, run in zip(starts, held, strict=False) if run[0]
+        ]
         self.width = starts[-1]
 
     def filled(self, fill: Array) -> ColumnRuns:
@@ -67,7 +69,7 @@ class ColumnRuns:
         return two_bits.decoded(stored, dtype) if self.is_two_bit else unpacked(stored)
 
     def slabs(
-        self, run: Run, columns: int, dtype: type = np.float64
+        self, run: ColumnRun, columns: int, dtype: type = np.float64
     ) -> Iterator[tuple[slice, Array]]:
         """A few of the run's columns at a time, a row each, and their place among all."""
         stored = run.stored()

@@ -10,7 +10,7 @@ import numpy as np
 from pcatool.data.block import Block, stack_blocks
 from pcatool.data.packing import common_type, is_packed, unpacked
 from pcatool.data.store import Result, Store
-from pcatool.data.store.spill import Shelf, Ticket
+from pcatool.data.store.spill import BlockReference, SpillCache
 from pcatool.data.values import Array, is_sparse, stored_cells
 from pcatool.system.job import Job
 
@@ -21,7 +21,7 @@ _SPARSE_BLOCK_ROWS = 1 << 13
 # touching fresh memory in small pages costs as much as the algebra.
 SLAB_BYTES = 24 << 20
 # Products with a wide block only run at full speed when it also has many rows.
-_WIDE_BLOCK_ROWS = 1024
+WIDE_BLOCK_ROWS = 1024
 _WIDE_BLOCK_CELLS = 1 << 21
 
 
@@ -33,8 +33,8 @@ def table_budget(job: Job) -> int:
 class LocalStore(Store):
     def __init__(self, job: Job, pieces: Iterable[Block], budget: int | None = None) -> None:
         super().__init__(job)
-        self.shelf = Shelf(table_budget(job) if budget is None else budget)
-        self._tickets: list[tuple[Ticket, int]] = []  # with the rows of each
+        self.spill_cache = SpillCache(table_budget(job) if budget is None else budget)
+        self._references: list[tuple[BlockReference, int]] = []  # with the rows of each
         label_kinds = set()
         for slab in slabs(pieces):
             label_kinds.add(tuple(column.kind for column in slab.labels))
@@ -42,32 +42,32 @@ class LocalStore(Store):
             self.has_bytes |= slab.values.dtype == np.uint8
             self.cells += stored_cells(slab.values).size
             blocks = slab._replace(start=self.rows).cut(_block_rows(slab))
-            self._tickets += [(self.shelf.put(block), block.rows) for block in blocks]
+            self._references += [(self.spill_cache.put(block), block.rows) for block in blocks]
             self._count(slab.rows)
-        self.in_memory, self.has_steady_labels = not self.shelf.spilled, len(label_kinds) == 1
+        self.in_memory, self.has_steady_labels = not self.spill_cache.spilled, len(label_kinds) == 1
 
     def map(self, function: Callable[[Block], Result]) -> Iterator[Result]:
-        work, tickets = self.after_changes(function), list(self._cut_tickets())
-        results = (map if self.is_serial else self.job.map)(lambda t: work(t()), tickets)
+        work, references = self.after_changes(function), list(self._cut_references())
+        results = (map if self.is_serial else self.job.map)(lambda t: work(t()), references)
         for done, result in enumerate(results, 1):
-            self.job.progress("", done, len(tickets))
+            self.job.progress("", done, len(references))
             yield result
 
-    def _cut_tickets(self) -> Iterator[Ticket]:
-        for ticket, rows in self._tickets:
+    def _cut_references(self) -> Iterator[BlockReference]:
+        for reference, rows in self._references:
             if self.most_rows is None or rows <= self.most_rows:
-                yield ticket
+                yield reference
             else:
                 for start in range(0, rows, self.most_rows):
-                    yield partial(_fetch_run, ticket, start, min(start + self.most_rows, rows))
+                    yield partial(_fetch_run, reference, start, min(start + self.most_rows, rows))
 
     def kept(self) -> Store:
         blocks = self.map(lambda block: block)
-        return LocalStore(self.job, blocks, self.shelf.budget - self.shelf.held)
+        return LocalStore(self.job, blocks, self.spill_cache.budget - self.spill_cache.held)
 
 
-def _fetch_run(ticket: Ticket, start: int, stop: int) -> Block:
-    return ticket().runs([start, stop])[0]
+def _fetch_run(reference: BlockReference, start: int, stop: int) -> Block:
+    return reference().runs([start, stop])[0]
 
 
 def _block_rows(slab: Block) -> int:
@@ -77,7 +77,7 @@ def _block_rows(slab: Block) -> int:
         blocks = max(blocks, slab.rows // max(_SPARSE_BLOCK_ROWS, slab.values.shape[1]))
         return -(-slab.rows // blocks)
     columns = max(slab.values.shape[1], len(slab.labels), 1)
-    return max(1, BLOCK_CELLS // columns, min(_WIDE_BLOCK_ROWS, _WIDE_BLOCK_CELLS // columns))
+    return max(1, BLOCK_CELLS // columns, min(WIDE_BLOCK_ROWS, _WIDE_BLOCK_CELLS // columns))
 
 
 def slabs(pieces: Iterable[Block], size: int | None = None) -> Iterator[Block]:

@@ -18,17 +18,17 @@ from pcatool.data.values import Array, arrays_of, is_sparse, sparse_rows
 from pcatool.errors import PcaError
 from pcatool.system.job import temporary_file, temporary_folder_errors
 
-Ticket = Callable[[], Block]
+BlockReference = Callable[[], Block]
 
 
-class Shelf:
+class SpillCache:
     def __init__(self, budget: int) -> None:
         self.budget = budget
         self.held = 0
         self.spilled = 0
         self._file: _SpillFile | None = None
 
-    def put(self, block: Block) -> Ticket:
+    def put(self, block: Block) -> BlockReference:
         """Store `block`. Calling the ticket returns it; dropping the ticket frees its memory."""
         size = block.nbytes
         if not self.spilled and self.held + size <= self.budget:
@@ -37,10 +37,10 @@ class Shelf:
         return self._spill(block)
 
     def put_array(self, array: Array) -> Callable[[], Array]:
-        ticket = self.put(Block(array))
-        return lambda: ticket().dense
+        reference = self.put(Block(array))
+        return lambda: reference().dense
 
-    def _spill(self, block: Block) -> Ticket:
+    def _spill(self, block: Block) -> BlockReference:
         # Only this process ever reads the file, so what it unpickles is its own.
         rest = np.frombuffer(pickle.dumps(block[1:]), np.uint8)
         with temporary_folder_errors():

@@ -37,7 +37,7 @@ def fit_isomap(prepared: PreparedTable, dimensions: int, neighbours: int, seed: 
                 f"{rows - 1}.\nGive {option} {rows - 1} or less."
             )
     size = 8 * rows * (2 * matrix.width + sources + 8 * neighbours + 100)
-    job.require(size, f"isomap of {rows:,} rows", "Reduce the table first with `reduce`")
+    job.require_memory(size, f"isomap of {rows:,} rows", "Reduce the table first with `reduce`")
     scaling, unit = prepared.scaling, matrix.unit
     blocks = list(prepared.fitted.map(lambda block: scaling.dense(block.values) / unit))
     job.progress("finding neighbours")

@@ -37,7 +37,7 @@ _OF_PRESENCE = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath"
 
 def distance_table(table: Table) -> tuple[Table, Array]:
     """The rows that go with the columns, each with its name, and their distances."""
-    heading, names, job = table.heading, table.heading.features, table.store.job
+    columns, names, job = table.columns, table.columns.features, table.store.job
     remedy = "If the table has rows of data, give --metric, such as --metric braycurtis."
     distances, rows = symmetric_matrix(table, remedy, diagonal=0)
     for faulty, fault in (
@@ -50,11 +50,11 @@ def distance_table(table: Table) -> tuple[Table, Array]:
                 f"the distance from {quoted(names[row])} to {quoted(names[column])} is {fault}: "
                 f"{distances[row, column]:g}.\nSimilarities must be made distances first.\n{remedy}"
             )
-    if heading.named and not heading.labels:
-        heading = heading.with_labels([ROW_NAMES], -1)
-        rows = rows._replace(labels=(TextLabels.of_texts(heading.features),))
+    if columns.named and not columns.labels:
+        columns = columns.with_labels([ROW_NAMES], -1)
+        rows = rows._replace(labels=(TextLabels.of_texts(columns.features),))
     store = LocalStore(job, [Block(distances, rows.labels)], sys.maxsize)
-    return table._replace(store=store, heading=heading), distances.copy()
+    return table._replace(store=store, columns=columns), distances.copy()
 
 
 def distances_under(metric: str, prepared: PreparedTable) -> Array:
@@ -62,7 +62,7 @@ def distances_under(metric: str, prepared: PreparedTable) -> Array:
     from scipy.spatial.distance import pdist, squareform
 
     rows, scale, job = prepared.rows, prepared.scaling.scale, prepared.job
-    job.require(
+    job.require_memory(
         8 * rows * (2 * rows + len(scale)), f"the distances between {rows:,} rows", "Try `reduce`"
     )
     job.progress("measuring distances")

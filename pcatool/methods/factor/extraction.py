@@ -16,7 +16,7 @@ from pcatool.methods.interpret.adequacy import Correlations
 FLOOR = 0.005
 _LOG_FLOOR = math.log(FLOOR)
 _TOLERANCE = 3e-6
-_MOST_STEPS = 500
+MOST_STEPS = 500
 _MANY_STARTS = 15
 _CHEAP_FEATURES = 100
 _NO_FACTOR = 1e-9
@@ -125,7 +125,7 @@ def _newton(
 ) -> tuple[_Point, int] | None:
     """Newton's method from some uniquenesses, projected onto the floor."""
     point = evaluate(np.log(np.maximum(start, FLOOR)).clip(_LOG_FLOOR))
-    for step in range(1, _MOST_STEPS):
+    for step in range(1, MOST_STEPS):
         gradient, hessian = derivatives(point)
         free = (point.logs > _LOG_FLOOR) | (gradient < 0)
         slope = float(abs(gradient[free]).max(initial=0))

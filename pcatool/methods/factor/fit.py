@@ -73,7 +73,7 @@ class FactorFit(ExplainedFit):
 
 def fit_factors(prepared: PreparedTable, fitting: Fitting) -> FactorFit:
     """`prepared` is centred and scaled."""
-    given, job, features = prepared.given, prepared.job, prepared.table.heading.features
+    given, job, features = prepared.given, prepared.job, prepared.table.columns.features
     correlations = Correlations(prepared)
     _check_features(correlations)
     count = _factor_count(prepared, fitting, correlations.size)
@@ -123,11 +123,11 @@ def fit_factors(prepared: PreparedTable, fitting: Fitting) -> FactorFit:
 
 def _check_features(correlations: Correlations) -> None:
     prepared, size = correlations.prepared, correlations.size
-    prepared.job.require(
+    prepared.job.require_memory(
         100 * size**2, f"factor analysis of {size:,} features", "Pick fewer with -c"
     )
     if constant := np.flatnonzero(~prepared.scaling.varies).tolist():
-        names = [prepared.table.heading.features[column] for column in constant]
+        names = [prepared.table.columns.features[column] for column in constant]
         prepared.job.warn(f"{listed(names)}: constant, so given no loadings")
 
 

@@ -25,7 +25,7 @@ class Correlations:
     """Of the features that vary. Nothing is computed until it is asked for."""
 
     def __init__(self, prepared: PreparedTable) -> None:
-        self.prepared, self._features = prepared, prepared.table.heading.features
+        self.prepared, self._features = prepared, prepared.table.columns.features
         self.active = np.flatnonzero(prepared.scaling.varies)
         self.size, self.rows = len(self.active), prepared.observations
 
@@ -34,7 +34,7 @@ class Correlations:
 
     @cached_property
     def matrix(self) -> Array:
-        product = matrix_of(self.prepared).cross_product()
+        product = matrix_of(self.prepared).gram_matrix()
         roots = np.sqrt(product.diagonal())
         return np.asarray(product / np.outer(roots, roots))
 

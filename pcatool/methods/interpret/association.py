@@ -10,7 +10,7 @@ import numpy as np
 
 from pcatool.data.block import Block
 from pcatool.data.labels import naturally
-from pcatool.data.table import Heading
+from pcatool.data.table import Columns
 from pcatool.data.values import Array
 from pcatool.methods.base import Fit, LinearFit, Section
 from pcatool.methods.distributions import beta_tail, shown_p_value
@@ -83,15 +83,15 @@ def association_section(fit: Fit) -> Section | None:
 
 def associate(fit: Fit, most: int | None = None) -> Associations:
     """Of every label with the first `most` components, in one pass."""
-    heading = fit.prepared.table.heading
+    columns = fit.prepared.table.columns
     used = [name for step in fit.prepared.recipe.steps for name in step.used_labels()]
-    labels = [index for index, name in enumerate(heading.labels) if name not in used]
+    labels = [index for index, name in enumerate(columns.labels) if name not in used]
     associations = Associations([], [])
     if not labels:
         return associations
     axes = _axes_of(fit, most)
     for index, sums in zip(labels, _gather(fit, labels, axes), strict=True):
-        name = heading.labels[index]
+        name = columns.labels[index]
         related = _relate(name, sums, axes)
         if isinstance(related, str):
             associations.left_out.append((name, related))
@@ -119,7 +119,7 @@ def _axes_of(fit: Fit, most: int | None) -> _Axes:
 def _gather(fit: Fit, labels: Sequence[int], axes: _Axes) -> list[LabelSums]:
     table, scorer = fit.prepared.table, fit.scorer()
     are_counts = FREQUENCIES in fit.prepared.given
-    styles = {index: _styles_of(table.heading, index) for index in labels}
+    styles = {index: _styles_of(table.columns, index) for index in labels}
 
     def of_block(block: Block) -> list[LabelSums]:
         if not block.rows:
@@ -135,11 +135,11 @@ def _gather(fit: Fit, labels: Sequence[int], axes: _Axes) -> list[LabelSums]:
     return table.store.fold(of_block, merge)
 
 
-def _styles_of(heading: Heading, label: int) -> list[NumberStyle]:
+def _styles_of(columns: Columns, label: int) -> list[NumberStyle]:
     """A label from the table's own file has its decimal mark. One from --metadata may not."""
-    is_own = 0 <= heading.label_positions[label] < heading.width
-    marks = ",." if is_own and heading.notation.decimal == "," else ".,"
-    return [NumberStyle(mark, heading.na) for mark in marks]
+    is_own = 0 <= columns.label_positions[label] < columns.width
+    marks = ",." if is_own and columns.notation.decimal == "," else ".,"
+    return [NumberStyle(mark, columns.na) for mark in marks]
 
 
 def _relate(name: str, sums: LabelSums, axes: _Axes) -> list[Association] | str:

@@ -24,7 +24,7 @@ class ExplainedFit(LinearFit):
 
     @property
     def features(self) -> Sequence[str]:
-        return self.prepared.table.heading.features
+        return self.prepared.table.columns.features
 
     def sections(self) -> Iterator[Section]:
         if self.correlations:
@@ -107,7 +107,7 @@ def by_name(features: Sequence[str], values: Array) -> dict[str, Any]:
 def oblique_record(model: LinearModel) -> dict[str, Any]:
     if model.correlations is None:
         return {}
-    features = model.recipe.heading_out.features
+    features = model.recipe.columns_out.features
     return {
         "pattern": by_name(features, model.loadings()),
         "structure": by_name(features, model.structure()),

@@ -15,7 +15,7 @@ import numpy as np
 
 from pcatool.data.values import Array
 
-_MOST_STEPS, _MOST_HALVINGS, _MEMORY, _STARTS = 5000, 25, 16, 40
+MOST_STEPS, _MOST_HALVINGS, _MEMORY, STARTS = 5000, 25, 16, 40
 # In multiplications, so that a run is repeatable. The first is about a second's worth, after which
 # no further start is tried. At the second a descent gives up.
 _EFFORT, _MOST_EFFORT = 3e9, 1e11
@@ -84,9 +84,9 @@ def simplest_axes(loadings: Array, criterion: Criterion, seed: int) -> Array | N
     """The best from several starts, as there are local optima. None if it does not converge."""
     count, random = loadings.shape[1], np.random.default_rng(seed)
     step_effort = loadings.size * (count + 20) + 3e5
-    descend = partial(_descend, loadings, criterion, min(_MOST_STEPS, _MOST_EFFORT // step_effort))
+    descend = partial(_descend, loadings, criterion, min(MOST_STEPS, _MOST_EFFORT // step_effort))
     best, steps = descend(np.eye(count), _ROUGH)
-    for _ in range(_STARTS - 1):
+    for _ in range(STARTS - 1):
         if steps * step_effort > _EFFORT:
             break
         other, more = descend(np.linalg.qr(random.normal(size=(count, count)))[0], _ROUGH)

@@ -11,7 +11,7 @@ from pcatool.data.values import Array, Sparse, Values, is_sparse, pick_columns, 
 from pcatool.methods.options import Fitting
 from pcatool.methods.outliers.held_out import measured
 from pcatool.methods.outliers.limits import Limits, limits_of
-from pcatool.methods.outliers.statistics import Distances, Measures, Split
+from pcatool.methods.outliers.statistics import Measures, Split, Statistics
 from pcatool.model.linear import LinearModel, Monitor
 from pcatool.preparing.recipe import PreparedTable
 
@@ -22,17 +22,17 @@ _WEIGHTY_COLUMNS = 128
 _CELLS_AT_ONCE = 1 << 18
 
 
-class Verdicts(NamedTuple):
+class OutlierScores(NamedTuple):
     t2: Array
     q: Array
     is_outlier: Array
     worst: Array  # the position of the feature most to blame
 
 
-def _joined(pieces: list[Verdicts]) -> Verdicts:
+def _joined(pieces: list[OutlierScores]) -> OutlierScores:
     if not pieces:
-        return Verdicts(np.empty(0), np.empty(0), np.empty(0, bool), np.empty(0, np.intp))
-    return Verdicts(*map(np.concatenate, zip(*pieces, strict=True)))
+        return OutlierScores(np.empty(0), np.empty(0), np.empty(0, bool), np.empty(0, np.intp))
+    return OutlierScores(*map(np.concatenate, zip(*pieces, strict=True)))
 
 
 def with_default_share(fitting: Fitting) -> Fitting:
@@ -44,25 +44,25 @@ def _axes_of(model: LinearModel) -> Monitor:
     return model.monitor or Monitor(model.basis, model.variances)
 
 
-class Judge:
+class Detector:
     """Of rows that have had their steps."""
 
     def __init__(self, model: LinearModel, monitor: Monitor, limits: Limits) -> None:
         self.model, self.limits = model, limits
-        self.distances = Distances(model.recipe.scaling, monitor)
+        self.distances = Statistics(model.recipe.scaling, monitor)
         self._minds_moves = not monitor.expects_moves
 
-    def __call__(self, values: Values) -> Verdicts:
+    def __call__(self, values: Values) -> OutlierScores:
         if is_sparse(values) and self.distances.is_difference_safe and values.shape[0]:
             starts = range(0, values.shape[0], _SPARSE_ROWS)
-            return _joined([self._judge_sparse(values[at : at + _SPARSE_ROWS]) for at in starts])
-        return self._judge_dense(values)
+            return _joined([self._score_sparse(values[at : at + _SPARSE_ROWS]) for at in starts])
+        return self._score_dense(values)
 
     def residuals(self, values: Values) -> Array:
         """Rows x features, in prepared units. A row's squares sum to its Q."""
         return self.distances.split(values).residuals
 
-    def blame(self, values: Values) -> Array:
+    def contributions(self, values: Values) -> Array:
         """Rows x features: signed shares of the statistic that is higher against its limit.
 
         Shares of T² sum to it. Shares of Q have their residuals' signs, and their sizes sum to it.
@@ -70,12 +70,12 @@ class Judge:
         split = self.distances.split(values)
         return self._shares(split, split.residuals * abs(split.residuals))
 
-    def _judge_sparse(self, values: Sparse) -> Verdicts:
+    def _score_sparse(self, values: Sparse) -> OutlierScores:
         found = self.distances(values)
         worst = sparse_worst(self.distances, values, found, self._goes_by_t2(found))
         if len(unsure := np.flatnonzero(worst < 0)):
-            worst[unsure] = self._judge_dense(values[unsure]).worst
-        return self._verdicts(found, worst)
+            worst[unsure] = self._score_dense(values[unsure]).worst
+        return self._outlier_scores(found, worst)
 
     def _goes_by_t2(self, found: Measures) -> Array:
         is_higher = found.t2 / self.limits.t2 >= found.q / self.limits.q
@@ -84,12 +84,12 @@ class Judge:
     def _has_moved(self, found: Measures) -> Array:
         return np.asarray(found.has_moved & self._minds_moves)
 
-    def _verdicts(self, found: Measures, worst: Array) -> Verdicts:
+    def _outlier_scores(self, found: Measures, worst: Array) -> OutlierScores:
         is_outlier = (found.t2 > self.limits.t2) | (found.q > self.limits.q)
-        return Verdicts(found.t2, found.q, is_outlier | self._has_moved(found), worst)
+        return OutlierScores(found.t2, found.q, is_outlier | self._has_moved(found), worst)
 
-    def _judge_dense(self, values: Values) -> Verdicts:
-        return _joined([self._judge(piece) for piece in row_pieces(values, least_rows=32)])
+    def _score_dense(self, values: Values) -> OutlierScores:
+        return _joined([self._score_piece(piece) for piece in row_pieces(values, least_rows=32)])
 
     def _shares(self, split: Split, of_q: Array) -> Array:
         """Overwrites `of_q` where the blame goes by T²."""
@@ -99,29 +99,29 @@ class Judge:
         of_q[by_t2] = split.prepared[by_t2] * pulls
         return of_q
 
-    def _judge(self, values: Values) -> Verdicts:
+    def _score_piece(self, values: Values) -> OutlierScores:
         split, constant = self.distances.split(values), self.distances.constant
         has_moved = self._has_moved(split.measures)
         shares = self._shares(split, np.square(split.residuals, out=split.residuals))
         worst = shares.argmax(axis=1)
         if has_moved.any():
             worst[has_moved] = constant[shares[np.ix_(has_moved, constant)].argmax(axis=1)]
-        return self._verdicts(split.measures, worst)
+        return self._outlier_scores(split.measures, worst)
 
 
-def fitted_judge(model: LinearModel, prepared: PreparedTable, alpha: float) -> Judge:
+def detector_for_fitted_rows(model: LinearModel, prepared: PreparedTable, alpha: float) -> Detector:
     """For the rows of the fit. Its model has the monitor for new ones."""
     monitor = measured(_axes_of(model), prepared)
     model = replace(model, monitor=monitor)
-    return Judge(model, monitor, limits_of(model, monitor, alpha, is_new=False))
+    return Detector(model, monitor, limits_of(model, monitor, alpha, is_new=False))
 
 
-def judge_of_new(model: LinearModel, alpha: float) -> Judge:
+def detector_for_new_rows(model: LinearModel, alpha: float) -> Detector:
     monitor = _axes_of(model)
-    return Judge(model, monitor, limits_of(model, monitor, alpha, is_new=True))
+    return Detector(model, monitor, limits_of(model, monitor, alpha, is_new=True))
 
 
-def sparse_worst(distances: Distances, values: Sparse, found: Measures, by_t2: Array) -> Array:
+def sparse_worst(distances: Statistics, values: Sparse, found: Measures, by_t2: Array) -> Array:
     """Each row's column, or -1 where only the dense row can tell."""
     scaling, axes, scores = distances.scaling, distances.axes, found.scores
     weight = np.where(scaling.varies, 1 / scaling.scale, 0)

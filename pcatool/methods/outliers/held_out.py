@@ -17,7 +17,7 @@ from pcatool.data.block import Block, drawn_rows
 from pcatool.data.values import Array
 from pcatool.errors import PcaError
 from pcatool.methods.outliers.limits import Shape, far_limit, gaussian_t2, power_sums
-from pcatool.methods.outliers.statistics import Distances, Measures, rounding_floor, squares
+from pcatool.methods.outliers.statistics import Measures, Statistics, rounding_floor, squares
 from pcatool.methods.resampling import axes_of, noise_variance, refits
 from pcatool.model.linear import Monitor
 from pcatool.preparing.moments import Moments
@@ -30,7 +30,7 @@ SAMPLE_ROWS = 30_000  # more would hardly move a limit
 _RUNS = 10
 _LEAST_HELD_ROWS = 150
 # In multiply-adds: what all the refits together may cost, which takes about a tenth of a second.
-_BUDGET = 3e9
+BUDGET = 3e9
 _PASS_COST = 150
 # A row's own pull is known from a formula while the components are at most this share of the
 # table's shorter side, or while all that they can overfit is this share of Q's deviation.
@@ -42,7 +42,7 @@ _TOLERATED, _WIDER = 2 * _USUAL_TAIL, 1.3
 _ENOUGH_FOR_A_TAIL, _FEW_LONE_CELLS = 100, 3
 
 
-class Unseen(NamedTuple):
+class HeldOutStatistics(NamedTuple):
     t2: Array
     q: Array
     weights: Array
@@ -57,12 +57,12 @@ def scale_stretch(prepared: PreparedTable) -> float:
     return 1 + 2 / max(prepared.moments.rows - 4, 1) if is_scaled else 1.0
 
 
-def held_out(prepared: PreparedTable, variances: Array) -> Iterator[Unseen]:
+def held_out(prepared: PreparedTable, variances: Array) -> Iterator[HeldOutStatistics]:
     """Nothing where refits would be dear and a formula will do. `variances` are the whole fit's."""
     matrix = matrix_of(prepared)
     rows, side = matrix.rows, min(matrix.rows, matrix.size)
     cost = rows * matrix.size * (side / 2 + _PASS_COST) + 2 * eigensolve_cost(side)
-    if _RUNS * cost <= _BUDGET:
+    if _RUNS * cost <= BUDGET:
         return _by_refits(prepared, variances, cost)
     count = len(variances)
     overfit = count * np.sqrt(matrix.size / rows / (2 * (matrix.size - count)))
@@ -80,19 +80,21 @@ def _runs(positions: Array, cost: float) -> list[Array]:
     if rows < 2:
         return []
     runs = min(_RUNS, rows)
-    wanted = min(runs, max(int(_BUDGET / cost), -(-_LEAST_HELD_ROWS * runs // rows)))
+    wanted = min(runs, max(int(BUDGET / cost), -(-_LEAST_HELD_ROWS * runs // rows)))
     chosen = [(2 * index + 1) * runs // (2 * wanted) for index in range(wanted)]
     return [positions[index * rows // runs : (index + 1) * rows // runs] for index in chosen]
 
 
-def _by_refits(prepared: PreparedTable, variances: Array, cost: float) -> Iterator[Unseen]:
+def _by_refits(
+    prepared: PreparedTable, variances: Array, cost: float
+) -> Iterator[HeldOutStatistics]:
     store = prepared.fitted
     weighed = store.map(lambda block: block.positions[block.weights_or_ones > 0])
     runs = _runs(np.concatenate(list(weighed)), cost)
     share = SAMPLE_ROWS / max(sum(map(len, runs)), 1)
     for rest, held in refits(prepared, (partial(_is_outside, run[0], run[-1]) for run in runs)):
         with suppress(PcaError):  # the other rows may differ by rounding alone
-            distances = Distances(rest.scaling, axes_of(rest, len(variances)))
+            distances = Statistics(rest.scaling, axes_of(rest, len(variances)))
             yield from held.map(partial(_measure_held_out, distances, variances, share))
 
 
@@ -108,15 +110,17 @@ def _is_outside(first: int, last: int, block: Block) -> Array:
     return (block.positions < first) | (block.positions > last)
 
 
-def _measure_held_out(distances: Distances, variances: Array, share: float, block: Block) -> Unseen:
+def _measure_held_out(
+    distances: Statistics, variances: Array, share: float, block: Block
+) -> HeldOutStatistics:
     block = block.where(drawn_rows(block, share, 0))
     found = distances(block.values)
-    return Unseen(_t2(found.scores, variances), found.q, block.weights_or_ones)
+    return HeldOutStatistics(_t2(found.scores, variances), found.q, block.weights_or_ones)
 
 
 def _by_gram(
     prepared: PreparedTable, gram: Array, variances: Array, cost: float
-) -> Iterator[Unseen]:
+) -> Iterator[HeldOutStatistics]:
     """From the rows' weighted products with each other, so that no fit passes over the columns."""
     weights = np.concatenate(list(prepared.fitted.map(lambda block: block.weights_or_ones)))
     roots, stretch = np.sqrt(weights), scale_stretch(prepared)
@@ -135,7 +139,7 @@ def _by_gram(
         scores = across[run] @ (vectors[:, kept] / np.sqrt(values[kept]))
         t2 = _t2(scores, variances)
         q = np.maximum(centred.diagonal()[run] - squares(scores), 0)
-        yield Unseen(t2 * stretch, q * stretch, weights[run])
+        yield HeldOutStatistics(t2 * stretch, q * stretch, weights[run])
 
 
 def measured(monitor: Monitor, prepared: PreparedTable) -> Monitor:
@@ -150,7 +154,7 @@ def measured(monitor: Monitor, prepared: PreparedTable) -> Monitor:
     if not has_q:
         store = store.view(lambda block: block.where(drawn_rows(block, share, 0)))
     work = partial(
-        _measure, Distances(prepared.scaling, monitor), _Pull.of(monitor, prepared), share
+        _measure, Statistics(prepared.scaling, monitor), _LeaveOneOut.of(monitor, prepared), share
     )
     sums, own_t2, parts = zip(*store.map(work), strict=True)
     monitor = replace(
@@ -190,7 +194,7 @@ def _expects_moves(moments: Moments) -> bool:
     return bool(is_lone.sum() > max(_USUAL_TAIL * moments.rows, _FEW_LONE_CELLS))
 
 
-def _with_unseen(monitor: Monitor, prepared: PreparedTable, unseen: Unseen) -> Monitor:
+def _with_unseen(monitor: Monitor, prepared: PreparedTable, unseen: HeldOutStatistics) -> Monitor:
     t2, q, weights = unseen
     if not len(t2):  # the sample has no row with any weight
         return monitor
@@ -221,12 +225,12 @@ def _independent(values: Array) -> float:
     return float(len(values) * (1 - likeness) / (1 + likeness))
 
 
-def _stacked(parts: list[Unseen]) -> Unseen:
+def _stacked(parts: list[HeldOutStatistics]) -> HeldOutStatistics:
     t2, q, weights = map(np.concatenate, zip(*parts, strict=True))
-    return Unseen(t2[weights > 0], q[weights > 0], weights[weights > 0])
+    return HeldOutStatistics(t2[weights > 0], q[weights > 0], weights[weights > 0])
 
 
-class _Pull(NamedTuple):
+class _LeaveOneOut(NamedTuple):
     """Takes a row's own pull on the axes out of its T² and Q, as leaving it out would.
 
     Its score on an axis would be 1 + g times smaller, where g is its Q / rows over the axis's
@@ -239,7 +243,7 @@ class _Pull(NamedTuple):
     stretch: float  # of squared lengths, by a centre and a scale that did not see the row
 
     @classmethod
-    def of(cls, monitor: Monitor, prepared: PreparedTable) -> _Pull:
+    def of(cls, monitor: Monitor, prepared: PreparedTable) -> _LeaveOneOut:
         scaling, rows = prepared.scaling, prepared.observations
         total = scaling.total_variance
         variances = np.where(monitor.variances > 0, monitor.variances / total, np.inf)
@@ -251,19 +255,19 @@ class _Pull(NamedTuple):
         stretch *= scale_stretch(prepared)
         return cls(1 / (leads * total * rows), 1 / (variances * total), rows, stretch)
 
-    def __call__(self, found: Measures, weights: Array) -> Unseen:
+    def __call__(self, found: Measures, weights: Array) -> HeldOutStatistics:
         own = np.square(found.scores)
         unseen = own / np.square(1 + np.outer(found.q * weights, self.per_q))
         # The variances would lose the row too.
         leverage = np.minimum(unseen @ self.precisions * weights / self.rows, 1 - 1 / self.rows)
         t2 = unseen @ self.precisions / (1 - leverage)
         q = np.where(found.q > 0, found.q + (own - unseen).sum(axis=1), 0)
-        return Unseen(t2 * self.stretch, q * self.stretch, weights)
+        return HeldOutStatistics(t2 * self.stretch, q * self.stretch, weights)
 
 
 def _measure(
-    distances: Distances, pull: _Pull, share: float, block: Block
-) -> tuple[Array, Array, Unseen]:
+    distances: Statistics, pull: _LeaveOneOut, share: float, block: Block
+) -> tuple[Array, Array, HeldOutStatistics]:
     """The power sums of Q; and of a sample, T² as it is and both as if unseen."""
     found, weights = distances.quickly(block.values), block.weights_or_ones
     is_drawn = drawn_rows(block, share, 0) & (weights > 0)

@@ -18,8 +18,8 @@ from pcatool.data.block import Block, drawn_rows
 from pcatool.data.values import Array
 from pcatool.errors import PcaError
 from pcatool.methods.outliers.limits import SOUND_SHARE, far_chance, far_limit, gaussian_t2
-from pcatool.methods.outliers.statistics import Distances, Measures, rounding_floor, squares
-from pcatool.methods.outliers.subsample import Trial, draw_trial
+from pcatool.methods.outliers.statistics import Measures, Statistics, rounding_floor, squares
+from pcatool.methods.outliers.subsample import Subsample, draw_subsample
 from pcatool.methods.resampling import are_among, axes_of, noise_variance, without_rows
 from pcatool.methods.selection.rules import leading
 from pcatool.model.linear import Monitor
@@ -55,7 +55,7 @@ class _Fold(NamedTuple):
 
     prepared: PreparedTable
     monitor: Monitor
-    distances: Distances
+    distances: Statistics
     noise: float  # the largest variance beyond the components
     slack: Array  # each column's, in prepared units
     step: float  # between the values of a usual column
@@ -77,22 +77,22 @@ class _Fold(NamedTuple):
         return limit, max(of_q + float(extra), odds / 2 * self.step**2)
 
 
-def without_far_rows(
+def without_outliers(
     prepared: PreparedTable, counting: Counting, seed: int
 ) -> tuple[PreparedTable, int]:
     """`prepared`, to be fitted to the other rows; and how many components show the far ones."""
     prepared.job.progress("finding far rows")
-    trial = draw_trial(prepared, seed)
-    if trial.rows < _LEAST_ROWS:
+    subsample = draw_subsample(prepared, seed)
+    if subsample.rows < _LEAST_ROWS:
         return prepared, 0
     try:
-        far, fold = _far_positions(prepared, trial, counting, seed)
+        far, fold = _far_positions(prepared, subsample, counting, seed)
     except PcaError:  # most of the rows are all alike, so there is nothing to judge the others by
         return prepared, 0
     if not len(far):
         return prepared, 0
     needed = _count_that_shows(
-        trial.measured(fold.distances), are_among(trial.positions, far), fold
+        subsample.measured(fold.distances), are_among(subsample.positions, far), fold
     )
     prepared = narrowed(prepared, lambda store: without_rows(store, far))
     marked = prepared.table.store.view(
@@ -102,29 +102,31 @@ def without_far_rows(
 
 
 def _far_positions(
-    prepared: PreparedTable, trial: Trial, counting: Counting, seed: int
+    prepared: PreparedTable, subsample: Subsample, counting: Counting, seed: int
 ) -> tuple[Array, _Fold]:
-    whole, rows = trial.fitted_to(np.ones(trial.rows, bool)), prepared.moments.rows
-    count = min(max(trial.rows // _ROWS_PER_SEED_COMPONENT, 3), _SEED_COMPONENTS)
+    whole, rows = subsample.fitted_to(np.ones(subsample.rows, bool)), prepared.moments.rows
+    count = min(max(subsample.rows // _ROWS_PER_SEED_COMPONENT, 3), _SEED_COMPONENTS)
     monitor = axes_of(whole, count)
-    is_sound = _least_outlying(trial, whole, monitor, seed)
+    is_sound = _least_outlying(subsample, whole, monitor, seed)
     counting = _no_fewer_than_for(whole, monitor, counting)
     for _ in range(_ROUNDS):
-        t2, q, fold = _cross_validated(trial, is_sound, counting, seed)
-        limits = fold.far_limits(t2, q, trial.rows)
+        t2, q, fold = _cross_validated(subsample, is_sound, counting, seed)
+        limits = fold.far_limits(t2, q, subsample.rows)
         was_sound, is_sound = is_sound, _are_near(t2, q, limits)
         if is_sound.all() or np.mean(is_sound != was_sound) < 0.005:
             break
     # Only the rows that may prove far are brought back, with a sample that places the limits.
     low = (float(np.quantile(t2[is_sound], 0.98)), float(np.quantile(q[is_sound], 0.98)))
-    scores, _, rest, _ = trial.measured(fold.distances)
-    found = np.column_stack([trial.positions, t2, q, squares(scores) + rest, np.ones(trial.rows)])
-    if trial.rows < rows:
+    scores, _, rest, _ = subsample.measured(fold.distances)
+    found = np.column_stack(
+        [subsample.positions, t2, q, squares(scores) + rest, np.ones(subsample.rows)]
+    )
+    if subsample.rows < rows:
         work = partial(
             _suspects,
             fold.distances,
             fold.prepared.moments.rows,
-            trial.positions,
+            subsample.positions,
             low,
             _CALIBRATING_ROWS / rows,
         )
@@ -133,7 +135,7 @@ def _far_positions(
     limits = fold.far_limits(t2[is_drawn > 0], q[is_drawn > 0], rows)
     is_far = ~_are_near(t2, q, limits, rows)
     if is_far.sum() >= LEAST_GROUP * rows:
-        sound = trial.measured(fold.distances, ~is_far[: trial.rows])
+        sound = subsample.measured(fold.distances, ~is_far[: subsample.rows])
         is_far &= lengths > reach_of_groups(sound, fold.monitor.variances)
     return np.sort(positions[is_far]).astype(np.int64), fold
 
@@ -169,48 +171,50 @@ def _no_fewer_than_for(whole: PreparedTable, monitor: Monitor, counting: Countin
     return at_least
 
 
-def _least_outlying(trial: Trial, whole: PreparedTable, monitor: Monitor, seed: int) -> Array:
-    slack = trial.slack(whole, whole_variance=True)
-    found = trial.measured(Distances(whole.scaling, monitor))
+def _least_outlying(
+    subsample: Subsample, whole: PreparedTable, monitor: Monitor, seed: int
+) -> Array:
+    slack = subsample.slack(whole, whole_variance=True)
+    found = subsample.measured(Statistics(whole.scaling, monitor))
     whitening = monitor.axes / np.sqrt(monitor.variances)
     white = found.scores / np.sqrt(monitor.variances)
     far = outlyingness(white, whitening.T @ (whitening * slack[:, None]), seed)
     if found.q.any():
         roots = np.sqrt(found.q / whole.scaling.total_variance)
         far = np.maximum(far, standardised(roots) * (roots > np.median(roots)))
-    return np.asarray(np.argsort(np.argsort(far)) < math.ceil(SOUND_SHARE * trial.rows))
+    return np.asarray(np.argsort(np.argsort(far)) < math.ceil(SOUND_SHARE * subsample.rows))
 
 
 def _cross_validated(
-    trial: Trial, is_sound: Array, counting: Counting, seed: int
+    subsample: Subsample, is_sound: Array, counting: Counting, seed: int
 ) -> tuple[Array, Array, _Fold]:
     """Every row's T² and Q by a fit that did not see it, so that all are judged alike."""
-    folds = 8 if trial.rows < _SMALL_TRIAL else 3
-    order = np.lexsort([np.random.default_rng(seed).random(trial.rows), is_sound])
+    folds = 8 if subsample.rows < _SMALL_TRIAL else 3
+    order = np.lexsort([np.random.default_rng(seed).random(subsample.rows), is_sound])
     owners = np.argsort(order) % folds
-    t2, q = np.empty((2, trial.rows))
+    t2, q = np.empty((2, subsample.rows))
     count: int | Rule = 0
     for index in range(folds):
         is_held = owners == index
-        prepared = trial.fitted_to(is_sound & ~is_held)
-        fold = _fit_fold(trial, prepared, count or counting(prepared.rank_limit))
+        prepared = subsample.fitted_to(is_sound & ~is_held)
+        fold = _fit_fold(subsample, prepared, count or counting(prepared.rank_limit))
         count = len(fold.monitor.variances)
-        found = trial.measured(fold.distances, is_held)
+        found = subsample.measured(fold.distances, is_held)
         t2[is_held], q[is_held] = found.t2, _own_q(found, prepared.moments.rows)
     return t2, q, fold
 
 
-def _fit_fold(trial: Trial, prepared: PreparedTable, count: int | Rule) -> _Fold:
+def _fit_fold(subsample: Subsample, prepared: PreparedTable, count: int | Rule) -> _Fold:
     rows, scaling = prepared.moments.rows, prepared.scaling
     most = max(rows // _ROWS_PER_COMPONENT, 1)
     monitor = axes_of(
         prepared, (lambda shares: min(count(shares), most)) if callable(count) else min(count, most)
     )
-    slack = trial.slack(prepared)
+    slack = subsample.slack(prepared)
     eased = replace(monitor, variances=monitor.variances + slack @ np.square(monitor.axes))
     noise = noise_variance(monitor, scaling.total_variance, rows)
     return _Fold(
-        prepared, monitor, Distances(scaling, eased), noise, slack, trial.usual_step(prepared)
+        prepared, monitor, Statistics(scaling, eased), noise, slack, subsample.usual_step(prepared)
     )
 
 
@@ -220,7 +224,7 @@ def _own_q(found: Measures, fitted_rows: int) -> Array:
 
 
 def _suspects(
-    distances: Distances,
+    distances: Statistics,
     fitted_rows: int,
     tried: Array,
     low: tuple[float, float],

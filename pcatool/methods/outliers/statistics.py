@@ -40,7 +40,7 @@ class Split(NamedTuple):
     measures: Measures
 
 
-class Distances:
+class Statistics:
     """Of rows that have had their steps, from a monitor's axes."""
 
     def __init__(self, scaling: Scaling, monitor: Monitor) -> None:

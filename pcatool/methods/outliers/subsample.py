@@ -10,7 +10,7 @@ from pcatool.data.block import POSITION, Block, drawn_rows, stack_blocks
 from pcatool.data.store.local import LocalStore
 from pcatool.data.values import Array, Values, is_sparse, pick_columns, stored_cells, to_dense
 from pcatool.errors import PcaError
-from pcatool.methods.outliers.statistics import Distances, Measures
+from pcatool.methods.outliers.statistics import Measures, Statistics
 from pcatool.preparing.recipe import PreparedTable
 
 _CELLS = 300_000
@@ -19,7 +19,7 @@ _COPIES = 4  # of the sample, that are in memory at once
 _COLUMNS_AT_ONCE = 4096
 
 
-class Trial:
+class Subsample:
     """Its rows have no weights, which do not make a row odd.
 
     A column in which half the rows tie, such as one of 0 and 1, may lose its variance with a few
@@ -59,11 +59,11 @@ class Trial:
         shown = np.sort(steps[np.isfinite(steps) & fitted.scaling.varies])
         return float(shown[(len(shown) - 1) // 2]) if len(shown) else 0.0
 
-    def measured(self, distances: Distances, chosen: Array | None = None) -> Measures:
+    def measured(self, distances: Statistics, chosen: Array | None = None) -> Measures:
         return distances(self._values if chosen is None else self._values[chosen])
 
 
-def draw_trial(prepared: PreparedTable, seed: int) -> Trial:
+def draw_subsample(prepared: PreparedTable, seed: int) -> Subsample:
     store, rows = prepared.fitted, prepared.moments.rows
     per_row = max(store.cells / store.rows, 1)
     wanted = min(max(_CELLS / per_row, _LEAST_ROWS), _MOST_ROWS)
@@ -76,7 +76,7 @@ def draw_trial(prepared: PreparedTable, seed: int) -> Trial:
             is_drawn &= block.weights > 0
         return Block(block.values[is_drawn], per_row={POSITION: block.positions[is_drawn]})
 
-    return Trial(prepared, stack_blocks(list(store.map(draw))))
+    return Subsample(prepared, stack_blocks(list(store.map(draw))))
 
 
 def _ties(values: Values) -> tuple[Array, Array]:

@@ -9,59 +9,59 @@ import numpy as np
 from pcatool.data.block import Block
 from pcatool.data.labels import TextLabels, WholeLabels
 from pcatool.data.table import Table
-from pcatool.methods.outliers.detector import Judge, Verdicts, judge_of_new
+from pcatool.methods.outliers.detector import Detector, OutlierScores, detector_for_new_rows
 from pcatool.methods.outliers.robust_fit import LEFT_OUT
-from pcatool.methods.tables import NamedTable, result_heading
+from pcatool.methods.tables import NamedTable, result_columns
 
 
-class Judged:
+class OutlierTables:
     """A table under a judge. `rows` is unknown for a stream."""
 
-    def __init__(self, table: Table, judge: Judge, rows: int | None = None) -> None:
-        self._table, self._judge, self._rows = table, judge, rows
-        self._verdicts = partial(
-            verdicts_of_block, judge, judge_of_new(judge.model, judge.limits.alpha)
+    def __init__(self, table: Table, detector: Detector, rows: int | None = None) -> None:
+        self._table, self._detector, self._rows = table, detector, rows
+        self._outlier_scores = partial(
+            score_block, detector, detector_for_new_rows(detector.model, detector.limits.alpha)
         )
         # By each block's start, as a table may be written more than once.
         self._flagged: dict[int, int] = {}
 
     def outliers(self) -> NamedTable:
-        heading, verdicts_of, flagged = self._table.heading, self._verdicts, self._flagged
-        features = np.array([name.encode() for name in heading.features], object)
+        columns, scores_of, flagged = self._table.columns, self._outlier_scores, self._flagged
+        features = np.array([name.encode() for name in columns.features], object)
 
         def judged(block: Block) -> Block:
-            verdicts = verdicts_of(block)
+            outlier_scores = scores_of(block)
             if block.rows:
-                flagged[block.start] = int(verdicts.is_outlier.sum())
-            worst = TextLabels.of_cells(features[verdicts.worst].tolist())
-            labels = (*block.labels, WholeLabels(verdicts.is_outlier), worst)
-            return Block(np.column_stack([verdicts.t2, verdicts.q]), labels)
+                flagged[block.start] = int(outlier_scores.is_outlier.sum())
+            worst = TextLabels.of_cells(features[outlier_scores.worst].tolist())
+            labels = (*block.labels, WholeLabels(outlier_scores.is_outlier), worst)
+            return Block(np.column_stack([outlier_scores.t2, outlier_scores.q]), labels)
 
-        heading = result_heading(["T2", "Q"], heading.labels, ["outlier", "worst"])
-        return NamedTable("outliers", heading, self._table.store.view(judged), self._rows)
+        columns = result_columns(["T2", "Q"], columns.labels, ["outlier", "worst"])
+        return NamedTable("outliers", columns, self._table.store.view(judged), self._rows)
 
     def contributions(self) -> NamedTable:
-        fitted, judge = self._table.heading, self._judge
+        fitted, detector = self._table.columns, self._detector
         return NamedTable(
             "contributions",
-            result_heading(fitted.features, fitted.labels),
+            result_columns(fitted.features, fitted.labels),
             self._table.store,
             self._rows,
-            lambda piece: piece.with_values(judge.residuals(piece.values)),
+            lambda piece: piece.with_values(detector.residuals(piece.values)),
         )
 
     def flagged(self) -> int:
         """Once `outliers` has been written. Only a cluster's rows take another pass."""
-        store, verdicts_of = self._table.store, self._verdicts
+        store, scores_of = self._table.store, self._outlier_scores
         if store.remote_parts:
-            return sum(store.map(lambda block: int(verdicts_of(block).is_outlier.sum())))
+            return sum(store.map(lambda block: int(scores_of(block).is_outlier.sum())))
         return sum(self._flagged.values())
 
 
-def verdicts_of_block(judge: Judge, of_new: Judge, block: Block) -> Verdicts:
+def score_block(detector: Detector, of_new: Detector, block: Block) -> OutlierScores:
     """Rows that the fit left out are new to it."""
-    verdicts, is_new = judge(block.values), block.per_row.get(LEFT_OUT)
+    outlier_scores, is_new = detector(block.values), block.per_row.get(LEFT_OUT)
     if is_new is not None and is_new.any():
-        for whole, part in zip(verdicts, of_new(block.values[is_new]), strict=True):
+        for whole, part in zip(outlier_scores, of_new(block.values[is_new]), strict=True):
             whole[is_new] = part
-    return verdicts
+    return outlier_scores

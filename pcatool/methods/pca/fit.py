@@ -13,12 +13,12 @@ from pcatool.methods.interpret.adequacy import scaled_correlations
 from pcatool.methods.interpret.rotation import ROTATION, check_size, rotate
 from pcatool.methods.options import VARIANCE, Fitting
 from pcatool.methods.outliers.detector import DEFAULT_SHARE
-from pcatool.methods.outliers.robust_fit import Counting, without_far_rows
+from pcatool.methods.outliers.robust_fit import Counting, without_outliers
 from pcatool.methods.pca.result import PCA, PcaFit
 from pcatool.methods.resampling import monitor_from
-from pcatool.methods.selection import rules as choosing
+from pcatool.methods.selection import rules
 from pcatool.methods.selection.parallel_analysis import parallel_rule
-from pcatool.options import demand
+from pcatool.options import require
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.solvers.decompose import ACCURACY, Decomposition, Rule, decompose, matrix_of
 from pcatool.system.job import Job
@@ -33,12 +33,12 @@ def fit_pca(prepared: PreparedTable, fitting: Fitting) -> PcaFit:
     details: dict[str, object] = {"whitened": fitting.whiten, "left_out": 0}
     needed = 0
     if fitting.robust:
-        demand(prepared.has_rows, "--robust needs rows, which a covariance lacks")
+        require(prepared.has_rows, "--robust needs rows, which a covariance lacks")
         rows = prepared.moments.rows
-        prepared, needed = without_far_rows(prepared, _count_for_search(fitting), fitting.seed)
+        prepared, needed = without_outliers(prepared, _count_for_search(fitting), fitting.seed)
         details["left_out"] = rows - prepared.moments.rows
     matrix = matrix_of(prepared, fitting.seed)
-    count: int | Rule | None = asked or choosing.rule_for(fitting, prepared.dimensions)
+    count: int | Rule | None = asked or rules.rule_for(fitting, prepared.dimensions)
     if fitting.choose == "parallel":
         count = parallel_rule(prepared, matrix)
     elif callable(count) and not (fitting.choose or VARIANCE in prepared.given):
@@ -59,8 +59,8 @@ def fit_pca(prepared: PreparedTable, fitting: Fitting) -> PcaFit:
     score_scale = np.where(variances > 0, np.sqrt(variances), 1) if fitting.whiten else None
     model = linear_model(PCA, prepared, basis, basis, variances, score_scale)
     monitor = replace(monitor_from(found), axes=basis, variances=variances)
-    cross = prepared.moments.cross
-    spectrum = found.known[: cross.resolved if cross and found.backend != "svd" else None]
+    gram = prepared.moments.gram
+    spectrum = found.known[: gram.resolved if gram and found.backend != "svd" else None]
     return PcaFit(
         method=PCA,
         backend=found.backend,
@@ -78,17 +78,17 @@ def _count_for_search(fitting: Fitting) -> Counting:
         return lambda most: count
     # Parallel analysis is too dear to repeat, and Kaiser's rule is its cheap relative.
     fitting = replace(fitting, choose="kaiser") if fitting.choose == "parallel" else fitting
-    usual = partial(choosing.for_share, share=DEFAULT_SHARE)
-    return lambda most: _with_weak_ones(choosing.rule_for(fitting, most) or usual, most, most)
+    usual = partial(rules.for_share, share=DEFAULT_SHARE)
+    return lambda most: _with_weak_ones(rules.rule_for(fitting, most) or usual, most, most)
 
 
 def _with_weak_ones(rule: Rule, components: int, most: int) -> Rule:
     """Also keeps those that are clear of the noise, up to `most` in all."""
-    return lambda ratios: max(rule(ratios), min(choosing.clear_of_noise(ratios, components), most))
+    return lambda ratios: max(rule(ratios), min(rules.clear_of_noise(ratios, components), most))
 
 
 def _check_count(asked: int | None, prepared: PreparedTable) -> None:
-    rows, features = prepared.moments.rows, len(prepared.table.heading.features)
+    rows, features = prepared.moments.rows, len(prepared.table.columns.features)
     most = min(rows - prepared.recipe.is_centred, features)
     if asked and asked > most:
         raise PcaError(
@@ -122,7 +122,7 @@ def fit_principal(prepared: PreparedTable, fitting: Fitting) -> PcaFit:
     rotation = prepared.given[ROTATION]
     if rotation != "none" and (fitting.components or fitting.keeps_all):
         count = min(fitting.components or prepared.rank_limit, prepared.rank_limit)
-        check_size(len(prepared.table.heading.features), count)
+        check_size(len(prepared.table.columns.features), count)
     fit = fit_pca(prepared, fitting)
     if rotation != "none":
         fit = _rotated(fit, rotation, fitting)

@@ -12,8 +12,8 @@ import numpy as np
 from pcatool.data.values import Array
 from pcatool.methods.base import Method, Section
 from pcatool.methods.interpret.loadings import ExplainedFit, oblique_record
-from pcatool.methods.outliers.detector import DEFAULT_ALPHA, fitted_judge
-from pcatool.methods.selection import rules as choosing
+from pcatool.methods.outliers.detector import DEFAULT_ALPHA, detector_for_fitted_rows
+from pcatool.methods.selection import rules
 from pcatool.model.linear import component_names, shares
 
 PCA = Method(
@@ -58,17 +58,17 @@ class PcaFit(ExplainedFit):
         return self.correlations.record() | oblique_record(self.model)
 
     def with_limits(self, alpha: float = DEFAULT_ALPHA) -> Self:
-        if self.judge:
+        if self.detector:
             return self
-        judge = fitted_judge(self.unrotated or self.model, self.prepared, alpha)
-        details = _Details({"limits": judge.limits.record()}, lambda: self.details)
-        model = replace(self.model, monitor=judge.model.monitor)
-        return replace(self, model=model, judge=judge, details=details)
+        detector = detector_for_fitted_rows(self.unrotated or self.model, self.prepared, alpha)
+        details = _Details({"limits": detector.limits.record()}, lambda: self.details)
+        model = replace(self.model, monitor=detector.model.monitor)
+        return replace(self, model=model, detector=detector, details=details)
 
     def suggestions(self) -> dict[str, str]:
         """The k that each rule gives, where it can be told from the variances that were found."""
         ratios = self.spectrum / self.total_variance
-        return choosing.suggestions(ratios, self.prepared.dimensions, self.is_whole_spectrum)
+        return rules.suggestions(ratios, self.prepared.dimensions, self.is_whole_spectrum)
 
     def suggestions_section(self) -> Section:
         remark = f"Kaiser's rule suggests {self.suggested()}: those above the average variance."

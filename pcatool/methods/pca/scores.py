@@ -11,9 +11,9 @@ from pcatool.data.labels import WholeLabels
 from pcatool.data.table import Table
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, listed
-from pcatool.methods.tables import NamedTable, result_heading, row_table, scores_table
+from pcatool.methods.tables import NamedTable, result_columns, row_table, scores_table
 from pcatool.model.linear import LinearModel
-from pcatool.options import Given, Option
+from pcatool.options import Option, OptionValues
 
 SCORE_FORM = Option(
     "--as",
@@ -32,7 +32,7 @@ def scorer(model: LinearModel, form: str, mean_weight: float = 1) -> Callable[[B
     SCORE_FORM.check(form)
     if form == "scores":
         return lambda block: model.scores(block.values)
-    _demand_principal(model, f"--as {form}")
+    _require_principal(model, f"--as {form}")
     if form == "cos2":
         return _squared_cosines(model)
     project = _standardiser(model)
@@ -47,13 +47,13 @@ def scorer(model: LinearModel, form: str, mean_weight: float = 1) -> Callable[[B
 
 def composite_scorer(model: LinearModel) -> Callable[[Block], Array]:
     """The standardised scores, weighted by their shares of the variance kept."""
-    _demand_principal(model, COMPOSITE.flag)
+    _require_principal(model, COMPOSITE.flag)
     project, shares = _standardiser(model), model.variances / model.variances.sum()
     return lambda block: project(block) @ shares
 
 
 def asked_scores(
-    table: Table, model: LinearModel, given: Given, rows: int | None, mean_weight: float = 1
+    table: Table, model: LinearModel, given: OptionValues, rows: int | None, mean_weight: float = 1
 ) -> NamedTable:
     """In the form that is `given`. Ranks take a pass first, so they need a table that is kept."""
     if SCORE_FORM not in given and not given[COMPOSITE]:
@@ -62,7 +62,9 @@ def asked_scores(
     if not given[COMPOSITE]:
         return row_table("scores", table, model.names, numbers, rows)
     composite, store = composite_scorer(model), table.store
-    store.job.require(16 * store.rows, f"ranking {store.rows:,} rows", "Leave out --composite")
+    store.job.require_memory(
+        16 * store.rows, f"ranking {store.rows:,} rows", "Leave out --composite"
+    )
     store.job.note(_meaning_of_rank(model))
     rising = np.concatenate([np.empty(0), *store.unlabelled().map(composite)])
     rising.sort()
@@ -73,9 +75,9 @@ def asked_scores(
         values = np.column_stack([numbers(block), own])
         return block._replace(values=values, labels=(*block.labels, ranks))
 
-    names, heading = [*model.names, "composite"], table.heading
-    heading = result_heading(names, heading.labels, ["rank"], heading.named)
-    return NamedTable("scores", heading, store.view(ranked), len(rising))
+    names, columns = [*model.names, "composite"], table.columns
+    columns = result_columns(names, columns.labels, ["rank"], columns.named)
+    return NamedTable("scores", columns, store.view(ranked), len(rising))
 
 
 def _meaning_of_rank(model: LinearModel) -> str:
@@ -83,7 +85,7 @@ def _meaning_of_rank(model: LinearModel) -> str:
     deviations = np.sqrt(np.where(model.variances > 0, model.variances, 1))
     per_component = model.variances / (deviations if model.has_unit_basis else 1)
     weights = model.unmixing @ per_component * model.recipe.scaling.prepared_spread
-    features, sides = model.recipe.heading_out.features, []
+    features, sides = model.recipe.columns_out.features, []
     for word, signed in (("high", weights), ("low", -weights)):
         strongest = np.argsort(-signed, kind="stable")[:_NAMED_FEATURES]
         if names := [features[at] for at in strongest.tolist() if signed[at] > 0]:
@@ -91,10 +93,10 @@ def _meaning_of_rank(model: LinearModel) -> str:
     return f"rank 1 has the highest composite: it is {' and '.join(sides)}"
 
 
-def _demand_principal(model: LinearModel, wish: str) -> None:
+def _require_principal(model: LinearModel, asked: str) -> None:
     if not model.is_principal:
         raise PcaError(
-            f"{wish} is for principal components, and this is a model of {model.method}.\n"
+            f"{asked} is for principal components, and this is a model of {model.method}.\n"
             "Leave it out, or use a model from reduce."
         )
 

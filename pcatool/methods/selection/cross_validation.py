@@ -19,11 +19,11 @@ import numpy as np
 from pcatool.data.block import Block
 from pcatool.data.values import Array
 from pcatool.errors import PcaError
-from pcatool.methods.pca.imputation import learn_to_fill
+from pcatool.methods.pca.imputation import fit_imputation
 from pcatool.methods.resampling import split_rows
 from pcatool.preparing.fitting import with_scaling
 from pcatool.preparing.scaling import Scaling
-from pcatool.preparing.step import Draft
+from pcatool.preparing.step import Preparation
 from pcatool.preparing.steps.fill_by_components import LEAST_RIDGE
 from pcatool.solvers.decompose import decompose, matrix_of
 
@@ -34,16 +34,16 @@ _ENOUGH_CELLS = 500_000
 _WORKING_CELLS = 1 << 20
 _ROUGHLY = 1e-4
 _GOLDEN = (5**0.5 - 1) / 2
-_Group = tuple[slice, slice]  # the cells to predict, and all that are hidden for that
+_HeldCells = tuple[slice, slice]  # the cells to predict, and all that are hidden for that
 
 
-def cross_validated_count(draft: Draft, seed: int) -> int:
-    """`draft` may have gaps."""
-    rows, width = draft.moments.rows, len(draft.table.heading.features)
+def cross_validated_count(state: Preparation, seed: int) -> int:
+    """`state` may have gaps."""
+    rows, width = state.moments.rows, len(state.table.columns.features)
     enough = max(_ENOUGH_CELLS / width, 200) / rows
     share = min(1 / _FOLDS, enough)
     folds = min(_FOLDS, math.ceil(enough / share))
-    most = width - len(_categories(draft)) - 2 * _reach(draft) - 1
+    most = width - len(_categories(state)) - 2 * _reach(state) - 1
     most = min(most, int(rows * (1 - share)) - 3)
     if most < 1:
         raise PcaError(
@@ -53,7 +53,7 @@ def cross_validated_count(draft: Draft, seed: int) -> int:
     count = min(_FIRST_GUESS, most)
     while True:
         bounds = [(fold * share, (fold + 1) * share) for fold in range(folds)]
-        errors = sum(_fold_errors(draft, count, low, high, seed) for low, high in bounds)
+        errors = sum(_fold_errors(state, count, low, high, seed) for low, high in bounds)
         # Errors that differ only by rounding are a tie, which the smaller k wins.
         best = int(np.argmax(errors <= np.min(errors) + 1e-12 * np.max(errors)))
         if best < count - 1 or count == most:
@@ -61,19 +61,19 @@ def cross_validated_count(draft: Draft, seed: int) -> int:
         count = min(3 * count, most)
 
 
-def _categories(draft: Draft) -> list[slice]:
+def _categories(state: Preparation) -> list[slice]:
     """The levels of each, which are the last features."""
-    sizes = [len(c.levels) for step in draft.steps for c in step.encoded_categories()]
-    cuts = np.cumsum([len(draft.table.heading.features) - sum(sizes), *sizes]).tolist()
+    sizes = [len(c.levels) for step in state.steps for c in step.encoded_categories()]
+    cuts = np.cumsum([len(state.table.columns.features) - sum(sizes), *sizes]).tolist()
     return [slice(*ends) for ends in pairwise(cuts)]
 
 
-def _reach(draft: Draft) -> int:
+def _reach(state: Preparation) -> int:
     """How far along the row a cell shares its noise with others."""
-    return sum(step.reach() for step in draft.steps)
+    return sum(step.reach() for step in state.steps)
 
 
-def _fold_errors(draft: Draft, count: int, low: float, high: float, seed: int) -> Array:
+def _fold_errors(state: Preparation, count: int, low: float, high: float, seed: int) -> Array:
     """The squared errors with 0 to `count` components."""
 
     def is_outside_fold(block: Block) -> Array:
@@ -81,15 +81,15 @@ def _fold_errors(draft: Draft, count: int, low: float, high: float, seed: int) -
         turns = (block.positions + seed) * _GOLDEN % 1
         return np.asarray((turns < low) | (turns >= high))
 
-    training, held_out = split_rows(draft.table.store.unlabelled(), is_outside_fold)
-    draft.job.progress("cross-validating")
-    seen = replace(draft, table=draft.table._replace(store=training), known_moments=None, steps=())
-    if draft.moments.missing.any():
-        seen = seen.then(learn_to_fill(seen, count, _ROUGHLY))
+    training, held_out = split_rows(state.table.store.unlabelled(), is_outside_fold)
+    state.job.progress("cross-validating")
+    seen = replace(state, table=state.table._replace(store=training), known_moments=None, steps=())
+    if state.moments.missing.any():
+        seen = seen.then(fit_imputation(seen, count, _ROUGHLY))
     prepared = with_scaling(seen)
     found, scaling = decompose(matrix_of(prepared, seed), count), prepared.scaling
     # The variance that each component leaves is its noise, by which its score is shrunk.
-    categories = _categories(draft)
+    categories = _categories(state)
     others = np.maximum(
         scaling.varies.sum() - len(categories) - 1 - np.arange(len(found.variances)), 1
     )
@@ -97,15 +97,15 @@ def _fold_errors(draft: Draft, count: int, low: float, high: float, seed: int) -
     ridge = noise / found.variances + LEAST_RIDGE
     numbers = categories[0].start if categories else len(found.basis)
     # The ties go before the components, unshrunk, and then a column of zeros for k = 0.
-    mean = draft.moments.mean[:numbers]
-    moves = reduce(lambda ties, step: step.ties(ties, mean), draft.steps, list[Array]())
+    mean = state.moments.mean[:numbers]
+    moves = reduce(lambda ties, step: step.ties(ties, mean), state.steps, list[Array]())
     ties = np.zeros((len(found.basis), len(moves) + 1))
     for tie, move in zip(ties.T, moves, strict=False):
         tie[:numbers] = move / scaling.scale[:numbers] * scaling.varies[:numbers]
         tie /= np.linalg.norm(tie) or 1
     basis, ridge = np.hstack([ties, found.basis]), np.append([LEAST_RIDGE] * ties.shape[1], ridge)
     groups, errors = [(levels, levels) for levels in categories], np.zeros(len(ridge))
-    if reach := _reach(draft):
+    if reach := _reach(state):
         groups += _windows(numbers, reach)
     elif numbers:
         errors += held_out.fold(partial(_errors, scaling, basis, ridge, numbers), operator.add)
@@ -115,7 +115,7 @@ def _fold_errors(draft: Draft, count: int, low: float, high: float, seed: int) -
     return np.pad(errors[len(moves) :], (0, count - len(found.variances)), "edge")
 
 
-def _windows(numbers: int, reach: int) -> Iterator[_Group]:
+def _windows(numbers: int, reach: int) -> Iterator[_HeldCells]:
     """Runs of cells, each with all whose windows overlap theirs. Those at an end share one."""
     middles = np.arange(numbers).clip(reach // 2, numbers - 1 - reach // 2)
     for run in np.array_split(np.arange(numbers), numbers // max(reach // 4, 1)):
@@ -141,7 +141,7 @@ def _errors(scaling: Scaling, basis: Array, ridge: Array, numbers: int, block: B
 
 
 def _group_errors(
-    scaling: Scaling, basis: Array, ridge: Array, groups: list[_Group], block: Block
+    scaling: Scaling, basis: Array, ridge: Array, groups: list[_HeldCells], block: Block
 ) -> Array:
     """Of cells that are left out together. A triangular factor serves every k at once."""
     total, whole = np.zeros(len(ridge)), basis.T @ basis + np.diag(ridge)

@@ -15,7 +15,7 @@ import numpy as np
 from pcatool.data.block import Block
 from pcatool.data.values import Array, stack_values, to_dense
 from pcatool.methods.selection.rules import leading
-from pcatool.options import demand
+from pcatool.options import require
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.preparing.scaling_rules import FREQUENCIES
 from pcatool.solvers.auto import eigensolve_cost
@@ -59,7 +59,7 @@ Drawing = Callable[["np.random.Generator"], _Table]  # quoted, or it is imported
 
 def parallel_rule(prepared: PreparedTable, matrix: Matrix) -> Rule:
     """Counts the shares that pass the 95th percentile of chance's."""
-    demand(prepared.has_count, "--choose parallel needs the number of rows: give --observations N")
+    require(prepared.has_count, "--choose parallel needs the number of rows: give --observations N")
     job, rows = matrix.job, _effective_rows(prepared)
     side = min(round(rows), matrix.size)
     is_tall = rows >= _TALL * side and not (matrix.is_sparse and side > _WHOLE_SIDE)
@@ -70,7 +70,7 @@ def parallel_rule(prepared: PreparedTable, matrix: Matrix) -> Rule:
     else:
         draw, cells = _simulating, matrix.size * side
     size = 8 * (4 * cells + 2 * min(side, _WHOLE_SIDE) ** 2)
-    job.require(size, "--choose parallel", "Choose by --variance or another rule")
+    job.require_memory(size, "--choose parallel", "Choose by --variance or another rule")
     job.progress("parallel analysis")
     drawn = draw(prepared, matrix, rows)
     cost = cells * (side / 2 + _CELL_COST) + eigensolve_cost(side)
@@ -163,11 +163,11 @@ def _simulating(prepared: PreparedTable, matrix: Matrix, rows: float) -> Drawing
 def _largest(columns: Any, means: Array, count: int) -> Array:
     from scipy.sparse.linalg import LinearOperator, eigsh
 
-    def there_and_back(vector: Array) -> Array:
+    def gram_times(vector: Array) -> Array:
         scores = columns.T @ vector - means @ vector
         return np.asarray(columns @ scores - means * scores.sum())
 
-    square = LinearOperator((len(means),) * 2, there_and_back, dtype=float)
+    square = LinearOperator((len(means),) * 2, gram_times, dtype=float)
     start = np.random.default_rng(0).uniform(-1, 1, len(means))
     values = eigsh(square, count, v0=start, ncv=2 * count + 40, tol=1e-3, return_eigenvectors=False)
     return np.sort(values)[::-1]

@@ -13,19 +13,19 @@ import numpy as np
 from pcatool.data.block import Block
 from pcatool.data.labels import TextLabels, naturally
 from pcatool.data.store import StreamStore
-from pcatool.data.table import Heading, Table
+from pcatool.data.table import Columns, Table
 from pcatool.data.values import EPSILON, Array, Values, is_sparse, sparse_rows, to_dense
 from pcatool.errors import PcaError, counted, listed, quoted
-from pcatool.options import Given, Option, demand
+from pcatool.options import Option, OptionValues, require
 from pcatool.preparing.column_lists import free_text_labels, labels_named
 from pcatool.preparing.levels import levels_of, plainly, weigh_levels
 from pcatool.preparing.moments import Moments
 from pcatool.preparing.scaling_rules import CENTER, DDOF, SCALE_BY, fit_scaling, observation_count
-from pcatool.preparing.step import Category, Draft, Step
+from pcatool.preparing.step import Category, Preparation, Step
 from pcatool.preparing.steps.missing import COMPLETED, MISSING, fills_with_categories
 from pcatool.preparing.steps.weights import Weights
 from pcatool.reading.columns.matching import find_names
-from pcatool.reading.columns.selection import LabelWishes
+from pcatool.reading.columns.selection import RequiredLabels
 
 CATEGORICAL = Option(
     "--categorical",
@@ -55,44 +55,44 @@ class Categorical(Step):
     leaves_gaps: bool = False  # a missing cell is no level, but a gap for a later step to fill
 
     @classmethod
-    def label_wishes(cls, given: Given) -> LabelWishes:
-        return LabelWishes(
+    def required_labels(cls, given: OptionValues) -> RequiredLabels:
+        return RequiredLabels(
             [text for text in given[CATEGORICAL] if text != _AUTO], are_features=True
         )
 
     @classmethod
-    def check(cls, given: Given) -> None:
-        demand(
+    def check(cls, given: OptionValues) -> None:
+        require(
             CATEGORICAL not in given or given[CENTER],
             "categories are centred, so --categorical cannot go with --no-center",
         )
 
     @classmethod
-    def announce(cls, draft: Draft) -> Draft:
+    def announce(cls, state: Preparation) -> Preparation:
         """The categories are found first, as their missing cells count with the others."""
-        heading, given = draft.table.heading, draft.given
-        named = labels_named(heading, cls.label_wishes(given).lists, CATEGORICAL.flag)
+        columns, given = state.table.columns, state.given
+        named = labels_named(columns, cls.required_labels(given).lists, CATEGORICAL.flag)
         others = []
         if _AUTO in given[CATEGORICAL]:
-            others = free_text_labels(draft.table, given, Weights.label_wishes(given).lists)
-        found = weigh_levels(draft.table, named, others)
-        if not (found or heading.features):
+            others = free_text_labels(state.table, given, Weights.required_labels(given).lists)
+        found = weigh_levels(state.table, named, others)
+        if not (found or columns.features):
             raise PcaError(
                 f"{_NONE_FOUND}, and no numbers either.\nName the columns with --categorical."
             )
         if not found:
-            draft.job.warn(f"{_NONE_FOUND}, so only the numbers are analysed")
-        return replace(draft, categories=found)
+            state.job.warn(f"{_NONE_FOUND}, so only the numbers are analysed")
+        return replace(state, categories=found)
 
     @classmethod
-    def fit(cls, draft: Draft) -> Draft:
-        heading, found, given = draft.table.heading, draft.categories, draft.given
+    def fit(cls, state: Preparation) -> Preparation:
+        columns, found, given = state.table.columns, state.categories, state.given
         if not found:
-            return replace(draft, scale_rule=partial(mixed_scale, given, heading))
+            return replace(state, scale_rule=partial(famd_scale, given, columns))
         if (
-            len(draft.steps) > 1 or draft.dropped_rows
+            len(state.steps) > 1 or state.dropped_rows
         ):  # the rows may have changed, or their weights
-            found = weigh_levels(draft.table, list(found), ())
+            found = weigh_levels(state.table, list(found), ())
         leaves_gaps = given[MISSING] == "iterative"
         levels = [
             sorted(
@@ -100,7 +100,7 @@ class Categorical(Step):
             )
             for own in found.values()
         ]
-        names = [heading.labels[label] for label in found]
+        names = [columns.labels[label] for label in found]
         masses = [
             np.array([w[level] for level in ordered])
             for w, ordered in zip(found.values(), levels, strict=True)
@@ -109,29 +109,29 @@ class Categorical(Step):
             raise PcaError(
                 f"{listed(empty)}: every cell is missing, so none can be filled.\nDrop it with -x."
             )
-        positions = [heading.label_positions[label] for label in found]
+        positions = [columns.label_positions[label] for label in found]
         shares = np.concatenate([mass / mass.sum() for mass in masses])
         step = cls(names, positions, levels, shares, leaves_gaps)
-        draft = draft.then(step, table=step._encoded(draft.table, list(found))).stored()
-        draft = replace(draft, scale_rule=partial(mixed_scale, given, draft.table.heading))
-        return step._filled(draft) if leaves_gaps else draft
+        state = state.then(step, table=step._encoded(state.table, list(found))).stored()
+        state = replace(state, scale_rule=partial(famd_scale, given, state.table.columns))
+        return step._filled(state) if leaves_gaps else state
 
-    def _filled(self, draft: Draft) -> Draft:
+    def _filled(self, state: Preparation) -> Preparation:
         """As missMDA's imputeFAMD and imputeMCA: a gap gets a share of each level."""
-        is_joint, draft = fills_with_categories(draft), draft.then(draft.learn_gaps(draft))
+        is_joint, state = fills_with_categories(state), state.then(state.fit_imputer(state))
         if not is_joint:
-            return draft
-        table = draft.table
-        dense = table.store.densified(len(table.heading.features))
-        store = dense.view(partial(self.undo, heading=table.heading))
-        completed = table._replace(store=store, heading=self.heading_back(table.heading))
-        return replace(draft, tables={COMPLETED.name: completed})
+            return state
+        table = state.table
+        dense = table.store.densified(len(table.columns.features))
+        store = dense.view(partial(self.undo, columns=table.columns))
+        completed = table._replace(store=store, columns=self.columns_back(table.columns))
+        return replace(state, tables={COMPLETED.name: completed})
 
     @property
     def description(self) -> str:
         return f"{', '.join(self.columns)} as {counted(len(self.shares), 'level')}"
 
-    def fits(self, heading: Heading) -> bool:
+    def fits(self, columns: Columns) -> bool:
         is_even = len(self.columns) == len(self.positions) == len(self.levels)
         return is_even and self.shares.shape == (sum(map(len, self.levels)),)
 
@@ -148,12 +148,12 @@ class Categorical(Step):
             return ProjectedCategorical(**vars(self))
         return replace(self, leaves_gaps=False)
 
-    def heading_out(self, heading: Heading) -> Heading:
-        return self._heading_without(heading, self._labels_in(heading))
+    def columns_out(self, columns: Columns) -> Columns:
+        return self._columns_without(columns, self._labels_in(columns))
 
     def over(self, table: Table) -> Table:
-        labels, job = self._labels_in(table.heading), table.store.job
-        unseen = partial(self._unseen, labels, table.heading.na)
+        labels, job = self._labels_in(table.columns), table.store.job
+        unseen = partial(self._unseen, labels, table.columns.na)
 
         def warn(messages: list[str]) -> None:
             for message in messages:
@@ -169,13 +169,13 @@ class Categorical(Step):
             warn(table.store.fold(unseen, operator.add))
         return self._encoded(table, labels)
 
-    def heading_back(self, heading: Heading) -> Heading:
-        return heading.with_features(np.arange(len(heading.features) - len(self.shares)))._replace(
-            labels=[*heading.labels, *self.columns],
-            label_positions=[*heading.label_positions, *self.positions],
+    def columns_back(self, columns: Columns) -> Columns:
+        return columns.with_features(np.arange(len(columns.features) - len(self.shares)))._replace(
+            labels=[*columns.labels, *self.columns],
+            label_positions=[*columns.label_positions, *self.positions],
         )
 
-    def undo(self, block: Block, heading: Heading) -> Block:
+    def undo(self, block: Block, columns: Columns) -> Block:
         """Each column gets its likeliest level."""
         cuts = np.cumsum([block.values.shape[1] - len(self.shares), *map(len, self.levels)])
         numbers, *indicators = np.split(block.dense, cuts[:-1], axis=1)
@@ -185,8 +185,8 @@ class Categorical(Step):
         ]
         return block._replace(values=numbers, labels=(*block.labels, *likeliest))
 
-    def _labels_in(self, heading: Heading) -> _Labels:
-        found = find_names(self.columns, heading.labels)
+    def _labels_in(self, columns: Columns) -> _Labels:
+        found = find_names(self.columns, columns.labels)
         absent = [name for name, at in zip(self.columns, found, strict=True) if at is None]
         if absent and not self.allows_absent:
             raise PcaError(
@@ -195,13 +195,13 @@ class Categorical(Step):
             )
         return found
 
-    def _heading_without(self, heading: Heading, labels: _Labels) -> Heading:
+    def _columns_without(self, columns: Columns, labels: _Labels) -> Columns:
         pairs = zip(self.columns, self.levels, strict=True)
         names = [f"{column}={level or 'NA'}" for column, levels in pairs for level in levels]
-        others = [at for at in range(len(heading.labels)) if at not in labels]
-        return heading.with_more_features(names)._replace(
-            labels=[heading.labels[at] for at in others],
-            label_positions=[heading.label_positions[at] for at in others],
+        others = [at for at in range(len(columns.labels)) if at not in labels]
+        return columns.with_more_features(names)._replace(
+            labels=[columns.labels[at] for at in others],
+            label_positions=[columns.label_positions[at] for at in others],
         )
 
     def _unseen(self, labels: _Labels, na: Sequence[str], block: Block) -> list[str]:
@@ -213,17 +213,17 @@ class Categorical(Step):
         ]
 
     def _encoded(self, table: Table, labels: _Labels) -> Table:
-        heading = table.heading
-        cells = len(heading.features) + len(labels)
+        columns = table.columns
+        cells = len(columns.features) + len(labels)
         is_sparse = len(self.shares) > _SPARSE_FROM * cells
         store = table.store.view(
-            partial(self._encode, labels, heading.na, is_sparse), reads_labels=True
+            partial(self._encode, labels, columns.na, is_sparse), reads_labels=True
         )
         store.sparse |= is_sparse
         epsilon = table.epsilon
         epsilon = None if epsilon is None else np.append(epsilon, np.zeros(len(self.shares)))
         return table._replace(
-            store=store, heading=self._heading_without(heading, labels), epsilon=epsilon
+            store=store, columns=self._columns_without(columns, labels), epsilon=epsilon
         )
 
     def _encode(self, labels: _Labels, na: Sequence[str], as_sparse: bool, block: Block) -> Block:
@@ -282,14 +282,14 @@ class ProjectedCategorical(Categorical):
 STEP = Categorical
 
 
-def scaling_numbers(given: Given) -> Given:
+def scaling_numbers(given: OptionValues) -> OptionValues:
     """Beside categories, numbers get variance 1 unless another scaling was asked for."""
     return given.with_defaults({SCALE_BY.name: "sd"})
 
 
-def mixed_scale(given: Given, heading: Heading, moments: Moments) -> Array:
+def famd_scale(given: OptionValues, columns: Columns, moments: Moments) -> Array:
     """Numbers are scaled, and a level of share p is divided by √p, for a variance of 1 - p."""
     found = fit_scaling(moments, scaling_numbers(given))
-    is_level = (np.asarray(heading.feature_positions) >= heading.width) & found.varies
+    is_level = (np.asarray(columns.feature_positions) >= columns.width) & found.varies
     correction = moments.weight / moments.divisor(given[DDOF], observation_count(moments, given))
     return np.where(is_level, np.sqrt(np.maximum(moments.mean, EPSILON) * correction), found.scale)

@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from pcatool.data.block import Block
-from pcatool.data.table import Heading
+from pcatool.data.table import Columns
 from pcatool.data.values import Array, by_column, is_sparse, repeated_row, stored_cells, with_cells
 from pcatool.options import Option, positive_number
 from pcatool.preparing.scaling import Scaling
-from pcatool.preparing.step import Draft, Step
+from pcatool.preparing.step import Preparation, Step
 
 CLIP = Option(
     "--clip", "X", "Clip the scaled values to ±X, then centre again.", parse=positive_number
@@ -30,11 +30,11 @@ class Clip(Step):
     high: Array
 
     @classmethod
-    def fit(cls, draft: Draft) -> Draft:
-        draft = draft.stored()
-        scaling = draft.scaling()
-        step = cls(draft.given[CLIP], scaling.center, scaling.center).around(scaling)
-        return replace(draft.then(step), scale=scaling.scale)
+    def fit(cls, state: Preparation) -> Preparation:
+        state = state.stored()
+        scaling = state.scaling()
+        step = cls(state.given[CLIP], scaling.center, scaling.center).around(scaling)
+        return replace(state.then(step), scale=scaling.scale)
 
     def around(self, scaling: Scaling) -> Clip:
         reach = self.bound * scaling.scale
@@ -47,7 +47,7 @@ class Clip(Step):
     def lost_dimensions(self, before: int) -> int:
         return before
 
-    def apply(self, block: Block, heading: Heading) -> Block:
+    def apply(self, block: Block, columns: Columns) -> Block:
         values = block.values
         cells = stored_cells(values).clip(by_column(values, self.low), by_column(values, self.high))
         zeros = np.clip(0, self.low, self.high)

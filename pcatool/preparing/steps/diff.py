@@ -14,9 +14,9 @@ from pcatool.data.labels import Labels
 from pcatool.data.table import Table
 from pcatool.data.values import Array, Values, stack_values, stored_cells, with_cells
 from pcatool.errors import RowFault, quoted
-from pcatool.options import Given, Option, demand
+from pcatool.options import Option, OptionValues, require
 from pcatool.preparing.scaling_rules import FREQUENCIES
-from pcatool.preparing.step import Draft, Step
+from pcatool.preparing.step import Preparation, Step
 from pcatool.reading.columns.words import says
 from pcatool.reading.scan.numbers import MISSING_MARKS
 
@@ -25,8 +25,8 @@ DIFF = Option(
 )
 
 
-def _has_three_rows(draft: Draft) -> str | None:
-    if draft.table.store.rows - draft.dropped_rows < 3:
+def _has_three_rows(state: Preparation) -> str | None:
+    if state.table.store.rows - state.dropped_rows < 3:
         return "--diff needs three or more rows, to leave two."
     return None
 
@@ -39,8 +39,8 @@ class Difference(Step):
     premises = (_has_three_rows,)
 
     @classmethod
-    def check(cls, given: Given) -> None:
-        demand(
+    def check(cls, given: OptionValues) -> None:
+        require(
             not (DIFF in given and FREQUENCIES in given),
             "rows that are counted have no order, so --diff cannot go with --frequencies",
         )
@@ -128,12 +128,12 @@ def backward_dates(table: Table) -> str | None:
     The first label of ordered dates decides. Dates that can be read in two ways, as 01/02/2030
     can, count only if both ways agree on their order.
     """
-    names, faults = table.heading.labels, []
+    names, faults = table.columns.labels, []
     if not names:
         return None
     # Only its name tells a year from a count.
     may_be_years = [not name or says(name, "year", "date", "era") for name in names]
-    marks = {*MISSING_MARKS, *(mark.lower() for mark in table.heading.na)}
+    marks = {*MISSING_MARKS, *(mark.lower() for mark in table.columns.na)}
 
     def of_block(block: Block) -> list[_Courses]:
         return list(map(partial(_courses, block, marks), block.labels, may_be_years))

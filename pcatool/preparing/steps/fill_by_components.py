@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from pcatool.data.block import Block
-from pcatool.data.table import Heading, Table
+from pcatool.data.table import Columns, Table
 from pcatool.data.values import Array, Values, cells_flagged, is_sparse, stored_cells, with_cells
 from pcatool.preparing.step import Step
 
@@ -33,15 +33,15 @@ class FillByComponents(Step):
     # Where a logarithm follows, all the above are of ln(x + log_offset).
     log_offset: float | None = None
 
-    def fits(self, heading: Heading) -> bool:
-        shape = (len(heading.features),)
+    def fits(self, columns: Columns) -> bool:
+        shape = (len(columns.features),)
         per_feature = (self.center, self.scale, self.center if self.floor is None else self.floor)
         is_even = all(array.shape == shape for array in per_feature)
         return is_even and self.basis.shape == (*shape, *self.ridge.shape)
 
     def over(self, table: Table) -> Table:
         if self.log_offset == 0:  # the zeros of sparse rows would stand for logarithms of 1
-            table = table._replace(store=table.store.densified(len(table.heading.features)))
+            table = table._replace(store=table.store.densified(len(table.columns.features)))
         return super().over(table)
 
     def lost_dimensions(self, before: int) -> int:
@@ -50,7 +50,7 @@ class FillByComponents(Step):
     def under_policy(self, policy: str) -> None:
         return None
 
-    def apply(self, block: Block, heading: Heading) -> Block:
+    def apply(self, block: Block, table_columns: Columns) -> Block:
         values, cells = block.values, stored_cells(block.values)
         if cells.dtype.kind != "f" or not (gaps := np.isnan(cells)).any():
             return block

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from pcatool.data.block import Block
-from pcatool.data.table import Heading
+from pcatool.data.table import Columns
 from pcatool.data.values import Array
-from pcatool.options import Given, Option, demand
+from pcatool.options import Option, OptionValues, require
 from pcatool.preparing.row_sizes import NORMALIZE_ROWS
 from pcatool.preparing.step import CellPremise, Step
 from pcatool.preparing.steps.log1p import LOG1P
@@ -30,22 +30,22 @@ class Log(Step):
     )
 
     @classmethod
-    def is_asked(cls, given: Given) -> bool:
+    def is_asked(cls, given: OptionValues) -> bool:
         """A log-ratio takes this logarithm unless it is given the other."""
         return bool(given[LOG] or (given[NORMALIZE_ROWS] == "clr" and not given[LOG1P]))
 
     @classmethod
-    def check(cls, given: Given) -> None:
-        demand(not (given[LOG] and given[LOG1P]), "give only one of --log and --log1p")
+    def check(cls, given: OptionValues) -> None:
+        require(not (given[LOG] and given[LOG1P]), "give only one of --log and --log1p")
 
     def ties(self, before: list[Array], mean: Array) -> list[Array]:
         """A row's size becomes a shift."""
         return [np.ones(len(mean))] if before else []
 
-    def apply(self, block: Block, heading: Heading) -> Block:
+    def apply(self, block: Block, columns: Columns) -> Block:
         return block.with_values(np.log(block.dense, dtype=np.float64))
 
-    def undo(self, block: Block, heading: Heading) -> Block:
+    def undo(self, block: Block, columns: Columns) -> Block:
         with np.errstate(over="ignore"):
             return block.with_values(np.exp(block.dense))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from pcatool.data.block import Block
-from pcatool.data.table import Heading
+from pcatool.data.table import Columns
 from pcatool.data.values import Array, stored_cells, with_cells
 from pcatool.options import Option
 from pcatool.preparing.step import CellPremise, Step
@@ -30,11 +30,11 @@ class Log1p(Step):
         """As a row's size s grows, ln(1 + s x) moves by x / (1 + x)."""
         return [-np.expm1(-abs(mean))] if before else []
 
-    def apply(self, block: Block, heading: Heading) -> Block:
+    def apply(self, block: Block, columns: Columns) -> Block:
         logarithms = np.log1p(stored_cells(block.values), dtype=np.float64)
         return block.with_values(with_cells(block.values, logarithms))
 
-    def undo(self, block: Block, heading: Heading) -> Block:
+    def undo(self, block: Block, columns: Columns) -> Block:
         with np.errstate(over="ignore"):
             return block.with_values(np.expm1(block.dense))
 

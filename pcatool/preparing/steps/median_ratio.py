@@ -7,11 +7,11 @@ import operator
 import numpy as np
 
 from pcatool.data.block import Block
-from pcatool.data.table import Heading
+from pcatool.data.table import Columns
 from pcatool.data.values import Array, pick_columns, stored_cells, to_dense, with_cells
 from pcatool.errors import PcaError, RowFault, quoted
 from pcatool.preparing.row_sizes import RowNormalising
-from pcatool.preparing.step import CellPremise, Draft
+from pcatool.preparing.step import CellPremise, Preparation
 
 _NO_NEGATIVES = CellPremise(
     "--normalize-rows median-ratio needs counts",
@@ -31,13 +31,13 @@ class MedianRatio(RowNormalising):
     geometric_means: Array  # of the fit's rows; 0 for a feature that had a zero
 
     @classmethod
-    def fit(cls, draft: Draft) -> Draft:
-        heading = draft.table.heading
-        features = heading.features
+    def fit(cls, state: Preparation) -> Preparation:
+        columns = state.table.columns
+        features = columns.features
 
         def logarithms(block: Block) -> Array:
             """For each feature their sum and its zeros, and the rows' weight."""
-            _NO_NEGATIVES.check(block, heading)
+            _NO_NEGATIVES.check(block, columns)
             values, cells = block.values, stored_cells(block.values)
             weights = block.weights_or_ones
             logs = with_cells(values, np.log(np.where(cells > 0, cells, 1), dtype=np.float64))
@@ -45,16 +45,16 @@ class MedianRatio(RowNormalising):
             whole = np.full(len(features), weights.sum())
             return np.array([logs.T @ weights, block.rows - counted, whole])
 
-        sums, zeros, weight = draft.table.store.unlabelled().fold(logarithms, operator.add)
+        sums, zeros, weight = state.table.store.unlabelled().fold(logarithms, operator.add)
         if zeros.all():
             raise PcaError(
                 "--normalize-rows median-ratio needs features that have no zero, and every one has "
                 f"some: {quoted(features[int(zeros.argmin())])} has the fewest.\n"
                 "Normalise to a total instead, such as --normalize-rows 10000."
             )
-        return draft.then(cls(np.where(zeros, 0, np.exp(sums / weight))))
+        return state.then(cls(np.where(zeros, 0, np.exp(sums / weight))))
 
-    def sizes(self, block: Block, heading: Heading) -> Array:
+    def sizes(self, block: Block, columns: Columns) -> Array:
         usable = np.flatnonzero(self.geometric_means)
         ratios = to_dense(pick_columns(block.values, usable)) / self.geometric_means[usable]
         # A new row may have zeros or gaps where the fit's had none. They are passed over too.

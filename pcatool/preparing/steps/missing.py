@@ -10,16 +10,16 @@ import numpy as np
 from pcatool.data import bits
 from pcatool.data.block import Block
 from pcatool.data.store import Change, StreamStore
-from pcatool.data.table import Heading, Table
+from pcatool.data.table import Columns, Table
 from pcatool.data.values import Array, is_sparse, stored_cells, with_cells
 from pcatool.errors import PcaError, counted, listed
-from pcatool.options import Given, Option, demand, either
+from pcatool.options import Option, OptionValues, either, require
 from pcatool.preparing.cautions import warn_of_sentinels
 from pcatool.preparing.incomplete_rows import GapCounts, Gaps, with_row_numbers
 from pcatool.preparing.moments import measure
-from pcatool.preparing.robustness import ROBUST, sound_means
+from pcatool.preparing.robustness import ROBUST, robust_means
 from pcatool.preparing.scaling_rules import check_weight
-from pcatool.preparing.step import Draft, Step
+from pcatool.preparing.step import Preparation, Step
 from pcatool.reading.columns.matching import find_names
 
 MISSING = Option(
@@ -52,35 +52,35 @@ class Missing(Step):
     categories: Sequence[str] = ()  # the labels that are analysed, so that their gaps count too
 
     @classmethod
-    def is_asked(cls, given: Given) -> bool:
+    def is_asked(cls, given: OptionValues) -> bool:
         return True
 
     @classmethod
-    def check(cls, given: Given) -> None:
-        demand(
+    def check(cls, given: OptionValues) -> None:
+        require(
             COMPLETED not in given or given[MISSING] in _FILLING,
             f"--completed needs a way to fill the gaps: --missing {either(_FILLING)}",
         )
 
     @classmethod
-    def fit(cls, draft: Draft) -> Draft:
-        policy, moments = draft.given[MISSING] or "error", draft.moments
-        warn_of_sentinels(draft.table, moments)
-        counts = _counts(draft, may_have_empty_rows=policy in _FILLING)
-        draft = replace(draft, missing_cells=int(moments.missing.sum() + counts.by_category.sum()))
+    def fit(cls, state: Preparation) -> Preparation:
+        policy, moments = state.given[MISSING] or "error", state.moments
+        warn_of_sentinels(state.table, moments)
+        counts = _counts(state, may_have_empty_rows=policy in _FILLING)
+        state = replace(state, missing_cells=int(moments.missing.sum() + counts.by_category.sum()))
         if policy == "drop-rows":
-            return _without_gapped_rows(draft, counts)
+            return _without_gapped_rows(state, counts)
         if policy in _FILLING and counts.empty_rows:
-            draft = _without_empty_rows(draft, counts)
-        if draft.moments.missing.any() or policy == "drop-columns":
-            draft = _without_gapped_columns(draft, policy, counts)
+            state = _without_empty_rows(state, counts)
+        if state.moments.missing.any() or policy == "drop-columns":
+            state = _without_gapped_columns(state, policy, counts)
         if policy not in ("drop-columns", "iterative"):
-            levels = counts.by_category.sum() - draft.dropped_rows * len(draft.categories)
-            draft = replace(draft, missing_levels=int(levels))
-        is_robust = policy == "mean" and draft.given[ROBUST]
-        means = sound_means(draft) if is_robust else draft.moments.mean
-        draft = _filled(replace(draft, means=means), policy)
-        return replace(draft, tables={COMPLETED.name: draft.table})
+            levels = counts.by_category.sum() - state.dropped_rows * len(state.categories)
+            state = replace(state, missing_levels=int(levels))
+        is_robust = policy == "mean" and state.given[ROBUST]
+        means = robust_means(state) if is_robust else state.moments.mean
+        state = _filled(replace(state, means=means), policy)
+        return replace(state, tables={COMPLETED.name: state.table})
 
     @property
     def description(self) -> str:
@@ -92,12 +92,12 @@ class Missing(Step):
     def under_policy(self, policy: str) -> None:
         return None
 
-    def fits(self, heading: Heading) -> bool:
-        return self.policy in _DESCRIPTIONS and super().fits(heading)
+    def fits(self, columns: Columns) -> bool:
+        return self.policy in _DESCRIPTIONS and super().fits(columns)
 
     def over(self, table: Table) -> Table:
-        found = find_names(self.categories, table.heading.labels)
-        gaps = Gaps([at for at in found if at is not None], table.heading.na)
+        found = find_names(self.categories, table.columns.labels)
+        gaps = Gaps([at for at in found if at is not None], table.columns.na)
         if self.policy == "drop-rows":
             return _keeping(gaps.whole_rows, table, gaps)
         if self.policy not in ESTIMATING:
@@ -105,7 +105,7 @@ class Missing(Step):
             return refusing_gaps(table, remedy)
         if isinstance(table.store, StreamStore):
             table = _dropping_as_they_come(table, gaps)
-        elif not table.heading.features or (table.first_gap() and measure(table.store).empty_rows):
+        elif not table.columns.features or (table.first_gap() and measure(table.store).empty_rows):
             table = _dropping_empty_rows(table, gaps, gaps.counted_in(table))
         return self.filled(table)
 
@@ -116,7 +116,7 @@ class Missing(Step):
         filled.store.by_columns = runs and runs.filled(self.fill)
         return filled
 
-    def apply(self, block: Block, heading: Heading) -> Block:
+    def apply(self, block: Block, columns: Columns) -> Block:
         values, cells = block.values, stored_cells(block.values)
         if self.fill is None or cells.dtype.kind != "f" or not (gaps := np.isnan(cells)).any():
             return block
@@ -145,45 +145,45 @@ def refusing_gaps(table: Table, remedy: str) -> Table:
     return table._replace(store=table.store.view(check))
 
 
-def _gaps(draft: Draft) -> Gaps:
-    return Gaps(list(draft.categories), draft.table.heading.na)
+def _gaps(state: Preparation) -> Gaps:
+    return Gaps(list(state.categories), state.table.columns.na)
 
 
-def _step(draft: Draft, policy: str, fill: Array | None = None) -> Missing:
-    return Missing(policy, fill, [draft.table.heading.labels[at] for at in draft.categories])
+def _step(state: Preparation, policy: str, fill: Array | None = None) -> Missing:
+    return Missing(policy, fill, [state.table.columns.labels[at] for at in state.categories])
 
 
-def _counts(draft: Draft, may_have_empty_rows: bool) -> GapCounts:
+def _counts(state: Preparation, may_have_empty_rows: bool) -> GapCounts:
     """The moments tell enough unless a category has gaps, or some row is empty."""
-    moments, has_gaps = draft.moments, ["" in levels for levels in draft.categories.values()]
+    moments, has_gaps = state.moments, ["" in levels for levels in state.categories.values()]
     if any(has_gaps) or (may_have_empty_rows and not has_gaps and moments.empty_rows):
-        return _gaps(draft).counted_in(draft.table)
+        return _gaps(state).counted_in(state.table)
     return GapCounts(moments.rows_with_gaps, 0, np.inf, np.zeros(len(has_gaps), np.intp))
 
 
-def _filled(draft: Draft, policy: str) -> Draft:
-    moments = draft.moments
+def _filled(state: Preparation, policy: str) -> Preparation:
+    moments = state.moments
     if policy == "iterative":
-        draft = draft.then(_step(draft, policy), moments, draft.table)
-        if fills_with_categories(draft) or not draft.table.heading.features:
-            return draft
-        return draft.then(draft.learn_gaps(draft))
+        state = state.then(_step(state, policy), moments, state.table)
+        if fills_with_categories(state) or not state.table.columns.features:
+            return state
+        return state.then(state.fit_imputer(state))
     if policy == "low":
-        step = _step(draft, policy, _LOW_SHARE * _least_positive(draft))
-        return draft.then(step, table=step.filled(draft.table))
-    step = _step(draft, policy, draft.means if policy == "mean" else None)
-    table = step.filled(draft.table) if moments.missing.any() else draft.table
-    are_means = np.array_equal(draft.means, moments.mean, equal_nan=True)
-    return draft.then(step, moments.filled_with_means() if are_means else None, table)
+        step = _step(state, policy, _LOW_SHARE * _least_positive(state))
+        return state.then(step, table=step.filled(state.table))
+    step = _step(state, policy, state.means if policy == "mean" else None)
+    table = step.filled(state.table) if moments.missing.any() else state.table
+    are_means = np.array_equal(state.means, moments.mean, equal_nan=True)
+    return state.then(step, moments.filled_with_means() if are_means else None, table)
 
 
-def fills_with_categories(draft: Draft) -> bool:
+def fills_with_categories(state: Preparation) -> bool:
     """Whether numbers and categories are filled together, as no step between them needs numbers."""
-    following = draft.asked[draft.asked.index(Missing) + 1 :]
-    return bool(draft.categories) and following[0].reads_categories
+    following = state.asked[state.asked.index(Missing) + 1 :]
+    return bool(state.categories) and following[0].reads_categories
 
 
-def _least_positive(draft: Draft) -> Array:
+def _least_positive(state: Preparation) -> Array:
     def least(block: Block) -> Array:
         found, is_positive = np.full(block.values.shape[1], np.inf), stored_cells(block.values) > 0
         if is_sparse(block.values):
@@ -191,9 +191,9 @@ def _least_positive(draft: Draft) -> Array:
             return found
         return np.asarray(np.where(is_positive, block.dense, found).min(axis=0, initial=np.inf))
 
-    found = draft.table.store.unlabelled().fold(least, lambda a, b: np.minimum(a, b))
-    if (is_lacking := np.isinf(found) & (draft.moments.missing > 0)).any():
-        names = [draft.table.heading.features[i] for i in np.flatnonzero(is_lacking).tolist()]
+    found = state.table.store.unlabelled().fold(least, lambda a, b: np.minimum(a, b))
+    if (is_lacking := np.isinf(found) & (state.moments.missing > 0)).any():
+        names = [state.table.columns.features[i] for i in np.flatnonzero(is_lacking).tolist()]
         raise PcaError(
             f"--missing low needs a positive value in each column with gaps, and {listed(names)} "
             "has none.\nDrop it with -x, or give --missing mean."
@@ -203,7 +203,7 @@ def _least_positive(draft: Draft) -> Array:
 
 def _keeping(rows: Change, table: Table, gaps: Gaps) -> Table:
     """Rows that have no labels get their numbers, so that they can still be told apart."""
-    if len(table.heading.labels) == len(gaps.categories):
+    if len(table.columns.labels) == len(gaps.categories):
         table = with_row_numbers(table)
     return table._replace(store=table.store.view(rows, reads_labels=bool(gaps.categories)))
 
@@ -222,7 +222,7 @@ def _dropping_empty_rows(table: Table, gaps: Gaps, counts: GapCounts) -> Table:
 def _dropping_as_they_come(table: Table, gaps: Gaps) -> Table:
     """A stream has begun its output before it meets one, so it cannot gain the label `row`."""
     message = "rows in which no feature is known are left out"
-    if len(table.heading.labels) == len(gaps.categories):
+    if len(table.columns.labels) == len(gaps.categories):
         message += "; nothing labels the rows, so the results no longer line up with the input"
 
     def known_rows(block: Block) -> Block:
@@ -235,54 +235,54 @@ def _dropping_as_they_come(table: Table, gaps: Gaps) -> Table:
     return table._replace(store=table.store.view(known_rows, reads_labels=bool(gaps.categories)))
 
 
-def _without_empty_rows(draft: Draft, counts: GapCounts) -> Draft:
-    if draft.moments.rows - counts.empty_rows < 2:
-        raise _missing_error(draft, draft.given[MISSING], counts)
-    table = _dropping_empty_rows(draft.table, _gaps(draft), counts)
+def _without_empty_rows(state: Preparation, counts: GapCounts) -> Preparation:
+    if state.moments.rows - counts.empty_rows < 2:
+        raise _missing_error(state, state.given[MISSING], counts)
+    table = _dropping_empty_rows(state.table, _gaps(state), counts)
     return replace(
-        draft,
+        state,
         table=table,
-        heading_in=table.heading,
+        columns_in=table.columns,
         known_moments=None,
         dropped_rows=counts.empty_rows,
     )
 
 
-def _without_gapped_rows(draft: Draft, counts: GapCounts) -> Draft:
-    raw, dropped, gaps = draft.moments, counts.rows_with_gaps, _gaps(draft)
+def _without_gapped_rows(state: Preparation, counts: GapCounts) -> Preparation:
+    raw, dropped, gaps = state.moments, counts.rows_with_gaps, _gaps(state)
     if dropped and raw.rows - dropped < 2:
-        raise _missing_error(draft, "drop-rows", counts)
+        raise _missing_error(state, "drop-rows", counts)
     if 2 * dropped > raw.rows:
-        draft.job.warn(
+        state.job.warn(
             f"--missing drop-rows drops {dropped:,} of {raw.rows:,} rows; "
             "--missing mean or drop-columns keeps them, and so may -x on the emptiest columns"
         )
-    table = _keeping(gaps.whole_rows, draft.table, gaps)
-    draft = draft.then(_step(draft, "drop-rows"), None if dropped else raw, table)
-    moments = draft.moments
+    table = _keeping(gaps.whole_rows, state.table, gaps)
+    state = state.then(_step(state, "drop-rows"), None if dropped else raw, table)
+    moments = state.moments
     check_weight(moments)
     return replace(
-        draft,
-        heading_in=table.heading,
+        state,
+        columns_in=table.columns,
         known_moments=moments,
         means=moments.mean,
         dropped_rows=dropped,
     )
 
 
-def _without_gapped_columns(draft: Draft, policy: str, counts: GapCounts) -> Draft:
+def _without_gapped_columns(state: Preparation, policy: str, counts: GapCounts) -> Preparation:
     """They leave the heading in too, so new rows need not have them."""
-    moments, names, job = draft.moments, draft.table.heading.features, draft.job
+    moments, names, job = state.moments, state.table.columns.features, state.job
     is_kept = moments.missing == 0 if policy == "drop-columns" else moments.present > 0
     kept, gone = np.flatnonzero(is_kept), [names[i] for i in np.flatnonzero(~is_kept).tolist()]
-    categories = dict(draft.categories)
+    categories = dict(state.categories)
     if policy == "drop-columns":
         categories = {at: levels for at, levels in categories.items() if "" not in levels}
-        gone += [draft.table.heading.labels[at] for at in draft.categories if at not in categories]
+        gone += [state.table.columns.labels[at] for at in state.categories if at not in categories]
     if policy == "error" or (gone and not (len(kept) or categories)):
-        raise _missing_error(draft, policy, counts)
+        raise _missing_error(state, policy, counts)
     if not gone:
-        return draft
+        return state
     if policy in ("low", "iterative"):
         raise PcaError(
             f"{listed(gone)}: every cell is missing, so none can be filled.\nDrop it with -x."
@@ -296,26 +296,26 @@ def _without_gapped_columns(draft: Draft, policy: str, counts: GapCounts) -> Dra
         )
     else:
         job.note(f"dropped for missing cells: {listed(gone)}")
-    table = draft.table.with_features(kept)
+    table = state.table.with_features(kept)
     return replace(
-        draft,
+        state,
         table=table,
-        heading_in=table.heading,
+        columns_in=table.columns,
         known_moments=moments.of_columns(kept),
         categories=categories,
     )
 
 
-def _missing_error(draft: Draft, policy: str, counts: GapCounts) -> PcaError:
-    table, moments, missing = draft.table, draft.moments, draft.moments.missing
+def _missing_error(state: Preparation, policy: str, counts: GapCounts) -> PcaError:
+    table, moments, missing = state.table, state.moments, state.moments.missing
     whole_rows, by_column = moments.rows - counts.rows_with_gaps, [*missing, *counts.by_category]
     whole_columns, first = by_column.count(0), table.first_gap()
-    empty = [table.heading.features[i] for i in np.flatnonzero(moments.present == 0).tolist()]
+    empty = [table.columns.features[i] for i in np.flatnonzero(moments.present == 0).tolist()]
     choices = {
         f"-x for {listed(empty, 3)} (no values at all)": 0 < len(empty) < len(missing),
         f"--missing drop-rows (keeps {whole_rows:,} of {moments.rows:,} rows)": whole_rows > 1,
         f"--missing drop-columns (keeps {whole_columns:,} of {len(by_column):,})": whole_columns,
-        "--missing mean or iterative (fill them in)": moments.present.any() or draft.categories,
+        "--missing mean or iterative (fill them in)": moments.present.any() or state.categories,
     }
     helpful = " or ".join(choice for choice, helps in choices.items() if helps)
     count = int(sum(missing if policy == "error" else by_column))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pcatool.data.block import Block
-from pcatool.data.table import Heading
+from pcatool.data.table import Columns
 from pcatool.data.values import Array, row_lengths
 from pcatool.preparing.row_sizes import RowNormalising
 
@@ -14,7 +14,7 @@ class RowLength(RowNormalising):
     description = "rows normalised to length 1"
     sums_squares = True
 
-    def sizes(self, block: Block, heading: Heading) -> Array:
+    def sizes(self, block: Block, columns: Columns) -> Array:
         return row_lengths(block.values)
 
 

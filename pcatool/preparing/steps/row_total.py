@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from pcatool.data.block import Block
-from pcatool.data.table import Heading
+from pcatool.data.table import Columns
 from pcatool.data.values import Array, row_sums, rows_with, stored_cells
 from pcatool.errors import RowFault
-from pcatool.options import Given
+from pcatool.options import OptionValues
 from pcatool.preparing.row_sizes import NORMALIZE_ROWS, RowNormalising
-from pcatool.preparing.step import Draft
+from pcatool.preparing.step import Preparation
 
 
 class RowTotal(RowNormalising):
@@ -17,12 +17,12 @@ class RowTotal(RowNormalising):
     total: float
 
     @classmethod
-    def is_asked(cls, given: Given) -> bool:
+    def is_asked(cls, given: OptionValues) -> bool:
         return isinstance(given[NORMALIZE_ROWS], float)
 
     @classmethod
-    def fit(cls, draft: Draft) -> Draft:
-        return draft.then(cls(draft.given[NORMALIZE_ROWS]))
+    def fit(cls, state: Preparation) -> Preparation:
+        return state.then(cls(state.given[NORMALIZE_ROWS]))
 
     @property
     def description(self) -> str:
@@ -31,7 +31,7 @@ class RowTotal(RowNormalising):
     def lost_dimensions(self, before: int) -> int:
         return 1
 
-    def sizes(self, block: Block, heading: Heading) -> Array:
+    def sizes(self, block: Block, columns: Columns) -> Array:
         values, sums = block.values, row_sums(block.values)
         if (sums <= 0).any():
             faulty = (sums <= 0) & rows_with(values, stored_cells(values) != 0)

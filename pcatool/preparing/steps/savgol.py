@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from pcatool.data.block import Block
-from pcatool.data.table import Heading
+from pcatool.data.table import Columns
 from pcatool.data.values import Array
 from pcatool.errors import counted
-from pcatool.options import Option, demand
-from pcatool.preparing.step import Draft, Step
+from pcatool.options import Option, require
+from pcatool.preparing.step import Preparation, Step
 
 _PANEL = 64  # columns that one product with the band of weights gives
 
@@ -21,9 +21,9 @@ def _parse(text: str) -> list[int]:
     if len(parts) not in (2, 3) or not all(part.isdecimal() for part in parts):
         raise ValueError("a window, an order and a derivative, such as 15,2,1")
     window, order, derivative = map(int, [*parts, "0"][:3])
-    demand(window % 2, f"--savgol needs an odd window, which has a middle; try {window + 1}")
-    demand(order < window, "--savgol needs an order below the window")
-    demand(derivative <= order, "--savgol needs a derivative no higher than the order")
+    require(window % 2, f"--savgol needs an odd window, which has a middle; try {window + 1}")
+    require(order < window, "--savgol needs an order below the window")
+    require(derivative <= order, "--savgol needs a derivative no higher than the order")
     return [window, order, derivative]
 
 
@@ -35,8 +35,8 @@ SAVGOL = Option(
 )
 
 
-def _window_fits(draft: Draft) -> str | None:
-    window, width = draft.given[SAVGOL][0], len(draft.table.heading.features)
+def _window_fits(state: Preparation) -> str | None:
+    window, width = state.given[SAVGOL][0], len(state.table.columns.features)
     if window > width:
         return (
             f"--savgol's window of {window:,} is wider than the rows, which have "
@@ -57,8 +57,8 @@ class SavitzkyGolay(Step):
     derivative: int
 
     @classmethod
-    def fit(cls, draft: Draft) -> Draft:
-        return draft.then(cls(*draft.given[SAVGOL]))
+    def fit(cls, state: Preparation) -> Preparation:
+        return state.then(cls(*state.given[SAVGOL]))
 
     def reach(self) -> int:
         return self.window - 1
@@ -70,9 +70,9 @@ class SavitzkyGolay(Step):
             f"derivative {self.derivative})"
         )
 
-    def fits(self, heading: Heading) -> bool:
+    def fits(self, columns: Columns) -> bool:
         is_sound = 0 <= self.derivative <= self.order < self.window and self.window % 2 == 1
-        return is_sound and self.window <= len(heading.features)
+        return is_sound and self.window <= len(columns.features)
 
     def can_undo(self, has_input: bool) -> bool:
         return False
@@ -88,13 +88,13 @@ class SavitzkyGolay(Step):
         fitting = np.linalg.pinv(legendre.legvander(places, self.order)).T
         return fitting, legendre.legval(places, slopes)
 
-    def apply(self, block: Block, heading: Heading) -> Block:
+    def apply(self, block: Block, columns: Columns) -> Block:
         rows, window, half = (
             block.dense.astype(np.float64, copy=False),
             self.window,
             self.window // 2,
         )
-        (fitting, results), width = self._weights, len(heading.features)
+        (fitting, results), width = self._weights, len(columns.features)
         smooth, band = np.empty(rows.shape), np.zeros((_PANEL + window - 1, _PANEL))
         for column in range(_PANEL):
             band[column : column + window, column] = fitting @ results[:, half]

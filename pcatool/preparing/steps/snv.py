@@ -5,15 +5,15 @@ from __future__ import annotations
 import numpy as np
 
 from pcatool.data.block import Block
-from pcatool.data.table import Heading
+from pcatool.data.table import Columns
 from pcatool.data.values import Array, row_lengths
 from pcatool.preparing.row_sizes import RowNormalising
 from pcatool.preparing.scaling_rules import DDOF
-from pcatool.preparing.step import Draft
+from pcatool.preparing.step import Preparation
 
 
-def _has_two_features(draft: Draft) -> str | None:
-    if len(draft.table.heading.features) < 2:
+def _has_two_features(state: Preparation) -> str | None:
+    if len(state.table.columns.features) < 2:
         return "--normalize-rows snv needs two or more features.\nLeave it out."
     return None
 
@@ -27,8 +27,8 @@ class StandardNormalVariate(RowNormalising):
     ddof: int
 
     @classmethod
-    def fit(cls, draft: Draft) -> Draft:
-        return draft.then(cls(draft.given[DDOF]))
+    def fit(cls, state: Preparation) -> Preparation:
+        return state.then(cls(state.given[DDOF]))
 
     def lost_dimensions(self, before: int) -> int:
         return 1
@@ -41,8 +41,8 @@ class StandardNormalVariate(RowNormalising):
         rows = block.dense.astype(np.float64, copy=False)
         return np.asarray(rows[:, 0] + (rows - rows[:, :1]).mean(axis=1))
 
-    def sizes(self, block: Block, heading: Heading) -> Array:
-        return np.asarray(row_lengths(block.values) / np.sqrt(len(heading.features) - self.ddof))
+    def sizes(self, block: Block, columns: Columns) -> Array:
+        return np.asarray(row_lengths(block.values) / np.sqrt(len(columns.features) - self.ddof))
 
 
 STEP = StandardNormalVariate

@@ -8,9 +8,9 @@ import numpy as np
 
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, counted
-from pcatool.options import Given, Option, counting_number, demand
+from pcatool.options import Option, OptionValues, counting_number, require
 from pcatool.preparing.moments import Moments, measure
-from pcatool.preparing.step import Draft
+from pcatool.preparing.step import Preparation
 from pcatool.preparing.steps.keep import Keep
 
 TOP = Option("--top", "N", "Keep only the N features that vary most.", parse=counting_number)
@@ -28,23 +28,23 @@ class Top(Keep):
     options = (TOP, TOP_BY)
 
     @classmethod
-    def check(cls, given: Given) -> None:
-        demand(
+    def check(cls, given: OptionValues) -> None:
+        require(
             TOP in given or TOP_BY not in given, "--top-by ranks the features for --top; give both"
         )
 
     @classmethod
-    def fit(cls, draft: Draft) -> Draft:
-        demand(
-            draft.table.heading.features,
+    def fit(cls, state: Preparation) -> Preparation:
+        require(
+            state.table.columns.features,
             "--top ranks columns of numbers, and here there are only categories.\n"
             "Leave it out, and pick the categories with --categorical.",
         )
-        if draft.given[TOP_BY] == "dispersion":
-            merits = _dispersions(_moments_before_logarithm(draft))
+        if state.given[TOP_BY] == "dispersion":
+            merits = _dispersions(_moments_before_logarithm(state))
         else:
-            merits = draft.moments.root
-        return cls.keeping(np.argsort(-merits, kind="stable")[: draft.given[TOP]], draft)
+            merits = state.moments.root_sum_squares
+        return cls.keeping(np.argsort(-merits, kind="stable")[: state.given[TOP]], state)
 
     @property
     def description(self) -> str:
@@ -54,24 +54,24 @@ class Top(Keep):
 STEP = Top
 
 
-def _moments_before_logarithm(draft: Draft) -> Moments:
+def _moments_before_logarithm(state: Preparation) -> Moments:
     """Of the table as it now is, with any logarithm undone."""
-    last = draft.steps[-1]
-    if draft.before and last.pseudocount is not None:
-        return draft.before.moments
-    if draft.before and last.keeps_values:
-        return _moments_before_logarithm(draft.before).of_columns(last.kept_features())
-    logarithm = next((step for step in draft.steps if step.pseudocount is not None), None)
+    last = state.steps[-1]
+    if state.before and last.pseudocount is not None:
+        return state.before.moments
+    if state.before and last.keeps_values:
+        return _moments_before_logarithm(state.before).of_columns(last.kept_features())
+    logarithm = next((step for step in state.steps if step.pseudocount is not None), None)
     if logarithm is None:
-        return draft.moments
-    heading = draft.table.heading
-    dense = draft.table.store.densified(len(heading.features))
-    return measure(dense.view(partial(logarithm.undo, heading=heading)))
+        return state.moments
+    columns = state.table.columns
+    dense = state.table.store.densified(len(columns.features))
+    return measure(dense.view(partial(logarithm.undo, columns=columns)))
 
 
 def _dispersions(moments: Moments) -> Array:
     """ln(variance / mean), as a z-score among the features of a like mean."""
-    means, variances = moments.mean, moments.root**2 / moments.divisor(1)
+    means, variances = moments.mean, moments.root_sum_squares**2 / moments.divisor(1)
     if means.min() < 0:
         raise PcaError(
             "--top-by dispersion needs counts, but some means are negative.\n"

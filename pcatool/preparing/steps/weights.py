@@ -8,11 +8,11 @@ from functools import partial
 from pcatool.data.block import WEIGHT, Block
 from pcatool.data.table import Table
 from pcatool.errors import PcaError, RowFault, quoted
-from pcatool.options import Given, Option, demand
+from pcatool.options import Option, OptionValues, require
 from pcatool.preparing.column_lists import labels_named
 from pcatool.preparing.scaling_rules import FREQUENCIES
-from pcatool.preparing.step import Draft, Step
-from pcatool.reading.columns.selection import LabelWishes
+from pcatool.preparing.step import Preparation, Step
+from pcatool.reading.columns.selection import RequiredLabels
 from pcatool.reading.scan.numbers import NumberStyle, label_numbers
 
 WEIGHTS = Option(
@@ -34,30 +34,30 @@ class Weights(Step):
     are_counts: bool = False
 
     @classmethod
-    def check(cls, given: Given) -> None:
-        demand(
+    def check(cls, given: OptionValues) -> None:
+        require(
             not (WEIGHTS in given and FREQUENCIES in given),
             "give only one of --weights and --frequencies",
         )
 
     @classmethod
-    def label_wishes(cls, given: Given) -> LabelWishes:
-        return LabelWishes([given[WEIGHTS] or given[FREQUENCIES]] if cls.is_asked(given) else [])
+    def required_labels(cls, given: OptionValues) -> RequiredLabels:
+        return RequiredLabels([given[WEIGHTS] or given[FREQUENCIES]] if cls.is_asked(given) else [])
 
     @classmethod
-    def fit(cls, draft: Draft) -> Draft:
-        heading, are_counts = draft.table.heading, FREQUENCIES in draft.given
+    def fit(cls, state: Preparation) -> Preparation:
+        columns, are_counts = state.table.columns, FREQUENCIES in state.given
         flag = (FREQUENCIES if are_counts else WEIGHTS).flag
-        found = labels_named(heading, cls.label_wishes(draft.given).lists, flag)
-        demand(len(found) == 1, f"{flag} is one column")
-        step = cls(heading.labels[found[0]], are_counts)
+        found = labels_named(columns, cls.required_labels(state.given).lists, flag)
+        require(len(found) == 1, f"{flag} is one column")
+        step = cls(columns.labels[found[0]], are_counts)
         weigh = partial(
-            step._weigh, found[0], NumberStyle(heading.notation.decimal or ".", heading.na)
+            step._weigh, found[0], NumberStyle(columns.notation.decimal or ".", columns.na)
         )
 
-        def in_units(unit: float) -> Draft:
-            store = draft.table.store.view(partial(weigh, unit), reads_labels=True)
-            return draft.then(step, table=draft.table._replace(store=store))
+        def in_units(unit: float) -> Preparation:
+            store = state.table.store.view(partial(weigh, unit), reads_labels=True)
+            return state.then(step, table=state.table._replace(store=store))
 
         weighted = in_units(1.0)
         if not weighted.moments.weight:

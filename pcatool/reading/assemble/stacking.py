@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pcatool.data.block import Block
-from pcatool.data.table import Heading
+from pcatool.data.table import Columns
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, Place
 from pcatool.reading.assemble.tally import Tally
@@ -41,7 +41,7 @@ class Stack:
         items: Sequence[Any],
         reading: Reading,
         job: Job,
-        expected: Heading | None,
+        expected: Columns | None,
         eager: bool,
     ) -> None:
         self.reading, self.job, self.expected, self.eager = reading, job, expected, eager
@@ -61,7 +61,7 @@ class Stack:
         if not expected and self.items[1:]:
             self._survey()
 
-    def _open(self, item: Any, expected: Heading | None, job: Job) -> Source:
+    def _open(self, item: Any, expected: Columns | None, job: Job) -> Source:
         if isinstance(item, str):
             source = open_input(item, self.reading, job, expected, eager=self.eager)
         else:
@@ -116,7 +116,7 @@ class Stack:
     def _look_at(self, index: int) -> Source:
         schema = self.lead.schema
         numeric = np.flatnonzero(schema.roles == FEATURE).tolist()
-        expected = Heading([schema.names[i] for i in numeric], numeric, named=schema.named)
+        expected = Columns([schema.names[i] for i in numeric], numeric, named=schema.named)
         if index < _MOST_KEPT_OPEN:
             return self._opened.setdefault(index, self._open(self.items[index], expected, self.job))
         with Job(Resources(self.job.memory)) as silent:
@@ -136,11 +136,11 @@ class Stack:
         lowest, stop = min(span[0] for span in spans), max(span[1] for span in spans)
         self.lead = self.lead._replace(schema=svmlight_schema(stop - lowest, lowest))
 
-    def selected(self, lead: Selection, heading: Heading) -> Iterator[tuple[Source, Selection]]:
+    def selected(self, lead: Selection, columns: Columns) -> Iterator[tuple[Source, Selection]]:
         """Each input, opened one at a time so that any number of them can be stacked."""
         # Only a model's decimal mark settles another file's, as the first file's place is chance.
         decimal = self.expected.notation.decimal if self.expected else None
-        expected = heading._replace(notation=heading.notation._replace(decimal=decimal))
+        expected = columns._replace(notation=columns.notation._replace(decimal=decimal))
         for index, item in enumerate(self.items):
             source = self._opened.pop(index, None) or self._open(item, expected, self.job)
             self.names.append(source.name)
@@ -148,7 +148,7 @@ class Stack:
                 yield source, lead
                 continue
             check_same_notation(self.lead, source)
-            yield source, select_alike(source, heading, lead, self.job)
+            yield source, select_alike(source, columns, lead, self.job)
 
     def account(self, name: str) -> Tally:
         self.tallies.append(Tally(name))

@@ -10,10 +10,10 @@ import numpy as np
 from pcatool.data.block import Block
 from pcatool.data.labels import TextLabels
 from pcatool.data.store import Store
-from pcatool.data.store.column_major import TurnedStore
+from pcatool.data.store.column_major import ColumnMajorStore
 from pcatool.data.store.column_runs import ColumnRuns
 from pcatool.data.store.local import LocalStore, slabs
-from pcatool.data.table import Heading, Notation, Table, position_names
+from pcatool.data.table import Columns, Notation, Table, position_names
 from pcatool.data.values import Array, Values, is_sparse, sparse_rows, stack_values, to_dense
 from pcatool.errors import Place, listed
 from pcatool.reading.assemble.stacking import Stack
@@ -30,43 +30,43 @@ ROW_NAMES = "name"
 def transposed(
     stack: Stack,
     selected: Iterator[tuple[Source, Selection]],
-    heading: Heading,
+    table_columns: Columns,
     job: Job,
     of_model: Sequence[str],
-) -> tuple[Store, Heading]:
+) -> tuple[Store, Columns]:
     """The header names the new rows, and the first label column the new features.
 
     The features `of_model` stay features, whatever their names say.
     """
-    rows = _Features(slabs(stack.blocks(selected)), bool(heading.labels), of_model)
+    rows = _Features(slabs(stack.blocks(selected)), bool(table_columns.labels), of_model)
     first = next(pieces := iter(rows), None)
     if first is None:
-        return LocalStore(job, []), heading
+        return LocalStore(job, []), table_columns
     if is_sparse(first):
         stored: Values | ColumnRuns = _turned_sparse(chain([first], pieces), stack)
     else:
-        _warn_of_a_key(first, heading, job)
+        _warn_of_a_key(first, table_columns, job)
         stored = ColumnRuns(job, map(to_dense, chain([first], pieces)), first.shape[1])
     names, count = rows.names, rows.count
-    if len(heading.labels) > 1:
+    if len(table_columns.labels) > 1:
         job.note(
-            f"--transpose: {listed(heading.labels[:1])} names the features; "
-            f"{listed(heading.labels[1:])} left out"
+            f"--transpose: {listed(table_columns.labels[:1])} names the features; "
+            f"{listed(table_columns.labels[1:])} left out"
         )
-    turned = Heading(names or position_names(count), range(count), width=count, named=bool(names))
+    turned = Columns(names or position_names(count), range(count), width=count, named=bool(names))
     turned = turned._replace(
-        named=turned.named or heading.named,
-        na=heading.na,
-        notation=Notation(heading.notation.decimal),
+        named=turned.named or table_columns.named,
+        na=table_columns.na,
+        notation=Notation(table_columns.notation.decimal),
     )
-    labels = [(ROW_NAMES, tuple(heading.features))] if heading.named else []
+    labels = [(ROW_NAMES, tuple(table_columns.features))] if table_columns.named else []
     words = (row for tally in stack.tallies for row in tally.word_rows)
     labels += dict.fromkeys((name or "label", tuple(cells)) for name, cells in words)
     labels += rows.classes
     columns = tuple(TextLabels.of_texts(cells) for _, cells in labels)
     turned = turned.with_labels([name for name, _ in labels], -1)
     if isinstance(stored, ColumnRuns):
-        return TurnedStore(stored, columns), turned
+        return ColumnMajorStore(stored, columns), turned
     return LocalStore(job, [Block(stored, columns)], job.memory), turned
 
 
@@ -101,11 +101,11 @@ class _Features:
         return values[is_feature], list(compress(names, is_feature))
 
 
-def _warn_of_a_key(first_rows: Array, heading: Heading, job: Job) -> None:
+def _warn_of_a_key(first_rows: Array, columns: Columns, job: Job) -> None:
     is_ordered = len(first_rows) > 3 and are_ordered(first_rows[:, 0].astype(np.float64))
-    if is_ordered and heading.named and not heading.labels:
+    if is_ordered and columns.named and not columns.labels:
         job.warn(
-            f"{listed(heading.features[:1])} is in order like a key, but --transpose makes it "
+            f"{listed(columns.features[:1])} is in order like a key, but --transpose makes it "
             "a row; -l 1 makes it the features' names"
         )
 
@@ -126,10 +126,10 @@ def _turned_sparse(pieces: Iterator[Values], stack: Stack) -> Values:
 
 
 def reselected(
-    table: Table, selector: Callable[[Source], tuple[Selection, Heading]], name: str
+    table: Table, selector: Callable[[Source], tuple[Selection, Columns]], name: str
 ) -> Table:
     """A turned table, with the features that `selector` picks from its new columns."""
-    turned = table.heading
+    turned = table.columns
     roles = np.full(len(turned.features), FEATURE)
     schema = Schema(turned.features, roles, turned.named, table.layout)
     selection, found = selector(Source(name, schema, lambda *_: iter(())))
@@ -137,7 +137,7 @@ def reselected(
     if not (absent := selection.absent):
         return table
     store = table.store.with_values(lambda values: widened(values, absent))
-    heading = table.heading.with_features_of(found, found.feature_positions)
+    columns = table.columns.with_features_of(found, found.feature_positions)
     return table._replace(
-        store=store, heading=heading, first_gap=lambda: Place(1, file=name), epsilon=None
+        store=store, columns=columns, first_gap=lambda: Place(1, file=name), epsilon=None
     )

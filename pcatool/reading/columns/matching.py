@@ -7,12 +7,12 @@ from itertools import compress
 
 import numpy as np
 
-from pcatool.data.table import PERCENT_SIGN, Heading, numbered
+from pcatool.data.table import PERCENT_SIGN, Columns, numbered
 from pcatool.data.values import Array, Values, is_sparse, sparse_rows
 from pcatool.errors import PcaError, Place, counted, listed
 from pcatool.reading.columns.selection import (
     DROPPED,
-    Columns,
+    ColumnOptions,
     assign_roles,
     declared_labels,
     loosely,
@@ -38,7 +38,7 @@ def find_names(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]:
     return found
 
 
-def select_alike(source: Source, first: Heading, its: Selection, job: Job) -> Selection:
+def select_alike(source: Source, first: Columns, its: Selection, job: Job) -> Selection:
     """The columns of a further file, to stack under the first, of which `its` were selected."""
     schema = source.schema
     if first.notation.first_index is not None and schema.first_index is not None:
@@ -72,9 +72,9 @@ def select_alike(source: Source, first: Heading, its: Selection, job: Job) -> Se
     )
 
 
-def _percent(heading: Heading, absent: Sequence[int] | None = None) -> Array | None:
+def _percent(columns: Columns, absent: Sequence[int] | None = None) -> Array | None:
     """Which features had %, if that is known."""
-    if (signs := heading.annotations.get(PERCENT_SIGN)) is None:
+    if (signs := columns.annotations.get(PERCENT_SIGN)) is None:
         return None
     return np.delete(np.array(list(map(bool, signs)), bool), absent or [])
 
@@ -90,8 +90,8 @@ def check_same_notation(first: Source, other: Source) -> None:
 
 
 def select_for_model(
-    source: Source, model: Heading, columns: Columns, job: Job, allow_absent: bool = False
-) -> tuple[Selection, Heading]:
+    source: Source, model: Columns, columns: ColumnOptions, job: Job, allow_absent: bool = False
+) -> tuple[Selection, Columns]:
     """A model's features in new data. Its labels are carried if present, and so are new ones.
 
     With `allow_absent`, a feature that the data lacks is read as missing cells.
@@ -121,21 +121,23 @@ def select_for_model(
     roles[[i for i in present if roles[i] != DROPPED]] = LABEL
     roles[[i for i in excluded if i is not None and i not in declared]] = DROPPED
     roles[[i for i in features if i < len(roles)]] = FEATURE
-    selection, heading = with_roles(
+    selection, table_columns = with_roles(
         schema, roles, np.array(features, np.intp), {*declared, *present}
     )
     if schema.layout["format"] not in ("text", "workbook"):
         _check_typed_notation(source, model, job)
     if not absent:
-        heading = heading._replace(annotations={**heading.annotations, **model.annotations})
+        table_columns = table_columns._replace(
+            annotations={**table_columns.annotations, **model.annotations}
+        )
     else:
         positions = np.full(len(model.features), -1)
         positions[np.delete(np.arange(len(positions)), absent)] = features
-        heading = heading.with_features_of(model, positions.tolist())
-    return selection._replace(absent=absent, percent=_percent(model, absent)), heading
+        table_columns = table_columns.with_features_of(model, positions.tolist())
+    return selection._replace(absent=absent, percent=_percent(model, absent)), table_columns
 
 
-def _check_typed_notation(source: Source, model: Heading, job: Job) -> None:
+def _check_typed_notation(source: Source, model: Columns, job: Job) -> None:
     """Text files are read as the model's fit was. Other formats can only be compared with it."""
     if model.notation.decimal == "," and source.schema.assumes_points:
         raise PcaError(
@@ -154,7 +156,7 @@ def _check_typed_notation(source: Source, model: Heading, job: Job) -> None:
 
 
 def _by_position(
-    source: Source, model: Heading, roles: Array
+    source: Source, model: Columns, roles: Array
 ) -> tuple[list[int], Sequence[int], list[int | None]]:
     if len(roles) == model.width:
         others = set(range(model.width)) - {*model.feature_positions, *model.label_positions}

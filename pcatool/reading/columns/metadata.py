@@ -13,7 +13,7 @@ from pcatool.data.store import LabelChange, Store, StreamStore
 from pcatool.data.table import Table
 from pcatool.errors import PcaError, UsageError, listed, quoted
 from pcatool.reading.assemble.tally import Tally
-from pcatool.reading.columns.selection import Columns, loosely
+from pcatool.reading.columns.selection import ColumnOptions, loosely
 from pcatool.reading.opening import open_input
 from pcatool.reading.options import Reading
 from pcatool.reading.source import EMPTY, FEATURE, Schema, Selection
@@ -35,20 +35,20 @@ class Metadata(NamedTuple):
         return [name for name, role in named if role == FEATURE and loosely(name) == key][:1]
 
     def joined_to(self, table: Table) -> Table:
-        heading, store = table.heading, table.store
-        if not heading.labels:
+        columns, store = table.columns, table.store
+        if not columns.labels:
             raise UsageError(
                 "--metadata is joined to the row names, but the table has no label column.\n"
                 "Say which column names the rows with -l."
             )
-        *likelier, last = self._pairs(list(heading.labels))
+        *likelier, last = self._pairs(list(columns.labels))
         ours, theirs = next((pair for pair in likelier if self._can_join(store, *pair)), last)
         lookup = self._lookup(theirs)
         if not isinstance(store, StreamStore):
             self._check_coverage(store, lookup, ours, theirs)
         names = self.names[:theirs] + self.names[theirs + 1 :]
         store = store.view(LabelChange(_join, lookup, ours, len(names)))
-        return table._replace(store=store, heading=heading.with_labels(names, heading.width))
+        return table._replace(store=store, columns=columns.with_labels(names, columns.width))
 
     def _pairs(self, labels: list[str]) -> Iterator[tuple[int, int]]:
         """A label and a column of the metadata that may be joined on, the likeliest first."""
@@ -103,7 +103,7 @@ class Metadata(NamedTuple):
             )
 
 
-def read_metadata(columns: Columns, options: Reading, job: Job) -> Metadata | None:
+def read_metadata(columns: ColumnOptions, options: Reading, job: Job) -> Metadata | None:
     if not columns.metadata:
         return None
     reading = Reading(header=True, encoding=options.encoding)

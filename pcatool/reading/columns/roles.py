@@ -26,7 +26,7 @@ FIRST_ROWS, SAMPLE_ROWS = 256, 25_000
 _WIDE, EDGE = 1000, 20
 
 
-def with_label_rules(source: Source, depth: int, is_turned: bool) -> Source:
+def with_label_rules(source: Source, depth: int, is_transposed: bool) -> Source:
     """`source`, in which the numbers that identify, classify or date the rows are labels.
 
     The columns that may be such are judged by `depth` rows.
@@ -55,7 +55,7 @@ def with_label_rules(source: Source, depth: int, is_turned: bool) -> Source:
         found |= {i for i, values in columns.items() if is_named_as_label(schema.names[i], values)}
     # These signs need no name, so they give way where they would leave nothing to analyse.
     with_codes = found | _codes(schema, columns)
-    if is_turned and not with_codes and LABEL not in schema.roles:
+    if is_transposed and not with_codes and LABEL not in schema.roles:
         with_codes = _axis_in_front(first)
     if len(with_codes) < np.count_nonzero(schema.roles == FEATURE):
         found = with_codes

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.data.table import PERCENT_SIGN, Heading, Notation
+from pcatool.data.table import PERCENT_SIGN, Columns, Notation
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, UsageError, counted, listed, quoted
-from pcatool.options import Options, demand, option
+from pcatool.options import Options, option, require
 from pcatool.reading.columns.words import says
 from pcatool.reading.source import EMPTY, FEATURE, LABEL, Schema, Selection, Source
 from pcatool.system.job import Job
@@ -25,7 +25,7 @@ _PIPED_LISTS: dict[str, list[str]] = {}
 
 
 @dataclass(frozen=True)
-class Columns(Options):
+class ColumnOptions(Options):
     """Which columns are features, labels or dropped. Each entry is a column list."""
 
     columns: Sequence[str] = option(
@@ -47,7 +47,7 @@ class Columns(Options):
     )
 
     def check(self) -> None:
-        demand(self.on is None or self.metadata, "--on names a column of --metadata; give both")
+        require(self.on is None or self.metadata, "--on names a column of --metadata; give both")
 
 
 class ColumnLists:
@@ -144,7 +144,7 @@ def _listed_in(path: str, option: str) -> list[str]:
     except (OSError, UnicodeError) as error:
         reason = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
         raise UsageError(f"{option}: cannot read the list {quoted(path)}: {reason}.") from None
-    demand(names, f"{option}: the list {quoted(path)} is empty")
+    require(names, f"{option}: the list {quoted(path)} is empty")
     if not os.path.isfile(path):
         _PIPED_LISTS[path] = names
     return names
@@ -155,7 +155,7 @@ def loosely(name: str) -> str:
     return " ".join(name.removeprefix("'").casefold().split())
 
 
-def assign_roles(schema: Schema, columns: Columns) -> Array:
+def assign_roles(schema: Schema, columns: ColumnOptions) -> Array:
     """FEATURE, LABEL, EMPTY or DROPPED for each column. -x wins over -l, and -l over -c."""
     lists, roles = ColumnLists(schema.names, schema.groups), schema.roles.copy()
     if columns.columns:
@@ -167,11 +167,11 @@ def assign_roles(schema: Schema, columns: Columns) -> Array:
     return roles
 
 
-def declared_labels(schema: Schema, columns: Columns) -> set[int]:
+def declared_labels(schema: Schema, columns: ColumnOptions) -> set[int]:
     return set(ColumnLists(schema.names, schema.groups).positions(columns.label, "-l"))
 
 
-class LabelWishes(NamedTuple):
+class RequiredLabels(NamedTuple):
     """Columns that steps of the preparation take from among the labels."""
 
     lists: Sequence[str] = ()
@@ -189,21 +189,21 @@ class LabelWishes(NamedTuple):
 
 
 def select(
-    source: Source, columns: Columns, job: Job, wishes: LabelWishes
-) -> tuple[Selection, Heading]:
+    source: Source, columns: ColumnOptions, job: Job, required: RequiredLabels
+) -> tuple[Selection, Columns]:
     schema = source.schema
     roles = assign_roles(schema, columns)
-    wished = wishes.positions(schema, roles)
-    roles[wished] = LABEL
+    required_positions = required.positions(schema, roles)
+    roles[required_positions] = LABEL
     roles[ColumnLists(schema.names, schema.groups).positions(columns.exclude, "-x")] = DROPPED
-    if FEATURE not in roles and not wishes.are_features:
+    if FEATURE not in roles and not required.are_features:
         raise PcaError(
             f"{source.name} has no columns of numbers to analyse; its columns are "
             f"{listed(schema.names)}.\nCheck the reading with `pcatool inspect`: "
             "--delimiter, --decimal, --skip or -c may help."
         )
-    selection, heading = with_roles(
-        schema, roles, declared={*declared_labels(schema, columns), *wished}
+    selection, table_columns = with_roles(
+        schema, roles, declared={*declared_labels(schema, columns), *required_positions}
     )
     mixed = [schema.names[i] for i in schema.mixed if i in selection.undeclared]
     if mixed := [name for name in mixed if name and not says(name, "key", "thing", "kind")]:
@@ -211,12 +211,12 @@ def select(
             f"{listed(mixed)}: holds numbers among other text, so it is not read as numbers; "
             "confirm that with -l, or mend its cells (or give --na) to make it a feature"
         )
-    return selection, heading
+    return selection, table_columns
 
 
 def with_roles(
     schema: Schema, roles: Array, features: Array | None = None, declared: Container[int] = ()
-) -> tuple[Selection, Heading]:
+) -> tuple[Selection, Columns]:
     """`features` gives them in another order than the input's. `declared` labels were asked for."""
     features = np.flatnonzero(roles == FEATURE) if features is None else features
     labels, dropped = (np.flatnonzero(roles == role).tolist() for role in (LABEL, DROPPED))
@@ -224,7 +224,7 @@ def with_roles(
     annotations = {n: [texts[i] for i in positions] for n, texts in schema.annotations.items()}
     if schema.percent is not None:
         annotations[PERCENT_SIGN] = np.where(schema.percent[features], "%", "").tolist()
-    heading = Heading(
+    columns = Columns(
         [names[i] for i in positions],
         positions,
         [names[i] for i in labels],
@@ -238,4 +238,4 @@ def with_roles(
         ),
     )
     undeclared = [column for column in labels if column not in declared]
-    return Selection(features, labels, schema.first_index, undeclared=undeclared), heading
+    return Selection(features, labels, schema.first_index, undeclared=undeclared), columns

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pcatool.data.block import Block
-from pcatool.data.store.spill import Shelf, Ticket
+from pcatool.data.store.spill import BlockReference, SpillCache
 from pcatool.data.values import Array, Values, narrowed, sparse_rows
 from pcatool.errors import PcaError, Place, PlacedError, quoted
 from pcatool.reading import limits
@@ -97,9 +97,11 @@ class MatrixFile:
 
         return self.job.map(assemble, list(range(len(buckets))))
 
-    def _fill_buckets(self, step: int) -> list[list[tuple[Ticket, Ticket]]]:
-        shelf = Shelf(self.job.memory // 4)
-        buckets: list[list[tuple[Ticket, Ticket]]] = [[] for _ in range(0, self.shape[0], step)]
+    def _fill_buckets(self, step: int) -> list[list[tuple[BlockReference, BlockReference]]]:
+        spill_cache = SpillCache(self.job.memory // 4)
+        buckets: list[list[tuple[BlockReference, BlockReference]]] = [
+            [] for _ in range(0, self.shape[0], step)
+        ]
         count = 0
 
         def read(chunk: Chunk) -> tuple[_Entries, list[tuple[Array, Array]]]:
@@ -116,7 +118,9 @@ class MatrixFile:
                     pieces = self._sort([*where, *found.columns], step, len(buckets))
                 for bucket, (places, cells) in zip(buckets, pieces, strict=True):
                     if len(cells):
-                        bucket.append((shelf.put(Block(places)), shelf.put(Block(cells))))
+                        bucket.append(
+                            (spill_cache.put(Block(places)), spill_cache.put(Block(cells)))
+                        )
                 count += size
                 self.lines += found.lines
         except PlacedError as error:

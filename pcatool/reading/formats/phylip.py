@@ -16,7 +16,7 @@ _BYTES_PER_WORD = 60
 def open_source(request: Request) -> Source:
     """It is read as the square table that it stands for. Long rows may be wrapped."""
     stream = request.stream
-    request.job.require((stream.size or 0) // 8 * _BYTES_PER_WORD, f"reading {stream.name}")
+    request.job.require_memory((stream.size or 0) // 8 * _BYTES_PER_WORD, f"reading {stream.name}")
     first, *words = b"".join(iter(partial(stream.read, 1 << 24), b"")).split() or [b""]
     count = int(first) if first.isdigit() and int(first) <= len(words) else 0
     shapes = (range(count), range(1, count + 1), [count] * count)

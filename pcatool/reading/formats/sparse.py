@@ -11,7 +11,7 @@ import numpy as np
 
 from pcatool.data.block import Block
 from pcatool.data.store.local import SPARSE_BLOCK_CELLS
-from pcatool.data.store.spill import Shelf, Ticket
+from pcatool.data.store.spill import BlockReference, SpillCache
 from pcatool.data.values import Array, Values, arrays_of, narrowed, sparse_rows
 from pcatool.errors import PcaError
 from pcatool.system.job import Job
@@ -20,7 +20,7 @@ _MANY_BUCKETS = 64
 _MOST_LINES = 1 << 16
 
 
-class Run(NamedTuple):
+class RowRun(NamedTuple):
     """Some rows of a matrix. Reading them is left to the thread that takes them."""
 
     rows: range
@@ -76,11 +76,11 @@ class Compressed:
             matrix.sum_duplicates()
         return narrowed(matrix)
 
-    def runs(self, rows: range) -> Iterator[Run]:
+    def runs(self, rows: range) -> Iterator[RowRun]:
         for run in self._cuts(rows, SPARSE_BLOCK_CELLS):
-            yield Run(run, partial(self._read, run))
+            yield RowRun(run, partial(self._read, run))
 
-    def turned_runs(self, rows: range, job: Job) -> Iterator[Run]:
+    def turned_runs(self, rows: range, job: Job) -> Iterator[RowRun]:
         """Runs of the transpose's rows. Each needs every line, so all are sorted first."""
         import scipy.sparse
 
@@ -92,20 +92,20 @@ class Compressed:
             turned = self._read(lines).T.tocsr()
             return [Block(turned[start:stop]) for start, stop in bounds]
 
-        shelf = Shelf(job.memory // 4)
-        buckets: list[list[Ticket]] = [[] for _ in bounds]
+        spill_cache = SpillCache(job.memory // 4)
+        buckets: list[list[BlockReference]] = [[] for _ in bounds]
         # Each run of lines has a pointer for every row, which its entries must outweigh.
         size = max(4 * self.width, min(4 * SPARSE_BLOCK_CELLS, job.workspace // 128))
         for pieces in job.map(turn, self._cuts(range(count), size)):
             for bucket, piece in zip(buckets, pieces, strict=True):
-                bucket.append(shelf.put(piece))
+                bucket.append(spill_cache.put(piece))
 
         def assemble(number: int) -> Values:
-            pieces, buckets[number] = [ticket().values for ticket in buckets[number]], []
+            pieces, buckets[number] = [reference().values for reference in buckets[number]], []
             return sparse_rows(scipy.sparse.hstack(pieces, "csr"))
 
         for number, (start, stop) in enumerate(bounds):
-            yield Run(range(start, stop), partial(assemble, number))
+            yield RowRun(range(start, stop), partial(assemble, number))
 
 
 def unsound(name: str, fault: str) -> PcaError:

@@ -10,7 +10,7 @@ import numpy as np
 
 from pcatool.data.block import Block
 from pcatool.data.labels import TextLabels
-from pcatool.data.store.spill import Shelf
+from pcatool.data.store.spill import SpillCache
 from pcatool.data.table import position_names
 from pcatool.data.values import Array, arrays_of, narrowed, pick_columns, sparse_rows
 from pcatool.errors import PcaError, Place, PlacedError, UsageError, quoted
@@ -36,21 +36,21 @@ def open_source(request: Request) -> Source:
     if expected and expected.notation.first_index is not None:
         first_index, count = expected.notation.first_index, expected.width - 1
     else:
-        shelf, tickets = Shelf(job.memory // 4), []
+        spill_cache, references = SpillCache(job.memory // 4), []
         lowest, highest, entries = 1, -1, 0
         for block in found:
             indices = arrays_of(block.values)[1]
             lowest, highest = int(indices.min(initial=lowest)), int(indices.max(initial=highest))
             entries += len(indices)
-            tickets.append(shelf.put(block))
+            references.append(spill_cache.put(block))
         if highest < 0:
             raise PcaError(f"{stream.name} is empty: it has no index:value entries.")
         first_index, count = lowest, highest - lowest + 1
         limits.check_filling(stream.name, 0, count, entries)
         # Files that are stacked are all read before any is used.
         stream.finish()
-        tickets.reverse()
-        found = (tickets.pop()() for _ in range(len(tickets)))
+        references.reverse()
+        found = (references.pop()() for _ in range(len(references)))
     limits.check_columns(stream.name, count, job)
     schema = svmlight_schema(count, first_index)
 

@@ -11,7 +11,7 @@ import numpy as np
 from pcatool.data.block import Block
 from pcatool.data.labels import Labels
 from pcatool.data.packing import unpacked
-from pcatool.data.table import Heading
+from pcatool.data.table import Columns
 from pcatool.data.values import Array, first_cell, pick_columns
 from pcatool.errors import Place, PlacedError, quoted
 from pcatool.reading.formats.typed import number_labels, ragged_list, vector_size
@@ -43,7 +43,7 @@ def list_size(texts: Iterable[str]) -> int:
     return size if size > 1 else 0  # [1] is a footnote
 
 
-def with_lists_read(source: Source, options: Reading, job: Job, expected: Heading | None) -> Source:
+def with_lists_read(source: Source, options: Reading, job: Job, expected: Columns | None) -> Source:
     """`source`, with a feature for each item of its lists. As in Parquet, the rest are labels."""
     stored = source.schema
     carried = (*expected.labels, *expected.excluded) if expected else ()

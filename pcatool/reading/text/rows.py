@@ -26,8 +26,8 @@ _PROBED_CELLS = 4
 
 
 class RowReader:
-    def __init__(self, layout: Layout, selection: Selection, is_turned: bool) -> None:
-        self.layout, self.labels, self.is_turned = layout, selection.labels, is_turned
+    def __init__(self, layout: Layout, selection: Selection, is_transposed: bool) -> None:
+        self.layout, self.labels, self.is_transposed = layout, selection.labels, is_transposed
         # Cells are converted in the order of their bytes, and put in the wanted order afterwards.
         self.features = np.sort(selection.features)
         self.order = as_index(np.searchsorted(self.features, selection.features))
@@ -36,7 +36,7 @@ class RowReader:
         # Percentages are checked by value, and a wide table is passed over too often to unpack.
         self.may_pack = not self.checks.has_percent and len(self.features) <= _WIDEST_PACKED
         # Only the store takes packed cells, so they must go straight there.
-        self.may_pack &= not (is_turned or selection.absent)
+        self.may_pack &= not (is_transposed or selection.absent)
         self._probed = np.flatnonzero(layout.numeric)[:_PROBED_CELLS]
 
     def read(self, chunk: Chunk) -> tuple[Part, bytes]:
@@ -103,7 +103,7 @@ class RowReader:
             return Part(None, cells.lines, findings=Findings(passed, blank_rows=blank_rows))
         rows = self._convert(cells, grid, fitting)
         word_rows: list[tuple[str, Sequence[str]]] = []
-        if self.is_turned and rows.kinds.max(initial=NUMBER) == TEXT:
+        if self.is_transposed and rows.kinds.max(initial=NUMBER) == TEXT:
             rows, word_rows = self._without_word_rows(rows)
         if not len(rows.rows):
             return Part(None, cells.lines, findings=Findings(passed, word_rows=word_rows))

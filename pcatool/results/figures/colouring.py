@@ -29,7 +29,7 @@ _LEFT_OUTSIDE = 0.05  # of a group, by its ellipse
 _WIDTH = 28
 
 
-class Group(NamedTuple):
+class LegendGroup(NamedTuple):
     name: str
     color: str
     shape: str
@@ -40,7 +40,7 @@ class Group(NamedTuple):
 
 class Grouping(NamedTuple):
     title: str
-    groups: list[Group]
+    groups: list[LegendGroup]
     codes: Array  # each point's group
     column: Column
 
@@ -151,7 +151,9 @@ class Column:
             # A rare group among many points would vanish at their size.
             crowd = min(len(codes), 40 * int(count))
             shape = shapes[code % len(shapes)]
-            groups.append(Group(*look, shape, dot_size(crowd), dot_opacity(crowd), code < len(own)))
+            groups.append(
+                LegendGroup(*look, shape, dot_size(crowd), dot_opacity(crowd), code < len(own))
+            )
         return Grouping(self.title, groups, codes, self)
 
 

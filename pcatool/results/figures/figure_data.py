@@ -10,7 +10,7 @@ import numpy as np
 from pcatool.data.values import Array
 from pcatool.errors import UsageError, counted, listed, quoted
 from pcatool.methods.base import Fit, LinearFit
-from pcatool.methods.outliers.detector import Judge
+from pcatool.methods.outliers.detector import Detector
 from pcatool.model.linear import LinearModel
 from pcatool.reading.columns.selection import ColumnLists
 from pcatool.results.figures.abridging import abridged
@@ -21,18 +21,18 @@ from pcatool.results.figures.options import Drawing
 from pcatool.results.figures.points import Points, Wanted, categories_of, gather_points
 
 
-class Subject:
+class FigureData:
     """Kinds count their axes among `components`, which begin with those of --axes."""
 
-    def __init__(self, fit: Fit, drawing: Drawing, is_judged: bool = False) -> None:
-        """Rows get their T² and Q only if `is_judged`, as those cost more than their scores."""
+    def __init__(self, fit: Fit, drawing: Drawing, tests_rows: bool = False) -> None:
+        """Rows get their T² and Q only if `tests_rows`, as those cost more than their scores."""
         count, asked = len(fit.names), [abs(axis) - 1 for axis in drawing.axes]
         if asked and max(asked) >= count:
             raise UsageError(f"--axes {max(asked) + 1}: the fit has {counted(count, 'component')}")
-        self.fit, self.drawing, self.is_judged = fit, drawing, is_judged
-        self.heading = fit.prepared.table.heading
+        self.fit, self.drawing, self.tests_rows = fit, drawing, tests_rows
+        self.columns = fit.prepared.table.columns
         self.categories = categories_of(fit.prepared.recipe)
-        self._label_titles = [*self.heading.labels, *(c.title for c in self.categories)]
+        self._label_titles = [*self.columns.labels, *(c.title for c in self.categories)]
         self.components = list(dict.fromkeys([*asked, *range(min(count, MOST_AXES))]))[:MOST_AXES]
         self.signs = np.array([-1 if -1 - c in drawing.axes else 1 for c in self.components])
         self.titles = [
@@ -40,13 +40,13 @@ class Subject:
             for c, sign in zip(self.components, self.signs, strict=True)
         ]
         self._model = fit.model if isinstance(fit, LinearFit) else None
-        self._judge = fit.judge if isinstance(fit, LinearFit) else None
+        self._detector = fit.detector if isinstance(fit, LinearFit) else None
         self.lacks: dict[str, str] = {}  # by what a kind needs
         if not fit.prepared.has_rows:
             self.lacks["rows"] = "rows, and a covariance matrix has none"
         if not self._model:
             self.lacks["model"] = "loadings, and this method has none"
-        if not self._judge:
+        if not self._detector:
             self.lacks["limits"] = "limits for outliers, which only principal components have"
         self._color = self._position(drawing.color, "--color")
         self._shape = self._position(drawing.shape, "--shape")
@@ -59,20 +59,20 @@ class Subject:
         return self._model
 
     @property
-    def judge(self) -> Judge:
-        if not self._judge:
+    def detector(self) -> Detector:
+        if not self._detector:
             raise UsageError(f"this figure needs {self.lacks['limits']}")
-        return self._judge
+        return self._detector
 
     @property
-    def has_verdicts(self) -> bool:
-        return self.is_judged and not self.lacks.keys() & {"rows", "limits"}
+    def has_outlier_scores(self) -> bool:
+        return self.tests_rows and not self.lacks.keys() & {"rows", "limits"}
 
     def axis(self, axis: int) -> Axis:
         return Axis(self.titles[axis], has_zero_line=True)
 
     def feature_names(self, features: Sequence[int], width: int) -> list[str]:
-        return abridged([self.heading.features[feature] for feature in features], width)
+        return abridged([self.columns.features[feature] for feature in features], width)
 
     @cached_property
     def loadings(self) -> list[Array]:
@@ -99,10 +99,10 @@ class Subject:
     def _wanted(self) -> Wanted:
         labels = len(self._label_titles)
         chosen = [at - labels for at in (self._color, self._shape) if at is not None]
-        first = range(min(2, len(self.heading.features)))
+        first = range(min(2, len(self.columns.features)))
         features = sorted({*first, *self.more_features, *(at for at in chosen if at >= 0)})
-        judge = self._judge if self.is_judged else None
-        return Wanted(self.components, self.signs, features, self.categories, judge)
+        detector = self._detector if self.tests_rows else None
+        return Wanted(self.components, self.signs, features, self.categories, detector)
 
     @cached_property
     def colouring(self) -> Grouping | Scale | None:
@@ -145,7 +145,7 @@ class Subject:
         """Among the labels and then the features."""
         if name is None:
             return None
-        names = [*self._label_titles, *self.heading.features]
+        names = [*self._label_titles, *self.columns.features]
         is_position = name.isdecimal() and name not in names
         wanted = self._names_by_position().get(name) if is_position else name
         found = [] if wanted is None else ColumnLists(names).positions([wanted], flag, True)
@@ -160,7 +160,7 @@ class Subject:
 
     def _names_by_position(self) -> dict[str, str]:
         """Counted in the input, from 1, as in every list of columns."""
-        read = self.fit.prepared.recipe.heading_in
-        positions = [*read.feature_positions, *read.label_positions, *self.heading.label_positions]
-        names = [*read.features, *read.labels, *self.heading.labels]
+        read = self.fit.prepared.recipe.columns_in
+        positions = [*read.feature_positions, *read.label_positions, *self.columns.label_positions]
+        names = [*read.features, *read.labels, *self.columns.labels]
         return {str(position + 1): name for position, name in zip(positions, names, strict=True)}

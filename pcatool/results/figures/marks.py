@@ -18,7 +18,7 @@ from pcatool.results.figures.chart import (
     in_turns,
     largest,
 )
-from pcatool.results.figures.figure_data import Subject
+from pcatool.results.figures.figure_data import FigureData
 from pcatool.results.figures.points import Points
 
 _USUAL_NAMES, _MOST_NAMES = 60, 100
@@ -51,12 +51,12 @@ def cloud_names(points: Points, at: Sequence[Array]) -> Mark:
     return names_of(points, at, named, bool(is_worth_it))
 
 
-def arrows(subject: Subject, tips: Sequence[Array], most: int) -> Mark:
+def arrows(data: FigureData, tips: Sequence[Array], most: int) -> Mark:
     """For the features that are longest, and those that are strongest on each axis."""
     length = np.hypot(*tips)
     shown = in_turns([length, *map(abs, tips)], most)
     shown = [feature for feature in shown if length[feature]]
-    texts = subject.feature_names(shown, 24)
+    texts = data.feature_names(shown, 24)
     return Mark("arrows", [axis[shown] for axis in tips], WINE, texts=texts)
 
 
@@ -88,9 +88,9 @@ def _whole(title: str, values: Array) -> Axis:
     return Axis(title, ticks=[(at, str(at)) for at in range(first, last + 1)] if is_short else None)
 
 
-def plane_size(subject: Subject, at: Sequence[Array]) -> tuple[float, float]:
+def plane_size(data: FigureData, at: Sequence[Array]) -> tuple[float, float]:
     """With equal scales, a flat cloud would leave most of a tall picture empty."""
     across, up = (float(np.ptp(axis)) for axis in at)
     height = round(float(np.clip(1.4 + 5.6 * up / (across or up or 1), 4, 6.2)), 1)
-    has_many_names = subject.drawing.names and len(subject.points.numbers) > _USUAL_NAMES
+    has_many_names = data.drawing.names and len(data.points.numbers) > _USUAL_NAMES
     return (9, height + 1.5) if has_many_names else (7, height)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from pcatool.options import Options, counting_number, demand, option
+from pcatool.options import Options, counting_number, option, require
 from pcatool.results.figures.kinds import KINDS, MOST_AXES
 
 _INCHES, _DOTS, _MOST_PIXELS = (2, 50), (20, 1200), 100_000_000
@@ -57,26 +57,26 @@ class Drawing(Options):
     dpi: int = option("--dpi", "N", "Pixels to the inch. Default: 200.", 200, counting_number)
 
     def check(self) -> None:
-        demand(_DOTS[0] <= self.dpi <= _DOTS[1], f"--dpi is from {_DOTS[0]} to {_DOTS[1]}")
+        require(_DOTS[0] <= self.dpi <= _DOTS[1], f"--dpi is from {_DOTS[0]} to {_DOTS[1]}")
         width, height = self.size or (0, 0)
-        demand(
+        require(
             width * height * self.dpi**2 <= _MOST_PIXELS,
             f"the picture would have over {_MOST_PIXELS:,} pixels; lower --size or --dpi",
         )
         count = len(self.axes)
-        demand(count <= MOST_AXES, f"--axes names at most {MOST_AXES} components")
+        require(count <= MOST_AXES, f"--axes names at most {MOST_AXES} components")
         if self.kind and count:
             least, most = KINDS[self.kind].least_axes, KINDS[self.kind].most_axes
-            demand(most, f"--kind {self.kind} shows every component, so leave out --axes")
+            require(most, f"--kind {self.kind} shows every component, so leave out --axes")
             span = f"{least} to {most}" if least < most else least
-            demand(
+            require(
                 least <= count <= most, f"--kind {self.kind} takes {span} of --axes, not {count}"
             )
 
     def check_is_used(self, has_figure: bool) -> None:
         """Refuse these options where nothing is drawn."""
         given = [o.flag for o in self.declared() if getattr(self, o.name) != o.default]
-        demand(
+        require(
             has_figure or not given,
             f"nothing is drawn, so {', '.join(given)} would have no effect.\n"
             "Ask for a figure with --plot FILE.png or --report FILE.html.",

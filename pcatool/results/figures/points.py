@@ -12,8 +12,8 @@ import numpy as np
 from pcatool.data.block import POSITION, Block, drawn_rows, stack_blocks
 from pcatool.data.values import Array, Values, to_dense
 from pcatool.methods.base import Fit
-from pcatool.methods.outliers.detector import Judge, judge_of_new
-from pcatool.methods.outliers.tables import verdicts_of_block
+from pcatool.methods.outliers.detector import Detector, detector_for_new_rows
+from pcatool.methods.outliers.tables import score_block
 from pcatool.preparing.recipe import Recipe
 from pcatool.results.figures.chart import largest
 from pcatool.results.figures.colouring import Column
@@ -21,7 +21,7 @@ from pcatool.results.figures.colouring import Column
 # Many more would show as a false ring around the sample.
 _ODDEST_ROWS = 20
 _SUSPECT = 0.99  # of a limit
-_STRETCHES = 1000  # of a long line: about one for each pixel
+STRETCHES = 1000  # of a long line: about one for each pixel
 
 
 class Category(NamedTuple):
@@ -57,18 +57,23 @@ class Wanted:
     signs: Array
     features: Sequence[int]
     categories: Sequence[Category]
-    judge: Judge | None
+    detector: Detector | None
 
 
 class Points:
     def __init__(self, fit: Fit, wanted: Wanted, found: Block, flagged: int, caption: str) -> None:
-        heading, columns = fit.prepared.table.heading, iter(np.ascontiguousarray(found.dense.T))
+        table_columns, columns = (
+            fit.prepared.table.columns,
+            iter(np.ascontiguousarray(found.dense.T)),
+        )
         self.scores: list[Array] = [next(columns) for _ in wanted.components]
-        self.features = {at: Column(heading.features[at], next(columns)) for at in wanted.features}
+        self.features = {
+            at: Column(table_columns.features[at], next(columns)) for at in wanted.features
+        }
         self.levels: list[Array] = list(columns)  # each category's codes
         self.labels = [
             Column(title or "row name", cells.texts())
-            for title, cells in zip(heading.labels, found.labels, strict=True)
+            for title, cells in zip(table_columns.labels, found.labels, strict=True)
         ]
         self.labels += [
             Column(category.title, category.texts(codes))
@@ -114,22 +119,22 @@ def _picker(
     fit: Fit, wanted: Wanted, along: Sequence[int] | None
 ) -> Callable[[Block], tuple[Block, int]]:
     """Gives a block's candidates, as scores, features and levels, and its count of outliers."""
-    score, judge, rows = fit.scorer(), wanted.judge, fit.prepared.rows
+    score, detector, rows = fit.scorer(), wanted.detector, fit.prepared.rows
     share, components = wanted.most_rows / rows, list(wanted.components)
-    of_new = judge and judge_of_new(judge.model, judge.limits.alpha)
+    of_new = detector and detector_for_new_rows(detector.model, detector.limits.alpha)
 
     def pick(block: Block) -> tuple[Block, int]:
         scores = score(block)
-        if judge and of_new:
-            facts = _judged(judge, of_new, block)
-            oddness = np.maximum(facts["t2"] / judge.limits.t2, facts["q"] / judge.limits.q)
+        if detector and of_new:
+            facts = _outlier_facts(detector, of_new, block)
+            oddness = np.maximum(facts["t2"] / detector.limits.t2, facts["q"] / detector.limits.q)
         else:
             oddness, facts = np.hypot.reduce(abs(scores[:, components[:2]]), axis=1), {}
         if along is None:
             is_drawn = drawn_rows(block, share, 0)
         else:
             lines = [scores[:, components[axis]] for axis in along] or [facts["t2"], facts["q"]]
-            is_drawn = _are_extremes(lines, block.positions // (rows // _STRETCHES + 1))
+            is_drawn = _are_extremes(lines, block.positions // (rows // STRETCHES + 1))
         keep = is_drawn.copy()
         keep[largest(oddness, _ODDEST_ROWS)] = True
         facts |= {"is_drawn": is_drawn, "oddness": oddness, POSITION: block.positions}
@@ -142,14 +147,14 @@ def _picker(
     return pick
 
 
-def _judged(judge: Judge, of_new: Judge, block: Block) -> dict[str, Array]:
+def _outlier_facts(detector: Detector, of_new: Detector, block: Block) -> dict[str, Array]:
     """Only rows that are near a limit of either judge get the full verdict, which is slow."""
-    _, t2, q, is_suspect = judge.distances.quickly(block.values)
-    for limits in (judge.limits, of_new.limits):
+    _, t2, q, is_suspect = detector.distances.quickly(block.values)
+    for limits in (detector.limits, of_new.limits):
         is_suspect = is_suspect | (t2 > _SUSPECT * limits.t2) | (q > _SUSPECT * limits.q)
     is_outlier = np.zeros(block.rows, bool)
     suspects = block._replace(labels=()).where(is_suspect)
-    is_outlier[is_suspect] = verdicts_of_block(judge, of_new, suspects).is_outlier
+    is_outlier[is_suspect] = score_block(detector, of_new, suspects).is_outlier
     return {"t2": t2, "q": q, "is_outlier": is_outlier}
 
 

@@ -8,7 +8,7 @@ from types import ModuleType
 
 from pcatool.errors import UsageError
 from pcatool.results.figures.chart import Chart
-from pcatool.results.figures.figure_data import Subject
+from pcatool.results.figures.figure_data import FigureData
 from pcatool.results.figures.kinds import KINDS
 
 _SOME_AXES = 5
@@ -18,52 +18,48 @@ def _module(name: str) -> ModuleType:
     return import_module(f"{__package__}.kinds.{name}")
 
 
-def _obstacle(name: str, subject: Subject) -> str:
+def _obstacle(name: str, data: FigureData) -> str:
     """Why the kind cannot be drawn, if it cannot."""
     kind = KINDS[name]
-    if lacking := [subject.lacks[need] for need in sorted(kind.needs) if need in subject.lacks]:
+    if lacking := [data.lacks[need] for need in sorted(kind.needs) if need in data.lacks]:
         return lacking[-1]
-    if len(subject.fit.names) < kind.least_axes:
+    if len(data.fit.names) < kind.least_axes:
         return f"{kind.least_axes} components; give -k {kind.least_axes} or more"
     return ""
 
 
-def _suits(name: str, subject: Subject) -> bool:
+def _suits(name: str, data: FigureData) -> bool:
     suits = getattr(_module(name), "suits", None)
-    return not suits or bool(suits(subject))
+    return not suits or bool(suits(data))
 
 
-def offered(subject: Subject) -> Iterator[str]:
+def offered(data: FigureData) -> Iterator[str]:
     """The method's kinds that can be drawn, the most useful first."""
-    for listed in subject.fit.method.charts:
+    for listed in data.fit.method.charts:
         for name, kind in KINDS.items():
-            if (
-                kind.goes_before == listed
-                and not _obstacle(name, subject)
-                and _suits(name, subject)
-            ):
+            if kind.goes_before == listed and not _obstacle(name, data) and _suits(name, data):
                 yield name
-        if not _obstacle(listed, subject):
+        if not _obstacle(listed, data):
             yield listed
 
 
-def most_useful(subject: Subject) -> str:
-    count = len(subject.drawing.axes)
-    for name in offered(subject):
-        if (not count or KINDS[name].takes(count)) and _suits(name, subject):
+def most_useful(data: FigureData) -> str:
+    count = len(data.drawing.axes)
+    for name in offered(data):
+        if (not count or KINDS[name].takes(count)) and _suits(name, data):
             return name
     raise UsageError("no usual picture of this fit shows those --axes; choose one with --kind")
 
 
-def chart_of(name: str, subject: Subject, axes: Sequence[int] = ()) -> Chart:
+def chart_of(name: str, data: FigureData, axes: Sequence[int] = ()) -> Chart:
     """`axes` are positions among the subject's components; by default, the first ones."""
-    if obstacle := _obstacle(name, subject):
+    if obstacle := _obstacle(name, data):
         raise UsageError(f"--kind {name} needs {obstacle}")
-    kind, asked = KINDS[name], len(subject.drawing.axes)
+    kind, asked = KINDS[name], len(data.drawing.axes)
     # A kind with a panel or a line for each component shows them all, unless there are many.
-    usual, kept = kind.usual_axes, len(subject.fit.names)
+    usual, kept = kind.usual_axes, len(data.fit.names)
     if kind.most_axes > 3:
         usual = kept if kept <= kind.most_axes else _SOME_AXES
     count = asked if kind.takes(asked) else usual
-    chart: Chart = _module(name).chart(subject, axes or range(len(subject.components))[:count])
+    chart: Chart = _module(name).chart(data, axes or range(len(data.components))[:count])
     return chart

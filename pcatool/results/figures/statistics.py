@@ -9,7 +9,7 @@ import numpy as np
 from pcatool.data.values import Array
 from pcatool.errors import counted
 from pcatool.results.figures.chart import DARK, Axis, Mark
-from pcatool.results.figures.figure_data import Subject
+from pcatool.results.figures.figure_data import FigureData
 from pcatool.results.figures.points import Points
 
 # A row this many times past a limit would squeeze all usual rows into a corner of a plain scale.
@@ -23,9 +23,9 @@ class Statistic(NamedTuple):
     extent: Array
 
 
-def statistics_of(subject: Subject, points: Points) -> list[Statistic]:
+def statistics_of(data: FigureData, points: Points) -> list[Statistic]:
     """T², and Q unless the components leave nothing over."""
-    fit, limits = subject.fit, subject.judge.limits
+    fit, limits = data.fit, data.detector.limits
     kept = f"{counted(len(fit.names), 'component')} ({fit.cumulative[-1]:.1%})"
     found = [_statistic(points.facts["t2"], limits.t2, f"T², within {kept}")]
     if points.facts["q"].any():
@@ -48,10 +48,10 @@ def _statistic(values: Array, limit: float, title: str) -> Statistic:
     return Statistic(np.maximum(values, bottom), limit, axis, np.array(extent))
 
 
-def limit_line(subject: Subject, across: Array, up: Array) -> Mark:
-    return Mark("limit", [across, up], DARK, f"limit at α = {subject.judge.limits.alpha:g}")
+def limit_line(data: FigureData, across: Array, up: Array) -> Mark:
+    return Mark("limit", [across, up], DARK, f"limit at α = {data.detector.limits.alpha:g}")
 
 
-def flagged_caption(subject: Subject, points: Points) -> str:
+def flagged_caption(data: FigureData, points: Points) -> str:
     verb = "is" if points.flagged == 1 else "are"
-    return f"{points.flagged:,} of {subject.fit.prepared.rows:,} rows {verb} flagged."
+    return f"{points.flagged:,} of {data.fit.prepared.rows:,} rows {verb} flagged."

@@ -112,7 +112,7 @@ def test_factor_refuses_what_it_cannot_fit(run, monkeypatch):
     run("factor", table, "-k", 4).fails(1, "too many", "-k 3")
     dependent = write_table("d.csv", np.column_stack([R_EXAMPLE, R_EXAMPLE[:, :2].sum(axis=1)]))
     run("factor", dependent, "-k", 2).fails(1, "singular", "'f1', 'f2', 'f7'", "-x")
-    monkeypatch.setattr(extraction, "_MOST_STEPS", 2)
+    monkeypatch.setattr(extraction, "MOST_STEPS", 2)
     run("factor", table, "-k", 2).fails(1, "did not converge", "-k")
 
 

@@ -51,7 +51,7 @@ def test_varimax_passes_the_local_optimum_at_which_one_start_stops(monkeypatch):
     for seed in range(3):
         found = varimax_criterion(rotate(loadings, "varimax", seed).pattern)
         assert found == pytest.approx(-min(optima), 1e-7)
-    monkeypatch.setattr(simple_structure, "_STARTS", 1)
+    monkeypatch.setattr(simple_structure, "STARTS", 1)
     assert varimax_criterion(rotate(loadings, "varimax").pattern) < found - 1e-3
 
 
@@ -171,7 +171,7 @@ def test_what_cannot_be_rotated_gets_a_plain_message(run, monkeypatch):
     units = write_table("u.csv", TABLE * np.logspace(0, 7, 8))
     outcome = run("reduce", units, "-k", 4, "--rotation", "promax")
     outcome.fails(1, "collapse", "--scale")
-    monkeypatch.setattr(simple_structure, "_MOST_STEPS", 2)
+    monkeypatch.setattr(simple_structure, "MOST_STEPS", 2)
     run("reduce", path, "-k", 3, "--rotation", "oblimin").fails(1, "did not converge", "-k")
 
 

@@ -12,7 +12,7 @@ from helpers import write_table
 
 import pcatool
 from pcatool.methods.outliers import held_out
-from pcatool.methods.outliers.detector import judge_of_new
+from pcatool.methods.outliers.detector import detector_for_new_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::pcatool.PcaWarning")
 
@@ -105,20 +105,22 @@ def test_weights_hold_in_a_robust_fit(run):
 @pytest.mark.parametrize("budget", [held_out._BUDGET, 1], ids=["refits", "short cuts"])
 @pytest.mark.parametrize(("rows", "columns", "k"), [(500, 52, 31), (150, 300, 3), (150, 300, 60)])
 def test_new_rows_raise_about_alpha_false_alarms(rows, columns, k, budget, monkeypatch):
-    monkeypatch.setattr(held_out, "_BUDGET", budget)
+    monkeypatch.setattr(held_out, "BUDGET", budget)
     rates = []
     for seed in range(4):
         draw = process(columns, seed)[0]
-        judge = judge_of_new(pcatool.fit(draw(rows), k, scale=True).model, 0.02)
-        rates.append(judge(draw(3000)).is_outlier.mean())
+        detector = detector_for_new_rows(pcatool.fit(draw(rows), k, scale=True).model, 0.02)
+        rates.append(detector(draw(3000)).is_outlier.mean())
     assert 0.01 < np.mean(rates) < 0.03
 
 
 def test_outliers_in_a_plain_fit_do_not_widen_the_limit_for_new_rows():
     table = process(20)[0](2000)
-    clean = judge_of_new(pcatool.fit(table, 3).model, 0.01).limits.q
+    clean = detector_for_new_rows(pcatool.fit(table, 3).model, 0.01).limits.q
     table[:40] += np.random.default_rng(1).normal(0, 8, (40, 20))
-    assert judge_of_new(pcatool.fit(table, 3).model, 0.01).limits.q == pytest.approx(clean, 0.1)
+    assert detector_for_new_rows(pcatool.fit(table, 3).model, 0.01).limits.q == pytest.approx(
+        clean, 0.1
+    )
 
 
 @pytest.mark.parametrize("is_new", [False, True])
@@ -173,12 +175,14 @@ def test_a_sparse_table_is_judged_as_its_dense_copy():
     table = np.random.default_rng(0).poisson(np.geomspace(1, 0.002, 900), (600, 900)) * 1.0
     table[::7] *= 3
     for scale in (False, True):
-        judge = judge_of_new(pcatool.fit(table[:400], 3, scale=scale).model, 0.3)
-        sparse, dense = judge(scipy.sparse.csr_array(table)), judge(table)
+        detector = detector_for_new_rows(pcatool.fit(table[:400], 3, scale=scale).model, 0.3)
+        sparse, dense = detector(scipy.sparse.csr_array(table)), detector(table)
         np.testing.assert_allclose(sparse[:3], dense[:3], 1e-9)
         # Columns that are alike tie for the blame.
-        blame, rows = judge.blame(table), np.arange(len(table))
-        np.testing.assert_allclose(*(abs(blame[rows, v.worst]) for v in (sparse, dense)), 1e-9)
+        contributions, rows = detector.contributions(table), np.arange(len(table))
+        np.testing.assert_allclose(
+            *(abs(contributions[rows, v.worst]) for v in (sparse, dense)), 1e-9
+        )
 
 
 def test_a_cluster_and_a_spilled_table_give_the_same_verdicts(run, cluster):

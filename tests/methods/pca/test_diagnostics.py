@@ -29,7 +29,7 @@ def test_the_five_forms_of_loadings(run, scale):
     np.testing.assert_allclose(form("contribution"), 100 * form("basis") ** 2)
 
 
-def verdicts(outcome):
+def outlier_scores(outcome):
     header, *rows = outcome.rows
     assert header[-4:] == ["T2", "Q", "outlier", "worst"]
     return np.array([row[-4:-1] for row in rows], float), [row[-1] for row in rows]
@@ -39,7 +39,9 @@ def verdicts(outcome):
 def test_statistics_and_limits_follow_their_definitions(run, form, small_blocks):
     write_table("t.csv", TABLE)
     scipy.io.mmwrite("t.mtx", scipy.sparse.coo_array(TABLE))
-    found, _ = verdicts(run("outliers", f"t.{form}", "-k", 2, "--alpha", 0.1, "--report", "r.json"))
+    found, _ = outlier_scores(
+        run("outliers", f"t.{form}", "-k", 2, "--alpha", 0.1, "--report", "r.json")
+    )
     variances, scores = lapack(TABLE)
     t2, q = (scores[:, :2] ** 2 / variances[:2]).sum(axis=1), (scores[:, 2:] ** 2).sum(axis=1)
     limits = json.loads(Path("r.json").read_text())["limits"]
@@ -63,18 +65,18 @@ def test_about_alpha_of_gaussian_rows_are_flagged_fitted_or_new(run, variances):
         (fitted, 0.01),
         (run("outliers", "new.npy", "--model", "m.npz", "--alpha", 0.05), 0.05),
     ):
-        assert verdicts(outcome)[0][:, 2].mean() == pytest.approx(alpha, rel=0.25)
+        assert outlier_scores(outcome)[0][:, 2].mean() == pytest.approx(alpha, rel=0.25)
 
 
 def test_the_feature_that_was_changed_is_blamed(run):
     table = planted(300, 8, [50, 20])[0] + np.random.default_rng(1).normal(0, 0.1, (300, 8))
     table[17, 5] += 3
-    found, worst = verdicts(run("outliers", write_table("t.csv", table), "-k", 2))
+    found, worst = outlier_scores(run("outliers", write_table("t.csv", table), "-k", 2))
     assert (found[17, 2], worst[17]) == (1, "f6")
 
 
 def test_rounding_alone_flags_no_row(run):
-    found, _ = verdicts(
+    found, _ = outlier_scores(
         run("outliers", write_table("t.csv", planted(300, 6, [4, 1])[0] + 1e6), "-k", 2)
     )
     assert not found[:, 1].any()
@@ -85,7 +87,7 @@ def test_a_constant_column_that_moves_flags_its_row(run):
     run("reduce", write_table("t.csv", table), "--scale", "-k", 2, "--save-model", "m.npz")
     new = np.tile(table.mean(axis=0), (2, 1))
     new[:, 5] = [0.1, 0.1001]
-    found, worst = verdicts(run("outliers", write_table("new.csv", new), "--model", "m.npz"))
+    found, worst = outlier_scores(run("outliers", write_table("new.csv", new), "--model", "m.npz"))
     assert (found[:, 2].tolist(), worst[1]) == ([0, 1], "f6")
 
 

@@ -6,7 +6,7 @@ import pytest
 from helpers import Read, write, write_table
 
 import pcatool
-from pcatool.methods.pca import imputation as completion
+from pcatool.methods.pca import imputation
 
 NOISE = 0.3
 
@@ -171,7 +171,7 @@ def test_a_gap_is_not_filled_with_what_a_logarithm_would_refuse():
 
 
 def test_an_iteration_that_does_not_converge_is_an_error(run, monkeypatch):
-    monkeypatch.setattr(completion, "_MOST_ROUNDS", 2)
+    monkeypatch.setattr(imputation, "MOST_ROUNDS", 2)
     table = write_table("t.csv", planted_with_gaps(50, 8, 0.3)[1])
     run("reduce", table, "--missing", "iterative", "-k", 2).fails(1, "converge", "-k")
 

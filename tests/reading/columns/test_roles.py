@@ -7,7 +7,7 @@ from helpers import Listener, Read, read_text, write
 from pcatool.data.block import stack_blocks
 from pcatool.errors import PcaError
 from pcatool.reading.columns.matching import select_for_model
-from pcatool.reading.columns.selection import Columns, LabelWishes
+from pcatool.reading.columns.selection import ColumnOptions, RequiredLabels
 from pcatool.reading.load import Inputs, load_table
 from pcatool.reading.options import Reading
 
@@ -155,8 +155,8 @@ def test_true_and_false_are_numbers(count):
 
 
 def test_codes_of_digits_and_of_letters_are_one_label():
-    tickets = [f"PC {code}" if code % 4 == 0 else code for code in CODES.tolist()]
-    assert read_text(table(fare=list(map(str, tickets)))).features == ["a", "b"]
+    references = [f"PC {code}" if code % 4 == 0 else code for code in CODES.tolist()]
+    assert read_text(table(fare=list(map(str, references)))).features == ["a", "b"]
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -278,13 +278,15 @@ def test_the_layout_names_every_input_and_what_was_passed_over():
 def follow(fitted, *new, allow_absent=False):
     """The values of `new` files, read under the heading of the text `fitted`."""
     with Listener() as job:
-        model = load_table(Inputs([write("fit.csv", fitted)], Reading(), Columns()), job).heading
+        model = load_table(
+            Inputs([write("fit.csv", fitted)], Reading(), ColumnOptions()), job
+        ).columns
         paths = [write(f"new{i}.csv", text) for i, text in enumerate(new)]
         found = load_table(
-            Inputs(paths, Reading(), Columns()),
+            Inputs(paths, Reading(), ColumnOptions()),
             job,
             model,
-            lambda source: select_for_model(source, model, Columns(), job, allow_absent),
+            lambda source: select_for_model(source, model, ColumnOptions(), job, allow_absent),
         )
         return stack_blocks(list(found.store.map(lambda block: block))).values.tolist()
 
@@ -331,9 +333,9 @@ def test_a_table_of_labels_alone_loads_when_asked():
     inputs = Inputs(
         [write("t.csv", "Title,\nx,y\nred,1\nblue,2\n")],
         Reading(),
-        Columns(label=["y"]),
-        LabelWishes(are_features=True),
+        ColumnOptions(label=["y"]),
+        RequiredLabels(are_features=True),
     )
     with Listener() as job:
         found = load_table(inputs, job)
-        assert (found.store.rows, found.heading.labels) == (2, ["x", "y"])
+        assert (found.store.rows, found.columns.labels) == (2, ["x", "y"])

@@ -20,7 +20,7 @@ import pcatool
 from pcatool.data.block import stack_blocks
 from pcatool.data.values import to_dense
 from pcatool.errors import PcaError
-from pcatool.reading.columns.selection import Columns
+from pcatool.reading.columns.selection import ColumnOptions
 from pcatool.reading.load import Inputs, load_table
 from pcatool.reading.opening import open_input
 from pcatool.reading.options import Reading
@@ -63,9 +63,9 @@ FORMS = {
 def load(item, resources=None, columns=(), **reading):
     """The table, all its rows as one block, and its labels by name."""
     with Job(resources or Resources()) as job:
-        table = load_table(Inputs([item], Reading(**reading), Columns(columns)), job)
+        table = load_table(Inputs([item], Reading(**reading), ColumnOptions(columns)), job)
         whole = stack_blocks(list(table.store.map(lambda block: block)))
-    return table, whole, dict(zip(table.heading.labels, whole.labels, strict=True))
+    return table, whole, dict(zip(table.columns.labels, whole.labels, strict=True))
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -75,7 +75,7 @@ def test_a_column_has_one_role_in_every_form(form):
     kinds = pa.array(["x", "y"] * 300).dictionary_encode()
     columns = {"user_id": ids, "name": names, "kind": kinds, **NUMBERS, "ok": flags}
     table, whole, labels = load(FORMS[form](pa.table(columns)))
-    assert list(table.heading.features) == ["a", "b", "c", "ok"]
+    assert list(table.columns.features) == ["a", "b", "c", "ok"]
     np.testing.assert_array_equal(whole.values, np.column_stack([TABLE, flags]))
     assert labels["user_id"].as_arrow().to_pylist() == ids.tolist()
     assert labels["name"].as_arrow().to_pylist() == names
@@ -148,7 +148,7 @@ def test_the_index_of_pandas_is_a_label(name):
     frame = pd.DataFrame({"a": [1.5, 2, 7], "b": [3.5, 1, 2]}, index)
     for item in (frame, parquet(frame, row_group_size=2), ipc(pa.table(frame))):
         table, _, labels = load(item)
-        assert list(table.heading.features) == ["a", "b"]
+        assert list(table.columns.features) == ["a", "b"]
         assert labels[name].texts() == (texts or list(map(str, index)))
 
 
@@ -272,9 +272,9 @@ def test_a_frame_of_numbers_is_not_copied_and_default_names_are_none():
     tall = correlated(400_000, 3)
     for frame in (pd.DataFrame(tall, columns=list("abc")), pd.DataFrame(tall)):
         with Listener() as job:
-            table = load_table(Inputs([frame], Reading(), Columns()), job)
+            table = load_table(Inputs([frame], Reading(), ColumnOptions()), job)
             assert all(table.store.map(lambda block: np.shares_memory(block.values, tall)))
-        assert table.heading.named == ("a" in frame)
+        assert table.columns.named == ("a" in frame)
 
 
 def test_the_odd_columns_of_pandas():

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from pcatool.data.block import stack_blocks
 from pcatool.errors import PcaError
-from pcatool.reading.columns.selection import Columns
+from pcatool.reading.columns.selection import ColumnOptions
 from pcatool.reading.formats.json import scan as json_scan
 from pcatool.reading.load import Inputs, load_table
 from pcatool.reading.options import Reading
@@ -58,7 +58,7 @@ def test_labels_keep_their_types_nulls_and_digits():
     }  # fmt: skip
     rows = [{"v": [1.5, i], **{key: cells[i] for key, cells in labels.items()}} for i in range(3)]
     with Listener() as job:
-        table = load_table(Inputs([lines(rows)], Reading(), Columns()), job)
+        table = load_table(Inputs([lines(rows)], Reading(), ColumnOptions()), job)
         found = stack_blocks(list(table.store.map(lambda block: block))).labels
     labels["id"] = list(map(str, labels["id"]))
     assert [column.as_arrow().to_pylist() for column in found] == list(labels.values())

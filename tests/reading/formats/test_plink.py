@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from helpers import correlated, fileset, lapack, write, write_table
 
-from pcatool.data.store import column_major as turned
+from pcatool.data.store import column_major
 from pcatool.reading.formats.omics import plink
 
 RANDOM = np.random.default_rng(0)
@@ -19,8 +19,8 @@ IDS = [f"rs{i}" for i in range(900)]
 
 @pytest.fixture(autouse=True)
 def _in_many_runs(monkeypatch):
-    monkeypatch.setattr(plink, "_RUN_BYTES", 5000)
-    monkeypatch.setattr(turned, "_BLOCK_CELLS", 20_000)
+    monkeypatch.setattr(plink, "RUN_BYTES", 5000)
+    monkeypatch.setattr(column_major, "BLOCK_CELLS", 20_000)
 
 
 def standardised(calls):

@@ -210,7 +210,7 @@ def test_components_and_rows_have_whole_ticks(run):
 
 def test_a_long_line_keeps_every_spike(run, monkeypatch, small_blocks):
     monkeypatch.setattr(points.Wanted, "most_rows", 100)
-    monkeypatch.setattr(points, "_STRETCHES", 50)
+    monkeypatch.setattr(points, "STRETCHES", 50)
     gathered, gather = [], points.Points.__init__
 
     def keeping(self, *arguments):

@@ -10,7 +10,7 @@ import orjson
 import pyarrow
 
 from pcatool.data.labels import ArrowLabels, TextLabels, are_present, arrow_array
-from pcatool.data.table import Heading
+from pcatool.data.table import Columns
 from pcatool.reading.formats.typed import typed_labels
 
 UNNAMED_INDEX = "__index_level_0__"
@@ -49,7 +49,7 @@ def category_columns(schema: Any) -> list[str]:
 
 
 def range_index(
-    schema: Any, count_rows: Callable[[], int], expected: Heading | None
+    schema: Any, count_rows: Callable[[], int], expected: Columns | None
 ) -> RangeIndex | None:
     """The index, unless it only counts the rows from 0 or the file has changed since."""
     try:

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow
 
 from pcatool.data.labels import TextLabels, naturally
-from pcatool.data.table import Heading
+from pcatool.data.table import Columns
 from pcatool.errors import PcaError, listed
 from pcatool.reading.formats import PARQUET
 from pcatool.reading.formats.archive import NOTE_BYTES, is_note
@@ -30,7 +30,7 @@ _NULL_KEY = "__HIVE_DEFAULT_PARTITION__"
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
-def open_folder(folder: str, options: Reading, job: Job, expected: Heading | None) -> Source:
+def open_folder(folder: str, options: Reading, job: Job, expected: Columns | None) -> Source:
     members = [(path, keys, _head(path)) for path, keys in _files(folder, {})]
     found = [(path, keys) for path, keys, head in members if re.match(PARQUET, head)]
     if not found:

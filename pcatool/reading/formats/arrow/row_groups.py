@@ -13,7 +13,7 @@ import pyarrow
 import pyarrow.parquet
 
 from pcatool.data.block import Block
-from pcatool.data.store.spill import Shelf
+from pcatool.data.store.spill import SpillCache
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, listed
 from pcatool.reading.formats.arrow import values as arrow_values
@@ -77,12 +77,12 @@ class RowGroup(NamedTuple):
 
     def spilled(self, picked: Picked, style: NumberStyle, job: Job, rows: int) -> Iterator[Batch]:
         """As `whole`, for a group beyond memory: some columns at a time, by way of a file."""
-        shelf, fields = Shelf(0), picked.features
+        spill_cache, fields = SpillCache(0), picked.features
         step = max(1, job.memory // (4 * 8 * self.rows))
         strips = []
         for at in range(0, len(fields), step):
             strip = Block(self._matrix(style, job, job.threads, fields[at : at + step]))
-            strips.append([shelf.put(piece) for piece in strip.cut(rows)])
+            strips.append([spill_cache.put(piece) for piece in strip.cut(rows)])
             del strip
         whole, start = self.whole(picked, style, job, 1), 0
 
@@ -90,8 +90,8 @@ class RowGroup(NamedTuple):
             count = len(values)
             return Batch(count, lambda f: whole.column(f).slice(start, count), lambda _: values)
 
-        for tickets in zip(*strips, strict=True):
-            values = side_by_side([ticket().values for ticket in tickets])
+        for references in zip(*strips, strict=True):
+            values = side_by_side([reference().values for reference in references])
             yield batch(start, values)
             start += values.shape[0]
 

@@ -40,7 +40,7 @@ def read_arrays(file: IO[bytes], name: str, job: Job) -> dict[str, Any]:
     try:
         with zipfile.ZipFile(file) as archive:
             members = archive.infolist()
-            job.require(sum(member.file_size for member in members), f"unpacking {name}")
+            job.require_memory(sum(member.file_size for member in members), f"unpacking {name}")
             arrays = {}
             for member in members:
                 with archive.open(member) as array:

@@ -16,7 +16,7 @@ from pcatool.errors import PcaError, UsageError, listed, quoted
 from pcatool.reading import limits
 from pcatool.reading.formats.numpy.npy import table_shape
 from pcatool.reading.formats.omics.hdf5 import Hdf5File, as_text, text_labels, texts
-from pcatool.reading.formats.sparse import Run
+from pcatool.reading.formats.sparse import RowRun
 from pcatool.reading.formats.typed import (
     column_epsilon,
     number_labels,
@@ -55,7 +55,7 @@ def open_source(request: Request) -> Source:
                 f"The genes are the columns 1-{genes}."
             )
 
-        def convert(run: Run) -> Part:
+        def convert(run: RowRun) -> Part:
             values, at = run.read(), slice(run.rows.start, run.rows.stop)
             labels = tuple(
                 columns[i](at) if i >= genes else number_labels(values[:, [i]])
@@ -101,7 +101,7 @@ class _Matrix:
         self.shape = table_shape(shape, self.dtype, file.name)
         self._sparse = file.compressed(node, self.shape, self._by_rows, job)
 
-    def runs(self, rows: range) -> Iterator[Run]:
+    def runs(self, rows: range) -> Iterator[RowRun]:
         if self._sparse and self._by_rows:
             return self._sparse.runs(rows)
         if self._sparse:
@@ -113,7 +113,7 @@ class _Matrix:
         if self._node.compression and chunk * size * 8 * self._job.threads < self._job.workspace:
             step = max(1, step // chunk) * chunk
         runs = (range(start, min(start + step, rows.stop)) for start in rows[::step])
-        return (Run(run, partial(self._dense, run)) for run in runs)
+        return (RowRun(run, partial(self._dense, run)) for run in runs)
 
     def _dense(self, rows: range) -> Any:
         return narrowed(self._node[rows.start : rows.stop].reshape(len(rows), -1))

@@ -43,7 +43,7 @@ class Hdf5File:
             ) from None
 
     def is_group(self, node: Any) -> bool:
-        return isinstance(node, self._h5py.Group)
+        return isinstance(node, self._h5py.LegendGroup)
 
     def is_link(self, group: Any, name: str) -> bool:
         return not isinstance(group.get(name, getlink=True), self._h5py.HardLink)
@@ -100,7 +100,7 @@ class Hdf5File:
         if pointers.shape != (lines + 1,) or data.ndim != 1 or data.shape != indices.shape:
             raise unsound(self.name, "its arrays do not fit its shape")
         limits.check_sparse_shape(self.name, *shape, len(data), job)
-        job.require(16 * lines, f"the pointers of {self.name}")
+        job.require_memory(16 * lines, f"the pointers of {self.name}")
         cells, places = _Vector(data), _Vector(indices)
 
         def entries(start: int, stop: int) -> tuple[Array, Array]:
@@ -109,7 +109,7 @@ class Hdf5File:
         matrix = Compressed(self.name, pointers[...], width, entries)
         if matrix.pointers[-1] > len(data):
             raise unsound(self.name, "its pointers lie past its entries")
-        job.require(16 * int(np.diff(matrix.pointers).max()), f"one line of {self.name}")
+        job.require_memory(16 * int(np.diff(matrix.pointers).max()), f"one line of {self.name}")
         return matrix
 
 

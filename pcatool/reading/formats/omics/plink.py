@@ -12,12 +12,12 @@ import numpy as np
 
 from pcatool.data import two_bits
 from pcatool.data.labels import TextLabels
-from pcatool.data.store.column_major import TurnedStore
+from pcatool.data.store.column_major import ColumnMajorStore
 from pcatool.data.store.column_runs import ColumnRuns
-from pcatool.data.table import ALLELES, Heading
+from pcatool.data.table import ALLELES, Columns
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, Place, PlacedError, counted
-from pcatool.options import demand
+from pcatool.options import require
 from pcatool.reading import limits
 from pcatool.reading.formats.typed import typed_part
 from pcatool.reading.source import FEATURE, LABEL, Part, Request, Schema, Selection, Source
@@ -25,7 +25,7 @@ from pcatool.reading.streams import Stream
 
 _LABELS = ("FID", "IID")
 _MAGIC_BYTES, _BY_VARIANT = 3, b"\x01"
-_RUN_BYTES = 2 << 20
+RUN_BYTES = 2 << 20
 # The fields that are read, and where they stand in a file of at least so many. PLINK 2 also takes
 # a .bim without centimorgans, and a header line that names the fields.
 _FAM = {6: {"FID": 0, "IID": 1}}
@@ -62,9 +62,9 @@ def open_source(request: Request) -> Source:
         _names(ids, chromosomes, places, firsts, seconds),
         list(map("/".join, zip(firsts, seconds, strict=True))),
     )
-    is_turned = np.zeros(len(ids), bool)
+    is_swapped = np.zeros(len(ids), bool)
     if request.expected and ALLELES in request.expected.annotations:
-        _follow(request.expected, names, alleles, is_turned, request)
+        _follow(request.expected, names, alleles, is_swapped, request)
     elif others := sum(map(_NOT_AUTOSOMES.__contains__, chromosomes)):
         job.warn(
             f"{counted(others, 'variant')} on X, Y or MT may make a component of sex; "
@@ -81,7 +81,7 @@ def open_source(request: Request) -> Source:
 
     def runs(variants: Array) -> Iterator[Array]:
         """Read in the order of the file where the variants are in it, and else one by one."""
-        for some in np.array_split(variants, -(-len(variants) * line // _RUN_BYTES)):
+        for some in np.array_split(variants, -(-len(variants) * line // RUN_BYTES)):
             first, stop = int(some.min()), int(some.max()) + 1
             if stop - first <= 8 * len(some):
                 packed = _read(file, first, stop, line)
@@ -89,11 +89,11 @@ def open_source(request: Request) -> Source:
                 packed = packed if is_all else packed[some - first]
             else:
                 packed = np.concatenate([_read(file, at, at + 1, line) for at in some.tolist()])
-            packed[is_turned[some]] = two_bits.other_allele(packed[is_turned[some]])
+            packed[is_swapped[some]] = two_bits.other_allele(packed[is_swapped[some]])
             yield packed
 
-    def whole(selection: Selection) -> TurnedStore:
-        demand(
+    def whole(selection: Selection) -> ColumnMajorStore:
+        require(
             max(selection.labels, default=0)
             < len(_LABELS)
             <= selection.features.min(initial=len(_LABELS)),
@@ -103,7 +103,7 @@ def open_source(request: Request) -> Source:
         stored = ColumnRuns(
             job, runs(selection.features - len(_LABELS)), len(samples), is_two_bit=True
         )
-        return TurnedStore(stored, labels)
+        return ColumnMajorStore(stored, labels)
 
     def parts(selection: Selection, span: range | None) -> Iterator[Part]:
         return whole(selection).map(
@@ -157,7 +157,7 @@ def _names(ids: list[str], *details: list[str]) -> list[str]:
 
 
 def _follow(
-    fitted: Heading, names: list[str], alleles: list[str], is_turned: Array, request: Request
+    fitted: Columns, names: list[str], alleles: list[str], is_swapped: Array, request: Request
 ) -> None:
     """Count the alleles that `fitted` counts. A variant with other ones gets another name."""
     known = dict(zip(fitted.features, fitted.annotations[ALLELES], strict=True))
@@ -166,12 +166,12 @@ def _follow(
         if (theirs := known.get(name, ours)) == ours or _agree(ours.split("/"), theirs.split("/")):
             continue
         if _agree(ours.split("/")[::-1], theirs.split("/")):
-            is_turned[index] = True
+            is_swapped[index] = True
         else:
             names[index], others = f"{name} ({ours})", others + 1
-    if is_turned.any() or others:
+    if is_swapped.any() or others:
         request.job.note(
-            f"{request.stream.name}: {counted(int(is_turned.sum()), 'variant')} with swapped "
+            f"{request.stream.name}: {counted(int(is_swapped.sum()), 'variant')} with swapped "
             f"alleles turned; {others:,} with other alleles taken as absent"
         )
 

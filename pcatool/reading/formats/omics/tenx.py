@@ -10,7 +10,7 @@ import numpy as np
 
 from pcatool.data.block import Block
 from pcatool.data.labels import Labels, TextLabels
-from pcatool.data.table import Heading
+from pcatool.data.table import Columns
 from pcatool.data.values import Values, pick_columns
 from pcatool.errors import PcaError, PlacedError, UsageError, listed, quoted
 from pcatool.reading.columns.selection import DROPPED
@@ -55,7 +55,7 @@ def cells_part(
     return typed_part(block, selection, schema, options)
 
 
-def open_folder(folder: str, options: Reading, job: Job, expected: Heading | None) -> Source:
+def open_folder(folder: str, options: Reading, job: Job, expected: Columns | None) -> Source:
     names = folder_members(folder)
     found = [name for name in names if name.removesuffix(".gz").endswith(_MATRIX)]
     if not found:

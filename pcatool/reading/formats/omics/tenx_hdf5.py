@@ -10,7 +10,7 @@ from pcatool.reading.columns.selection import DROPPED
 from pcatool.reading.formats.numpy.npy import table_shape
 from pcatool.reading.formats.omics.hdf5 import Hdf5File, text_labels, texts
 from pcatool.reading.formats.omics.tenx import cells_part, cells_schema
-from pcatool.reading.formats.sparse import Run
+from pcatool.reading.formats.sparse import RowRun
 from pcatool.reading.source import Part, Request, Selection, Source
 
 # Each feature's id, symbol and kind, since Cell Ranger 3 and before it.
@@ -40,7 +40,7 @@ def open_source(request: Request) -> Source:
         schema.roles[1:][[genome != options.layer for genome in genomes]] = DROPPED
 
     def parts(selection: Selection, span: range | None) -> Iterator[Part]:
-        def convert(run: Run) -> Part:
+        def convert(run: RowRun) -> Part:
             names = text_labels(barcodes[run.rows.start : run.rows.stop])
             return cells_part(run.read(), names, selection, schema, options)
 

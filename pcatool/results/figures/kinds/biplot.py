@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pcatool.results.figures.chart import WINE, Chart, Mark, Panel, in_turns
-from pcatool.results.figures.figure_data import Subject
+from pcatool.results.figures.figure_data import FigureData
 from pcatool.results.figures.marks import (
     arrows,
     cloud_names,
@@ -19,19 +19,19 @@ from pcatool.results.figures.marks import (
 _MOST_ARROWS, _MOST_LEVELS = 12, 20
 
 
-def suits(subject: Subject) -> bool:
-    return len(subject.heading.features) - len(_levels(subject)) <= _MOST_ARROWS
+def suits(data: FigureData) -> bool:
+    return len(data.columns.features) - len(_levels(data)) <= _MOST_ARROWS
 
 
-def chart(subject: Subject, axes: Sequence[int]) -> Chart:
-    points, levels = subject.points, _levels(subject)
+def chart(data: FigureData, axes: Sequence[int]) -> Chart:
+    points, levels = data.points, _levels(data)
     rows = score_cloud(points, axes)
     marks, captions = [rows], []
-    if numbers := len(subject.heading.features) - len(levels):
-        loadings = [subject.loadings[axis].copy() for axis in axes]
+    if numbers := len(data.columns.features) - len(levels):
+        loadings = [data.loadings[axis].copy() for axis in axes]
         for column in loadings:
             column[levels] = 0
-        features = arrows(subject, loadings, _MOST_ARROWS)
+        features = arrows(data, loadings, _MOST_ARROWS)
         # One factor for both axes keeps the arrows' directions and lengths true.
         reach, longest = (
             np.percentile(np.hypot(*rows.at), 99),
@@ -42,29 +42,29 @@ def chart(subject: Subject, axes: Sequence[int]) -> Chart:
         captions += [f"Arrows are loadings × {factor:g}.", strongest_caption(numbers, _MOST_ARROWS)]
     if levels:
         marks[0] = rows._replace(size=0.8 * rows.size)
-        marks.append(_level_points(subject, axes))
+        marks.append(_level_points(data, axes))
         captions.append("A level stands at the mean of its rows.")
         captions.append(strongest_caption(len(levels), _MOST_LEVELS, "levels"))
-    size = plane_size(subject, [np.concatenate([m.at[side] for m in marks]) for side in (0, 1)])
+    size = plane_size(data, [np.concatenate([m.at[side] for m in marks]) for side in (0, 1)])
     marks.append(cloud_names(points, rows.at))
-    panel = Panel(list(map(subject.axis, axes)), marks, has_equal_scales=True)
+    panel = Panel(list(map(data.axis, axes)), marks, has_equal_scales=True)
     return Chart("Biplot", [panel], [*captions, points.caption], size)
 
 
-def _levels(subject: Subject) -> list[int]:
-    return [feature for category in subject.categories for feature in category.features]
+def _levels(data: FigureData) -> list[int]:
+    return [feature for category in data.categories for feature in category.features]
 
 
-def _level_points(subject: Subject, axes: Sequence[int]) -> Mark:
-    points, features, means = subject.points, [], []
+def _level_points(data: FigureData, axes: Sequence[int]) -> Mark:
+    points, features, means = data.points, [], []
     scores = np.column_stack([points.scores[axis] for axis in axes])
-    strength = np.hypot(*(subject.loadings[axis] for axis in axes))
-    levels = np.array(_levels(subject))
+    strength = np.hypot(*(data.loadings[axis] for axis in axes))
+    levels = np.array(_levels(data))
     shown = set(levels[in_turns([strength[levels]], _MOST_LEVELS)].tolist())
-    for category, codes in zip(subject.categories, points.levels, strict=True):
+    for category, codes in zip(data.categories, points.levels, strict=True):
         for code, feature in enumerate(category.features):
             if feature in shown and (codes == code).any():
                 features.append(feature)
                 means.append(scores[codes == code].mean(axis=0))
-    at, texts = list(np.reshape(means, (-1, 2)).T), subject.feature_names(features, 28)
+    at, texts = list(np.reshape(means, (-1, 2)).T), data.feature_names(features, 28)
     return Mark("points", at, WINE, texts=texts, shape="diamond", size=7.5)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pcatool.results.figures.chart import GREY, SLATE, Chart, Mark, Panel, dot_size
-from pcatool.results.figures.figure_data import Subject
+from pcatool.results.figures.figure_data import FigureData
 from pcatool.results.figures.marks import arrows, strongest_caption
 
 _ALL_ARROWS, _STRONGEST_ARROWS, _MOST_DOTS = 30, 15, 20_000
@@ -15,15 +15,15 @@ _TURN = np.linspace(0, 2 * np.pi, 181)
 _RIM = Mark("line", [np.cos(_TURN), np.sin(_TURN)], SLATE, size=0.8)
 
 
-def chart(subject: Subject, axes: Sequence[int]) -> Chart:
-    at, count = [subject.correlations[axis] for axis in axes], len(subject.heading.features)
+def chart(data: FigureData, axes: Sequence[int]) -> Chart:
+    at, count = [data.correlations[axis] for axis in axes], len(data.columns.features)
     most = count if count <= _ALL_ARROWS else _STRONGEST_ARROWS
-    features = arrows(subject, at, most)
+    features = arrows(data, at, most)
     marks, captions = [_RIM, features], [strongest_caption(count, most)]
     if _ALL_ARROWS < count <= _MOST_DOTS:
         marks.insert(0, Mark("points", at, GREY, size=0.7 * dot_size(count), opacity=0.6))
         captions.append("Dots are the others.")
     reach = 1.2 * max(1, *(float(abs(tips).max(initial=0)) for tips in features.at))
-    sides = [subject.axis(axis)._replace(range=(-reach, reach)) for axis in axes]
+    sides = [data.axis(axis)._replace(range=(-reach, reach)) for axis in axes]
     panel = Panel(sides, marks, has_equal_scales=True)
     return Chart("Correlations with the components", [panel], captions, (6, 6))

@@ -7,19 +7,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from pcatool.results.figures.chart import BLUE, VERMILION, Chart, Mark, Panel, dot_size, largest
-from pcatool.results.figures.figure_data import Subject
+from pcatool.results.figures.figure_data import FigureData
 from pcatool.results.figures.marks import names_of, row_axis
 from pcatool.results.figures.statistics import flagged_caption, limit_line, statistics_of
 
 _DOTTED_ROWS, _MOST_NAMES = 200, 5
 
 
-def chart(subject: Subject, axes: Sequence[int]) -> Chart:
-    points = subject.points_along(())
+def chart(data: FigureData, axes: Sequence[int]) -> Chart:
+    points = data.points_along(())
     along, across = row_axis(points)
     size, panels = 0.8 * dot_size(len(along)), []
     extent = along[[0, -1]] if len(along) > 1 else along + np.array([-1, 1])
-    for row, statistic in enumerate(statistics_of(subject, points)):
+    for row, statistic in enumerate(statistics_of(data, points)):
         at, is_over = [along, statistic.values], statistic.values > statistic.limit
         marks = [Mark("line", at, BLUE, size=0.6)]
         if len(along) <= _DOTTED_ROWS:
@@ -28,9 +28,9 @@ def chart(subject: Subject, axes: Sequence[int]) -> Chart:
         worst = largest(statistic.values, _MOST_NAMES)
         marks += [
             over._replace(shape="triangle-up", size=size, rows=points.numbers[is_over]),
-            limit_line(subject, extent, np.full(2, statistic.limit)),
+            limit_line(data, extent, np.full(2, statistic.limit)),
             names_of(points, at, worst[is_over[worst]], bool(is_over.sum() <= _MOST_NAMES)),
         ]
         up = statistic.axis._replace(title=statistic.axis.title.split(",")[0])
         panels.append(Panel([across, up], marks, row=row))
-    return Chart("Control chart", panels, [flagged_caption(subject, points), points.caption])
+    return Chart("Control chart", panels, [flagged_caption(data, points), points.caption])

@@ -7,28 +7,28 @@ from collections.abc import Sequence
 import numpy as np
 
 from pcatool.results.figures.chart import BLUE, VERMILION, Axis, Chart, Mark, Panel, in_turns
-from pcatool.results.figures.figure_data import Subject
+from pcatool.results.figures.figure_data import FigureData
 from pcatool.results.figures.marks import strongest_caption
 
 MOST_BARS = 30
 
 
-def chart(subject: Subject, axes: Sequence[int]) -> Chart:
-    shown = in_turns([abs(subject.loadings[axis]) for axis in axes], MOST_BARS)
-    loadings = np.array([subject.loadings[axis][shown] for axis in axes])
+def chart(data: FigureData, axes: Sequence[int]) -> Chart:
+    shown = in_turns([abs(data.loadings[axis]) for axis in axes], MOST_BARS)
+    loadings = np.array([data.loadings[axis][shown] for axis in axes])
     lanes, pad = np.arange(len(shown), dtype=float), 0.05 * (abs(loadings).max() or 1)
     extent = (min(loadings.min(), 0) - pad, max(loadings.max(), 0) + pad)
-    ticks = list(zip(lanes.tolist(), subject.feature_names(shown, 30), strict=True))
+    ticks = list(zip(lanes.tolist(), data.feature_names(shown, 30), strict=True))
     features = Axis(range=(len(shown) - 0.4, -0.6), ticks=ticks)
     panels = []
     for column, (axis, values) in enumerate(zip(axes, loadings, strict=True)):
         signs = ((values >= 0, BLUE), (values < 0, VERMILION))
         marks = [Mark("rows", [values[part], lanes[part]], color) for part, color in signs]
-        across = subject.axis(axis)._replace(range=extent)
+        across = data.axis(axis)._replace(range=extent)
         panels.append(Panel([across, features], marks, column=column))
-    count = len(subject.fit.names)
+    count = len(data.fit.names)
     captions = [
-        strongest_caption(len(subject.heading.features), MOST_BARS),
+        strongest_caption(len(data.columns.features), MOST_BARS),
         f"{len(axes)} of {count:,} components." if len(axes) < count else "",
     ]
     size = (max(7, 2 + 1.15 * len(axes)), max(3, 1.5 + 0.19 * len(shown)))

@@ -9,7 +9,7 @@ import numpy as np
 
 from pcatool.data.values import Array
 from pcatool.results.figures.chart import PALETTE, Axis, Chart, Mark, Panel
-from pcatool.results.figures.figure_data import Subject
+from pcatool.results.figures.figure_data import FigureData
 from pcatool.results.figures.kinds.loadings import MOST_BARS
 
 # A number with leading zeros is a code, such as a gene's.
@@ -17,29 +17,29 @@ _NUMBERED = re.compile(r"(\D*)((?!0\d)\d{1,15}(?:\.\d+)?)(\D*)")
 _MOST_TICKS = 16
 
 
-def suits(subject: Subject) -> bool:
+def suits(data: FigureData) -> bool:
     """Where bars cannot show every feature, and neighbours are alike, as in a spectrum."""
-    if len(subject.heading.features) <= MOST_BARS:
+    if len(data.columns.features) <= MOST_BARS:
         return False
-    first = subject.loadings[0] / (abs(subject.loadings[0]).max() or 1)
+    first = data.loadings[0] / (abs(data.loadings[0]).max() or 1)
     return bool(np.square(np.diff(first)).mean() < 0.3 * first.var())
 
 
-def chart(subject: Subject, axes: Sequence[int]) -> Chart:
-    along, across = _feature_axis(subject)
+def chart(data: FigureData, axes: Sequence[int]) -> Chart:
+    along, across = _feature_axis(data)
     is_few = len(along) <= MOST_BARS
     lines = [
-        Mark("curve" if is_few else "line", [along, subject.loadings[axis]], color, size=1.2)
+        Mark("curve" if is_few else "line", [along, data.loadings[axis]], color, size=1.2)
         for axis, color in zip(axes, PALETTE, strict=False)
     ]
-    if is_few or suits(subject):
-        lines = [m._replace(name=subject.titles[a]) for m, a in zip(lines, axes, strict=True)]
+    if is_few or suits(data):
+        lines = [m._replace(name=data.titles[a]) for m, a in zip(lines, axes, strict=True)]
         panel = Panel([across, Axis("loading", has_zero_line=True)], lines)
         return Chart("Loadings along the features", [panel], size=(7, 4.2))
     # Ragged lines would hide each other.
     panels = [
         Panel(
-            [across, subject.axis(axis)],
+            [across, data.axis(axis)],
             [line._replace(size=0.9 if len(along) < 200 else 0.5)],
             row=row,
         )
@@ -48,9 +48,9 @@ def chart(subject: Subject, axes: Sequence[int]) -> Chart:
     return Chart("Loadings along the features", panels, size=(7, 2 + 1.2 * len(axes)))
 
 
-def _feature_axis(subject: Subject) -> tuple[Array, Axis]:
+def _feature_axis(data: FigureData) -> tuple[Array, Axis]:
     """Names that differ only by a number that runs in order, such as 900 nm, stand at it."""
-    names = subject.heading.features
+    names = data.columns.features
     parts = [match.groups() for match in map(_NUMBERED.fullmatch, names) if match]
     if len(names) == len(parts) > _MOST_TICKS and len({(a, c) for a, _, c in parts}) == 1:
         numbers = np.array([float(number) for _, number, _ in parts])
@@ -59,5 +59,5 @@ def _feature_axis(subject: Subject) -> tuple[Array, Axis]:
             title = f"feature ({unit[:30]})" if len(unit) > 1 and unit.isprintable() else "feature"
             return numbers, Axis(title, range=(numbers[0], numbers[-1]))
     ticked = range(0, len(names), 1 if len(names) <= MOST_BARS else -(-len(names) // _MOST_TICKS))
-    ticks = list(zip(map(float, ticked), subject.feature_names(ticked, 20), strict=True))
+    ticks = list(zip(map(float, ticked), data.feature_names(ticked, 20), strict=True))
     return np.arange(len(names)), Axis(range=(-0.5, len(names) - 0.5), ticks=ticks)

@@ -8,17 +8,17 @@ import numpy as np
 
 from pcatool.results.figures.chart import Axis, Chart, Panel
 from pcatool.results.figures.colouring import Grouping
-from pcatool.results.figures.figure_data import Subject
+from pcatool.results.figures.figure_data import FigureData
 from pcatool.results.figures.marks import cloud, cloud_names, plane_size, score_cloud
 
 
-def chart(subject: Subject, axes: Sequence[int]) -> Chart:
-    return (_strips, _plane, _space)[len(axes) - 1](subject, axes)
+def chart(data: FigureData, axes: Sequence[int]) -> Chart:
+    return (_strips, _plane, _space)[len(axes) - 1](data, axes)
 
 
-def _strips(subject: Subject, axes: Sequence[int]) -> Chart:
+def _strips(data: FigureData, axes: Sequence[int]) -> Chart:
     """A strip for each group, in which the points are scattered so as not to hide each other."""
-    points, colouring = subject.points, subject.colouring
+    points, colouring = data.points, data.colouring
     heights = np.random.default_rng(0).uniform(-0.3, 0.3, len(points.numbers))
     lanes = []
     if isinstance(colouring, Grouping):
@@ -26,25 +26,25 @@ def _strips(subject: Subject, axes: Sequence[int]) -> Chart:
         lanes = [(float(code), group.name) for code, group in enumerate(colouring.groups)]
     at, count = [points.scores[axes[0]], heights], max(len(lanes), 1)
     across = Axis(range=(count - 0.4, -0.6), ticks=lanes)
-    panel = Panel([subject.axis(axes[0]), across], [cloud(points, at), cloud_names(points, at)])
+    panel = Panel([data.axis(axes[0]), across], [cloud(points, at), cloud_names(points, at)])
     return Chart("Scores", [panel], [points.caption], (7, min(2.6 + 0.5 * count, 8)))
 
 
-def _plane(subject: Subject, axes: Sequence[int]) -> Chart:
-    points = subject.points
+def _plane(data: FigureData, axes: Sequence[int]) -> Chart:
+    points = data.points
     rows = score_cloud(points, axes)
     marks = [rows, cloud_names(points, rows.at)]
-    panel = Panel(list(map(subject.axis, axes)), marks, has_equal_scales=True)
-    return Chart("Scores", [panel], [points.caption], plane_size(subject, rows.at))
+    panel = Panel(list(map(data.axis, axes)), marks, has_equal_scales=True)
+    return Chart("Scores", [panel], [points.caption], plane_size(data, rows.at))
 
 
-def _space(subject: Subject, axes: Sequence[int]) -> Chart:
-    rows = score_cloud(subject.points, axes)._replace(components=())
+def _space(data: FigureData, axes: Sequence[int]) -> Chart:
+    rows = score_cloud(data.points, axes)._replace(components=())
     # Scales are equal, and no side of the box is so short that its numbers would collide.
     least = max(float(np.ptp(scores)) for scores in rows.at) / 2 or 1
     sides = []
     for axis, scores in zip(axes, rows.at, strict=True):
         middle, half = float(scores.max() + scores.min()) / 2, 0.53 * max(np.ptp(scores), least)
-        sides.append(subject.axis(axis)._replace(range=(middle - half, middle + half)))
+        sides.append(data.axis(axis)._replace(range=(middle - half, middle + half)))
     panel = Panel(sides, [rows], has_equal_scales=True)
-    return Chart("Scores in three dimensions", [panel], [subject.points.caption], (7, 5.5))
+    return Chart("Scores in three dimensions", [panel], [data.points.caption], (7, 5.5))

@@ -8,19 +8,19 @@ import numpy as np
 
 from pcatool.methods.pca.result import PcaFit
 from pcatool.results.figures.chart import BLUE, GREY, VERMILION, Axis, Chart, Mark, Panel
-from pcatool.results.figures.figure_data import Subject
+from pcatool.results.figures.figure_data import FigureData
 
 MOST_BARS = 50
 _WRITTEN_BARS = 12
 
 
-def suits(subject: Subject) -> bool:
+def suits(data: FigureData) -> bool:
     """It says least about the data, so it is drawn unasked only where a command puts it first."""
-    return subject.fit.method.charts[0] == "scree"
+    return data.fit.method.charts[0] == "scree"
 
 
-def chart(subject: Subject, axes: Sequence[int]) -> Chart:
-    fit, kept = subject.fit, len(subject.fit.names)
+def chart(data: FigureData, axes: Sequence[int]) -> Chart:
+    fit, kept = data.fit, len(data.fit.names)
     known = np.append(fit.variances, fit.spectrum[kept:] if isinstance(fit, PcaFit) else [])
     shares = 100 * (known[:MOST_BARS] / fit.total_variance)
     numbers, is_few = np.arange(1, len(shares) + 1), len(shares) <= _WRITTEN_BARS

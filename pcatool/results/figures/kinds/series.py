@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from pcatool.results.figures.chart import BLUE, GREY, Chart, Mark, Panel
-from pcatool.results.figures.figure_data import Subject
+from pcatool.results.figures.figure_data import FigureData
 from pcatool.results.figures.marks import cloud, row_axis
 
 _DOTTED_ROWS = 200
 
 
-def chart(subject: Subject, axes: Sequence[int]) -> Chart:
-    points, drawing = subject.points_along(axes), subject.drawing
+def chart(data: FigureData, axes: Sequence[int]) -> Chart:
+    points, drawing = data.points_along(axes), data.drawing
     along, across = row_axis(points)
     is_thinned, is_asked = bool(points.caption), bool(drawing.color or drawing.shape)
     has_dots = not is_thinned and (is_asked or len(along) <= _DOTTED_ROWS)
@@ -23,8 +23,8 @@ def chart(subject: Subject, axes: Sequence[int]) -> Chart:
         if has_dots:
             dots = cloud(points, at)
             marks.append(dots._replace(size=0.7 * dots.size))
-        panels.append(Panel([across, subject.axis(axis)], marks, row=row))
-    count = len(subject.fit.names)
+        panels.append(Panel([across, data.axis(axis)], marks, row=row))
+    count = len(data.fit.names)
     rest = f"{len(axes)} of {count:,} components." if len(axes) < count else ""
     size = (7, max(3, 1 + 1.25 * len(axes)))
     return Chart("Scores along the rows", panels, [rest, points.caption], size)

@@ -12,11 +12,11 @@ from pcatool.errors import printable
 from pcatool.methods.base import Fit, Section
 from pcatool.methods.interpret.association import association_section
 from pcatool.results.figures.chart import in_turns
-from pcatool.results.figures.figure_data import Subject
+from pcatool.results.figures.figure_data import FigureData
 from pcatool.results.figures.kinds import KINDS
 from pcatool.results.figures.options import Drawing
 from pcatool.results.figures.page import markup
-from pcatool.results.figures.page.contributions import Blamed, blamed_rows, outlier_list
+from pcatool.results.figures.page.contributions import Contributing, contributing_rows, outlier_list
 from pcatool.results.figures.page.data import Figure, figures_of, page_data
 from pcatool.results.figures.page.provenance import Provenance
 from pcatool.results.figures.points import Wanted
@@ -28,12 +28,12 @@ _LISTED_COMPONENTS, _LISTED_FEATURES = 6, 8
 
 
 def report(fit: Fit, drawing: Drawing, written: Sequence[str]) -> bytes:
-    subject, provenance = Subject(fit, drawing, is_judged=True), Provenance(fit, written)
-    if "rows" not in subject.lacks:
-        subject.more_features = _colouring_features(subject)
-    figures, blamed = figures_of(subject), blamed_rows(subject)
-    body = list(_topics(subject, figures, blamed))
-    data = page_data(subject, figures, blamed)
+    figure_data, provenance = FigureData(fit, drawing, tests_rows=True), Provenance(fit, written)
+    if "rows" not in figure_data.lacks:
+        figure_data.more_features = _colouring_features(figure_data)
+    figures, contributing = figures_of(figure_data), contributing_rows(figure_data)
+    body = list(_topics(figure_data, figures, contributing))
+    data = page_data(figure_data, figures, contributing)
     opening = [markup.paragraph(summary_line(fit))]
     opening += [markup.paragraph(provenance.bare(text), "warning") for text in fit.job.warnings]
     opening += [markup.paragraph(provenance.bare(text), "note") for text in fit.job.notes]
@@ -50,30 +50,30 @@ def report(fit: Fit, drawing: Drawing, written: Sequence[str]) -> bytes:
     return text.encode()
 
 
-def _colouring_features(subject: Subject) -> Sequence[int]:
+def _colouring_features(data: FigureData) -> Sequence[int]:
     """Those that a reader can colour by: all, unless the page would grow too heavy."""
-    rows = min(subject.fit.prepared.rows, Wanted.most_rows)
+    rows = min(data.fit.prepared.rows, Wanted.most_rows)
     most = min(_COLOURING_CELLS // rows, _COLOURING_FEATURES)
-    if "model" in subject.lacks:
-        return range(min(most, len(subject.heading.features)))
-    return in_turns(list(map(abs, subject.loadings)), most)
+    if "model" in data.lacks:
+        return range(min(most, len(data.columns.features)))
+    return in_turns(list(map(abs, data.loadings)), most)
 
 
-def _topics(subject: Subject, figures: Sequence[Figure], blamed: Sequence[Blamed]) -> Iterator[str]:
-    fit, has_rows = subject.fit, "rows" not in subject.lacks
+def _topics(
+    data: FigureData, figures: Sequence[Figure], contributing: Sequence[Contributing]
+) -> Iterator[str]:
+    fit, has_rows = data.fit, "rows" not in data.lacks
     associations = association_section(fit) if has_rows else None
     sections = [fit.variance_section(), *fit.sections(), *filter(None, [associations])]
     tables: dict[str, list[str]] = defaultdict(list)
     # A short table of all the loadings needs no extract.
-    is_short = len(subject.heading.features) <= _LISTED_FEATURES
-    if "model" not in subject.lacks and not (
-        is_short and "Loadings" in {s.topic for s in sections}
-    ):
-        tables["Loadings"].append(_strongest_loadings(subject))
+    is_short = len(data.columns.features) <= _LISTED_FEATURES
+    if "model" not in data.lacks and not (is_short and "Loadings" in {s.topic for s in sections}):
+        tables["Loadings"].append(_strongest_loadings(data))
     for section in sections:
         tables[section.topic].append(markup.section(section))
-    if subject.has_verdicts:
-        tables["Outliers"].append(outlier_list(subject, blamed))
+    if data.has_outlier_scores:
+        tables["Outliers"].append(outlier_list(data, contributing))
     # What the command was run for comes first.
     first = KINDS[fit.method.charts[0]].topic
     topics = sorted(dict.fromkeys(k.topic for k in KINDS.values()), key=lambda t: t != first)
@@ -83,13 +83,13 @@ def _topics(subject: Subject, figures: Sequence[Figure], blamed: Sequence[Blamed
             yield from (markup.heading(topic), *parts)
 
 
-def _strongest_loadings(subject: Subject) -> str:
+def _strongest_loadings(data: FigureData) -> str:
     lists = []
-    for title, loadings in zip(subject.titles[:_LISTED_COMPONENTS], subject.loadings, strict=False):
+    for title, loadings in zip(data.titles[:_LISTED_COMPONENTS], data.loadings, strict=False):
         shown = sorted(in_turns([abs(loadings)], _LISTED_FEATURES), key=lambda f: -loadings[f])
-        rows = list(zip(subject.feature_names(shown, 40), loadings[shown], strict=True))
+        rows = list(zip(data.feature_names(shown, 40), loadings[shown], strict=True))
         lists.append(markup.table(Section(title, [title, "loading"], rows, ("+#.3g",))))
-    features, components = len(subject.heading.features), len(subject.fit.names)
+    features, components = len(data.columns.features), len(data.fit.names)
     scope = (
         f"The strongest {min(features, _LISTED_FEATURES)} of {features:,} features, for "
         f"{len(lists)} of {components:,} components; --loadings FILE writes them all."

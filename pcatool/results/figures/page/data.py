@@ -14,9 +14,9 @@ from pcatool.data.values import Array
 from pcatool.errors import printable
 from pcatool.results.figures.chart import DARK, GREY, MANY_POINTS, SHAPES, SLATE, Chart
 from pcatool.results.figures.colouring import Column, Grouping, Scale, ellipses_of
-from pcatool.results.figures.figure_data import Subject
+from pcatool.results.figures.figure_data import FigureData
 from pcatool.results.figures.kinds import KINDS
-from pcatool.results.figures.page.contributions import Blamed
+from pcatool.results.figures.page.contributions import Contributing
 from pcatool.results.figures.selection import chart_of, offered
 
 _SHADES = 32
@@ -29,34 +29,36 @@ class Figure(NamedTuple):
     views: dict[str, Chart]  # by a rising pair of axes, such as "0,2"; "" is for any
 
 
-def figures_of(subject: Subject) -> list[Figure]:
-    asked = [subject.drawing.kind] if subject.drawing.kind else []
+def figures_of(data: FigureData) -> list[Figure]:
+    asked = [data.drawing.kind] if data.drawing.kind else []
     # The table's order puts the plainest figure of each topic first.
-    kinds = sorted({*asked, *offered(subject)}, key=list(KINDS).index)
-    axes, figures = range(len(subject.components)), []
+    kinds = sorted({*asked, *offered(data)}, key=list(KINDS).index)
+    axes, figures = range(len(data.components)), []
     pairs = {f"{a},{b}": [a, b] for a, b in combinations(axes, 2)}
     for name in kinds:
         kind = KINDS[name]
         if kind.usual_axes == 2 and kind.most_axes <= 3 and pairs:
-            views = {key: chart_of(name, subject, pair) for key, pair in pairs.items()}
+            views = {key: chart_of(name, data, pair) for key, pair in pairs.items()}
         else:
-            views = {"": chart_of(name, subject)}
+            views = {"": chart_of(name, data)}
         figures.append(Figure(name, kind.topic, views))
         if kind.most_axes == 3 <= len(axes):
             views = {
-                key: chart_of(name, subject, [*pair, min({*axes} - {*pair})])
+                key: chart_of(name, data, [*pair, min({*axes} - {*pair})])
                 for key, pair in pairs.items()
             }
             figures.append(Figure(f"{name}-3d", kind.topic, views))
     return figures
 
 
-def page_data(subject: Subject, figures: Sequence[Figure], blamed: Sequence[Blamed]) -> str:
-    drawing, packer = subject.drawing, _Packer()
+def page_data(
+    data: FigureData, figures: Sequence[Figure], contributing: Sequence[Contributing]
+) -> str:
+    drawing, packer = data.drawing, _Packer()
     record = {
         "figures": figures,
-        "components": subject.titles,
-        "rows": None if "rows" in subject.lacks else _rows(subject, blamed),
+        "components": data.titles,
+        "rows": None if "rows" in data.lacks else _rows(data, contributing),
         "drawing": {name: getattr(drawing, name) for name in ("names", "size", "dpi")},
         "style": {"dark": DARK, "grey": GREY, "slate": SLATE, "many": MANY_POINTS},
     }
@@ -66,8 +68,8 @@ def page_data(subject: Subject, figures: Sequence[Figure], blamed: Sequence[Blam
     return whole.replace(b"<", b"\\u003c").decode()
 
 
-def _rows(subject: Subject, blamed: Sequence[Blamed]) -> dict[str, Any]:
-    points, colouring, shaping = subject.points, subject.colouring, subject.shaping
+def _rows(data: FigureData, contributing: Sequence[Contributing]) -> dict[str, Any]:
+    points, colouring, shaping = data.points, data.colouring, data.shaping
     columns = [*points.labels, *points.features.values()]
 
     def position(column: Column | None) -> int | None:
@@ -84,27 +86,27 @@ def _rows(subject: Subject, blamed: Sequence[Blamed]) -> dict[str, Any]:
             {"title": c.title, "texts": list(map(printable, c.texts))} for c in points.labels
         ],
         "naming": position(points.naming),
-        "columns": [_looks(subject, column) for column in columns],
+        "columns": [_looks(data, column) for column in columns],
         "color": position(colouring.column if colouring else None),
         "shape": position(shaping.column if shaping else None),
-        "has_ellipses": bool(subject.ringed),
-        "blamed": blamed,
+        "has_ellipses": bool(data.ringed),
+        "blamed": contributing,
     }
 
 
-def _looks(subject: Subject, column: Column) -> dict[str, Any]:
+def _looks(data: FigureData, column: Column) -> dict[str, Any]:
     """What a reader may do with a column. One that only names the rows would tell nothing."""
-    chosen = [look.column for look in (subject.colouring, subject.shaping) if look]
+    chosen = [look.column for look in (data.colouring, data.shaping) if look]
     colouring, looks = column.colouring, dict[str, Any](title=column.title)
     if isinstance(colouring, Scale):
-        is_label = column in subject.points.labels
+        is_label = column in data.points.labels
         numbers = colouring.numbers if is_label else _coarse(colouring.numbers)
         looks["scale"] = {"numbers": numbers, "ticks": colouring.ticks}
     is_grouped = isinstance(colouring, Grouping) and (
         not column.tells_rows_apart or len(column.counts) <= len(SHAPES)
     )
-    if is_grouped or (column in chosen and (subject.shaping or not looks.get("scale"))):
-        grouping, points = column.grouping, subject.points
+    if is_grouped or (column in chosen and (data.shaping or not looks.get("scale"))):
+        grouping, points = column.grouping, data.points
         looks["grouping"] = {
             "groups": grouping.groups,
             "codes": grouping.codes,

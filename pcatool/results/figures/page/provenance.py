@@ -28,7 +28,7 @@ class Provenance:
 
     def markup(self) -> Iterator[str]:
         record, prepared = self._record, self._prepared
-        heading = prepared.recipe.heading_in
+        columns = prepared.recipe.columns_in
         yield markup.heading("How this was made")
         if command := self._paths.command():
             yield f'<pre id="command">{markup.text(command)}</pre>'
@@ -41,9 +41,9 @@ class Provenance:
             [
                 ("version", f"pcatool {record['version']}"),
                 ("inputs", _listed([self.bare(str(name)) for name in record["inputs"]])),
-                ("features", _listed(heading.features, 30)),
+                ("features", _listed(columns.features, 30)),
                 ("labels", _listed([name or "row names" for name in record["label_columns"]])),
-                ("excluded columns", _listed(heading.excluded)),
+                ("excluded columns", _listed(columns.excluded)),
                 ("missing cells", f"{record['missing_cells']:,}"),
                 ("dropped rows", f"{record['dropped_rows']:,}"),
                 ("steps, in order", "; ".join(steps) or "none"),

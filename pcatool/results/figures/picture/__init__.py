@@ -12,7 +12,7 @@ import matplotlib
 from pcatool.methods.base import Fit
 from pcatool.results.figures.chart import Chart
 from pcatool.results.figures.colouring import Grouping
-from pcatool.results.figures.figure_data import Subject
+from pcatool.results.figures.figure_data import FigureData
 from pcatool.results.figures.kinds import KINDS
 from pcatool.results.figures.options import Drawing
 from pcatool.results.figures.picture.fonts import families_for
@@ -56,20 +56,20 @@ _SAVING: dict[str, dict[str, Any]] = {
 
 def draw(fit: Fit, drawing: Drawing, form: str) -> bytes:
     logging.getLogger("matplotlib").setLevel(logging.ERROR)
-    subject = Subject(fit, drawing)
-    kind = drawing.kind or most_useful(subject)
-    if "limits" in KINDS[kind].needs and "rows" not in subject.lacks:
-        subject = Subject(fit.with_limits(), drawing, is_judged=True)
-    chart = chart_of(kind, subject)
+    data = FigureData(fit, drawing)
+    kind = drawing.kind or most_useful(data)
+    if "limits" in KINDS[kind].needs and "rows" not in data.lacks:
+        data = FigureData(fit.with_limits(), drawing, tests_rows=True)
+    chart = chart_of(kind, data)
     if idle := _idle_options(chart, drawing):
         fit.job.warn(f"this picture ({kind}) has no use for {', '.join(idle)}")
-    families = families_for("".join(_texts(chart, subject)), fit.job)
+    families = families_for("".join(_texts(chart, data)), fit.job)
     settings: Any = {**_SETTINGS, "font.family": [*families, "sans-serif"]}
     settings["font.size"] = 8 if drawing.size and drawing.size[0] < 5 else 9.5
     with matplotlib.rc_context(settings), warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # of missing glyphs, which were reported
         picture = io.BytesIO()
-        figure = figure_of(chart, subject)
+        figure = figure_of(chart, data)
         figure.savefig(picture, format=form, dpi=drawing.dpi, **_SAVING[form])
     return picture.getvalue()
 
@@ -85,14 +85,14 @@ def _idle_options(chart: Chart, drawing: Drawing) -> list[str]:
     return [flag for flag, is_idle in are_idle.items() if is_idle]
 
 
-def _texts(chart: Chart, subject: Subject) -> list[str]:
+def _texts(chart: Chart, data: FigureData) -> list[str]:
     axes = [axis for panel in chart.panels for axis in panel.axes]
-    texts = [chart.title, subject.drawing.title or "", *(axis.title for axis in axes)]
+    texts = [chart.title, data.drawing.title or "", *(axis.title for axis in axes)]
     texts += [text for axis in axes for _, text in axis.ticks or ()]
     for mark in chart.marks:
-        texts += [mark.name, *(mark.texts if mark.is_drawn(subject.drawing.names) else ())]
+        texts += [mark.name, *(mark.texts if mark.is_drawn(data.drawing.names) else ())]
     if any(mark.kind == "cloud" for mark in chart.marks):
-        for look in filter(None, (subject.colouring, subject.shaping)):
+        for look in filter(None, (data.colouring, data.shaping)):
             groups = look.groups if isinstance(look, Grouping) else []
             texts += [look.title, *(group.name for group in groups)]
     return texts

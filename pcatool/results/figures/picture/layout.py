@@ -16,7 +16,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from pcatool.data.values import Array
 from pcatool.errors import counted, printable
 from pcatool.results.figures.chart import SLATE, Axis, Chart, Panel
-from pcatool.results.figures.figure_data import Subject
+from pcatool.results.figures.figure_data import FigureData
 from pcatool.results.figures.picture.legend import add_keys
 from pcatool.results.figures.picture.names import has_names, write_names
 from pcatool.results.figures.picture.strokes import draw_mark
@@ -25,8 +25,8 @@ _LETTERS_TO_THE_INCH = 12
 _WIDTH_OF_FULL_DOTS = 7
 
 
-def figure_of(chart: Chart, subject: Subject) -> Figure:
-    drawing = subject.drawing
+def figure_of(chart: Chart, data: FigureData) -> Figure:
+    drawing = data.drawing
     width, _ = size = drawing.size or chart.size
     figure = Figure(size, dpi=drawing.dpi)
     FigureCanvasAgg(figure)
@@ -35,7 +35,7 @@ def figure_of(chart: Chart, subject: Subject) -> Figure:
     for panel in chart.panels:
         projection = "3d" if len(panel.axes) == 3 else None
         plot: Any = figure.add_subplot(grid[panel.row, panel.column], projection=projection)
-        _fill(plot, panel, subject, width / columns)
+        _fill(plot, panel, data, width / columns)
         plot.margins(0.09 if has_names(chart, drawing.names) else 0.04)
         if not projection:
             plot.label_outer()
@@ -45,22 +45,22 @@ def figure_of(chart: Chart, subject: Subject) -> Figure:
     if chart.caption:
         caption = textwrap.fill(chart.caption, int(1.5 * _LETTERS_TO_THE_INCH * width))
         figure.supxlabel(caption, fontsize=7, color=SLATE, x=0.99, ha="right")
-    add_keys(figure, plots, chart, subject)
+    add_keys(figure, plots, chart, data)
     figure.align_ylabels([plot for plot in plots if plot.name != "3d"])
     flat = [pair for pair in zip(plots, chart.panels, strict=True) if len(pair[1].axes) == 2]
     _lay_out(figure, flat)
     unplaced = sum(write_names(plot, panel, drawing.names) for plot, panel in flat)
     if unplaced:
-        subject.fit.job.warn(
+        data.fit.job.warn(
             f"the picture has no room for {counted(unplaced, 'name')}; give a larger --size"
         )
     return figure
 
 
-def _fill(plot: Any, panel: Panel, subject: Subject, width: float) -> None:
+def _fill(plot: Any, panel: Panel, data: FigureData, width: float) -> None:
     shrinking = min(1, math.sqrt(plot.figure.get_figwidth() / _WIDTH_OF_FULL_DOTS))
     for mark in panel.marks:
-        draw_mark(plot, mark._replace(size=mark.size * shrinking), subject)
+        draw_mark(plot, mark._replace(size=mark.size * shrinking), data)
     for letter, axis in zip("xyz", panel.axes, strict=False):
         _set_axis(plot, letter, axis)
         if axis.has_zero_line and len(panel.axes) == 2:

@@ -14,15 +14,15 @@ from matplotlib.patches import Patch
 
 from pcatool.results.figures.chart import DARK, SHAPES, SLATE, Chart, Mark
 from pcatool.results.figures.colouring import Scale
-from pcatool.results.figures.figure_data import Subject
+from pcatool.results.figures.figure_data import FigureData
 from pcatool.results.figures.picture.strokes import LINE_STYLES, marker_size
 
 _LINES_TO_THE_INCH, _LETTERS_TO_THE_INCH = 5, 15
 
 
-def add_keys(figure: Figure, plots: Sequence[Any], chart: Chart, subject: Subject) -> None:
+def add_keys(figure: Figure, plots: Sequence[Any], chart: Chart, data: FigureData) -> None:
     has_cloud = any(mark.kind == "cloud" for mark in chart.marks)
-    colouring, shaping = (subject.colouring, subject.shaping) if has_cloud else (None, None)
+    colouring, shaping = (data.colouring, data.shaping) if has_cloud else (None, None)
     entries: list[tuple[Any, str]] = []  # a heading has no handle
     if isinstance(colouring, Scale):
         _add_bar(figure, plots, colouring)

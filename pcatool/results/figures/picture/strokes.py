@@ -9,7 +9,7 @@ import numpy as np
 from pcatool.data.values import Array
 from pcatool.results.figures.chart import DARK, MANY_POINTS, SHAPES, SLATE, Mark
 from pcatool.results.figures.colouring import Grouping, Scale, ellipses_of
-from pcatool.results.figures.figure_data import Subject
+from pcatool.results.figures.figure_data import FigureData
 
 LINE_STYLES: dict[str, dict[str, Any]] = {
     "line": {"zorder": 1.8},
@@ -26,11 +26,11 @@ def marker_size(shape: str, size: float) -> float:
     return size * _EVENED.get(shape, 1.08 if "triangle" in shape else 1)
 
 
-def draw_mark(plot: Any, mark: Mark, subject: Subject) -> None:
+def draw_mark(plot: Any, mark: Mark, data: FigureData) -> None:
     if mark.kind == "cloud":
-        _cloud(plot, mark, subject)
-        if mark.components and subject.ringed:
-            _ellipses(plot, mark, subject, subject.ringed)
+        _cloud(plot, mark, data)
+        if mark.components and data.ringed:
+            _ellipses(plot, mark, data, data.ringed)
     elif mark.kind == "points":
         _dots(plot, mark, np.ones(len(mark.at[0]), bool), color=mark.color)
     elif mark.kind == "bars":
@@ -62,8 +62,8 @@ def _dots(plot: Any, mark: Mark, part: Array, **colors: Any) -> None:
     )  # fmt: skip
 
 
-def _cloud(plot: Any, mark: Mark, subject: Subject) -> None:
-    colouring, shaping = subject.colouring, subject.shaping
+def _cloud(plot: Any, mark: Mark, data: FigureData) -> None:
+    colouring, shaping = data.colouring, data.shaping
     everything = np.ones(len(mark.at[0]), bool)
     parts = [(everything, mark)]
     if isinstance(colouring, Grouping):
@@ -89,16 +89,16 @@ def _cloud(plot: Any, mark: Mark, subject: Subject) -> None:
             _dots(plot, look, part, color=look.color)
 
 
-def _ellipses(plot: Any, mark: Mark, subject: Subject, grouping: Grouping) -> None:
-    ellipses = ellipses_of(grouping, mark.at, subject.points.facts["is_drawn"])
+def _ellipses(plot: Any, mark: Mark, data: FigureData, grouping: Grouping) -> None:
+    ellipses = ellipses_of(grouping, mark.at, data.points.facts["is_drawn"])
     for group, (centre, reach, correlations) in zip(grouping.groups, ellipses, strict=True):
         if not group.is_real:
             continue
-        color = group.color if grouping is subject.colouring else SLATE
+        color = group.color if grouping is data.colouring else SLATE
         across = centre[0] + reach[0] * np.cos(_TURN)
         up = centre[1] + reach[1] * np.cos(_TURN + np.arccos(correlations[0, 1]))
         plot.fill(across, up, facecolor=(color, 0.08), edgecolor=color, linewidth=0.8, zorder=1.7)
-        shape = group.shape if not subject.shaping or grouping is subject.shaping else "circle"
+        shape = group.shape if not data.shaping or grouping is data.shaping else "circle"
         plot.plot(
             *centre, marker=SHAPES[shape], markersize=marker_size(shape, mark.size + 3),
             color=color, markeredgecolor="black", markeredgewidth=0.8, zorder=2.5,
