@@ -46,8 +46,15 @@ def test_no_files_import_each_other_in_a_cycle():
         return ".".join(("pcatool", *path.with_suffix("").parts)).removesuffix(".__init__")
 
     known, imports = {name(path.relative_to(ROOT / "pcatool")) for path in MODULES}, {}
+    # What is imported only to name its type runs nothing.
+    for_types = {
+        (path, inner.lineno)
+        for path, node in nodes(ast.If)
+        if getattr(node.test, "id", "") == "TYPE_CHECKING"
+        for inner in node.body
+    }
     for path, node in nodes(ast.ImportFrom):
-        for alias in node.names:
+        for alias in () if (path, node.lineno) in for_types else node.names:
             module = f"{node.module}.{alias.name}"
             imports.setdefault(name(path), set()).add(module if module in known else node.module)
     assert list(TopologicalSorter(imports).static_order())

@@ -1,1 +1,1 @@
-"""Rows in blocks, under a heading, and the stores that replay them."""
+"""Rows in blocks, their columns, and the stores that replay them."""

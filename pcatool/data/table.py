@@ -1,4 +1,4 @@
-"""A table as the mathematics sees it: rows in a store, under a heading."""
+"""A table as the mathematics sees it: rows in a store, and their columns."""
 
 from __future__ import annotations
 

@@ -48,6 +48,8 @@ class Section(NamedTuple):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Fit:
+    """A method's result on a prepared table. Its variances fall, and have the shape (k,)."""
+
     method: Method
     backend: str
     prepared: PreparedTable
@@ -92,7 +94,7 @@ class Fit:
         return self
 
     def tables(self) -> dict[str, Callable[[], NamedTable]]:
-        """By title. None is made until it is called for."""
+        """The tables that it can write, by title. None is made until it is called for."""
         prepared = self.prepared
         offered: dict[str, Callable[[], NamedTable]] = {
             title: partial(NamedTable, title, table.columns, table.store)
@@ -118,7 +120,7 @@ class Fit:
         return Section("Variance explained", header, rows, (".6g", ".2%"))
 
     def sections(self) -> Iterator[Section]:
-        """Those of a report, after the variances."""
+        """The small tables of a report, after that of the variances."""
         yield from ()
 
 
@@ -160,6 +162,8 @@ class Embedding(Fit):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LinearFit(Fit):
+    """A fit with a model, which also scores new rows."""
+
     model: LinearModel
     detector: Detector | None = None  # of outliers, once there are limits
 
@@ -198,6 +202,7 @@ def linear_model(
     variances: Array,
     score_scale: Array | None = None,
 ) -> LinearModel:
+    """The model of a fit. `basis` and `unmixing` are (p, k), and `variances` is (k,)."""
     return LinearModel(
         method=method.name,
         prefix=method.prefix,

@@ -1,4 +1,9 @@
-"""The two tails that the diagnostics need. Importing scipy.special would double a small run."""
+"""The upper tails of the χ² and beta distributions, as importing SciPy would double a small run.
+
+The series and continued fractions are those of Abramowitz and Stegun (1964), 6.5 and 26.5.
+
+Tests: tests/methods/pca/test_diagnostics.py.
+"""
 
 from __future__ import annotations
 
@@ -28,7 +33,7 @@ def _continued_fraction(first: float, terms: Iterator[tuple[float, float]]) -> f
 
 
 def chi_square_tail(x: float, dof: float) -> float:
-    """P(X > x)."""
+    """P(X > x) for X ~ χ²(dof): the regularised upper incomplete gamma Q(dof / 2, x / 2)."""
     if x <= 0:
         return 1.0
     a, x = dof / 2, x / 2
@@ -45,7 +50,7 @@ def chi_square_tail(x: float, dof: float) -> float:
 
 
 def beta_tail(x: float, a: float, b: float) -> float:
-    """P(X > x)."""
+    """P(X > x) for X ~ Beta(a, b): 1 less the regularised incomplete beta function."""
     if not 0 < x < 1:
         return float(x <= 0)
     log_beta = math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)

@@ -1,4 +1,10 @@
-"""FastICA (symmetric, log cosh) on the whitened components that are not null."""
+"""Independent components by symmetric FastICA with the log cosh contrast (Hyvärinen 1999).
+
+With z the whitened principal scores, each source y = wᵀz is updated by w ← E[z tanh(y)] - E[1 -
+tanh²(y)] w, and all the w are then made orthonormal together.
+
+Tests: tests/methods/test_other_methods.py.
+"""
 
 from __future__ import annotations
 
@@ -41,6 +47,7 @@ class _Solution(NamedTuple):
 
 
 def fit_ica(prepared: PreparedTable, fitting: Fitting) -> LinearFit:
+    """Sources of variance 1, ordered by the variance that they explain. The basis mixes them."""
     job, rows = prepared.job, prepared.rows
     principal = fit_pca(prepared, replace(fitting, whiten=False))
     deviations = np.sqrt(principal.variances[principal.variances > 0])
@@ -107,6 +114,7 @@ def _search(white: Store, rows: int, observations: int, count: int, seed: int) -
 
 
 def _iterate(white: Store, rows: int, rotation: Array, tolerance: float) -> _Solution:
+    """Fixed-point steps from `rotation`, shape (k, k), until no source turns any more."""
     for step in range(1, MOST_STEPS + 1):
         # Eᵢⱼ = E[yᵢ tanh(yⱼ)], less E[tanh'(yⱼ)] on the diagonal
         sums = white.fold(partial(_expectations, rotation), operator.add)
@@ -127,7 +135,7 @@ def _iterate(white: Store, rows: int, rotation: Array, tolerance: float) -> _Sol
 
 
 def _expectations(rotation: Array, block: Block) -> Array:
-    """The weighted sums, and in a last row the weight."""
+    """Σ yᵢ tanh(yⱼ), less Σ tanh'(yⱼ) on the diagonal; a last row has the rows' weight."""
     weight = np.full(len(rotation), block.rows if block.weights is None else block.weights.sum())
     update, slopes = np.zeros(rotation.shape), weight.astype(float)
     for piece in block.pieces():
@@ -139,10 +147,12 @@ def _expectations(rotation: Array, block: Block) -> Array:
 
 
 def _inverse_root(symmetric: Array) -> Array:
+    """S^-½, which whitens rows of covariance S."""
     values, vectors = np.linalg.eigh(symmetric)
     return np.asarray((vectors / np.sqrt(np.maximum(values, 1e-12))) @ vectors.T)
 
 
 def _nearest_rotation(square: Array) -> Array:
+    """The polar factor U Vᵀ of `square` = U S Vᵀ."""
     left, _, right = np.linalg.svd(square)
     return np.asarray(left @ right)

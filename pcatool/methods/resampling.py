@@ -1,4 +1,9 @@
-"""Silent fits to some of a table's rows, by which the others are judged as new."""
+"""Refitting on a part of the rows, for cross-validation and for held-out limits.
+
+A refit centres and scales again, keeps the steps as they were fitted, and says nothing to the user.
+
+Tests: tests/methods/pca/test_gaps.py, tests/methods/outliers/test_outliers.py.
+"""
 
 from __future__ import annotations
 
@@ -50,25 +55,30 @@ def refits(prepared: PreparedTable, splits: Iterable[Split]) -> Iterator[Refit]:
 
 
 def monitor_from(found: Decomposition) -> Monitor:
+    """The axes and variances that outlier detection needs, and the first variance left out."""
     following = np.append(found.known, found.following)[len(found.variances)]
     return Monitor(found.basis, found.variances, following=max(float(following), 0.0))
 
 
 def axes_of(prepared: PreparedTable, count: int | Rule) -> Monitor:
-    """A PcaError says that these rows have no variance."""
+    """The leading principal axes. A PcaError says that these rows have no variance."""
     if not prepared.rank_limit:
         raise PcaError("these rows have no variance.")
     return monitor_from(decompose(matrix_of(prepared), count))
 
 
 def noise_variance(monitor: Monitor, total: float, rows: float) -> float:
-    """The variance of noise whose chance alignment in `rows` rows gives `monitor.following`."""
+    """The variance σ² of the noise beyond the components.
+
+    Over n rows, noise of total variance t has a largest eigenvalue of about (σ + √(t / n))²
+    (Marchenko and Pastur 1967). That is set equal to the first variance left out, and solved for σ.
+    """
     per_row = max(total - float(monitor.variances.sum()), 0) / rows
     return max(math.sqrt(monitor.following) - math.sqrt(per_row), 0) ** 2
 
 
 def are_among(positions: Array, wanted: Array) -> Array:
-    """Both rise."""
+    """For each of the sorted `positions`, whether it is one of the sorted `wanted`."""
     if not len(positions):
         return np.zeros(0, bool)
     first, last = np.searchsorted(wanted, [positions[0], positions[-1] + 1])

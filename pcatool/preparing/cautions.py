@@ -1,4 +1,7 @@
-"""Warnings about tables whose result is likely not what their owner wants."""
+"""Warnings about tables whose result is likely not what their owner wants.
+
+Tests: tests/preparing/test_cautions.py.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +26,7 @@ _FAR = 10  # standard deviations of the column's other cells
 
 
 def warn_of_sentinels(table: Table, moments: Moments) -> None:
-    """A column's least or greatest value is a run of nines, far from all its others."""
+    """Warn if a column's extreme is a code such as -999, far from all its other values."""
     extremes = np.array([moments.low, moments.high])
     # Compared in float32, in which such marks are often stored.
     with np.errstate(over="ignore"):
@@ -60,7 +63,7 @@ def warn_of_sentinels(table: Table, moments: Moments) -> None:
 
 
 def warn_of_columns(prepared: PreparedTable) -> None:
-    """A few columns hold nearly all the variance, and each dwarfs the typical other."""
+    """Warn if a few columns hold nearly all the variance, and dwarf the typical other."""
     spread = prepared.scaling.prepared_spread
     shares = np.square(spread / spread.max())
     shares /= shares.sum()
@@ -78,6 +81,7 @@ def warn_of_columns(prepared: PreparedTable) -> None:
 
 
 def warn_of_a_row(prepared: PreparedTable) -> None:
+    """Warn if most of the variance would go with one row."""
     moments, scaling, store = prepared.moments, prepared.scaling, prepared.table.store
     if moments.rows < _LEAST_ROWS or not (prepared.recipe.is_centred and prepared.has_rows):
         return

@@ -14,12 +14,15 @@ from pcatool.reading.options import Reading
 def labels_named(
     columns: Columns, lists: Sequence[str], flag: str, may_differ: bool = False
 ) -> list[int]:
-    """Positions among the labels. Unless the lists `may_differ`, they name nothing else."""
+    """The positions among the labels of those that the `lists` name.
+
+    Unless the lists `may_differ`, they name nothing else.
+    """
     return _among(columns, lists, flag, is_feature=False, is_strict=not may_differ)
 
 
 def features_named(columns: Columns, lists: Sequence[str], flag: str) -> list[int]:
-    """Positions among the features. Labels that a range takes in are passed over."""
+    """The positions among the features of those that the `lists` name."""
     found = _among(columns, lists, flag, is_feature=True, is_strict=False)
     require(found, f"{flag} names no feature")
     return found

@@ -1,4 +1,7 @@
-"""Square tables that are no rows of data: covariances or correlations, and distances."""
+"""Square tables that are no rows of data: covariances or correlations, and distances.
+
+Tests: tests/solvers/test_matrices.py.
+"""
 
 from __future__ import annotations
 
@@ -44,7 +47,10 @@ def check_matrix_options(given: OptionValues, for_rows: Sequence[Option]) -> Non
 
 
 def refuse_symmetric(table: Table) -> None:
-    """Such a table is hardly ever rows of data, and would silently give nonsense."""
+    """A symmetric table is hardly ever rows of data, and would silently give nonsense.
+
+    It is told in one pass, by whether A v = Aᵀ v for a random v (Freivalds 1977).
+    """
     store, size = table.store.unlabelled(), len(table.columns.features)
     if store.sparse or store.rows != size or size < 2:
         return
@@ -113,6 +119,7 @@ def _rows_of_features(table: Table, whole: Block, remedy: str) -> Array:
 
 
 def prepare_covariance(table: Table, given: OptionValues) -> PreparedTable:
+    """The moments that rows with this covariance would have, so the solvers can take it."""
     covariance, _ = symmetric_matrix(
         table, "Its rows must follow its columns; `pcatool inspect` shows how it is read."
     )

@@ -89,7 +89,7 @@ def fit_recipe(
 
 
 def with_scaling(state: Preparation) -> PreparedTable:
-    """The draft with its scaling fitted."""
+    """The prepared table: the steps so far, then centring and scaling."""
     state = state.stored()
     store, given, moments, scaling = state.table.store, state.given, state.moments, state.scaling()
     scale_of = state.scale_rule or (lambda moments: fit_scaling(moments, given).scale)
@@ -111,7 +111,7 @@ def with_scaling(state: Preparation) -> PreparedTable:
 
 
 def narrowed(prepared: PreparedTable, choose: Callable[[Store], Store]) -> PreparedTable:
-    """Fitted to the chosen rows, which also give --clip its bounds."""
+    """Fitted again to the chosen rows, which also give --clip its bounds."""
     table, given = prepared.before_last_step, prepared.given
     if table is None or not prepared.scale_of:
         return prepared.fitted_to(choose(prepared.fitted))

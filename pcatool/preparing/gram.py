@@ -1,4 +1,9 @@
-"""The moments and the cross-product of a tall table, in one pass where they would take two."""
+"""The moments and the Gram matrix XᵀX of a tall table, in one pass where they would take two.
+
+X is taken about an origin near its mean, as subtracting the means afterwards would cancel.
+
+Tests: tests/preparing/test_gram.py.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,10 @@
-"""Each column's count, mean and spread, exact whatever its offset or magnitude."""
+"""Each column's count, mean and sum of squares, exact whatever its offset or magnitude.
+
+A block is measured from one of its own rows, and blocks are merged by the pairwise formula of Chan,
+Golub and LeVeque (1983).
+
+Tests: tests/methods/pca/test_mathematics.py.
+"""
 
 from __future__ import annotations
 
@@ -40,7 +46,10 @@ class GramMatrix(NamedTuple):
 
 
 class Moments(NamedTuple):
-    """The mean is `origin + offset`: one float is too coarse for a column near 1e13."""
+    """Of a table's columns; the arrays have the shape (p,).
+
+    The mean is `origin + offset`, as one float is too coarse for a column near 1e13.
+    """
 
     rows: int
     rows_with_gaps: int
@@ -195,12 +204,12 @@ def _measure_dense(values: Array, weights: Array | None) -> Moments:
 
 
 def extremes(values: Array) -> tuple[Array, Array]:
-    """Of each column; NaN where it has no number."""
+    """Each column's least and greatest value; NaN where it has no number."""
     return _extreme(np.fmin, values), _extreme(np.fmax, values)
 
 
 def _extreme(pick: np.ufunc, values: Array) -> Array:
-    """Of each column. Several short rows are taken as a long one, which is many times quicker."""
+    """Several short rows are reduced as one long one, which is many times quicker."""
     rows, width = values.shape
     if not rows:
         return np.full(width, np.nan)
@@ -262,6 +271,7 @@ def _moments(
 
 
 def merge_moments(first: Moments, second: Moments) -> Moments:
+    """Of two runs of rows: S = S₁ + S₂ + δ² w₁ w₂ / (w₁ + w₂), for means that differ by δ."""
     origin = np.where(first.mass > 0, first.origin, second.origin)
     with np.errstate(all="ignore"):
         mass = first.mass + second.mass

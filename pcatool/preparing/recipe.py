@@ -1,4 +1,4 @@
-"""The fitted preparation: a heading in, the steps in order, and the scaling."""
+"""The fitted preparation: the columns read, the steps in order, and the scaling."""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""What a robust fit asks of the steps, which are fitted before its far rows are known."""
+"""What a robust fit asks of the steps, which are fitted before its outliers are known.
+
+Tests: tests/methods/outliers/test_outliers.py.
+"""
 
 from __future__ import annotations
 
@@ -16,7 +19,11 @@ _FAR = 2  # interquartile ranges
 
 
 def robust_means(state: Preparation) -> Array:
-    """The means, or the median where wild cells took one so far that filled rows would be far."""
+    """The means, shape (p,), to fill gaps with; or the median where outliers distort one.
+
+    A mean is distorted if it lies over two interquartile ranges from the median, in a sample of
+    rows.
+    """
     moments, store = state.moments, state.table.store
     means, gapped = moments.mean, np.flatnonzero(moments.missing)
     # Counts and genotypes have quartiles that tie, which tell nothing.

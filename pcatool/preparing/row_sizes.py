@@ -1,4 +1,7 @@
-"""What the steps of --normalize-rows share: each row is shifted and divided by its own numbers."""
+"""What the steps of --normalize-rows share: each row x becomes (x - its shift) / its size.
+
+Tests: tests/preparing/test_steps.py.
+"""
 
 from __future__ import annotations
 
@@ -44,10 +47,11 @@ class RowNormalising(Step):
         return [mean]
 
     def shifts(self, block: Block) -> Array | None:
+        """What is taken off each row, shape (n,); None for nothing."""
         return None
 
     def sizes(self, block: Block, columns: Columns) -> Array | None:
-        """Of the shifted rows. A row of size 0 is all zeros, and stays so."""
+        """What each shifted row is divided by, shape (n,). A row of size 0 stays zeros."""
         return None
 
     def apply(self, block: Block, columns: Columns) -> Block:

@@ -1,4 +1,9 @@
-"""Centring and scaling, which end every recipe. They are applied to products, not to the rows."""
+"""Centring and scaling, z = (x - center) / scale, which end every recipe.
+
+They are applied to products, Z V = X (V / scale) - (center / scale) V, so that no block is copied.
+
+Tests: tests/methods/pca/test_mathematics.py.
+"""
 
 from __future__ import annotations
 
@@ -70,6 +75,8 @@ class Affine(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Projector:
+    """Gives Z V, shape (n, k), from rows that are not yet centred or scaled."""
+
     weights: Array
     affines: tuple[Affine, Affine]  # for dense rows, and for sparse ones
     offsets: Sequence[Array]
@@ -82,6 +89,8 @@ class Projector:
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
+    """The fitted centring and scaling. The arrays have the shape (p,)."""
+
     center: Array
     center_rest: Array  # what rounding took off `center`
     spread: Array  # each column's standard deviation about the centre; 0 for a constant one
@@ -146,7 +155,7 @@ class Scaling:
         return self._dense_affine.dense(values)
 
     def squared_lengths(self, values: Values) -> Array:
-        """Of the centred and scaled rows. Sparse rows stay sparse."""
+        """Each row's |z|², shape (n,). Sparse rows stay sparse."""
         if not is_sparse(values):
             prepared = self.dense(values)
             return np.asarray(np.einsum("ij,ij->i", prepared, prepared))
@@ -157,7 +166,7 @@ class Scaling:
         return np.asarray(row_sums(with_cells(shifted, cells)) + offset @ offset)
 
     def undo(self, prepared: Array) -> Array:
-        """Overwrites `prepared`."""
+        """From z back to x. Overwrites `prepared`."""
         if (self.scale != 1).any():
             prepared *= self.scale
         prepared += self.center

@@ -1,4 +1,7 @@
-"""The options of centring and scaling, and fitting them to a table's moments."""
+"""The options of centring and scaling, and fitting them to a table's moments.
+
+Tests: tests/preparing/test_steps.py.
+"""
 
 from __future__ import annotations
 
@@ -44,6 +47,11 @@ def check_scaling(given: OptionValues) -> None:
 
 
 def divisors(moments: Moments, spread: Array, rule: str | None) -> Array:
+    """What each column is divided by, shape (p,), given its standard deviation s in `spread`.
+
+    That is s; √s for Pareto scaling (van den Berg et al. 2006); or √(2f (1 - f)) for an allele of
+    frequency f (Patterson, Price and Reich 2006).
+    """
     if rule == "binomial":
         share = moments.mean / 2
         if (
@@ -69,7 +77,7 @@ def check_weight(moments: Moments) -> None:
 
 
 def fit_scaling(moments: Moments, given: OptionValues, scale: Array | None = None) -> Scaling:
-    """`scale` overrules the options."""
+    """The centring and scaling that the options ask for, unless `scale` fixes the divisors."""
     is_centred, ddof = given[CENTER], given[DDOF]
     check_weight(moments)
     count = observation_count(moments, given)

@@ -135,7 +135,7 @@ class Step:
         return columns
 
     def fits(self, columns: Columns) -> bool:
-        """Whether the saved state is for a table with this heading."""
+        """Whether the saved state is for a table with these columns."""
         saved = (getattr(self, declared.name) for declared in fields(self))
         return all(len(x) == len(columns.features) for x in saved if isinstance(x, np.ndarray))
 

@@ -53,7 +53,7 @@ def load_table(
     """Read `inputs` as one table.
 
     `selector` picks the columns in place of the user's lists, for data that follows the model
-    whose heading is `expected`. A `streamed` table is read during its one pass.
+    whose columns are `expected`. A `streamed` table is read during its one pass.
     """
     items, reading, columns, required, has_role_rules, share_out = inputs
     streamed = streamed and not reading.transpose and not share_out

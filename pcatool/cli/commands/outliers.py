@@ -40,7 +40,7 @@ EXAMPLES = """
 
 
 def command(job: Job, given: OptionValues, files: InputPaths = None) -> None:
-    """Flag outliers, and name the feature that contributes most to each.
+    """Flag outliers, and name the feature behind each.
 
     T2 is a row's distance within the components, and Q its distance from them. The components hold
     at least 90% of the variance, unless -k, --variance or --choose says otherwise.
@@ -77,16 +77,16 @@ def _test_new_rows(call: Call, path: str, alpha: float) -> None:
         )
         return
     table = call.new_rows(model)
-    judged = OutlierTables(table, detector)
-    call.finish_stream(table, judged.outliers(), f"k = {len(model.names)}")
-    call.job.say(_flagged(judged, detector))
+    tables = OutlierTables(table, detector)
+    call.finish_stream(table, tables.outliers(), f"k = {len(model.names)}")
+    call.job.say(_flagged(tables, detector))
 
 
 def _finish(call: Call, fit: LinearFit, detector: Detector) -> None:
-    judged = OutlierTables(fit.prepared.table, detector, fit.prepared.rows)
-    call.finish(fit, judged.outliers(), [judged.contributions()])
-    call.job.say(_flagged(judged, detector))
+    tables = OutlierTables(fit.prepared.table, detector, fit.prepared.rows)
+    call.finish(fit, tables.outliers(), [tables.contributions()])
+    call.job.say(_flagged(tables, detector))
 
 
-def _flagged(judged: OutlierTables, detector: Detector) -> str:
-    return f"{counted(judged.flagged(), 'row')} flagged; {detector.limits.summary()}"
+def _flagged(tables: OutlierTables, detector: Detector) -> str:
+    return f"{counted(tables.flagged(), 'row')} flagged; {detector.limits.summary()}"

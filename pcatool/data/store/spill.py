@@ -29,7 +29,7 @@ class SpillCache:
         self._file: _SpillFile | None = None
 
     def put(self, block: Block) -> BlockReference:
-        """Store `block`. Calling the ticket returns it; dropping the ticket frees its memory."""
+        """Store `block`. Calling the reference returns it, and dropping that frees its memory."""
         size = block.nbytes
         if not self.spilled and self.held + size <= self.budget:
             self.held += size

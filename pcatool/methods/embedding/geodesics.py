@@ -1,4 +1,7 @@
-"""The nearest-neighbour graph, and shortest paths through it."""
+"""The nearest-neighbour graph of some points, shape (n, p), and the shortest paths through it.
+
+Tests: tests/methods/test_other_methods.py.
+"""
 
 from __future__ import annotations
 
@@ -19,7 +22,7 @@ _SOURCES_AT_ONCE = 64
 
 
 def neighbour_graph(points: Array, neighbours: int, job: Job) -> Any:
-    """Symmetric: two rows are joined if either is among the other's nearest."""
+    """A sparse (n, n) matrix of lengths. Rows are joined if either is near the other."""
     count = len(points)
     if points.shape[1] <= _TREE_DIMENSIONS:
         from scipy.spatial import KDTree

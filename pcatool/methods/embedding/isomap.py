@@ -1,4 +1,9 @@
-"""Isomap: classical scaling of the distances along the nearest-neighbour graph."""
+"""Isomap: classical scaling of the shortest paths through the nearest-neighbour graph.
+
+It follows Tenenbaum, de Silva and Langford (2000), with landmarks for large tables.
+
+Tests: tests/methods/test_other_methods.py.
+"""
 
 from __future__ import annotations
 
@@ -28,6 +33,7 @@ _TURNED_TOGETHER = 12  # a fixed number, so that no dimension depends on how man
 
 
 def fit_isomap(prepared: PreparedTable, dimensions: int, neighbours: int, seed: int) -> Embedding:
+    """Coordinates of shape (n, `dimensions`), in the prepared table's units."""
     matrix, rows, job = matrix_of(prepared), prepared.rows, prepared.job
     sources = rows if rows <= EXACT_ROWS else min(rows, max(LANDMARKS, 4 * dimensions))
     for option, value in (("-k", dimensions), ("--neighbors", neighbours)):
@@ -83,6 +89,7 @@ def _check_connected(graph: Any, neighbours: int) -> None:
 
 
 def _exact(graph: Any, dimensions: int, job: Job) -> tuple[Array, float, float]:
+    """The coordinates, their total variance and their residual variance, from all the paths."""
     distances, order = all_paths(graph, job)
     vectors, roots, total = classical_scaling(np.square(distances, out=distances), dimensions)
     residual = scaled_residual_variance(distances, vectors * roots, job)
@@ -92,7 +99,11 @@ def _exact(graph: Any, dimensions: int, job: Job) -> tuple[Array, float, float]:
 def _by_landmarks(
     graph: Any, dimensions: int, count: int, seed: int, job: Job
 ) -> tuple[Array, float, float]:
-    """Scale the landmarks, and place every row by its distances to them."""
+    """As `_exact`, by landmark MDS (de Silva and Tenenbaum 2003).
+
+    The landmarks are scaled into V Λ^½, and a row with squared distances δ to them lies at -½ δ V
+    Λ^-½.
+    """
     # Neighbours that are near in memory make Dijkstra's algorithm much faster.
     order = csgraph.reverse_cuthill_mckee(graph, symmetric_mode=True)
     landmarks = np.random.default_rng(seed).choice(len(order), count, replace=False)

@@ -1,4 +1,7 @@
-"""Coordinates from squared distances."""
+"""Classical multidimensional scaling (Torgerson 1952), and how well its map keeps the distances.
+
+Tests: tests/results/test_reports.py.
+"""
 
 from __future__ import annotations
 
@@ -15,9 +18,10 @@ _PAIRS_AT_ONCE = 1 << 16
 
 
 def classical_scaling(squares: Array, dimensions: int) -> tuple[Array, Array, float]:
-    """Eigenvectors and roots of -½ J D² J, and the mean squared distance from the centre.
+    """The leading eigenvectors, (n, k), and root eigenvalues, (k,), of -½ J D² J.
 
-    Overwrites `squares`.
+    J = I - 11ᵀ / n centres the squared distances D², which are overwritten by J D² J. The third
+    result is the mean squared distance from the centre.
     """
     means = squares.mean(axis=0)
     squares -= means

@@ -1,4 +1,9 @@
-"""Principal coordinates: classical scaling of a table of distances, or of rows under a metric."""
+"""Principal coordinates (Gower 1966): classical scaling of distances, as R's cmdscale.
+
+The distances are a square table, or are measured between the rows under a metric.
+
+Tests: tests/solvers/test_matrices.py, tests/results/test_reports.py.
+"""
 
 from __future__ import annotations
 
@@ -58,7 +63,7 @@ def distance_table(table: Table) -> tuple[Table, Array]:
 
 
 def distances_under(metric: str, prepared: PreparedTable) -> Array:
-    """Of the rows after their steps and scaling. Centring would make counts negative."""
+    """The (n, n) distances between the prepared rows, uncentred so that counts stay so."""
     from scipy.spatial.distance import pdist, squareform
 
     rows, scale, job = prepared.rows, prepared.scaling.scale, prepared.job
@@ -88,7 +93,7 @@ def distances_under(metric: str, prepared: PreparedTable) -> Array:
 
 
 def fit_pcoa(prepared: PreparedTable, distances: Array, dimensions: int) -> Embedding:
-    """Overwrites `distances`."""
+    """Coordinates of shape (n, `dimensions`). Overwrites `distances`."""
     rows, job, unit = len(distances), prepared.job, float(distances.max())
     if dimensions >= rows or not unit:
         raise PcaError(

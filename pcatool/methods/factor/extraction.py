@@ -1,4 +1,10 @@
-"""Extracting common factors: the uniquenesses that fit the correlations best, by either measure."""
+"""Extracting common factors, by maximum likelihood or by minimum residual.
+
+Given the uniquenesses Ψ, the best loadings come from an eigenproblem. So the misfit is minimised
+over ln Ψ alone, by Newton's method (Jennrich and Robinson 1969).
+
+Tests: tests/methods/factor/test_factor.py.
+"""
 
 from __future__ import annotations
 
@@ -48,7 +54,10 @@ _Derivatives = Callable[[_Point], tuple[Array, Array]]
 
 
 def _likelihood(correlations: Array, count: int, logs: Array) -> _Point:
-    """From Ψ^-½ R Ψ^-½."""
+    """With θ the eigenvalues of Ψ^-½ R Ψ^-½, the misfit is Σ (θ - ln θ - 1) past the kth.
+
+    The loadings are Ψ^½ V (θ - 1)^½ of the first k (Jöreskog 1967).
+    """
     scales = np.exp(-logs / 2)
     values, vectors = np.linalg.eigh(correlations * np.outer(scales, scales))
     values, vectors = values[::-1], vectors[:, ::-1]
@@ -59,6 +68,7 @@ def _likelihood(correlations: Array, count: int, logs: Array) -> _Point:
 
 
 def _likelihood_derivatives(point: _Point) -> tuple[Array, Array]:
+    """The gradient, (p,), and the Hessian, (p, p), by eigenvalue perturbation."""
     rest, vectors = point.values[point.common :], point.vectors[:, point.common :]
     hessian = ((vectors * rest) @ vectors.T) * (vectors @ vectors.T)
     for value, vector in zip(point.values[: point.common], point.vectors.T, strict=False):
@@ -68,7 +78,10 @@ def _likelihood_derivatives(point: _Point) -> tuple[Array, Array]:
 
 
 def _residuals(correlations: Array, count: int, logs: Array) -> _Point:
-    """From R - Ψ. The misfit is half the sum of the squared residual correlations."""
+    """With θ the eigenvalues of R - Ψ, the misfit is Σ θ² / 2 past the kth.
+
+    That is half the sum of the squared residual correlations (Harman and Jones 1966).
+    """
     values, vectors = np.linalg.eigh(correlations - np.diag(np.exp(logs)))
     values, vectors = values[::-1], vectors[:, ::-1]
     common = int((values[:count] > _NO_FACTOR).sum())
@@ -77,6 +90,7 @@ def _residuals(correlations: Array, count: int, logs: Array) -> _Point:
 
 
 def _residual_derivatives(point: _Point) -> tuple[Array, Array]:
+    """The gradient, (p,), and the Hessian, (p, p), by eigenvalue perturbation."""
     rest, vectors = point.values[point.common :], point.vectors[:, point.common :]
     hessian, uniquenesses = np.square(vectors @ vectors.T), np.exp(point.logs)
     for value, vector in zip(point.values[: point.common], point.vectors.T, strict=False):
@@ -93,9 +107,10 @@ EXTRACTIONS = {
 
 
 def extract(correlations: Correlations, extraction: str, count: int, seed: int) -> Extracted:
-    """From the customary start, and from more where that fails or ends on the floor.
+    """The best fit from several starts, as the misfit has local minima.
 
-    The misfit has local minima, and mostly there.
+    The first is Jöreskog's, Ψ = (1 - k / 2p) / diag R⁻¹. More follow where a uniqueness ends on the
+    floor.
     """
     measure, derivatives = EXTRACTIONS[extraction]
     newton = partial(_newton, partial(measure, correlations.matrix, count), derivatives)
@@ -144,6 +159,7 @@ def _newton(
 
 
 def _descend(evaluate: _Evaluate, point: _Point, direction: Array) -> _Point | None:
+    """The first point along `direction`, by halving the step, that fits better."""
     direction = direction / max(1, abs(direction).max())
     for halvings in range(20):
         logs = np.maximum(point.logs + direction / 2**halvings, _LOG_FLOOR)

@@ -1,4 +1,9 @@
-"""Factor analysis, from the correlations alone."""
+"""Exploratory factor analysis: R ≈ L Lᵀ + Ψ, with loadings L, shape (p, k), and uniquenesses Ψ.
+
+The fit needs only the correlations R. It follows Lawley and Maxwell (1971), as R's factanal does.
+
+Tests: tests/methods/factor/test_factor.py.
+"""
 
 from __future__ import annotations
 
@@ -72,7 +77,7 @@ class FactorFit(ExplainedFit):
 
 
 def fit_factors(prepared: PreparedTable, fitting: Fitting) -> FactorFit:
-    """`prepared` is centred and scaled."""
+    """Extract, rotate and test the factors of a table that is centred and scaled."""
     given, job, features = prepared.given, prepared.job, prepared.table.columns.features
     correlations = Correlations(prepared)
     _check_features(correlations)
@@ -132,6 +137,11 @@ def _check_features(correlations: Correlations) -> None:
 
 
 def _model(correlations: Correlations, found: Extracted, name: str, seed: int) -> LinearModel:
+    """The rotated loadings, with the weights that give scores.
+
+    Regression scores use R⁻¹ times the structure (Thomson 1939), and Bartlett's (1937) use Ψ⁻¹ L
+    (Lᵀ Ψ⁻¹ L)⁻¹.
+    """
     prepared, rotated = correlations.prepared, rotation.rotate(found.loadings, name, seed)
     if prepared.given[SCORES] == "regression":
         weights = correlations.inverse @ found.loadings @ rotated.axes
@@ -144,7 +154,7 @@ def _model(correlations: Correlations, found: Extracted, name: str, seed: int) -
 
 
 def _test_of_fit(correlations: Correlations, found: Extracted) -> dict[str, Any]:
-    """By the likelihood ratio, whichever way the factors were found."""
+    """The likelihood-ratio test, from tr(Σ⁻¹R) - ln|Σ⁻¹R| - p with Σ = L Lᵀ + Ψ."""
     if correlations.singularity or not correlations.prepared.has_count:
         return {}
     size, count = found.loadings.shape
@@ -155,6 +165,7 @@ def _test_of_fit(correlations: Correlations, found: Extracted) -> dict[str, Any]
 
 
 def _degrees_of_freedom(size: int, count: int) -> int:
+    """Of the test of fit: ((p - k)² - p - k) / 2."""
     return ((size - count) ** 2 - size - count) // 2
 
 

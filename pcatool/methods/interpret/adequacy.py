@@ -1,4 +1,11 @@
-"""Whether features correlate enough to be worth factoring: KMO, and Bartlett's test."""
+"""Whether features correlate enough to be worth factoring.
+
+KMO is Σ r² / (Σ r² + Σ a²) over all pairs, with a the partial correlations (Kaiser and Rice 1974).
+Bartlett's (1950) test of sphericity has χ² = -(n - 1 - (2p + 5) / 6) ln|R|, on p (p - 1) / 2
+degrees of freedom.
+
+Tests: tests/methods/interpret/test_explaining.py.
+"""
 
 from __future__ import annotations
 
@@ -22,7 +29,7 @@ _UNCORRELATED = 1e-20
 
 
 class Correlations:
-    """Of the features that vary. Nothing is computed until it is asked for."""
+    """The correlation matrix of the features that vary. Each part is computed on demand."""
 
     def __init__(self, prepared: PreparedTable) -> None:
         self.prepared, self._features = prepared, prepared.table.columns.features
@@ -40,7 +47,7 @@ class Correlations:
 
     @cached_property
     def eigen(self) -> tuple[Array, Array]:
-        """Rising."""
+        """The eigenvalues in rising order, with those of rounding as 0, and their vectors."""
         values, vectors = np.linalg.eigh(self.matrix)
         return np.where(values > _SINGULAR * values[-1], values, 0), vectors
 
@@ -52,7 +59,7 @@ class Correlations:
 
     @cached_property
     def singularity(self) -> tuple[str, str] | None:
-        """Its cause and its remedy."""
+        """Why the matrix is singular, and the remedy; None if it is not."""
         if self.rows <= self.size:
             return (
                 f"{self.rows:,} rows are too few for {self.size:,} features",
@@ -93,7 +100,7 @@ class Correlations:
         return found
 
     def test(self, misfit: float, dof: int, factors: int = 0) -> dict[str, Any]:
-        """That so many `factors` account for the correlations, with Bartlett's correction."""
+        """The test that so many `factors` suffice: χ² = (n - 1 - (2p + 5) / 6 - 2k / 3) misfit."""
         chi_square = (self.rows - 1 - (2 * self.size + 5) / 6 - 2 * factors / 3) * misfit
         p_value = chi_square_tail(chi_square, dof) if dof else None
         return {"chi_square": chi_square, "dof": dof, "p_value": p_value}
@@ -121,7 +128,7 @@ class Correlations:
 
 
 def scaled_correlations(prepared: PreparedTable) -> Correlations | None:
-    """Where the fit is of the correlations, and there are not too many."""
+    """The correlations, if the fit is of those and there are not too many features."""
     spread = prepared.scaling.prepared_spread[prepared.scaling.varies]
     is_scaled = prepared.given[SCALE] or np.allclose(spread, 1, rtol=0, atol=1e-9)
     # The levels of a category always depend on each other.
@@ -131,6 +138,6 @@ def scaled_correlations(prepared: PreparedTable) -> Correlations | None:
 
 
 def rows_of_test(name: str, test: Mapping[str, Any]) -> list[tuple[str, float | str]]:
-    """For a report, of what `Correlations.test` gives."""
+    """A report's rows for what `Correlations.test` gives."""
     p_value = shown_p_value(test["p_value"])
     return [(name, test["chi_square"]), ("degrees of freedom", test["dof"]), ("p-value", p_value)]

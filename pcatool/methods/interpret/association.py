@@ -1,4 +1,10 @@
-"""How the components go with the labels, which took no part in the fit."""
+"""How the components go with the labels, which took no part in the fit, as FactoMineR's dimdesc.
+
+A label of numbers gets Pearson's r. A label of levels gets the R² and F test of a one-way analysis
+of variance, and each level its mean and v-test (Lebart, Morineau and Warwick 1984).
+
+Tests: tests/methods/interpret/test_association.py.
+"""
 
 from __future__ import annotations
 
@@ -55,7 +61,7 @@ class Associations(NamedTuple):
         return small_table("associations", labels, numbers, values, fit.job)._replace(has_gaps=True)
 
     def section(self) -> Section:
-        """The strongest, with the levels that lie at each end of the component."""
+        """The strongest associations, with the levels at each end of the component."""
         tests = [row for row in self.found if not row.level]
         tests.sort(key=lambda row: (row.p_value, -(abs(row.value) ** (1 + (row.measure == "r")))))
         rows: list[list[str | float]] = []
@@ -82,7 +88,7 @@ def association_section(fit: Fit) -> Section | None:
 
 
 def associate(fit: Fit, most: int | None = None) -> Associations:
-    """Of every label with the first `most` components, in one pass."""
+    """Relates every label to the first `most` components, in one pass."""
     columns = fit.prepared.table.columns
     used = [name for step in fit.prepared.recipe.steps for name in step.used_labels()]
     labels = [index for index, name in enumerate(columns.labels) if name not in used]
@@ -176,12 +182,13 @@ def _varying(total: Sums) -> list[int]:
 
 
 def _share_test(share: float, terms: int, rows: float) -> float:
-    """The F test that `terms` predictors explain nothing of a variance."""
+    """The p-value of the F test of an R², which is Beta(terms / 2, (n - terms - 1) / 2)."""
     free = rows - terms - 1
     return beta_tail(share, terms / 2, free / 2) if free > 0 else 1.0
 
 
 def _correlations(name: str, numbers: Numbers, axes: _Axes) -> Iterator[Association]:
+    """Pearson's r of the label with each component that varies."""
     total = Sums.of(numbers.flat)
     if total.rows[0] < 3 or not 0 < numbers.scatter < math.inf:
         return
@@ -193,6 +200,10 @@ def _correlations(name: str, numbers: Numbers, axes: _Axes) -> Iterator[Associat
 
 
 def _differences(name: str, levels: dict[str, Array], axes: _Axes) -> Iterator[Association]:
+    """R², the share of each component that lies between the levels; and each level's v-test.
+
+    The v-test is the level's mean, less the grand mean, over its standard error under random draws.
+    """
     flat = np.array(list(levels.values()))
     each, total = Sums.of(flat), Sums.of(flat.sum(axis=0))
     rows, gaps = total.effective_rows, each.means - total.means

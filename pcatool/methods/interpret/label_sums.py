@@ -1,4 +1,10 @@
-"""The sums that relate a label to the scores, gathered a block at a time."""
+"""The sums that relate a label to the scores, gathered a block at a time.
+
+Scatters are merged by the pairwise formula of Chan, Golub and LeVeque (1983), which does not
+cancel.
+
+Tests: tests/methods/interpret/test_association.py.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +29,7 @@ _PROBE = 16
 
 
 class Sums(NamedTuple):
-    """Over some rows. They are added up as one flat array: see `row_terms`."""
+    """Sums over some rows, as views of one flat array of shape (3 + 2k,): see `row_terms`."""
 
     rows: Array
     weight: Array
@@ -47,12 +53,12 @@ class Sums(NamedTuple):
 
     @property
     def effective_rows(self) -> float:
-        """Kish's: as many rows of equal weight would give as precise a mean."""
+        """Kish's (Σw)² / Σw²: so many rows of equal weight give as precise a mean."""
         return float(self.weight[0] ** 2 / self.squared_weights[0])
 
 
 class Numbers(NamedTuple):
-    """Of the rows whose label is a number. The label's own sums are about its mean."""
+    """Sums over the rows whose label is a number. The label's own are about its mean."""
 
     flat: Array
     mean: float

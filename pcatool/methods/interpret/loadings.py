@@ -1,4 +1,7 @@
-"""The tables by which principal components and factors are read: loadings and their relatives."""
+"""The tables by which components and factors are read: loadings, structure and communalities.
+
+Tests: tests/methods/interpret/test_explaining.py.
+"""
 
 from __future__ import annotations
 
@@ -51,7 +54,7 @@ class ExplainedFit(LinearFit):
         yield self._whole("Score coefficients", model.loadings("coefficient"), self.names)
 
     def shares(self) -> dict[str, Array]:
-        """Of each feature's variance."""
+        """Each feature's communality: the share of its variance that the kept components hold."""
         model = self.unrotated or self.model
         return {"communality": np.minimum(model.loadings("cos2").sum(axis=1), 1.0)}
 
@@ -74,7 +77,7 @@ class ExplainedFit(LinearFit):
         return Section(title, ["feature", *names], rows)
 
     def _brief(self, title: str, values: Array, shares: dict[str, Array]) -> Section:
-        """Of a large table, the leading components and the features that load most on them."""
+        """A section with the leading components, and the features that load most on them."""
         shown, names = np.arange(len(values)), self.names[:_COMPONENTS]
         values, remarks = values[:, : len(names)], []
         if len(shown) > _ALL_FEATURES:
@@ -98,7 +101,7 @@ def style_for(values: Array) -> str:
 
 
 def by_name(features: Sequence[str], values: Array) -> dict[str, Any]:
-    """For a record. A name that stands twice gets its position."""
+    """The rows of `values` by feature, for a JSON report. A repeated name gets its position."""
     repeated = {name for name, count in numbered(features) if count > 1}
     keys = [f"{name} ({i})" if name in repeated else name for i, name in enumerate(features, 1)]
     return dict(zip(keys, values.tolist(), strict=True))

@@ -1,4 +1,10 @@
-"""Rotations of loadings towards simple structure, for principal components and factors alike."""
+"""Rotating loadings towards simple structure, for principal components and factors alike.
+
+Varimax (Kaiser 1958) is run on rows of unit length. Promax (Hendrickson and White 1964) starts from
+it. Oblimin is direct quartimin (Jennrich and Sampson 1966), without that normalisation.
+
+Tests: tests/methods/interpret/test_rotation.py.
+"""
 
 from __future__ import annotations
 
@@ -26,7 +32,7 @@ _COLLAPSED = 1e-6
 
 
 class Rotated(NamedTuple):
-    """Ordered by variance, and signed. Scores on the new axes are standardised scores x `axes`."""
+    """Rotated loadings, by falling variance. New scores are the standardised ones times `axes`."""
 
     pattern: Array
     axes: Array
@@ -44,7 +50,10 @@ def check_size(features: int, count: int) -> None:
 
 
 def rotate(loadings: Array, rotation: str, seed: int = 0) -> Rotated:
-    """Null columns stay null, and last."""
+    """Of loadings L, shape (p, k): the pattern is L T⁻ᵀ, and the correlations TᵀT, for axes T.
+
+    Null columns stay null, and last.
+    """
     count, real = loadings.shape[1], np.flatnonzero(loadings.any(axis=0))
     axes = np.eye(count)
     if rotation != "none" and len(real) > 1:
@@ -79,7 +88,7 @@ def _axes(loadings: Array, rotation: str, seed: int) -> Array:
 
 
 def _variances(loadings: Array, axes: Array) -> Array:
-    """Structure times pattern."""
+    """Each axis's variance: the column sums of the structure times the pattern."""
     return np.asarray(((loadings @ axes) * (loadings @ np.linalg.inv(axes).T)).sum(axis=0))
 
 
@@ -90,7 +99,7 @@ def _have_collapsed(loadings: Array, axes: Array) -> bool:
 
 
 def _promax(loadings: Array, orthogonal: Array) -> Array:
-    """The axes whose pattern is nearest to a power of the orthogonal one."""
+    """The axes whose pattern is nearest, by least squares, to varimax's signed fourth power."""
     turned = loadings @ orthogonal
     relative = turned / abs(turned).max(axis=0)
     transform = np.linalg.lstsq(relative, relative * abs(relative) ** (_PROMAX_POWER - 1))[0]

@@ -1,7 +1,9 @@
-"""The search for the axes on which loadings look simplest.
+"""The optimiser behind the rotations: the axes on which loadings, shape (p, k), are simplest.
 
-Axes are the unit columns of a square matrix. A step tilts each towards the others, by a
-quasi-Newton method that starts from each tilt's own curvature, as components differ in size.
+Axes are the unit columns of a (k, k) matrix. A step tilts each towards the others, by L-BFGS
+(Nocedal 1980) that starts from each tilt's own curvature, as components differ in size.
+
+Tests: tests/methods/interpret/test_rotation.py.
 """
 
 from __future__ import annotations
@@ -26,6 +28,8 @@ _CACHED_CELLS = 1 << 15
 
 
 class Point(NamedTuple):
+    """A criterion's value and derivatives at some axes. The arrays are (k, k)."""
+
     axes: Array
     complexity: float
     slopes: Array  # of the complexity, for a tilt of the column's axis towards the row's
@@ -38,7 +42,7 @@ Criterion = Callable[[Array, Array, Array], Point]
 
 
 def varimax(loadings: Array, axes: Array, tilt: Array) -> Point:
-    """Orthogonal axes, for the largest variance of each column's squares."""
+    """Orthogonal axes that maximise Σⱼ (Σᵢ lᵢⱼ⁴ - (Σᵢ lᵢⱼ²)² / p). The tilt is Cayley's."""
     identity = np.eye(len(axes))
     axes = axes @ np.linalg.solve(identity - tilt / 2, identity + tilt / 2)
     gram, thirds, fourths = np.zeros((3, *axes.shape))
@@ -58,7 +62,7 @@ def varimax(loadings: Array, axes: Array, tilt: Array) -> Point:
 
 
 def quartimin(loadings: Array, axes: Array, tilt: Array) -> Point:
-    """Oblique axes, for the least overlap of the pattern's squares: oblimin with gamma 0."""
+    """Oblique axes that minimise Σᵢ Σⱼ≠ₘ lᵢⱼ² lᵢₘ² / 4, over the pattern l."""
     axes = axes + axes @ tilt
     axes /= np.linalg.norm(axes, axis=0)
     others, (pulls, fourths) = 1 - np.eye(len(axes)), np.zeros((2, *axes.shape))

@@ -1,4 +1,10 @@
-"""Principal components: how many are kept, and what the user is told of them."""
+"""Principal components: the eigenvectors of the prepared table's covariance (Hotelling 1933).
+
+The solvers find them. Here it is decided how many are kept, whether they are rotated, and what the
+user is told of them.
+
+Tests: tests/methods/pca/test_mathematics.py, tests/solvers/test_backends.py.
+"""
 
 from __future__ import annotations
 
@@ -28,6 +34,7 @@ _ROTATED_PREFIX = "RC"
 
 
 def fit_pca(prepared: PreparedTable, fitting: Fitting) -> PcaFit:
+    """With X the prepared rows, (n, p): XᵀX / (n - ddof) = V Λ Vᵀ, and the scores are X V."""
     job, asked = prepared.job, fitting.components
     _check_count(asked, prepared)
     details: dict[str, object] = {"whitened": fitting.whiten, "left_out": 0}
@@ -73,7 +80,7 @@ def fit_pca(prepared: PreparedTable, fitting: Fitting) -> PcaFit:
 
 
 def _count_for_search(fitting: Fitting) -> Counting:
-    """A weak real component that a rule drops would fill Q, and hide far rows there."""
+    """A weak real component that a rule drops would fill Q, and hide outliers there."""
     if count := fitting.components:
         return lambda most: count
     # Parallel analysis is too dear to repeat, and Kaiser's rule is its cheap relative.
@@ -119,6 +126,7 @@ def _warn_of_doubts(found: Decomposition, fitting: Fitting, job: Job) -> None:
 
 
 def fit_principal(prepared: PreparedTable, fitting: Fitting) -> PcaFit:
+    """As the commands and the API give them: fitted, then rotated if that was asked for."""
     rotation = prepared.given[ROTATION]
     if rotation != "none" and (fitting.components or fitting.keeps_all):
         count = min(fitting.components or prepared.rank_limit, prepared.rank_limit)
@@ -130,6 +138,7 @@ def fit_principal(prepared: PreparedTable, fitting: Fitting) -> PcaFit:
 
 
 def _rotated(fit: PcaFit, rotation: str, fitting: Fitting) -> PcaFit:
+    """Rotates the loadings V Λ^½, so that the scores have variance 1, as SPSS and psych do."""
     before, count = fit.model, np.count_nonzero(fit.variances)
     if count == 1:
         fit.job.warn(

@@ -1,4 +1,10 @@
-"""Regularised iterative PCA (Josse and Husson): components and gaps, each from the other."""
+"""Filling missing cells by regularised iterative PCA (Josse and Husson 2012), as missMDA does.
+
+The gaps start at their columns' means. Components are then fitted to the filled table, and the gaps
+filled from the components, in turn, until the variances stop moving.
+
+Tests: tests/methods/pca/test_gaps.py, tests/preparing/test_incomplete_rows.py.
+"""
 
 from __future__ import annotations
 
@@ -31,7 +37,11 @@ def on_filling_scale(state: Preparation) -> tuple[Preparation, float | None]:
 def fit_imputation(
     preparation: Preparation, count: int, tolerance: float = _TOLERANCE
 ) -> FillByComponents:
-    """Each round fills every row as the last components would in the end, which spares rounds."""
+    """The step that fills gaps from `count` components.
+
+    Each round solves every row's ridge regression exactly, which spares many rounds of plain
+    refilling.
+    """
     moments, job = preparation.moments, preparation.job
     most = min(
         moments.rows - 2, len(moments.root_sum_squares) - lost_dimensions(preparation.steps) - 1
@@ -71,7 +81,11 @@ def fit_imputation(
 def _components(
     prepared: PreparedTable, count: int, floor: Array | None, ceiling: float | None
 ) -> tuple[FillByComponents, Array]:
-    """Each is shrunk by the share of its variance that is noise."""
+    """The filling step of the present components, and their variances λ.
+
+    With σ² the residual variance of a cell, each is shrunk by (λ - σ²) / λ: a ridge of σ² / (λ -
+    σ²).
+    """
     found, scaling = decompose(matrix_of(prepared), count + 1), prepared.scaling
     variances, following = found.variances[:count], found.variances[count:].sum()
     width = max(int(scaling.varies.sum()) - prepared.recipe.lost_dimensions, 1)

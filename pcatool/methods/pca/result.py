@@ -1,4 +1,7 @@
-"""What principal components offer beyond any linear fit."""
+"""What principal components offer beyond any linear fit: outlier limits, and advice on k.
+
+Tests: tests/methods/interpret/test_explaining.py.
+"""
 
 from __future__ import annotations
 
@@ -26,7 +29,7 @@ PCA = Method(
 
 
 class _Details(Mapping[str, Any]):
-    """Some that are known, and more that take a pass, which only a report should pay for."""
+    """A report's details. Those in `more` take a pass, which only a report should pay for."""
 
     def __init__(self, known: Mapping[str, Any], more: Callable[[], Mapping[str, Any]]) -> None:
         self.known, self.more = known, more
@@ -76,7 +79,7 @@ class PcaFit(ExplainedFit):
         return Section("How many to keep", ["rule", "k"], rows, remarks=remarks)
 
     def suggested(self) -> int | None:
-        """None where it cannot be told, or a rotation has mixed the components."""
+        """The k of Kaiser's rule; None if it is unknown, or the components are rotated."""
         count = self.suggestions()["kaiser"]
         return int(count) if count.isdecimal() and not self.unrotated else None
 

@@ -1,4 +1,9 @@
-"""What else a row's scores say: how well it is shown, what it adds, and where it ranks."""
+"""Other forms of a row's scores: squared cosines, contributions, and a composite with its rank.
+
+The first two are FactoMineR's (Lê, Josse and Husson 2008).
+
+Tests: tests/methods/pca/test_score_forms.py.
+"""
 
 from __future__ import annotations
 
@@ -28,7 +33,11 @@ _TIE = 1e-11  # equal rows may differ by this much, where they fall in different
 
 
 def scorer(model: LinearModel, form: str, mean_weight: float = 1) -> Callable[[Block], Array]:
-    """A contribution is a share of the fitted rows' sum of squares, also for a new row."""
+    """Gives a block's scores t, shape (n, k), in the `form` that --as names.
+
+    A contribution is 100 w t² / ((n - ddof) λ), with w the row's weight over the mean weight: a
+    share of the fitted rows' sum of squares, also for a new row.
+    """
     SCORE_FORM.check(form)
     if form == "scores":
         return lambda block: model.scores(block.values)
@@ -46,7 +55,7 @@ def scorer(model: LinearModel, form: str, mean_weight: float = 1) -> Callable[[B
 
 
 def composite_scorer(model: LinearModel) -> Callable[[Block], Array]:
-    """The standardised scores, weighted by their shares of the variance kept."""
+    """Gives Σ (λⱼ / Σ λ) tⱼ / √λⱼ: the standardised scores, weighted by their variances."""
     _require_principal(model, COMPOSITE.flag)
     project, shares = _standardiser(model), model.variances / model.variances.sum()
     return lambda block: project(block) @ shares
@@ -55,7 +64,7 @@ def composite_scorer(model: LinearModel) -> Callable[[Block], Array]:
 def asked_scores(
     table: Table, model: LinearModel, given: OptionValues, rows: int | None, mean_weight: float = 1
 ) -> NamedTable:
-    """In the form that is `given`. Ranks take a pass first, so they need a table that is kept."""
+    """The scores in the form asked for. Ranks take a pass first, so they need a stored table."""
     if SCORE_FORM not in given and not given[COMPOSITE]:
         return scores_table(table, model, rows)
     numbers = scorer(model, given[SCORE_FORM], mean_weight)
@@ -111,7 +120,7 @@ def _standardiser(model: LinearModel) -> Callable[[Block], Array]:
 
 
 def _squared_cosines(model: LinearModel) -> Callable[[Block], Array]:
-    """Of the angle between the row and each component. A row at the centre has none."""
+    """Gives tⱼ² / |x|², for the angle between the prepared row x and each component."""
     scaling = model.recipe.scaling
     project, floor = scaling.projector(model.directions()), np.square(scaling.noise).sum()
 

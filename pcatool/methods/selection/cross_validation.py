@@ -1,8 +1,11 @@
-"""--choose cv: the k that best predicts each cell of unseen rows from the row's other cells.
+"""--choose cv: the k that best predicts each cell of held-out rows from the row's other cells.
 
-A cell must not give itself away through the others, as it does where a step has tied them together.
-So a category's levels are held out together, a smoothed cell with its neighbours, and a normalised
-row's size is taken as unknown.
+This is the eigenvector method of Bro, Kjeldahl, Smilde and Kiers (2008), on five folds of rows,
+with ridge-shrunk scores. A cell must not give itself away through the others, as it does where a
+step has tied them together. So a category's levels are held out together, a smoothed cell with its
+neighbours, and a normalised row's size is taken as unknown.
+
+Tests: tests/methods/pca/test_gaps.py.
 """
 
 from __future__ import annotations
@@ -38,7 +41,7 @@ _HeldCells = tuple[slice, slice]  # the cells to predict, and all that are hidde
 
 
 def cross_validated_count(state: Preparation, seed: int) -> int:
-    """`state` may have gaps."""
+    """The k with the least prediction error (PRESS). The table may have gaps."""
     rows, width = state.moments.rows, len(state.table.columns.features)
     enough = max(_ENOUGH_CELLS / width, 200) / rows
     share = min(1 / _FOLDS, enough)
@@ -62,7 +65,7 @@ def cross_validated_count(state: Preparation, seed: int) -> int:
 
 
 def _categories(state: Preparation) -> list[slice]:
-    """The levels of each, which are the last features."""
+    """The features of each category, which are the last ones."""
     sizes = [len(c.levels) for step in state.steps for c in step.encoded_categories()]
     cuts = np.cumsum([len(state.table.columns.features) - sum(sizes), *sizes]).tolist()
     return [slice(*ends) for ends in pairwise(cuts)]
@@ -74,7 +77,7 @@ def _reach(state: Preparation) -> int:
 
 
 def _fold_errors(state: Preparation, count: int, low: float, high: float, seed: int) -> Array:
-    """The squared errors with 0 to `count` components."""
+    """PRESS with 0 to `count` components, of the fold whose hashes lie from `low` to `high`."""
 
     def is_outside_fold(block: Block) -> Array:
         # Multiples of the golden ratio spread the folds evenly, and in step with no period.
@@ -124,7 +127,7 @@ def _windows(numbers: int, reach: int) -> Iterator[_HeldCells]:
 
 
 def _errors(scaling: Scaling, basis: Array, ridge: Array, numbers: int, block: Block) -> Array:
-    """A cell's residual over 1 - its leverage is its error when left out, for every k at once."""
+    """Σ (r / (1 - h))², for every k at once: r is a cell's residual, and h its leverage."""
     total, width = np.zeros(len(ridge)), len(basis)
     for piece in block.cut(max(1, _WORKING_CELLS // basis.size)) if block.rows else ():
         rows = scaling.dense(piece.values)
@@ -143,7 +146,7 @@ def _errors(scaling: Scaling, basis: Array, ridge: Array, numbers: int, block: B
 def _group_errors(
     scaling: Scaling, basis: Array, ridge: Array, groups: list[_HeldCells], block: Block
 ) -> Array:
-    """Of cells that are left out together. A triangular factor serves every k at once."""
+    """PRESS of cells that are held out together. One Cholesky factor serves every k."""
     total, whole = np.zeros(len(ridge)), basis.T @ basis + np.diag(ridge)
     for piece in block.cut(max(1, _WORKING_CELLS // len(basis))) if block.rows else ():
         rows = np.nan_to_num(scaling.dense(piece.values))  # a gap is at the centre

@@ -1,6 +1,10 @@
-"""Horn's parallel analysis: the variances that chance gives to columns which are unrelated.
+"""Parallel analysis (Horn 1965): keep the components that beat those of unrelated columns.
 
-Chance depends on the number of rows, so a sample of them cannot stand for the table.
+Small or wide tables have each column permuted (Buja and Eyuboglu 1992). Others draw Gaussian
+columns of the same variances. Chance depends on the number of rows, so a sample cannot stand for
+the table.
+
+Tests: tests/methods/pca/test_mathematics.py.
 """
 
 from __future__ import annotations
@@ -34,13 +38,13 @@ _CELL_COST = 300
 
 
 class _Table(NamedTuple):
-    """Features x rows, less `means`. Its squares sum to 1."""
+    """One table drawn by chance, shape (p, n), less `means`. Its squares sum to 1."""
 
     columns: Any
     means: Array | None = None  # where taking them off would make sparse columns dense
 
     def variances(self, count: int) -> Array:
-        """At least the largest `count`."""
+        """Its eigenvalues, falling: at least the largest `count`."""
         columns, means = self
         features, rows = columns.shape
         means = np.zeros(features) if means is None else means
@@ -108,7 +112,7 @@ def parallel_rule(prepared: PreparedTable, matrix: Matrix) -> Rule:
 
 
 def _effective_rows(prepared: PreparedTable) -> float:
-    """Uneven weights leave chance as much room as fewer rows would."""
+    """Kish's (Σw)² / Σw²: uneven weights leave chance as much room as fewer rows would."""
 
     def squared_weights(block: Block) -> float:
         return block.rows if block.weights is None else float(block.weights @ block.weights)
@@ -120,6 +124,7 @@ def _effective_rows(prepared: PreparedTable) -> float:
 
 
 def _shuffling(prepared: PreparedTable, matrix: Matrix, rows: float) -> Drawing:
+    """Draws the table with each column's cells in a random order."""
     divisor, scaling = matrix.divisor * matrix.total**0.5, matrix.scaling
     if not matrix.is_sparse or matrix.rows * matrix.width <= _SMALL_CELLS:
         blocks = prepared.fitted.map(lambda block: scaling.dense(block.values) / divisor)
@@ -143,7 +148,7 @@ def _shuffling(prepared: PreparedTable, matrix: Matrix, rows: float) -> Drawing:
 
 
 def _simulating(prepared: PreparedTable, matrix: Matrix, rows: float) -> Drawing:
-    """The triangular factor of Gaussian columns can be drawn without their rows (Bartlett)."""
+    """Draws the Cholesky factor of Gaussian columns without their rows (Bartlett 1933)."""
     dof, size = round(rows) - 1, matrix.size
     side, means = min(dof, size), np.zeros(size)
     if not prepared.recipe.is_centred:
@@ -161,6 +166,7 @@ def _simulating(prepared: PreparedTable, matrix: Matrix, rows: float) -> Drawing
 
 
 def _largest(columns: Any, means: Array, count: int) -> Array:
+    """The `count` largest eigenvalues, by Lanczos iteration on the centred columns."""
     from scipy.sparse.linalg import LinearOperator, eigsh
 
     def gram_times(vector: Array) -> Array:

@@ -1,4 +1,7 @@
-"""Rules for how many components to keep. Each counts along falling variances."""
+"""Rules for the number of components. Each takes falling shares of the variance, shape (k,).
+
+Tests: tests/methods/pca/test_mathematics.py.
+"""
 
 from __future__ import annotations
 
@@ -14,20 +17,22 @@ _SHARES = (0.8, 0.9, 0.95, 0.99)
 
 
 def leading(passes: Array) -> int:
+    """How many are true before the first that is false."""
     return len(passes) if passes.all() else int(passes.argmin())
 
 
 def for_share(ratios: Array, share: float) -> int:
-    """The fewest that reach `share`; one more than there are, if they do not."""
+    """The fewest components that reach `share`; one more than there are, if they do not."""
     return leading(np.cumsum(ratios) < share - _ROUNDING) + 1
 
 
 def kaiser(ratios: Array, components: int) -> int:
+    """Those above the mean share, 1 / `components` (Kaiser 1960)."""
     return leading(ratios * components > 1 + _ROUNDING)
 
 
 def broken_stick(ratios: Array, components: int) -> int:
-    """Against the expected pieces of a stick broken at random into `components`."""
+    """Those above the pieces of a broken stick, bⱼ = Σᵢ₌ⱼ..ₚ 1 / (i p) (Frontier 1976)."""
     pieces = np.cumsum(1 / np.arange(components, 0, -1))[::-1] / components
     return leading(ratios[:components] > pieces[: len(ratios)] + _ROUNDING)
 
@@ -40,7 +45,7 @@ def clear_of_noise(ratios: Array, components: int) -> int:
 
 
 def rule_for(fitting: Fitting, components: int) -> Rule | None:
-    """`components` is how many the table can have."""
+    """The rule that the options name, for a table of so many dimensions; None keeps them all."""
     if (share := fitting.variance) is not None and share < 1:
         return lambda ratios: for_share(ratios, share)
     if rule := _RULES.get(fitting.choose or ""):

@@ -1,4 +1,10 @@
-"""Categories as features, one a level: FAMD beside numbers, and MCA without."""
+"""Categories as indicator features, one a level: FAMD beside numbers (Pagès 2004), else MCA.
+
+An indicator of share p is centred and divided by √p, so a column of m levels has the variance m -
+1. The numbers beside them are standardised.
+
+Tests: tests/preparing/test_categories.py, tests/preparing/test_incomplete_rows.py.
+"""
 
 from __future__ import annotations
 
@@ -176,7 +182,7 @@ class Categorical(Step):
         )
 
     def undo(self, block: Block, columns: Columns) -> Block:
-        """Each column gets its likeliest level."""
+        """Gives each column its likeliest level, as a label again."""
         cuts = np.cumsum([block.values.shape[1] - len(self.shares), *map(len, self.levels)])
         numbers, *indicators = np.split(block.dense, cuts[:-1], axis=1)
         likeliest = [

@@ -1,4 +1,9 @@
-"""Holding scaled values within a bound, so that a few extreme cells do not make a component."""
+"""Clipping scaled values to ±bound, as scanpy's scale(max_value=...) does.
+
+A few extreme cells then do not make a component of their own.
+
+Tests: tests/preparing/test_steps.py.
+"""
 
 from __future__ import annotations
 

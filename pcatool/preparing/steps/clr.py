@@ -1,4 +1,7 @@
-"""The centred log-ratio, for compositions: each row's logarithms less their mean."""
+"""The centred log-ratio for compositions (Aitchison 1982): ln x less the row's mean of ln x.
+
+Tests: tests/preparing/test_steps.py.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +13,7 @@ from pcatool.preparing.row_sizes import RowNormalising
 
 
 class CentredLogRatio(RowNormalising):
-    """It stands after the logarithms, and takes the natural one if none was asked for."""
+    """It stands after the logarithm, so it only centres the rows."""
 
     name = choice = "clr"
     description = "rows normalised to a mean logarithm of 0"

@@ -1,4 +1,7 @@
-"""Each row less the one before it, for series in which the changes matter."""
+"""First differences, xₜ - xₜ₋₁, in the order of time that a label of dates shows.
+
+Tests: tests/preparing/test_steps.py, tests/preparing/test_time_order.py.
+"""
 
 from __future__ import annotations
 
@@ -86,7 +89,7 @@ def _ends(block: Block) -> list[tuple[int, Values]]:
 
 
 class _Course(NamedTuple):
-    """Of a run of dates: its ends, and the positions of its first rise and its first fall."""
+    """A run of dates: its ends, and the positions of its first rise and its first fall."""
 
     start: int
     first: float

@@ -1,4 +1,10 @@
-"""Filling each row's gaps from its known cells, by way of some components."""
+"""Filling each row's gaps by a ridge regression of its known cells on some components.
+
+With B the rows of the basis at the known cells, and z those cells after scaling, the scores solve
+(BᵀB + ridge) t = Bᵀz, and the gaps become the basis times t (Nelson, Taylor and MacGregor 1996).
+
+Tests: tests/methods/pca/test_gaps.py.
+"""
 
 from __future__ import annotations
 
@@ -15,10 +21,7 @@ _SYSTEM_CELLS = 1 << 20
 
 
 class FillByComponents(Step):
-    """With B the basis and z the row's known cells, scaled: (BᵀB + ridge) t = Bᵀz over those.
-
-    The gaps become B t. No option asks for it: --missing iterative and project put it in place.
-    """
+    """No option asks for it: --missing iterative and project put it in place."""
 
     name = "fill_by_components"
     description = "missing cells filled from components"
@@ -77,6 +80,7 @@ class FillByComponents(Step):
         return block.with_values(with_cells(values, filled))
 
     def _scores(self, gaps: Values, targets: Array) -> Array:
+        """The scores t, (n, k), from the flags of the gaps, (n, p), and Bᵀz, (n, k)."""
         basis, count = self.basis, len(self.ridge)
         whole, scores = basis.T @ basis + np.diag(self.ridge), np.empty(targets.shape)
         step = max(1, _SYSTEM_CELLS // count**2)

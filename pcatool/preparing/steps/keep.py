@@ -1,4 +1,7 @@
-"""Keeping only some features, after the steps that need them all."""
+"""Keeping only some features, after the steps that need them all, such as row totals.
+
+Tests: tests/preparing/test_steps.py.
+"""
 
 from __future__ import annotations
 

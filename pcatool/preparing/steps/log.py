@@ -1,4 +1,7 @@
-"""The natural logarithm, for values that are all positive."""
+"""The natural logarithm, ln x, for values that are all positive.
+
+Tests: tests/preparing/test_steps.py.
+"""
 
 from __future__ import annotations
 

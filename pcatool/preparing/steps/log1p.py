@@ -1,4 +1,7 @@
-"""The logarithm of 1 + x, which leaves zeros zero."""
+"""The logarithm ln(1 + x), which leaves zeros zero, and so sparse counts sparse.
+
+Tests: tests/preparing/test_steps.py.
+"""
 
 from __future__ import annotations
 

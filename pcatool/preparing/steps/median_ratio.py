@@ -1,4 +1,10 @@
-"""Size factors by the median of ratios, as DESeq2 has them."""
+"""Rows divided by their size factors, as in DESeq2 (Anders and Huber 2010).
+
+A row's size factor is the median of x / g over the features that have no zero, with g a feature's
+geometric mean in the fit's rows.
+
+Tests: tests/preparing/test_steps.py.
+"""
 
 from __future__ import annotations
 

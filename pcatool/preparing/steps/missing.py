@@ -1,4 +1,10 @@
-"""Missing cells: refuse them, drop their rows or columns, or fill them in."""
+"""Missing cells: refuse them, drop their rows or columns, or fill them in.
+
+`mean` fills in the column's mean, and `low` a fifth of its least positive value, as MetaboAnalyst
+does for what was below detection. `iterative` and `project` leave the gaps to a later step.
+
+Tests: tests/methods/pca/test_gaps.py, tests/preparing/test_incomplete_rows.py.
+"""
 
 from __future__ import annotations
 
@@ -110,6 +116,7 @@ class Missing(Step):
         return self.filled(table)
 
     def filled(self, table: Table) -> Table:
+        """The table with `fill` in its gaps."""
         if self.fill is None:
             return table  # for a later step to fill
         filled, runs = super().over(table), table.store.by_columns
@@ -271,7 +278,7 @@ def _without_gapped_rows(state: Preparation, counts: GapCounts) -> Preparation:
 
 
 def _without_gapped_columns(state: Preparation, policy: str, counts: GapCounts) -> Preparation:
-    """They leave the heading in too, so new rows need not have them."""
+    """Drops the columns that the policy cannot keep, so new rows need not have them."""
     moments, names, job = state.moments, state.table.columns.features, state.job
     is_kept = moments.missing == 0 if policy == "drop-columns" else moments.present > 0
     kept, gone = np.flatnonzero(is_kept), [names[i] for i in np.flatnonzero(~is_kept).tolist()]

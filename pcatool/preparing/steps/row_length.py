@@ -1,4 +1,7 @@
-"""Rows of length 1, so that only their directions count."""
+"""Rows of length 1, x / |x|, so that only their directions count.
+
+Tests: tests/preparing/test_steps.py.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Rows scaled to one total, for counts of different depths."""
+"""Rows scaled to one total, x · total / Σ x, for counts of different depths.
+
+Tests: tests/preparing/test_steps.py.
+"""
 
 from __future__ import annotations
 

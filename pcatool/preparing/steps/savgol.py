@@ -1,4 +1,10 @@
-"""The Savitzky-Golay filter: a polynomial through each window of a row, or its derivative."""
+"""The filter of Savitzky and Golay (1964), as SciPy's savgol_filter with mode="interp".
+
+Each cell becomes the value, or a derivative, of the least-squares polynomial through the window
+around it. Derivatives are per column.
+
+Tests: tests/preparing/test_steps.py.
+"""
 
 from __future__ import annotations
 
@@ -79,7 +85,7 @@ class SavitzkyGolay(Step):
 
     @cached_property
     def _weights(self) -> tuple[Array, Array]:
-        """From a window to its polynomial, and from that to the result at each of its places."""
+        """From a window to its polynomial, (w, order + 1), and on to each of its places."""
         from numpy.polynomial import legendre
 
         half = max(self.window // 2, 1)

@@ -1,4 +1,7 @@
-"""The standard normal variate: each spectrum less its mean, over its standard deviation."""
+"""The standard normal variate (Barnes, Dhanoa and Lister 1989): (x - mean x) / sd x, row by row.
+
+Tests: tests/preparing/test_steps.py.
+"""
 
 from __future__ import annotations
 

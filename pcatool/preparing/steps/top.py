@@ -1,4 +1,7 @@
-"""Keeping the features that vary most."""
+"""Keeping the features of largest variance, or of largest dispersion for their mean.
+
+Tests: tests/preparing/test_steps.py.
+"""
 
 from __future__ import annotations
 
@@ -70,7 +73,11 @@ def _moments_before_logarithm(state: Preparation) -> Moments:
 
 
 def _dispersions(moments: Moments) -> Array:
-    """ln(variance / mean), as a z-score among the features of a like mean."""
+    """ln(variance / mean), shape (p,), as a z-score within 20 even bins of ln(1 + mean).
+
+    This is Seurat's first method (Satija et al. 2015), the default of scanpy's
+    highly_variable_genes.
+    """
     means, variances = moments.mean, moments.root_sum_squares**2 / moments.divisor(1)
     if means.min() < 0:
         raise PcaError(

@@ -1,4 +1,9 @@
-"""Row weights, which the blocks then carry into every mean and product."""
+"""Row weights w, which the blocks carry into every mean, Σ w x / Σ w, and every covariance.
+
+Under --weights only their ratios count, and n is the number of rows. Under --frequencies n is Σ w.
+
+Tests: tests/preparing/test_steps.py, tests/preparing/test_frequencies.py.
+"""
 
 from __future__ import annotations
 

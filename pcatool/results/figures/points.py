@@ -80,7 +80,7 @@ class Points:
             for category, codes in zip(wanted.categories, self.levels, strict=True)
         ]
         self.numbers: Array = found.positions + 1
-        # is_drawn and oddness; for judged rows, t2, q and is_outlier too
+        # is_drawn and oddness; for tested rows, t2, q and is_outlier too
         self.facts = found.per_row
         self.flagged = flagged  # outliers among all the rows
         self.caption = caption
@@ -148,7 +148,7 @@ def _picker(
 
 
 def _outlier_facts(detector: Detector, of_new: Detector, block: Block) -> dict[str, Array]:
-    """Only rows that are near a limit of either judge get the full verdict, which is slow."""
+    """Only rows that are near a limit of either detector get the full test, which is slow."""
     _, t2, q, is_suspect = detector.distances.quickly(block.values)
     for limits in (detector.limits, of_new.limits):
         is_suspect = is_suspect | (t2 > _SUSPECT * limits.t2) | (q > _SUSPECT * limits.q)

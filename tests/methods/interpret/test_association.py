@@ -76,7 +76,7 @@ def test_identifiers_are_left_out_and_codes_are_categories(run):
     path = labelled(
         plant=[f"P{i}" for i in count],
         CustomerID=count * 7 + 1000,
-        data=count % 40,
+        subject=count % 40,
         batch=count % 3,
         place=RANDOM.permutation(count),
     )

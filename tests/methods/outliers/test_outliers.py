@@ -102,7 +102,7 @@ def test_weights_hold_in_a_robust_fit(run):
     assert flags(run("outliers", "t.csv", *options))[:60].all()
 
 
-@pytest.mark.parametrize("budget", [held_out._BUDGET, 1], ids=["refits", "short cuts"])
+@pytest.mark.parametrize("budget", [held_out.BUDGET, 1], ids=["refits", "short cuts"])
 @pytest.mark.parametrize(("rows", "columns", "k"), [(500, 52, 31), (150, 300, 3), (150, 300, 60)])
 def test_new_rows_raise_about_alpha_false_alarms(rows, columns, k, budget, monkeypatch):
     monkeypatch.setattr(held_out, "BUDGET", budget)

@@ -163,7 +163,7 @@ def test_parallel_analysis_counts_only_the_rows_that_have_weight(run):
 
 @pytest.mark.parametrize("exact_rows", [6000, 100], ids=["exact", "landmarks"])
 def test_isomap_shares_do_not_depend_on_k(run, exact_rows, monkeypatch):
-    monkeypatch.setattr("pcatool.methods.isomap.EXACT_ROWS", exact_rows)
+    monkeypatch.setattr("pcatool.methods.embedding.isomap.EXACT_ROWS", exact_rows)
     turn, height = np.random.default_rng(0).uniform([5, 0], [14, 21], (600, 2)).T
     np.save("t.npy", np.c_[turn * np.cos(turn), height, turn * np.sin(turn)])
 

@@ -155,8 +155,8 @@ def test_true_and_false_are_numbers(count):
 
 
 def test_codes_of_digits_and_of_letters_are_one_label():
-    references = [f"PC {code}" if code % 4 == 0 else code for code in CODES.tolist()]
-    assert read_text(table(fare=list(map(str, references)))).features == ["a", "b"]
+    tickets = [f"PC {code}" if code % 4 == 0 else code for code in CODES.tolist()]
+    assert read_text(table(fare=list(map(str, tickets)))).features == ["a", "b"]
 
 
 @pytest.mark.parametrize("order", [1, -1])

@@ -112,7 +112,7 @@ def test_float32_columns_stay_float32_at_any_memory(memory, group):
 
 def test_a_row_group_beyond_memory_is_read_by_way_of_a_file(monkeypatch):
     monkeypatch.setattr("pcatool.system.job._LEAST_WORKSPACE", 0)
-    monkeypatch.setattr("pcatool.reading.formats.arrow_table._BATCH_BYTES", 2000)
+    monkeypatch.setattr("pcatool.reading.formats.arrow.table._BATCH_BYTES", 2000)
     name = parquet({"name": list(map(str, range(600))), **NUMBERS})
     _, whole, labels = load(name, Resources(40_000, threads=2))
     np.testing.assert_array_equal(whole.values, TABLE)

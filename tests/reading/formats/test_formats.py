@@ -45,7 +45,7 @@ def test_compression_is_told_from_the_content_and_a_cut_archive_is_refused(run, 
     "array", [TABLE, np.asfortranarray(TABLE), TABLE.astype(">f4"), TABLE > 5, TABLE[:, 0]]
 )
 def test_npy(array, monkeypatch):
-    monkeypatch.setattr("pcatool.reading.formats.npy.SLAB_BYTES", 1000)
+    monkeypatch.setattr("pcatool.reading.formats.numpy.npy.SLAB_BYTES", 1000)
     np.save("t.npy", array)
     np.testing.assert_array_equal(Read("t.npy").values, array.reshape(400, -1))
 

@@ -124,5 +124,5 @@ def test_rows_that_are_scanned_read_like_rows_that_are_parsed(small_blocks, seed
 
 @pytest.mark.parametrize("row", [{"a": 1.5, "s": 'x, "y"'}, {"s": "x", "v": [1.5, 2]}, [1.5, "x"]])
 def test_rows_that_are_written_alike_are_scanned(row):
-    with mock.patch("pcatool.reading.formats.json_rows.JsonRows.numbers", side_effect=KeyError):
+    with mock.patch("pcatool.reading.formats.json.rows.JsonRows.numbers", side_effect=KeyError):
         assert Read(lines([row] * 9)).values[:, 0].tolist() == [1.5] * 9

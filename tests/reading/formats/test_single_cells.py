@@ -12,8 +12,9 @@ from conftest import spawn
 from helpers import Read, lapack, write
 
 from pcatool.data.block import stack_blocks
+from pcatool.reading.formats import sparse
 from pcatool.reading.formats.omics import anndata as reader
-from pcatool.reading.opening import open_input, sparse
+from pcatool.reading.opening import open_input
 from pcatool.reading.options import Reading
 from pcatool.reading.source import Selection
 from pcatool.system.job import Job

@@ -61,7 +61,8 @@ def hdf5(*paths):
 def test_each_format_in_the_table_has_its_module():
     for known in FORMATS:
         assert (
-            Path(sys.modules["pcatool.reading.formats"].__path__[0]) / f"{known.module}.py"
+            Path(sys.modules["pcatool.reading.formats"].__path__[0])
+            / f"{known.module.replace('.', '/')}.py"
         ).exists()
 
 

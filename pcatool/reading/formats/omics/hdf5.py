@@ -43,7 +43,7 @@ class Hdf5File:
             ) from None
 
     def is_group(self, node: Any) -> bool:
-        return isinstance(node, self._h5py.LegendGroup)
+        return isinstance(node, self._h5py.Group)
 
     def is_link(self, group: Any, name: str) -> bool:
         return not isinstance(group.get(name, getlink=True), self._h5py.HardLink)

@@ -106,7 +106,7 @@ def outlier_list(data: FigureData, contributing: Sequence[Contributing]) -> str:
     )
     if data.fit.backend != "model" and not data.fit.prepared.given.gather(Fitting).robust:
         opening += markup.paragraph(
-            "Every row took part in this fit, so far rows can hide each other. "
+            "Every row took part in this fit, so outliers can hide each other. "
             "pcatool outliers, or --robust, first leaves them out.",
             "note",
         )
