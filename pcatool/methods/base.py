@@ -55,6 +55,7 @@ class Fit:
     prepared: PreparedTable
     details: Mapping[str, Any] = field(default_factory=dict)  # what the method adds to the report
     is_saved_model: bool = False  # the rows are new, and took no part in the fit
+    ratio_intervals: tuple[Array, Array] | None = None  # the low and high ends, each (k,)
 
     @property
     def variances(self) -> Array:
@@ -166,6 +167,7 @@ class LinearFit(Fit):
 
     model: LinearModel
     detector: Detector | None = None  # of outliers, once there are limits
+    loading_intervals: tuple[Array, Array] | None = None  # the low and high ends, each (p, k)
 
     @property
     def variances(self) -> Array:
