@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from pcatool.options import Options, option, require, whole_number
 from pcatool.preparing.robustness import ROBUST
+from pcatool.solvers.matrix import TOLERANCE
 
 
 def parse_share(text: str) -> float:
@@ -39,6 +40,7 @@ class Fitting(Options):
         "auto",
         choices=("auto", "eig", "svd", "sparse-svd", "gradient"),
     )
+    tolerance: float | None = option(*TOLERANCE)
     robust: bool = option(*ROBUST)
     whiten: bool = option("--whiten", "", "Give the scores variance 1.", False)
     seed: int = option("--seed", "N", "Seed of every random step. Default: 0.", 0, whole_number)

@@ -10,11 +10,26 @@ import numpy as np
 
 from pcatool.data.values import EPSILON, Array
 from pcatool.errors import PcaError
+from pcatool.options import Option, number
 from pcatool.preparing.recipe import PreparedTable
 
 # Storing a number moves it by 0.2 of its type's epsilon on average, and by at most 0.5. Numbers
 # in float32 were mostly computed in it too, which adds a few more such roundings.
 _STORING, _COMPUTING = 0.4, 1.5 * float(np.finfo(np.float32).eps)
+
+
+def _parse_tolerance(text: str) -> float:
+    if not 0 < number(text) < 1:
+        raise ValueError("a relative error between 0 and 1, such as 1e-3")
+    return float(text)
+
+
+TOLERANCE = Option(
+    "--tolerance",
+    "X",
+    "The relative error that an iterating backend may leave in a variance. Default: next to none.",
+    parse=_parse_tolerance,
+)
 
 
 class Matrix(ABC):
@@ -31,6 +46,7 @@ class Matrix(ABC):
 
     def __init__(self, prepared: PreparedTable, seed: int = 0) -> None:
         self.seed, self.job = seed, prepared.job
+        self.tolerance: float | None = prepared.given[TOLERANCE]
         self.scaling = scaling = prepared.scaling
         self.active = np.flatnonzero(scaling.varies)
         self.rows, self.rank_limit = prepared.moments.rows, prepared.rank_limit
@@ -88,6 +104,8 @@ class Matrix(ABC):
 
     def allowed_residuals(self, values: Array, tolerance: float) -> Array:
         """For iteration to stop at: `tolerance`, or what the rounding of a pass leaves."""
+        # A residual bounds the error of its value (Bauer and Fike 1960).
+        tolerance = self.tolerance or tolerance
         return np.asarray(np.maximum(tolerance * values, self.rounding(values[0]) / 4))
 
     def multiplier(self, widest_squared: int) -> Callable[[Array], Array]:

@@ -84,7 +84,9 @@ def test_a_late_gap_is_counted_and_filled():
 
 
 def is_squared_in_float32(table, count):
-    return not np.allclose(measured(table, count).root_sum_squares, measured(table).root, 1e-12, 0)
+    return not np.allclose(
+        measured(table, count).root_sum_squares, measured(table).root_sum_squares, 1e-12, 0
+    )
 
 
 def test_float32_is_kept_where_it_leaves_seven_digits():
