@@ -26,6 +26,7 @@ from pcatool.preparing.cautions import warn_of_blank_rows
 from pcatool.preparing.fitting import PREPARING_OPTIONS
 from pcatool.reading.columns.selection import ColumnOptions
 from pcatool.reading.options import Reading
+from pcatool.results.options import KEEP_SCORES
 from pcatool.results.record import model_with_origin, report_record
 from pcatool.system.job import Job
 from pcatool.system.resources import Resources
@@ -40,7 +41,7 @@ FIT_OPTIONS = (
     *ColumnOptions.declared(),
     *Writing.declared("unit_length"),
 )
-_KEYWORDS = (*FIT_OPTIONS, *Reading.declared())
+_KEYWORDS = (*FIT_OPTIONS, KEEP_SCORES, *Reading.declared())
 _SCIKIT_LEARNS = {"random_state": "seed", "svd_solver": "backend"}
 
 

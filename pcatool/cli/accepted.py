@@ -13,7 +13,7 @@ from pcatool.reading.columns.selection import ColumnOptions
 from pcatool.reading.options import Reading
 from pcatool.results.figures.kinds import KINDS
 from pcatool.results.figures.options import Drawing
-from pcatool.results.options import SideFiles, table_options
+from pcatool.results.options import KEEP_SCORES, SideFiles, table_options
 from pcatool.system.resources import Resources
 from pcatool.writing.files import split_extensions
 from pcatool.writing.options import Writing
@@ -41,7 +41,7 @@ SECTIONS = {
     "Preparing": list(PREPARING_OPTIONS),
     "Fitting": list(PRINCIPAL_OPTIONS),
     "Writing": Writing.declared(),
-    "More results": [*table_options(), *SideFiles.declared()],
+    "More results": [*table_options(), *SideFiles.declared(), KEEP_SCORES],
     "Figures": Drawing.declared(),
     "Resources": Resources.declared(),
 }
@@ -87,5 +87,6 @@ LINEAR_FIT = [
     *ANY_FIT,
     *table_options("basis", "loadings", "reconstruction"),
     *SideFiles.declared("save_model"),
+    KEEP_SCORES,
 ]
 PCA_FIT = [*LINEAR_FIT, *PRINCIPAL_OPTIONS]

@@ -46,6 +46,15 @@ class Section(NamedTuple):
         return [list(self.header), *(list(map(spelt, row, styles)) for row in self.rows[:most])]
 
 
+class Scree(NamedTuple):
+    """The falling values that k is chosen from, before any rotation."""
+
+    values: Array
+    total: float  # of them all, found or not
+    noun: str = "eigenvalue"
+    chance: Array | None = None  # what parallel analysis compared them with
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Fit:
     """A method's result on a prepared table. Its variances fall, and have the shape (k,)."""
@@ -56,6 +65,8 @@ class Fit:
     details: Mapping[str, Any] = field(default_factory=dict)  # what the method adds to the report
     is_saved_model: bool = False  # the rows are new, and took no part in the fit
     ratio_intervals: tuple[Array, Array] | None = None  # the low and high ends, each (k,)
+    # The command's own results, by title, for a page to open on.
+    own_tables: Mapping[str, NamedTable] = field(default_factory=dict)
 
     @property
     def variances(self) -> Array:
@@ -84,6 +95,10 @@ class Fit:
     @property
     def cumulative(self) -> Array:
         return np.asarray(np.minimum(np.cumsum(self.ratios), 1.0))
+
+    def scree(self, count: int) -> Scree:
+        """With `count` values or more, if the method can find those beyond the kept ones."""
+        return Scree(self.variances, self.total_variance, "variance")
 
     def drawn_as(self, *charts: str) -> Self:
         """With these kinds of picture before the method's own."""
@@ -131,6 +146,7 @@ class Embedding(Fit):
 
     coordinates: Array
     total: float
+    following: Sequence[float] = ()  # the eigenvalues after the kept ones, where they were found
 
     @property
     def variances(self) -> Array:
@@ -149,6 +165,10 @@ class Embedding(Fit):
     @property
     def cumulative(self) -> Array:
         return np.cumsum(self.ratios)
+
+    def scree(self, count: int) -> Scree:
+        divisor = len(self.coordinates) - self.prepared.recipe.ddof
+        return Scree(np.append(self.variances * divisor, self.following), self.total * divisor)
 
     def sections(self) -> Iterator[Section]:
         rows = [("residual variance", self.details["residual_variance"])]

@@ -6,6 +6,7 @@ import os
 import shutil
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -73,6 +74,7 @@ class Delivery:
         if write_main and self.to.main and not is_stream(self.to.main):
             self._side_file(self.to.main, write_main)
             write_main = None
+        fit = replace(fit, own_tables=own)
         for path, kind in kinds.items():
             if kind:
                 files = names_from(os.path.dirname(path), self.to.written())

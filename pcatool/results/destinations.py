@@ -10,7 +10,7 @@ from pcatool.errors import UsageError
 from pcatool.options import OptionValues, require
 from pcatool.preparing.covariance import check_matrix_options, is_covariance
 from pcatool.results import folder
-from pcatool.results.options import REPORTS, TABLES, SideFiles, table_options
+from pcatool.results.options import KEEP_SCORES, REPORTS, TABLES, SideFiles, table_options
 from pcatool.system.job import Job
 from pcatool.writing.files import STANDARD_OUTPUT, Files, is_stream, is_terminal, split_extensions
 from pcatool.writing.formats import FORMATS
@@ -58,6 +58,10 @@ class Destinations:
         check_options_apply(writing, [table or "", *self.tables, *self.in_folder])
         if side.out_dir:
             self._claim_folder(side.out_dir, has_rows and "save_model" in given.accepted)
+        require(
+            not given[KEEP_SCORES] or (self.models and has_rows),
+            "--keep-scores puts rows' scores in a model, so it needs rows and --save-model FILE",
+        )
         if self.main:
             self._claim_main(self.main, inputs, given, table)
         self._claim_side_files(given)

@@ -51,6 +51,11 @@ def table_options(*titles: str) -> list[Option]:
     return [option for title in titles or TABLES if (option := TABLES[title].option)]
 
 
+KEEP_SCORES = Option(
+    "--keep-scores", "", "Keep a sample of the scores in the model, for transform --plot.", False
+)
+
+
 @dataclass(frozen=True)
 class SideFiles(Options):
     report: Sequence[str] = option(

@@ -8,26 +8,31 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import orjson
 
 from pcatool import __version__
+from pcatool.data.block import drawn_rows
+from pcatool.data.values import Array
 from pcatool.errors import UsageError
 from pcatool.methods.base import Fit, LinearFit
 from pcatool.model.linear import LinearModel
-from pcatool.options import OptionValues
+from pcatool.options import OptionValues, require
 from pcatool.reading.options import Reading
 from pcatool.results.figures.options import Drawing
-from pcatool.results.options import SideFiles, table_options
+from pcatool.results.options import KEEP_SCORES, SideFiles, table_options
 from pcatool.results.private_paths import PrivatePaths
 from pcatool.system.resources import Resources
 from pcatool.writing.options import Writing
 
+_KEPT_ROWS = 3000
 _RENAMED = {"components": "k", "center": "centered", "scale": "scaled", "whiten": "whitened"}
 _NOT_OF_THE_RESULT = {"output", "quiet", "json", "backend"} | {
     declared.name
     for declared in (
         *SideFiles.declared(),
         *table_options(),
+        KEEP_SCORES,
         *Drawing.declared(),
         *Resources.declared(),
     )
@@ -68,9 +73,18 @@ def model_with_origin(fit: Fit) -> LinearModel:
     return replace(
         fit.model,
         unit_length=bool(given.gather(Writing).unit_length),
+        kept_scores=_sample_of_scores(fit) if given[KEEP_SCORES] else None,
         fit_command=paths.command(),
         fit_options=json.dumps({"robust": False, **options}),
     )
+
+
+def _sample_of_scores(fit: LinearFit) -> Array:
+    """Of the fitted rows, without their labels."""
+    require(fit.prepared.has_rows, "--keep-scores needs rows, which a covariance lacks")
+    model, share = fit.model, _KEPT_ROWS / fit.prepared.moments.rows
+    parts = fit.prepared.fitted.map(lambda b: model.scores(b.values[drawn_rows(b, share, 0)]))
+    return np.concatenate(list(parts))
 
 
 def report_record(fit: Fit, files: Sequence[str] = ()) -> dict[str, Any]:

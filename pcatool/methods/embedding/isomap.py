@@ -52,10 +52,11 @@ def fit_isomap(prepared: PreparedTable, dimensions: int, neighbours: int, seed: 
     _check_connected(graph, neighbours)
     job.progress("finding shortest paths")
     if sources == rows:
-        coordinates, total, residual = _exact(graph, dimensions, job)
+        coordinates, total, residual, following = _exact(graph, dimensions, job)
     else:
         job.note(f"above {EXACT_ROWS:,} rows isomap is approximate: it uses {sources} landmarks")
         coordinates, total, residual = _by_landmarks(graph, dimensions, sources, seed, job)
+        following = np.empty(0)
     coordinates *= signs(coordinates) * unit
     coordinates += 0.0  # no negative zeros
     divisor = rows - prepared.recipe.ddof
@@ -74,6 +75,7 @@ def fit_isomap(prepared: PreparedTable, dimensions: int, neighbours: int, seed: 
         details=details,
         coordinates=coordinates,
         total=total,
+        following=(following * unit**2).tolist(),
     )
 
 
@@ -88,18 +90,19 @@ def _check_connected(graph: Any, neighbours: int) -> None:
         )
 
 
-def _exact(graph: Any, dimensions: int, job: Job) -> tuple[Array, float, float]:
-    """The coordinates, their total variance and their residual variance, from all the paths."""
+def _exact(graph: Any, dimensions: int, job: Job) -> tuple[Array, float, float, Array]:
+    """From all the paths: coordinates, total and residual variance, and later eigenvalues."""
     distances, order = all_paths(graph, job)
-    vectors, roots, total = classical_scaling(np.square(distances, out=distances), dimensions)
+    np.square(distances, out=distances)
+    vectors, roots, total, following = classical_scaling(distances, dimensions)
     residual = scaled_residual_variance(distances, vectors * roots, job)
-    return (vectors * roots)[np.argsort(order)], total, residual
+    return (vectors * roots)[np.argsort(order)], total, residual, following
 
 
 def _by_landmarks(
     graph: Any, dimensions: int, count: int, seed: int, job: Job
 ) -> tuple[Array, float, float]:
-    """As `_exact`, by landmark MDS (de Silva and Tenenbaum 2003).
+    """The first three results of `_exact`, by landmark MDS (de Silva and Tenenbaum 2003).
 
     The landmarks are scaled into V Λ^½, and a row with squared distances δ to them lies at -½ δ V
     Λ^-½.
@@ -111,7 +114,7 @@ def _by_landmarks(
     paths_from(graph[order][:, order], landmarks, job, squares)
     np.square(squares, out=squares)
     found = min(-(-dimensions // _TURNED_TOGETHER) * _TURNED_TOGETHER, count)
-    vectors, roots, _ = classical_scaling(squares[:, landmarks], found)
+    vectors, roots, *_ = classical_scaling(squares[:, landmarks], found)
     coordinates = squares.T @ (vectors / np.where(roots > 0, -2 * roots, np.inf))
     coordinates -= coordinates.mean(axis=0)
     # The landmarks' axes are only nearly the principal axes of all the rows.

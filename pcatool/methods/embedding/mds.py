@@ -17,11 +17,12 @@ _NOTABLY_NEGATIVE = 1 + 1e-6
 _PAIRS_AT_ONCE = 1 << 16
 
 
-def classical_scaling(squares: Array, dimensions: int) -> tuple[Array, Array, float]:
+def classical_scaling(squares: Array, dimensions: int) -> tuple[Array, Array, float, Array]:
     """The leading eigenvectors, (n, k), and root eigenvalues, (k,), of -½ J D² J.
 
     J = I - 11ᵀ / n centres the squared distances D², which are overwritten by J D² J. The third
-    result is the mean squared distance from the centre.
+    result is the mean squared distance from the centre. The fourth holds any later positive
+    eigenvalues that were found on the way.
     """
     means = squares.mean(axis=0)
     squares -= means
@@ -33,9 +34,8 @@ def classical_scaling(squares: Array, dimensions: int) -> tuple[Array, Array, fl
         values, vectors = eigsh(squares, dimensions, which="SA", v0=start, tol=1e-12)
     else:
         values, vectors = np.linalg.eigh(squares)
-    values = values[:dimensions] / -2
-    roots = np.sqrt(np.where(values > _NULL * values[0], values, 0))
-    return vectors[:, :dimensions], roots, float(means.mean() / 2)
+    kept, later = np.split(np.where(values < _NULL * values[0], values / -2, 0), [dimensions])
+    return vectors[:, :dimensions], np.sqrt(kept), float(means.mean() / 2), later[later > 0]
 
 
 def residual_variance(

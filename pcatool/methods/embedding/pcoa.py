@@ -104,7 +104,8 @@ def fit_pcoa(prepared: PreparedTable, distances: Array, dimensions: int) -> Embe
         )
     job.progress("fitting")
     distances /= unit
-    vectors, roots, total = classical_scaling(np.square(distances, out=distances), dimensions)
+    np.square(distances, out=distances)
+    vectors, roots, total, following = classical_scaling(distances, dimensions)
     coordinates = vectors * (roots * unit)
     coordinates = coordinates * signs(coordinates) + 0.0  # no negative zeros
     if nulls := int((roots == 0).sum()):
@@ -118,4 +119,5 @@ def fit_pcoa(prepared: PreparedTable, distances: Array, dimensions: int) -> Embe
         details={"eigenvalues": np.square(roots * unit).tolist(), "residual_variance": residual},
         coordinates=coordinates,
         total=total * unit**2 * rows / (rows - prepared.recipe.ddof),
+        following=(following * unit**2).tolist(),
     )

@@ -15,7 +15,7 @@ import numpy as np
 
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, listed
-from pcatool.methods.base import Method, Section, linear_model
+from pcatool.methods.base import Method, Scree, Section, linear_model
 from pcatool.methods.factor.extraction import EXTRACTIONS, FLOOR, Extracted, extract
 from pcatool.methods.interpret import rotation
 from pcatool.methods.interpret.adequacy import Correlations, rows_of_test
@@ -50,6 +50,10 @@ SCORES = Option(
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FactorFit(ExplainedFit):
     uniquenesses: Array
+    chosen_from: Scree  # the eigenvalues that the factors are counted from
+
+    def scree(self, count: int) -> Scree:
+        return self.chosen_from
 
     def shares(self) -> dict[str, Array]:
         return super().shares() | {"uniqueness": self.uniquenesses}
@@ -81,7 +85,7 @@ def fit_factors(prepared: PreparedTable, fitting: Fitting) -> FactorFit:
     given, job, features = prepared.given, prepared.job, prepared.table.columns.features
     correlations = Correlations(prepared)
     _check_features(correlations)
-    count = _factor_count(prepared, fitting, correlations.size)
+    count, chance = _factor_count(prepared, fitting, correlations.size)
     if given[ROTATION] != "none":
         rotation.check_size(correlations.size, count)
     job.progress("fitting")
@@ -123,6 +127,7 @@ def fit_factors(prepared: PreparedTable, fitting: Fitting) -> FactorFit:
         unrotated=_model(correlations, found, "none", fitting.seed) if is_rotated else None,
         correlations=correlations,
         uniquenesses=uniquenesses,
+        chosen_from=Scree(correlations.eigen[0][::-1], correlations.size, chance=chance),
     )
 
 
@@ -169,20 +174,22 @@ def _degrees_of_freedom(size: int, count: int) -> int:
     return ((size - count) ** 2 - size - count) // 2
 
 
-def _factor_count(prepared: PreparedTable, fitting: Fitting, size: int) -> int:
+def _factor_count(prepared: PreparedTable, fitting: Fitting, size: int) -> tuple[int, Array | None]:
+    """With the eigenvalues of chance, if parallel analysis counted them."""
     most = max((k for k in range(size) if _degrees_of_freedom(size, k) >= 0), default=0)
     if not most:
         raise PcaError("factor analysis needs three or more features that vary.\nTry `reduce`.")
     if fitting.components is None:
-        chosen = len(fit_pca(prepared, fitting).variances)
+        principal = fit_pca(prepared, fitting)
+        chosen = len(principal.variances)
         if chosen > most:
             prepared.job.warn(
                 f"{size} features identify only {most} of the {chosen} factors chosen"
             )
-        return min(chosen, most)
+        return min(chosen, most), principal.chance
     if fitting.components > most:
         raise PcaError(
             f"{fitting.components} factors are too many: {size} features can identify a maximum "
             f"of {most}.\nGive -k {most} or less."
         )
-    return fitting.components
+    return fitting.components, None

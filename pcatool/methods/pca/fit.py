@@ -13,6 +13,7 @@ from functools import partial
 
 import numpy as np
 
+from pcatool.data.values import Array
 from pcatool.errors import PcaError, counted
 from pcatool.methods.base import linear_model
 from pcatool.methods.interpret.adequacy import scaled_correlations
@@ -46,8 +47,9 @@ def fit_pca(prepared: PreparedTable, fitting: Fitting) -> PcaFit:
         details["left_out"] = rows - prepared.moments.rows
     matrix = matrix_of(prepared, fitting.seed)
     count: int | Rule | None = asked or rules.rule_for(fitting, prepared.dimensions)
+    compared: list[Array] = []
     if fitting.choose == "parallel":
-        count = parallel_rule(prepared, matrix)
+        count = parallel_rule(prepared, matrix, compared)
     elif callable(count) and not (fitting.choose or VARIANCE in prepared.given):
         count = _with_weak_ones(count, matrix.rank_limit, needed)  # the share is only a default
     job.progress("fitting")
@@ -76,6 +78,7 @@ def fit_pca(prepared: PreparedTable, fitting: Fitting) -> PcaFit:
         model=replace(model, monitor=monitor),
         spectrum=spectrum,
         is_whole_spectrum=found.is_whole and len(spectrum) == len(found.known),
+        chance=compared[-1] * model.total_variance if compared else None,
     )
 
 

@@ -6,6 +6,7 @@ Tests: tests/methods/interpret/test_explaining.py.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Self
@@ -13,11 +14,13 @@ from typing import Any, Self
 import numpy as np
 
 from pcatool.data.values import Array
-from pcatool.methods.base import Method, Section
+from pcatool.errors import PcaError
+from pcatool.methods.base import Method, Scree, Section
 from pcatool.methods.interpret.loadings import ExplainedFit, oblique_record
 from pcatool.methods.outliers.detector import DEFAULT_ALPHA, detector_for_fitted_rows
 from pcatool.methods.selection import rules
 from pcatool.model.linear import component_names, shares
+from pcatool.solvers.decompose import decompose, matrix_of
 
 PCA = Method(
     "pca",
@@ -48,6 +51,7 @@ class _Details(Mapping[str, Any]):
 class PcaFit(ExplainedFit):
     spectrum: Array  # every variance that was found, kept or not, before any rotation
     is_whole_spectrum: bool
+    chance: Array | None = None  # the variances that parallel analysis compared them with
 
     def with_findings(self) -> Self:
         """With the adequacy and any oblique matrices among its details."""
@@ -67,6 +71,13 @@ class PcaFit(ExplainedFit):
         details = _Details({"limits": detector.limits.record()}, lambda: self.details)
         model = replace(self.model, monitor=detector.model.monitor)
         return replace(self, model=model, detector=detector, details=details)
+
+    def scree(self, count: int) -> Scree:
+        values = self.spectrum
+        if len(values) < min(count, self.prepared.rank_limit) and not self.is_whole_spectrum:
+            with suppress(PcaError):  # there may be memory for the kept ones only
+                values = decompose(matrix_of(self.prepared), count).known
+        return Scree(values, self.total_variance, chance=self.chance)
 
     def suggestions(self) -> dict[str, str]:
         """The k that each rule gives, where it can be told from the variances that were found."""

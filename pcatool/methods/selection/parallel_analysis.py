@@ -61,8 +61,10 @@ class _Table(NamedTuple):
 Drawing = Callable[["np.random.Generator"], _Table]  # quoted, or it is imported at start-up
 
 
-def parallel_rule(prepared: PreparedTable, matrix: Matrix) -> Rule:
-    """Counts the shares that pass the 95th percentile of chance's."""
+def parallel_rule(
+    prepared: PreparedTable, matrix: Matrix, compared: list[Array] | None = None
+) -> Rule:
+    """Counts the shares that pass the 95th percentile of chance's, which go into `compared`."""
     require(prepared.has_count, "--choose parallel needs the number of rows: give --observations N")
     job, rows = matrix.job, _effective_rows(prepared)
     side = min(round(rows), matrix.size)
@@ -105,6 +107,8 @@ def parallel_rule(prepared: PreparedTable, matrix: Matrix) -> Rule:
                 or len(chance(count)) > count
                 or count >= side
             ):
+                if compared is not None:
+                    compared.append(chance(count))
                 return passed
             count *= 3
 
