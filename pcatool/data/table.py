@@ -12,6 +12,7 @@ from pcatool.errors import Place
 
 PERCENT_SIGN = "percent"  # "%" for a feature whose numbers were written with one, else empty
 ALLELES = "alleles"  # of a variant, such as A/G, with the counted one first
+VARIABLE_LABEL = "label"  # of a survey's variable, such as its question
 
 
 class Notation(NamedTuple):
@@ -19,6 +20,8 @@ class Notation(NamedTuple):
 
     decimal: str | None = None  # the mark, if the input was text that showed one
     first_index: int | None = None  # of svmlight input, which counts from 0 or from 1
+    log_base: float | None = None  # if the file says that they are logarithms of 1 + x
+    count_layers: Sequence[str] = ()  # those of such a file that hold the counts
 
 
 class Columns(NamedTuple):
@@ -35,6 +38,39 @@ class Columns(NamedTuple):
     # What the file says of the features, as labels do of the rows: by name, a text for each.
     annotations: Mapping[str, Sequence[str]] = {}
     notation: Notation = Notation()
+    name_by: str | None = None  # the annotation that names the features in results
+    # A survey's codebook, by the name of a feature or a label. Value labels go by their codes.
+    variable_labels: Mapping[str, str] = {}
+    value_labels: Mapping[str, Mapping[str, str]] = {}
+
+    @property
+    def written_features(self) -> Sequence[str]:
+        """The features' names in tables and JSON: their own, unless --name-by gives others."""
+        return self._named_by(self.name_by)
+
+    @property
+    def shown_features(self) -> Sequence[str]:
+        """The features' names for people to read, in figures and text. Each call makes a list.
+
+        A survey's are its variable labels. One that is repeated is followed by the true name.
+        """
+        shown = self._named_by(self.name_by or (VARIABLE_LABEL if self.variable_labels else None))
+        if shown is self.features:
+            return shown
+        uses, pairs = Counter(shown), zip(shown, self.features, strict=True)
+        return [
+            text if uses[text] == 1 or text == own else f"{text} ({own})" for text, own in pairs
+        ]
+
+    def shown_level(self, label: str, level: str) -> str:
+        """A level of the column named `label`, by its value label if it has one."""
+        return self.value_labels.get(label, {}).get(level.removesuffix(".0"), level)
+
+    def _named_by(self, annotation: str | None) -> Sequence[str]:
+        if annotation is None or annotation not in self.annotations:
+            return self.features
+        pairs = zip(self.annotations[annotation], self.features, strict=True)
+        return [text or own for text, own in pairs]
 
     def with_features(self, kept: Array) -> Columns:
         positions = kept.tolist()
@@ -44,15 +80,18 @@ class Columns(NamedTuple):
             annotations={n: [texts[i] for i in positions] for n, texts in self.annotations.items()},
         )
 
-    def with_more_features(self, names: Sequence[str]) -> Columns:
-        """They stand after the input's columns, and their annotations are empty."""
+    def with_more_features(self, names: Sequence[str], labels: Sequence[str] = ()) -> Columns:
+        """They stand after the input's columns. Their only annotations are variable `labels`."""
+        blank, known = [""] * len(names), {VARIABLE_LABEL: labels}
         return self._replace(
             features=[*self.features, *names],
             feature_positions=[
                 *self.feature_positions,
                 *range(self.width, self.width + len(names)),
             ],
-            annotations={n: [*texts, *[""] * len(names)] for n, texts in self.annotations.items()},
+            annotations={
+                n: [*texts, *(known.get(n) or blank)] for n, texts in self.annotations.items()
+            },
         )
 
     def with_features_of(self, other: Columns, positions: Sequence[int]) -> Columns:

@@ -67,6 +67,8 @@ class Recipe:
 
     def over(self, table: Table) -> Table:
         """New rows after the steps. Scaling is left to whoever multiplies them."""
+        for step in self.steps:
+            step.check_file(table.columns)
         return reduce(lambda table, step: step.over(table), self.steps, table)
 
     def inverse(self, has_input: bool) -> InverseRecipe:

@@ -25,6 +25,8 @@ from pcatool.system.job import Job
 Levels = Mapping[int, Mapping[str, float]]  # by label, the weight of the rows at each level
 # From the table as it comes to a step: why the step cannot be fitted to it, and the remedy.
 Premise = Callable[["Preparation"], str | None]
+# The same from what the file says alone, so that it is checked for new rows too.
+FilePremise = Callable[[Columns], str | None]
 
 
 class CellPremise(NamedTuple):
@@ -59,6 +61,7 @@ class Step:
     name: ClassVar[str]  # in the model file
     options: ClassVar[Sequence[Option]] = ()  # none, if only a method brings the step
     premises: ClassVar[Sequence[Premise]] = ()
+    file_premises: ClassVar[Sequence[FilePremise]] = ()
     cell_premises: ClassVar[Sequence[CellPremise]] = ()
 
     is_costly: ClassVar[bool] = False  # its results are worth storing for the later passes
@@ -83,6 +86,12 @@ class Step:
     @classmethod
     def check(cls, given: OptionValues) -> None:
         """Refuse, before the work, options that make no sense together."""
+
+    @classmethod
+    def check_file(cls, columns: Columns) -> None:
+        for premise in cls.file_premises:
+            if problem := premise(columns):
+                raise PcaError(problem)
 
     @classmethod
     def required_labels(cls, given: OptionValues) -> RequiredLabels:
@@ -222,6 +231,7 @@ class Preparation:
 
     def after(self, kind: type[Step]) -> Preparation:
         """With a step of this kind fitted and taken, unless one of its premises is false."""
+        kind.check_file(self.table.columns)
         for premise in kind.premises:
             if problem := premise(self):
                 raise PcaError(problem)

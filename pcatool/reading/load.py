@@ -16,6 +16,7 @@ from pcatool.data.store.local import LocalStore
 from pcatool.data.table import Columns, Notation, Table
 from pcatool.data.values import Array, first_cell
 from pcatool.errors import PcaError, Place, UsageError, quoted
+from pcatool.reading.assemble.sources import with_source_label
 from pcatool.reading.assemble.stacking import Stack
 from pcatool.reading.assemble.transposing import reselected, transposed
 from pcatool.reading.columns.metadata import read_metadata
@@ -56,7 +57,6 @@ def load_table(
     whose columns are `expected`. A `streamed` table is read during its one pass.
     """
     items, reading, columns, required, has_role_rules, share_out = inputs
-    streamed = streamed and not reading.transpose and not share_out
     if sum(isinstance(item, str) and item == STANDARD_INPUT for item in items) > 1:
         raise UsageError("standard input can be read only once")
     if share_out and (reading.transpose or not all(map(_is_shareable, items))):
@@ -64,6 +64,8 @@ def load_table(
             "--cluster needs files that the workers can open: not a pipe, and not --transpose"
         )
     job.progress("reading")
+    metadata = read_metadata(columns, reading, job)
+    streamed = streamed and not reading.transpose and not share_out
     of_model = expected.features if expected else ()
     if expected and reading.transpose:
         # Its names are those of the rows.
@@ -71,7 +73,6 @@ def load_table(
     stack = Stack(items, reading, job, expected, streamed)
     if not has_role_rules:
         stack.lead = without_label_rules(stack.lead)
-    metadata = read_metadata(columns, reading, job)
     if selector and not reading.transpose:
         selection, table_columns = selector(stack.lead)
     else:
@@ -81,6 +82,8 @@ def load_table(
             stack.lead, columns, job, RequiredLabels() if reading.transpose else required
         )
     table_columns = table_columns._replace(na=list(reading.na))
+    if metadata and metadata.is_in_doubt([*table_columns.labels, columns.source_label or ""]):
+        streamed = False
     selected = stack.selected(selection, table_columns)
     store: Store
     first_gap = stack.first_gap
@@ -104,6 +107,9 @@ def load_table(
         table = table._replace(place_of=stack.place_of, blank_rows=stack.blank_rows)
     if selector and reading.transpose:
         table = reselected(table, selector, stack.lead.name)
+    if columns.source_label:
+        starts = [0] if reading.transpose else stack.starts
+        table = with_source_label(table, columns.source_label, stack.items, starts)
     return metadata.joined_to(table) if metadata else table
 
 

@@ -45,12 +45,14 @@ class Reading(Options):
     )
     sheet: str | None = option("--sheet", "SHEET", "A workbook's sheet, by name or position.")
     layer: str | None = option(
-        "--layer", "NAME", "The layer of an .h5ad file (default: X), or the genome of a 10x .h5."
+        "--layer", "NAME", "An .h5ad file's layer, or raw (default: X); or the genome of a 10x .h5."
     )
     input_format: str | None = option(
         "--input-format", "FORMAT", "{choices}. Default: from the content.", choices=NAMES
     )
-    transpose: bool = option("-T --transpose", "", "The columns are the observations.", False)
+    transpose: bool | None = option(
+        "-T --transpose/--no-transpose", "", "The columns are the observations. Default: the rows."
+    )
 
     def check(self) -> None:
         require(self.skip >= 0, "--skip is a number of lines, 0 or more")

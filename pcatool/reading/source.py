@@ -54,6 +54,11 @@ class Schema(NamedTuple):
     spelt_as_codes: Container[int] = ()  # columns with cells such as 007
     unnamed: Sequence[int] = ()  # columns that the header leaves out, and that were given a name
     annotations: Mapping[str, Sequence[str]] = {}  # by name, a text for each column
+    # These four are passed on to `Columns` and its `Notation`.
+    variable_labels: Mapping[str, str] = {}
+    value_labels: Mapping[str, Mapping[str, str]] = {}
+    log_base: float | None = None
+    count_layers: Sequence[str] = ()
     text_lists: Mapping[
         int, int
     ] = {}  # labels whose text spells lists of numbers, and their length

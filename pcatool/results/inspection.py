@@ -31,7 +31,7 @@ def inspect_input(inputs: Inputs, job: Job) -> dict[str, Any]:
 
     def selector(source: Source) -> tuple[Selection, Columns]:
         schema, columns = source.schema, inputs.columns
-        keys = [name for name in schema.names if name == columns.on]
+        keys = [name for name in schema.names if columns.on and name == columns.on.split("=")[0]]
         columns = replace(columns, label=[*columns.label, *keys])
         opened.append((source, assign_roles(schema, columns)))
         return with_roles(schema, opened[0][1], declared=declared_labels(schema, columns))

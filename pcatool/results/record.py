@@ -40,8 +40,9 @@ _NOT_OF_THE_RESULT = {"output", "quiet", "json", "backend"} | {
 
 
 # These say how one input is read and its results are written, and not how a model was fitted.
-_OF_EACH_RUN = {"alpha", "model", "as", "composite", "label", "exclude", "metadata", "on"} | {
-    declared.name for group in (Reading, Writing) for declared in group.declared()
+_OF_EACH_RUN = {
+    *("alpha", "model", "as", "composite", "label", "exclude", "metadata", "on", "source_label"),
+    *(declared.name for group in (Reading, Writing) for declared in group.declared()),
 }
 
 
@@ -112,7 +113,7 @@ def report_record(fit: Fit, files: Sequence[str] = ()) -> dict[str, Any]:
         "dropped_rows": prepared.dropped_rows,
         **options,
         "missing": options.get("missing") or "error",
-        **({"unit_length": bool(options["unit_length"])} if "unit_length" in options else {}),
+        **{name: bool(options[name]) for name in ("unit_length", "transpose") if name in options},
         "centered": recipe.is_centred,
         "scaled": bool(options.get("scaled") or (recipe.scaling.scale != 1).any()),
         "steps": [step.description for step in recipe.steps],

@@ -46,6 +46,7 @@ class Stack:
     ) -> None:
         self.reading, self.job, self.expected, self.eager = reading, job, expected, eager
         self.tallies: list[Tally] = []
+        self.starts: list[int] = []  # the table's rows before each input that has been reached
         self.names: list[str] = []
         self.items = items
         # The inputs share the rows that roles are judged by. A model brings its own roles.
@@ -70,7 +71,7 @@ class Stack:
             source = with_lists_read(
                 array_source(item, self.reading, job), self.reading, job, expected
             )
-        return with_label_rules(source, self._depth, self.reading.transpose)
+        return with_label_rules(source, self._depth, bool(self.reading.transpose))
 
     def _survey(self) -> None:
         """Look at the other inputs' columns before any is chosen. A pipe must wait its turn."""
@@ -151,6 +152,8 @@ class Stack:
             yield source, select_alike(source, columns, lead, self.job)
 
     def account(self, name: str) -> Tally:
+        last = self.tallies[-1] if self.tallies else None
+        self.starts.append(self.starts[-1] + len(last.kept or ()) if last else 0)
         self.tallies.append(Tally(name))
         return self.tallies[-1]
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import operator
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,55 +29,78 @@ class Metadata(NamedTuple):
     names: list[str]
     lines: list[tuple[bytes, ...]]
 
+    @property
+    def _sides(self) -> tuple[str, str] | None:
+        """The two names of --on LEFT=RIGHT, unless it is all one column's name."""
+        if not self.on or "=" not in self.on or loosely(self.on) in map(loosely, self.names):
+            return None
+        left, _, right = self.on.partition("=")
+        return left, right
+
     def keys_in(self, schema: Schema) -> list[str]:
         """The table's column of numbers, if any, that must be a label for the join to use it."""
-        key = loosely(self.on or self.names[0])
+        key = loosely(self._sides[0] if self._sides else self.on or self.names[0])
         named = zip(schema.names, schema.roles.tolist(), strict=True) if key else ()
         return [name for name, role in named if role == FEATURE and loosely(name) == key][:1]
+
+    def is_in_doubt(self, labels: Sequence[str]) -> bool:
+        """Whether it takes the rows to choose the column, so that they cannot be streamed."""
+        return self.on is None and len(self._shared(labels)) > 1
 
     def joined_to(self, table: Table) -> Table:
         columns, store = table.columns, table.store
         if not columns.labels:
             raise UsageError(
                 "--metadata is joined to the row names, but the table has no label column.\n"
-                "Say which column names the rows with -l."
+                + (self._if_turned(table) or "Say which column names the rows with -l.")
             )
-        *likelier, last = self._pairs(list(columns.labels))
-        ours, theirs = next((pair for pair in likelier if self._can_join(store, *pair)), last)
+        ours, theirs = self._named_pair(columns.labels) if self.on else self._best_pair(table)
         lookup = self._lookup(theirs)
         if not isinstance(store, StreamStore):
-            self._check_coverage(store, lookup, ours, theirs)
+            self._check_coverage(table, lookup, ours, theirs)
         names = self.names[:theirs] + self.names[theirs + 1 :]
         store = store.view(LabelChange(_join, lookup, ours, len(names)))
         return table._replace(store=store, columns=columns.with_labels(names, columns.width))
 
-    def _pairs(self, labels: list[str]) -> Iterator[tuple[int, int]]:
-        """A label and a column of the metadata that may be joined on, the likeliest first."""
-        ours, theirs = list(map(loosely, labels)), list(map(loosely, self.names))
-        row_names = ours.index("") if "" in ours else 0
-        if self.on is None:
-            yield from ((ours.index(n), i) for i, n in enumerate(theirs) if n and n in ours)
-            yield row_names, 0
-            return
-        key = loosely(self.on)
-        if key not in (*ours, *theirs):
+    def found_among(self, names: Sequence[str]) -> list[bool]:
+        """Which of `names` stand in the column that has most of them."""
+        cells = [name.encode() for name in names]
+        known = (set(cells).intersection(column) for column in zip(*self.lines, strict=True))
+        best: set[bytes] = max(known, key=len, default=set())
+        return [cell in best for cell in cells]
+
+    def _shared(self, labels: Sequence[str]) -> list[tuple[int, int]]:
+        """Each label and column of one name, where the column tells the metadata's lines apart."""
+        ours, theirs = list(map(loosely, labels)), map(loosely, self.names)
+        pairs = [(ours.index(name), i) for i, name in enumerate(theirs) if name and name in ours]
+        count = len(set(self.lines)) if pairs else 0
+        return [(at, i) for at, i in pairs if len({line[i] for line in self.lines}) == count]
+
+    def _best_pair(self, table: Table) -> tuple[int, int]:
+        """The shared column that tells most rows apart, or else the row names and the first."""
+        pairs, store = self._shared(table.columns.labels), table.store
+        if pairs and isinstance(store, StreamStore):
+            return pairs[0]
+        counts = [self._lines_met(store, *pair) for pair in pairs]
+        if any(counts):
+            return pairs[counts.index(max(counts))]
+        return _row_names(table.columns.labels), 0
+
+    def _named_pair(self, labels: Sequence[str]) -> tuple[int, int]:
+        """One name need be on one side only. The other then gives its row names or first column."""
+        left, right = self._sides or (self.on or "",) * 2
+        ours, theirs = _place(left, labels), _place(right, self.names)
+        lacking = [name for name, at in ((left, ours), (right, theirs)) if at is None]
+        if len(lacking) > (0 if self._sides else 1):
             raise UsageError(
-                f"--on: there is no column {quoted(self.on)}.\nThe table's labels are "
+                f"--on: there is no column {quoted(lacking[0])}.\nThe table's labels are "
                 f"{listed(labels)}, and {self.path} has {listed(self.names, 12)}."
             )
-        yield (
-            ours.index(key) if key in ours else row_names,
-            theirs.index(key) if key in theirs else 0,
-        )
+        return _row_names(labels) if ours is None else ours, theirs or 0
 
-    def _can_join(self, store: Store, ours: int, theirs: int) -> bool:
-        lines = set(self.lines)
-        if len({line[theirs] for line in lines}) < len(lines):
-            return False
-        return (
-            isinstance(store, StreamStore)
-            or _unmatched(store, self._lookup(theirs), ours)[0] < store.rows
-        )
+    def _lines_met(self, store: Store, ours: int, theirs: int) -> int:
+        keys = {line[theirs] for line in self.lines}
+        return len(store.fold(lambda b: keys.intersection(b.labels[ours].cells()), operator.ior))
 
     def _lookup(self, key: int) -> Lookup:
         lookup: Lookup = {}
@@ -89,18 +113,44 @@ class Metadata(NamedTuple):
                 )
         return lookup
 
-    def _check_coverage(self, store: Store, lookup: Lookup, ours: int, theirs: int) -> None:
-        count, example = _unmatched(store, lookup, ours)
-        if count == store.rows:
+    def _check_coverage(self, table: Table, lookup: Lookup, ours: int, theirs: int) -> None:
+        count, example = _unmatched(table.store, lookup, ours)
+        if count == table.store.rows:
             raise PcaError(
                 f"the column {quoted(self.names[theirs])} of {self.path} has none of the row "
                 f"names, such as {quoted(example)}.\n"
-                "Name the column to join on with --on, or write the names alike: 007 is not 7."
+                + (self._if_turned(table) or self._other_join(table))
             )
         if count:
-            store.job.warn(
+            table.store.job.warn(
                 f"{self.path} has no line for {count:,} of the rows, such as {quoted(example)}"
             )
+
+    def _if_turned(self, table: Table) -> str | None:
+        features = table.columns.features
+        if 2 * sum(self.found_among(features)) <= min(len(features), len(self.lines)):
+            return None
+        return (
+            "It has the names of the features instead: if the file's columns are the samples, give "
+            "-T, and if its rows are, leave that out."
+        )
+
+    def _other_join(self, table: Table) -> str:
+        first = next(table.store.map(lambda block: [column.texts() for column in block.labels]))
+        for label, texts in zip(table.columns.labels, first, strict=True):
+            cells = {text.encode() for text in texts}
+            for name, column in zip(self.names, zip(*self.lines, strict=True), strict=False):
+                if 2 * len(cells.intersection(column)) > len(texts):
+                    return f"Give --on {quoted(f'{label}={name}')}: those two have the same names."
+        return "Name the columns to join on with --on, or write the names alike: 007 is not 7."
+
+
+def _place(name: str, names: Sequence[str]) -> int | None:
+    return next((at for at, own in enumerate(names) if loosely(own) == loosely(name)), None)
+
+
+def _row_names(labels: Sequence[str]) -> int:
+    return _place("", labels) or 0
 
 
 def read_metadata(columns: ColumnOptions, options: Reading, job: Job) -> Metadata | None:

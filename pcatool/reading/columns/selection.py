@@ -43,11 +43,20 @@ class ColumnOptions(Options):
         "--metadata", "FILE", "A table of more labels, joined to the rows."
     )
     on: str | None = option(
-        "--on", "COLUMN", "The column that --metadata joins on. Default: one that both have."
+        "--on",
+        "COLUMN",
+        "The column that --metadata joins on, or LEFT=RIGHT. Default: one that both have.",
+    )
+    source_label: str | None = option(
+        "--source-label", "NAME", "Add a label with each row's file or folder."
+    )
+    name_by: str | None = option(
+        "--name-by", "ANNOTATION", "Name the features in results by this, such as gene_name."
     )
 
     def check(self) -> None:
         require(self.on is None or self.metadata, "--on names a column of --metadata; give both")
+        require(self.source_label != "", "--source-label needs a name for the new label")
 
 
 class ColumnLists:
@@ -234,8 +243,13 @@ def with_roles(
         [names[i] for i in dropped],
         annotations=annotations,
         notation=Notation(
-            schema.decimal or ("." if schema.assumes_points else None), schema.first_index
+            schema.decimal or ("." if schema.assumes_points else None),
+            schema.first_index,
+            schema.log_base,
+            schema.count_layers,
         ),
+        variable_labels=schema.variable_labels,
+        value_labels=schema.value_labels,
     )
     undeclared = [column for column in labels if column not in declared]
     return Selection(features, labels, schema.first_index, undeclared=undeclared), columns

@@ -43,7 +43,7 @@ def open_source(request: Request) -> Source:
         if span is None or not extent or span.start == extent.start:
             yield Part(None, options.skip)
             yield Part(None, layout.body_lines, findings=Findings(layout.passed))
-        reader = RowReader(layout, selection, options.transpose)
+        reader = RowReader(layout, selection, bool(options.transpose))
         # What looks like notes under the table is that only if no data follows it.
         held: list[bytes] = []
         # Labels take many short calls, in which threads wait for each other: so fewer chunks.
