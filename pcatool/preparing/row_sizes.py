@@ -16,7 +16,7 @@ from pcatool.options import Option, OptionValues, either, positive_number
 from pcatool.preparing.step import Step
 
 _NAMES = ("median-ratio", "clr", "snv", "length")
-_SHIFT, _SIZE = "shift", "size"
+_SHIFT, SIZE = "shift", "size"
 
 
 def _parse(text: str) -> float | str:
@@ -60,7 +60,7 @@ class RowNormalising(Step):
         if (sizes := self.sizes(block, columns)) is not None:
             factors = by_row(block.values, 1 / np.where(sizes > 0, sizes, np.inf))
             values = with_cells(block.values, stored_cells(block.values) * factors)
-            block = block.with_values(values).with_per_row(_SIZE, sizes)
+            block = block.with_values(values).with_per_row(SIZE, sizes)
         return block
 
     def can_undo(self, has_input: bool) -> bool:
@@ -69,8 +69,8 @@ class RowNormalising(Step):
 
     def undo(self, block: Block, columns: Columns) -> Block:
         rows = block.dense
-        if _SIZE in block.per_row:
-            rows *= block.per_row[_SIZE][:, None]
+        if SIZE in block.per_row:
+            rows *= block.per_row[SIZE][:, None]
         if _SHIFT in block.per_row:
             rows += block.per_row[_SHIFT][:, None]
         return block.with_values(rows)

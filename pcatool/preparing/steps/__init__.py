@@ -12,6 +12,7 @@ _MODULES = (
     "fill_by_components",
     "row_total",
     "median_ratio",
+    "vst",
     "snv",
     "row_length",
     "log",

@@ -9,6 +9,7 @@ Tests: tests/preparing/test_steps.py.
 from __future__ import annotations
 
 import operator
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -38,27 +39,8 @@ class MedianRatio(RowNormalising):
 
     @classmethod
     def fit(cls, state: Preparation) -> Preparation:
-        columns = state.table.columns
-        features = columns.features
-
-        def logarithms(block: Block) -> Array:
-            """For each feature their sum and its zeros, and the rows' weight."""
-            _NO_NEGATIVES.check(block, columns)
-            values, cells = block.values, stored_cells(block.values)
-            weights = block.weights_or_ones
-            logs = with_cells(values, np.log(np.where(cells > 0, cells, 1), dtype=np.float64))
-            counted = with_cells(values, (cells > 0).astype(np.float64)).T @ np.ones(block.rows)
-            whole = np.full(len(features), weights.sum())
-            return np.array([logs.T @ weights, block.rows - counted, whole])
-
-        sums, zeros, weight = state.table.store.unlabelled().fold(logarithms, operator.add)
-        if zeros.all():
-            raise PcaError(
-                "--normalize-rows median-ratio needs features that have no zero, and every one has "
-                f"some: {quoted(features[int(zeros.argmin())])} has the fewest.\n"
-                "Normalise to a total instead, such as --normalize-rows 10000."
-            )
-        return state.then(cls(np.where(zeros, 0, np.exp(sums / weight))))
+        flag = "--normalize-rows median-ratio"
+        return state.then(cls(geometric_means(state, flag, cls.cell_premises)))
 
     def sizes(self, block: Block, columns: Columns) -> Array:
         usable = np.flatnonzero(self.geometric_means)
@@ -79,3 +61,30 @@ class MedianRatio(RowNormalising):
 
 
 STEP = MedianRatio
+
+
+def geometric_means(state: Preparation, flag: str, premises: Sequence[CellPremise]) -> Array:
+    """Of each feature, shape (p,); 0 for one that has a zero. `flag` is the option that asks."""
+    columns = state.table.columns
+    features = columns.features
+
+    def logarithms(block: Block) -> Array:
+        """For each feature their sum and its zeros, and the rows' weight."""
+        for premise in premises:
+            premise.check(block, columns)
+        values, cells = block.values, stored_cells(block.values)
+        weights = block.weights_or_ones
+        logs = with_cells(values, np.log(np.where(cells > 0, cells, 1), dtype=np.float64))
+        counted = with_cells(values, (cells > 0).astype(np.float64)).T @ np.ones(block.rows)
+        whole = np.full(len(features), weights.sum())
+        return np.array([logs.T @ weights, block.rows - counted, whole])
+
+    sums, zeros, weight = state.table.store.unlabelled().fold(logarithms, operator.add)
+    if zeros.all():
+        raise PcaError(
+            f"{flag} needs features that have no zero, and every one has some: "
+            f"{quoted(features[int(zeros.argmin())])} has the fewest.\n"
+            "If the file has a line for each gene, give -T; else normalise to a total instead, "
+            "such as --normalize-rows 10000."
+        )
+    return np.where(zeros, 0, np.exp(sums / weight))
