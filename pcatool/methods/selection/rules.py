@@ -31,9 +31,14 @@ def kaiser(ratios: Array, components: int) -> int:
     return leading(ratios * components > 1 + _ROUNDING)
 
 
+def stick_pieces(components: int) -> Array:
+    """The mean lengths of a broken stick's pieces, bⱼ = Σᵢ₌ⱼ..ₚ 1 / (i p) (Frontier 1976)."""
+    return np.cumsum(1 / np.arange(components, 0, -1))[::-1] / components
+
+
 def broken_stick(ratios: Array, components: int) -> int:
-    """Those above the pieces of a broken stick, bⱼ = Σᵢ₌ⱼ..ₚ 1 / (i p) (Frontier 1976)."""
-    pieces = np.cumsum(1 / np.arange(components, 0, -1))[::-1] / components
+    """Those above the pieces of a broken stick."""
+    pieces = stick_pieces(components)
     return leading(ratios[:components] > pieces[: len(ratios)] + _ROUNDING)
 
 
