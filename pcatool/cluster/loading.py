@@ -87,7 +87,9 @@ def _whole_file(path: str, source: Source, selection: Selection) -> tuple[str, S
     stream, reading, _, expected, _ = source.request
     stream.finish()
     path = os.path.abspath(path)
-    return source.name, Span(path, signature(path), reading, expected, selection, source.extent)
+    whole = Span(path, signature(path), reading, expected, selection, source.extent)
+    beside = source.genotypes.files[1:] if source.genotypes else ()
+    return source.name, whole._replace(beside=list(map(os.path.abspath, beside)))
 
 
 def _cut(whole: Span, size: int) -> list[Span]:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from pcatool.data.block import Block
 from pcatool.data.store.local import LocalStore
 from pcatool.data.table import Columns
 from pcatool.errors import PcaError
+from pcatool.reading.assemble.side_by_side import side_by_side
 from pcatool.reading.assemble.tally import Tally, rows_within
 from pcatool.reading.columns.matching import selected_parts
 from pcatool.reading.opening import open_input
@@ -37,6 +38,7 @@ class Span(NamedTuple):
     selection: Selection
     span: range | None
     kept: range = range(sys.maxsize)  # its rows, less any summaries
+    beside: Sequence[str] = ()  # files of other variants, to join to it
 
     def check(self) -> None:
         try:
@@ -91,6 +93,9 @@ class Shard:
 
     def _blocks(self, span: Span, job: Job) -> Iterator[Block]:
         source = open_input(span.path, span.reading, job, span.expected)
+        if span.beside:
+            others = [open_input(path, span.reading, job) for path in span.beside]
+            source = side_by_side([source, *others], span.expected)[0]
         self._tally = Tally("")
         for part in self._tally.added(selected_parts(source, span.selection, span.span)):
             if block := part.block and rows_within(part.block, span.kept):

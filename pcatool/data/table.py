@@ -11,6 +11,7 @@ from pcatool.data.values import Array
 from pcatool.errors import Place
 
 PERCENT_SIGN = "percent"  # "%" for a feature whose numbers were written with one, else empty
+CHROMOSOME, POSITION = "chromosome", "position"  # of a variant
 ALLELES = "alleles"  # of a variant, such as A/G, with the counted one first
 VARIABLE_LABEL = "label"  # of a survey's variable, such as its question
 

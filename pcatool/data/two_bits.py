@@ -10,6 +10,8 @@ from pcatool.data.values import Array, gather
 
 CALLS_PER_BYTE = 4
 _VALUES = (2, np.nan, 1, 0)  # copies of the first allele, by code
+CODES, MISSING, LAST_CODE = (3, 2, 0), 1, 3  # the first are by the number of copies
+ALL_MISSING = 0x55  # a byte
 _LOW_BITS = np.uint64(0x5555555555555555)
 
 
@@ -24,6 +26,26 @@ def _table(dtype: type) -> Array:
 def decoded(packed: Array, dtype: type) -> Array:
     """Variants x calls, with those that pad the last byte."""
     return gather(_table(dtype), packed).view(dtype)
+
+
+def bytes_for(calls: int) -> int:
+    return -(-calls // CALLS_PER_BYTE)
+
+
+def packed(codes: Array) -> Array:
+    """From variants x calls, a byte each."""
+    padded = np.zeros((len(codes), bytes_for(codes.shape[1]) * CALLS_PER_BYTE), np.uint8)
+    padded[:, : codes.shape[1]] = codes
+    # The product moves the low bits of each of a word's bytes to its top byte, side by side.
+    words = padded.view("<u4")
+    words *= 1 << 24 | 1 << 18 | 1 << 12 | 1 << 6
+    return padded[:, 3::CALLS_PER_BYTE].copy()
+
+
+def of_samples(calls: Array, samples: Array) -> Array:
+    """The packed `calls` of the samples at these positions."""
+    shifts = (samples % CALLS_PER_BYTE * 2).astype(np.uint8)
+    return packed(calls.take(samples // CALLS_PER_BYTE, axis=1) >> shifts & 3)
 
 
 def gaps_in(packed: Array) -> Array:

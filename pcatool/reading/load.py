@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -91,10 +91,10 @@ def load_table(
         store = share_out(stack, selected)
     elif reading.transpose:
         store, table_columns = transposed(stack, selected, table_columns, job, of_model)
-    elif stack.lead.whole and not (items[1:] or selection.absent or reading.na):
+    elif stack.lead.whole and not (stack.items[1:] or reading.na):
         store, streamed = stack.lead.whole(next(selected)[1]), False
         stack.account(stack.lead.name).count(store.rows)
-        first_gap = partial(_first_gap, store, table_columns, stack.lead.name)
+        first_gap = cache(partial(_first_gap, store, table_columns, stack.lead.name))
     else:
         store = (StreamStore if streamed else LocalStore)(job, stack.blocks(selected))
     if not store.rows and not streamed:
@@ -120,6 +120,8 @@ def _first_gap(store: Store, columns: Columns, name: str) -> Place | None:
         row, column = first_cell(block.values, gaps)
         return Place(block.start + row + 1, quoted(columns.features[column]), name, "row")
 
+    if store.by_columns and not store.by_columns.has_gaps():
+        return None
     return next(filter(None, store.unlabelled().map(in_block)), None)
 
 

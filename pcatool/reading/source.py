@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from pcatool.reading.options import Reading
 from pcatool.reading.streams import Stream
 from pcatool.reading.text.findings import Findings
 from pcatool.system.job import Job
+
+if TYPE_CHECKING:
+    from pcatool.reading.formats.omics.calls import Genotypes
 
 # A column's role unless the user says otherwise. EMPTY has neither a name nor a cell.
 FEATURE, LABEL, EMPTY = range(3)
@@ -59,6 +62,8 @@ class Schema(NamedTuple):
     value_labels: Mapping[str, Mapping[str, str]] = {}
     log_base: float | None = None
     count_layers: Sequence[str] = ()
+    notes: Sequence[str] = ()  # for the user, once the input is known to be read
+    set_aside: str = ""  # says which columns of numbers are left out unless -c picks them
     text_lists: Mapping[
         int, int
     ] = {}  # labels whose text spells lists of numbers, and their length
@@ -98,6 +103,7 @@ class Source(NamedTuple):
     whole: Callable[[Selection], Store] | None = None
     # About so many of the first rows of some columns, as floats. Call it before `parts`.
     sample: Callable[[Sequence[int], int], Array] | None = None
+    genotypes: Genotypes | None = None  # which may be joined to other files' side by side
 
 
 def unnamed_schema(columns: int, **layout: Any) -> Schema:

@@ -64,6 +64,26 @@ class ColumnRuns:
         )
         return other
 
+    def columns(self, wanted: Array) -> Array:
+        """The columns at these rising positions, a row each, in a new array. Gaps stay NaN."""
+        starts = [run.start for run in self.runs]
+        owners = np.searchsorted(starts, wanted, "right") - 1
+        shares = (
+            self.runs[at].stored()[wanted[owners == at] - starts[at]]
+            for at in dict.fromkeys(owners.tolist())
+        )
+        dtype = np.float32 if self.is_two_bit else np.float64
+        parts = [self.numbers(share, dtype)[:, : self.rows] for share in shares]
+        return np.ascontiguousarray(np.concatenate(parts) if parts[1:] else parts[0], dtype)
+
+    def has_gaps(self) -> bool:
+        def in_run(run: ColumnRun) -> bool:
+            if self.is_two_bit:
+                return bool(two_bits.counts(run.stored(), self.rows)[2].any())
+            return bool(np.isnan(self.numbers(run.stored())).any())
+
+        return self.fill is None and any(map(in_run, self.runs))
+
     def numbers(self, stored: Array, dtype: type = np.float64) -> Array:
         """Stored cells, or some rows' part of them, as numbers."""
         return two_bits.decoded(stored, dtype) if self.is_two_bit else unpacked(stored)

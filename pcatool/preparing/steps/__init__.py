@@ -8,6 +8,8 @@ from pcatool.preparing.step import Step
 
 _MODULES = (
     "weights",
+    "maf",
+    "prune",
     "missing",
     "fill_by_components",
     "row_total",

@@ -59,7 +59,9 @@ class Stack:
             first = self._open(self.items[0], expected, job)
         self._opened = {0: first}
         self._lead_index, self.lead = 0, first
-        if not expected and self.items[1:]:
+        if first.genotypes and self.items[1:]:
+            self._join_genotypes()
+        elif not expected and self.items[1:]:
             self._survey()
 
     def _open(self, item: Any, expected: Columns | None, job: Job) -> Source:
@@ -72,6 +74,16 @@ class Stack:
                 array_source(item, self.reading, job), self.reading, job, expected
             )
         return with_label_rules(source, self._depth, bool(self.reading.transpose))
+
+    def _join_genotypes(self) -> None:
+        """Files of other variants become one input. Those of other samples are left to stack."""
+        from pcatool.reading.assemble.side_by_side import side_by_side
+
+        sources = [self.lead, *(self._open(item, None, self.job) for item in self.items[1:])]
+        inputs = side_by_side(sources, self.expected)
+        self.items = [self.items[at] for at in inputs]
+        self._opened = dict(enumerate(inputs.values()))
+        self.lead = self._opened[0]
 
     def _survey(self) -> None:
         """Look at the other inputs' columns before any is chosen. A pipe must wait its turn."""
@@ -144,7 +156,13 @@ class Stack:
         expected = columns._replace(notation=columns.notation._replace(decimal=decimal))
         for index, item in enumerate(self.items):
             source = self._opened.pop(index, None) or self._open(item, expected, self.job)
-            self.names.append(source.name)
+            self.names += source.genotypes.files if source.genotypes else [source.name]
+            if index and self.lead.genotypes:
+                from pcatool.reading.assemble.side_by_side import following
+
+                source = following(source, expected)
+            for note in source.schema.notes:
+                self.job.note(note)
             if index == self._lead_index:
                 yield source, lead
                 continue

@@ -205,6 +205,10 @@ def select(
     required_positions = required.positions(schema, roles)
     roles[required_positions] = LABEL
     roles[ColumnLists(schema.names, schema.groups).positions(columns.exclude, "-x")] = DROPPED
+    if schema.set_aside and not columns.columns:
+        if FEATURE not in roles:
+            raise PcaError(f"{source.name} has no other variants: {schema.set_aside}.")
+        job.note(schema.set_aside)
     if FEATURE not in roles and not required.are_features:
         raise PcaError(
             f"{source.name} has no columns of numbers to analyse; its columns are "

@@ -66,11 +66,12 @@ _PHYLIP = (
     rb"\s*\d+[ \t\r]*\n\s*\S+(?:[ \t\r]*\n\s*\S+[ \t]+%b[ \t\r]*\n\s*\S+(?:[ \t]+%b){2}\s"
     rb"|[ \t]+0(?:\.0+)?(?:\s+%b)*[ \t\r]*\n\s*\S+[ \t]+%b[ \t]+0(?:\.0+)?\s)"
 ) % ((rb"[-+.\deE]++",) * 4)
+# Some programs leave out the first line, or all before the samples'.
+_VCF = rb"\s*##fileformat=VCF|(?>##.*\n)*+#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\t"
 _OFFICE_97 = rb"\xd0\xcf\x11\xe0"
 
 # The first that fits is taken. If none of the name that the user gave fits, the last of them is.
 _KNOWN = (
-    Refused("a VCF file", Signs(rb"##fileformat=VCF"), _TO_PLINK.format("--vcf FILE")),
     Refused("a BCF file", Signs(rb"BCF\x02"), _TO_PLINK.format("--bcf FILE")),
     Refused(
         "a PLINK 2 .pgen file",
@@ -194,6 +195,7 @@ _KNOWN = (
     Format("bed", "omics.plink", Signs(rb"\x6c\x1b[\x00\x01]"), beside=".bim .fam"),
     Format("sav", "office.survey", Signs(rb"\$FL[23]@")),
     Format("dta", "office.survey", Signs(rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01")),
+    Format("vcf", "omics.vcf", Signs(_VCF), is_text=True),
     Format("mtx", "mtx", Signs(rb"(?i)\s*%%MatrixMarket"), is_text=True),
     Format("jsonl", "json.lines", Signs(_JSON), is_text=True),
     Format("phylip", "phylip", Signs(_PHYLIP), is_text=True),

@@ -7,7 +7,7 @@ import pytest
 from helpers import correlated, fileset, lapack, write, write_table
 
 from pcatool.data.store import column_major
-from pcatool.reading.formats.omics import plink
+from pcatool.reading.formats.omics import genotypes
 
 RANDOM = np.random.default_rng(0)
 GROUPS = np.arange(203) % 4
@@ -19,7 +19,7 @@ IDS = [f"rs{i}" for i in range(900)]
 
 @pytest.fixture(autouse=True)
 def _in_many_runs(monkeypatch):
-    monkeypatch.setattr(plink, "RUN_BYTES", 5000)
+    monkeypatch.setattr(genotypes, "RUN_BYTES", 5000)
     monkeypatch.setattr(column_major, "BLOCK_CELLS", 20_000)
 
 
@@ -70,11 +70,11 @@ def test_new_samples_are_matched_by_variant_and_allele(run):
     np.testing.assert_allclose(
         run("transform", "m.npz", new).numbers(labels=2), fitted[:9], atol=1e-8
     )
-    # Other alleles, other names and missing calls all count as absent.
-    calls[:, 300:500], calls[:, 700:] = 0, np.nan
+    # Other alleles and missing calls count as absent. Other names are matched by their place.
+    calls[:, 300:400], calls[:, 700:] = 0, np.nan
     alleles[300:400] = ["A C"] * 100
     new = fileset("n", calls, [*IDS[:400], *(f"x{i}" for i in range(100)), *IDS[500:]], alleles)
-    run("transform", "m.npz", new).fails(1, "--missing project")
+    run("transform", "m.npz", new, "--missing", "error").fails(1, "--missing project")
     found = run("transform", "m.npz", new, "--missing", "project").numbers(labels=2)
     assert np.linalg.norm(found - fitted[:9]) < 0.1 * np.linalg.norm(fitted[:9])
 

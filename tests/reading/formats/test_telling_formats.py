@@ -94,7 +94,7 @@ def test_zstd_with_a_long_window_within_memory(run):
 
 
 REFUSED = {
-    "a VCF file": (lambda: gzip.compress(b"##fileformat=VCFv4.2\n#CHROM\tPOS\n1\t2\n"), "plink2"),
+    "a BCF file": (lambda: gzip.compress(b"BCF\x02\x02"), "plink2"),
     ".pgen": (lambda: b"\x6c\x1b\x10\5\0\0\0", "--pfile"),
     "a BIOM": (lambda: b'{"id": null, "format": "Biological Observation Matrix 1.0"}', "biom"),
     "BIOM table": (lambda: hdf5("observation/ids", "sample/ids"), "biom convert"),
