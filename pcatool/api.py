@@ -18,6 +18,7 @@ from pcatool.errors import PcaWarning, UsageError, quoted
 from pcatool.methods.pca.fit import PRINCIPAL_OPTIONS, fit_principal
 from pcatool.methods.pca.result import PcaFit
 from pcatool.methods.pca.scores import composite_scorer, scorer
+from pcatool.methods.trust.recall import RECALL, with_recall
 from pcatool.model.file import load_model, save_model
 from pcatool.model.linear import LinearModel, shares
 from pcatool.options import OptionValues, require
@@ -41,7 +42,7 @@ FIT_OPTIONS = (
     *ColumnOptions.declared(),
     *Writing.declared("unit_length"),
 )
-_KEYWORDS = (*FIT_OPTIONS, KEEP_SCORES, *Reading.declared())
+_KEYWORDS = (*FIT_OPTIONS, RECALL, KEEP_SCORES, *Reading.declared())
 _SCIKIT_LEARNS = {"random_state": "seed", "svd_solver": "backend"}
 
 
@@ -62,6 +63,7 @@ class Reduction:
     model: LinearModel
     report: dict[str, Any] | None = None  # as the JSON report; a loaded model has none
     resources: Resources = Resources()  # noqa: RUF009
+    loading_intervals: tuple[Array, Array] | None = None  # the low and high ends, from `bootstrap`
 
     def __repr__(self) -> str:
         return (
@@ -164,7 +166,8 @@ def fit(
         options["components"] = k
     with fitting(data, reading, resources, **options) as found:
         found = found.with_limits() if found.prepared.has_rows else found
-        return Reduction(model_with_origin(found), report_record(found), resources or Resources())
+        model, report = model_with_origin(found), report_record(found)
+        return Reduction(model, report, resources or Resources(), found.loading_intervals)
 
 
 def check_keywords(owner: str, keywords: Iterable[str], known: Collection[str]) -> None:
@@ -197,7 +200,7 @@ def fitting(
         pipeline = _pipeline(job, data, reading, options)
         pipeline.inputs = pipeline.inputs._replace(has_role_rules=has_role_rules)
         prepared = pipeline.prepare(pipeline.read())
-        yield fit_principal(prepared, pipeline.fitting)
+        yield with_recall(fit_principal(prepared, pipeline.fitting), pipeline.fitting.seed)
 
 
 def load(path: PathLike) -> Reduction:

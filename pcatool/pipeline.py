@@ -14,6 +14,9 @@ from pcatool.data.table import Table
 from pcatool.errors import RowFault, counted
 from pcatool.methods.base import LinearFit, Method
 from pcatool.methods.options import Fitting
+from pcatool.methods.trust.bootstrap import check_resampling
+from pcatool.methods.trust.recall import check_recall
+from pcatool.methods.trust.separation import inseparable
 from pcatool.model.linear import LinearModel
 from pcatool.model.new_rows import load_new_rows, load_scores, with_policy
 from pcatool.options import OptionValues, require
@@ -63,6 +66,8 @@ class Pipeline:
             fitting.choose != "cv" or not is_covariance(self.given),
             "--choose cv needs rows, which a covariance lacks",
         )
+        check_resampling(fitting, self.given)
+        check_recall(self.given)
         inputs = self.inputs._replace(required=required_labels(self.given))
         return self._placing_faults(load_table(inputs, self.job))
 
@@ -121,7 +126,12 @@ class Pipeline:
         )
         method = method._replace(name=model.method, prefix=model.prefix)
         return LinearFit(
-            method=method, backend="model", is_saved_model=True, prepared=prepared, model=model
+            method=method,
+            backend="model",
+            is_saved_model=True,
+            prepared=prepared,
+            model=model,
+            details={"inseparable": inseparable(model)} if model.monitor else {},
         )
 
     def _measuring(self, given: OptionValues) -> Measuring:

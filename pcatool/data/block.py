@@ -107,9 +107,14 @@ def drawn_rows(block: Block, share: float, seed: int) -> Array:
     """True for about `share` of the rows, by a hash of their numbers: any blocking draws alike."""
     if share >= 1:
         return np.ones(block.rows, bool)
-    mixed = block.positions.astype(np.uint64)
+    return row_hashes(block.positions, seed) < np.uint64(share * 2**64)
+
+
+def row_hashes(positions: Array, seed: int) -> Array:
+    """A random 64-bit number for each, which depends on nothing else."""
+    mixed = positions.astype(np.uint64)
     mixed += np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
     for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
         mixed *= np.uint64(multiplier)
         mixed ^= mixed >> np.uint64(31)
-    return mixed < np.uint64(share * 2**64)
+    return mixed

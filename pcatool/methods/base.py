@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -13,6 +14,7 @@ from pcatool.data.block import Block
 from pcatool.data.values import Array
 from pcatool.methods.outliers.detector import Detector
 from pcatool.methods.tables import NamedTable, reconstruction, row_table, scores_table, small_table
+from pcatool.methods.trust import separation
 from pcatool.model.linear import LinearModel, component_names, shares
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.system.job import Job
@@ -65,6 +67,8 @@ class Fit:
     details: Mapping[str, Any] = field(default_factory=dict)  # what the method adds to the report
     is_saved_model: bool = False  # the rows are new, and took no part in the fit
     ratio_intervals: tuple[Array, Array] | None = None  # the low and high ends, each (k,)
+    # More columns of the table of variances, each (k,), by name. NaN is an empty cell.
+    measures: Mapping[str, Array] = field(default_factory=dict)
     # The command's own results, by title, for a page to open on.
     own_tables: Mapping[str, NamedTable] = field(default_factory=dict)
 
@@ -123,17 +127,22 @@ class Fit:
             "scores", self.prepared.table, self.names, self.scorer(), self.prepared.rows
         )
 
+    def variance_columns(self) -> dict[str, Array]:
+        usual = {"variance": self.variances, "ratio": self.ratios, "cumulative": self.cumulative}
+        return {**usual, **self.measures}
+
     def variance_table(self) -> NamedTable:
-        values = np.column_stack([self.variances, self.ratios, self.cumulative])
-        names = ["variance", "ratio", "cumulative"]
-        table = small_table("variance", {"component": self.names}, names, values, self.job)
-        return table._replace(format="tsv")
+        columns = self.variance_columns()
+        values = np.column_stack(list(columns.values()))
+        table = small_table("variance", {"component": self.names}, list(columns), values, self.job)
+        return table._replace(format="tsv", has_gaps=bool(np.isnan(values).any()))
 
     def variance_section(self) -> Section:
-        numbers = (self.variances.tolist(), self.ratios.tolist(), self.cumulative.tolist())
-        rows = list(zip(self.names, *numbers, strict=True))
-        header = ["component", "variance", "ratio", "cumulative"]
-        return Section("Variance explained", header, rows, (".6g", ".2%"))
+        columns = self.variance_columns()
+        cells = (["" if math.isnan(x) else x for x in c.tolist()] for c in columns.values())
+        rows = list(zip(self.names, *cells, strict=True))
+        styles = [{"variance": ".6g", "congruence": ".3f"}.get(name, ".2%") for name in columns]
+        return Section("Variance explained", ["component", *columns], rows, styles)
 
     def sections(self) -> Iterator[Section]:
         """The small tables of a report, after that of the variances."""
@@ -188,6 +197,8 @@ class LinearFit(Fit):
     model: LinearModel
     detector: Detector | None = None  # of outliers, once there are limits
     loading_intervals: tuple[Array, Array] | None = None  # the low and high ends, each (p, k)
+    # The same of another form of the loadings, where --as asks for one.
+    form_intervals: Mapping[str, tuple[Array, Array]] = field(default_factory=dict)
 
     @property
     def variances(self) -> Array:
@@ -204,16 +215,35 @@ class LinearFit(Fit):
     def tables(self) -> dict[str, Callable[[], NamedTable]]:
         return super().tables() | {
             "basis": lambda: self.by_feature("basis", self.model.basis),
-            "loadings": lambda: self.by_feature("loadings", self.model.loadings()),
+            "loadings": self.loadings_table,
             "reconstruction": lambda: reconstruction(self.scores_table(), self.model, True),
         }
 
     def scores_table(self) -> NamedTable:
         return scores_table(self.prepared.table, self.model, self.prepared.rows)
 
-    def by_feature(self, title: str, values: Array) -> NamedTable:
+    def variance_section(self) -> Section:
+        runs = self.details.get("inseparable") if self.model.is_principal else None
+        # The bootstrap says better which are steady.
+        names_others = self.ratio_intervals is None
+        remarks = [] if runs is None else separation.meaning(runs, self.model, names_others)
+        return super().variance_section()._replace(remarks=remarks)
+
+    def loadings_table(self, form: str = "loading") -> NamedTable:
+        return self.by_feature("loadings", *self.loading_columns(form))
+
+    def loading_columns(self, form: str = "loading") -> tuple[Array, list[str]]:
+        """With their names. Each component is followed by the ends of its intervals, if any."""
+        values = self.model.loadings(form)
+        ends = self.loading_intervals if form == "loading" else self.form_intervals.get(form)
+        if ends is None:
+            return values, self.names
+        names = [name + end for name in self.names for end in ("", "_low", "_high")]
+        return np.stack([values, *ends], axis=2).reshape(len(values), -1), names
+
+    def by_feature(self, title: str, values: Array, names: Sequence[str] = ()) -> NamedTable:
         features = {"feature": self.prepared.table.columns.features}
-        return small_table(title, features, self.names, values, self.job)
+        return small_table(title, features, names or self.names, values, self.job)
 
 
 def linear_model(

@@ -8,6 +8,8 @@ from pcatool.options import Options, option, require, whole_number
 from pcatool.preparing.robustness import ROBUST
 from pcatool.solvers.matrix import TOLERANCE
 
+_LEAST_RESAMPLES, _MOST_RESAMPLES = 20, 100_000
+
 
 def parse_share(text: str) -> float:
     try:
@@ -43,6 +45,12 @@ class Fitting(Options):
     tolerance: float | None = option(*TOLERANCE)
     robust: bool = option(*ROBUST)
     whiten: bool = option("--whiten", "", "Give the scores variance 1.", False)
+    bootstrap: int | None = option(
+        "--bootstrap",
+        "N",
+        "Give 95% intervals of the shares and loadings, from N resamples, such as 1000.",
+        parse=whole_number,
+    )
     seed: int = option("--seed", "N", "Seed of every random step. Default: 0.", 0, whole_number)
 
     def check(self) -> None:
@@ -55,6 +63,11 @@ class Fitting(Options):
         require(
             self.variance is None or 0 < self.variance <= 1,
             "--variance is a share above 0 and at most 1, such as 0.95 or 95%",
+        )
+        require(
+            self.bootstrap is None or _LEAST_RESAMPLES <= self.bootstrap <= _MOST_RESAMPLES,
+            f"--bootstrap is from {_LEAST_RESAMPLES} to {_MOST_RESAMPLES:,} resamples, as fewer "
+            "give no 95% interval; 1000 is usual",
         )
         require(self.seed >= 0, "--seed is 0 or more")
 

@@ -147,8 +147,12 @@ class PreparedTable:
     def fitted_to(self, rows: Store, scale: Array | None = None) -> PreparedTable:
         """Centred and scaled by only some of the rows, which are then the ones to fit."""
         moments = measure(rows) if self.moments.gram is None else measure_with_gram(rows)
+        return replace(self.with_moments(moments, scale), fitted=rows)
+
+    def with_moments(self, moments: Moments, scale: Array | None = None) -> PreparedTable:
+        """Centred and scaled by other moments."""
         if scale is None and self.fixed_scale is not None and self.scale_of:
             # Clipped rows no longer show their scale, but they do show how it changes.
             scale = self.fixed_scale / self.scale_of(self.moments) * self.scale_of(moments)
         recipe = replace(self.recipe, scaling=fit_scaling(moments, self.given, scale))
-        return replace(self, recipe=recipe, fitted=rows, moments=moments, fixed_scale=scale)
+        return replace(self, recipe=recipe, moments=moments, fixed_scale=scale)

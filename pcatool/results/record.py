@@ -92,8 +92,9 @@ def report_record(fit: Fit, files: Sequence[str] = ()) -> dict[str, Any]:
     prepared = fit.prepared
     recipe, table_columns, layout = prepared.recipe, prepared.table.columns, prepared.table.layout
     options = options_record(prepared.given)
-    columns = (fit.names, fit.variances.tolist(), fit.ratios.tolist(), fit.cumulative.tolist())
-    keys = ("name", "variance", "ratio", "cumulative")
+    variances = fit.variance_section()
+    keys = ("name", *variances.header[1:])
+    rows = ([None if cell == "" else cell for cell in row] for row in variances.rows)
     origin = {}
     if isinstance(fit, LinearFit) and fit.is_saved_model:
         origin = {"fit_rows": fit.model.rows, "fit_command": fit.model.fit_command}
@@ -122,7 +123,7 @@ def report_record(fit: Fit, files: Sequence[str] = ()) -> dict[str, Any]:
         **fit.details,
         "warnings": list(fit.job.warnings),
         "notes": list(fit.job.notes),
-        "components": [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)],
+        "components": [dict(zip(keys, row, strict=True)) for row in rows],
     }
 
 

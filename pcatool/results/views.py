@@ -79,7 +79,9 @@ def variance_view(fit: Fit, most: int | None = None) -> str:
     if 0.1 <= fit.variances.max() < 1e7 and fit.variances[:most].min() >= 0.001:
         section = section._replace(styles=(".4f", *section.styles[1:]))
     rows = [[*row, end] for row, end in zip(section.texts(most), bars, strict=True)]
-    return aligned(rows, "<>>><") + more_line(len(fit.names) - len(rows) + 1)
+    table = aligned(rows, "<" + ">" * (len(section.header) - 1) + "<")
+    remarks = "".join(remark + "\n" for remark in section.remarks)
+    return table + more_line(len(fit.names) - len(rows) + 1) + remarks
 
 
 def report(fit: Fit, drawing: Drawing, files: Sequence[str]) -> bytes:

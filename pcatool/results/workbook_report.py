@@ -19,8 +19,10 @@ def report(fit: Fit, drawing: Drawing, files: Sequence[str]) -> bytes:
         size = _BYTES_PER_LOADING * fit.model.basis.size
         fit.job.require_memory(size, "a workbook of every loading", "Keep fewer components with -k")
     more = fit.whole_sections() if isinstance(fit, ExplainedFit) else fit.sections()
-    sheets = {section.title: _rows(section) for section in (fit.variance_section(), *more)}
-    sheets["Summary"] = [[line] for line in summary_lines(fit)]
+    # Programs read the first sheet as a plain table, so its remarks go with the summary.
+    variances = fit.variance_section()
+    sheets = {section.title: _rows(section) for section in (variances._replace(remarks=()), *more)}
+    sheets["Summary"] = [[line] for line in (*summary_lines(fit), *variances.remarks)]
     content = io.BytesIO()
     write_workbook(sheets, content)
     return content.getvalue()

@@ -23,7 +23,7 @@ def command(job: Job, given: OptionValues, files: InputPaths = None) -> None:
     """Show which features drive each component."""
     call, form = Call(job, given, files, table="loadings"), given[LOADING_FORM]
     fit = fit_principal(call.prepared(), call.fitting).drawn_as("loadings")
-    table = fit.by_feature("loadings", fit.model.loadings(form))
+    table = fit.loadings_table(form)
     if not call.destinations.shows_on_terminal:
         call.finish(fit, table)
         return

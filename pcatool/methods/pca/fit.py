@@ -25,6 +25,8 @@ from pcatool.methods.pca.result import PCA, PcaFit
 from pcatool.methods.resampling import monitor_from
 from pcatool.methods.selection import rules
 from pcatool.methods.selection.parallel_analysis import parallel_rule
+from pcatool.methods.trust.bootstrap import bootstrapped
+from pcatool.methods.trust.separation import inseparable
 from pcatool.options import require
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.solvers.decompose import ACCURACY, Decomposition, Rule, decompose, matrix_of
@@ -68,6 +70,8 @@ def fit_pca(prepared: PreparedTable, fitting: Fitting) -> PcaFit:
     score_scale = np.where(variances > 0, np.sqrt(variances), 1) if fitting.whiten else None
     model = linear_model(PCA, prepared, basis, basis, variances, score_scale)
     monitor = replace(monitor_from(found), axes=basis, variances=variances)
+    model = replace(model, monitor=monitor)
+    details["inseparable"] = inseparable(model) if prepared.has_count else None
     gram = prepared.moments.gram
     spectrum = found.known[: gram.resolved if gram and found.backend != "svd" else None]
     return PcaFit(
@@ -75,7 +79,7 @@ def fit_pca(prepared: PreparedTable, fitting: Fitting) -> PcaFit:
         backend=found.backend,
         prepared=prepared,
         details=details,
-        model=replace(model, monitor=monitor),
+        model=model,
         spectrum=spectrum,
         is_whole_spectrum=found.is_whole and len(spectrum) == len(found.known),
         chance=compared[-1] * model.total_variance if compared else None,
@@ -137,7 +141,14 @@ def fit_principal(prepared: PreparedTable, fitting: Fitting) -> PcaFit:
     fit = fit_pca(prepared, fitting)
     if rotation != "none":
         fit = _rotated(fit, rotation, fitting)
+    fit = bootstrapped(fit, fitting, partial(_refitted, len(fit.variances)))
     return replace(fit, correlations=scaled_correlations(fit.prepared)).with_findings()
+
+
+def _refitted(count: int, resample: PreparedTable) -> Array:
+    """The loadings V Λ^½, shape (p, count), or fewer where the resample has fewer components."""
+    found = decompose(matrix_of(resample), count)
+    return np.asarray(found.basis * np.sqrt(found.variances))
 
 
 def _rotated(fit: PcaFit, rotation: str, fitting: Fitting) -> PcaFit:

@@ -111,4 +111,4 @@ class PcaFit(ExplainedFit):
         names, total = component_names(PCA.prefix, len(values)), self.total_variance
         numbers = np.column_stack([values, shares(values, total), shares(values.cumsum(), total)])
         rows = [[name, *row] for name, row in zip(names, numbers.tolist(), strict=True)]
-        return self.variance_section()._replace(title=title, rows=rows)
+        return Section(title, self.variance_section().header[:4], rows, (".6g", ".2%"))
