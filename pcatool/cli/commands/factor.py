@@ -16,7 +16,7 @@ OPTIONS = [
     ROTATION,
     SCORES,
     *without(LINEAR_FIT, "center"),
-    *Fitting.declared("components", "choose", "seed"),
+    *Fitting.declared("components", "choose", "bootstrap", "seed"),
 ]
 UNLISTED = {**FIT_REFUSES, "kind": kinds_needing("limits"), "scale_by": ["pareto", "binomial"]}
 EXAMPLES = """

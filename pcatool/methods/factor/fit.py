@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from pcatool.methods.interpret.adequacy import Correlations, rows_of_test
 from pcatool.methods.interpret.loadings import ExplainedFit, by_name, oblique_record
 from pcatool.methods.options import Fitting
 from pcatool.methods.pca.fit import fit_pca
+from pcatool.methods.trust.bootstrap import bootstrapped
 from pcatool.model.linear import LinearModel
 from pcatool.options import Option
 from pcatool.preparing.recipe import PreparedTable
@@ -118,7 +120,7 @@ def fit_factors(prepared: PreparedTable, fitting: Fitting) -> FactorFit:
     }
     for obstacle in correlations.obstacles():
         job.note(obstacle)
-    return FactorFit(
+    fit = FactorFit(
         method=FACTOR,
         backend=given[EXTRACTION],
         prepared=prepared,
@@ -129,6 +131,15 @@ def fit_factors(prepared: PreparedTable, fitting: Fitting) -> FactorFit:
         uniquenesses=uniquenesses,
         chosen_from=Scree(correlations.eigen[0][::-1], correlations.size, chance=chance),
     )
+    return bootstrapped(fit, fitting, partial(_refitted, given[EXTRACTION], count, fitting.seed))
+
+
+def _refitted(extraction: str, count: int, seed: int, resample: PreparedTable) -> Array:
+    """A resample's loadings before rotation, shape (p, count)."""
+    correlations = Correlations(resample)
+    if extraction == "ml" and correlations.singularity:
+        raise PcaError("the correlation matrix is singular.")
+    return matrix_of(resample).widened(extract(correlations, extraction, count, seed).loadings)
 
 
 def _check_features(correlations: Correlations) -> None:
