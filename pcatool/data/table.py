@@ -14,6 +14,7 @@ PERCENT_SIGN = "percent"  # "%" for a feature whose numbers were written with on
 CHROMOSOME, POSITION = "chromosome", "position"  # of a variant
 ALLELES = "alleles"  # of a variant, such as A/G, with the counted one first
 VARIABLE_LABEL = "label"  # of a survey's variable, such as its question
+MEASURE = "measure"  # of a survey's variable, as it is declared: nominal, ordinal or scale
 
 
 class Notation(NamedTuple):

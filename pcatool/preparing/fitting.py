@@ -51,7 +51,12 @@ def check_steps(given: OptionValues) -> None:
 def required_labels(given: OptionValues) -> RequiredLabels:
     required = [step.required_labels(given) for step in STEPS if step.is_asked(given)]
     lists = [text for needed in required for text in needed.lists]
-    return RequiredLabels(lists, any(needed.are_features for needed in required))
+    return RequiredLabels(
+        lists,
+        any(needed.are_features for needed in required),
+        [name for needed in required for name in needed.annotations],
+        any(needed.are_counts for needed in required),
+    )
 
 
 def fit_recipe(

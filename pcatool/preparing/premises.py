@@ -1,13 +1,24 @@
-"""Premises that several steps and methods share. Each is made for the option that has it.
+"""Premises about what the cells are: counts, abundances, or amounts and not a survey's codes.
 
 Tests: tests/preparing/test_premises.py.
 """
 
 from __future__ import annotations
 
-from pcatool.data.table import Columns
-from pcatool.errors import listed
-from pcatool.preparing.step import CellPremise, FilePremise
+import operator
+from collections import Counter
+from collections.abc import Collection, Iterable
+from itertools import compress, groupby
+
+import numpy as np
+
+from pcatool.data.block import Block
+from pcatool.data.table import MEASURE, Columns
+from pcatool.errors import listed, quoted
+from pcatool.preparing.step import CellPremise, FilePremise, Preparation
+from pcatool.reading.columns.selection import ColumnOptions
+
+_MOST_CODES = 200  # a variable with more values is no scale of answers
 
 
 def counts(option: str) -> FilePremise:
@@ -39,3 +50,74 @@ def no_negative_cells(option: str) -> CellPremise:
         lambda cells: cells < 0,
         "Give the table as it was before any logarithm or centring, or drop the column with -x.",
     )
+
+
+def codes_are_amounts(state: Preparation) -> str | None:
+    """A survey's codes are analysed as numbers. With -c, the user has said that they are."""
+    columns, is_confirmed = state.table.columns, state.given.gather(ColumnOptions).columns
+    is_nominal = [measure == "nominal" for measure in columns.annotations.get(MEASURE, ())]
+    # SPSS declares any variable of few values nominal, so it tells only as an exception.
+    if 0 < 2 * sum(is_nominal) < len(is_nominal) and not is_confirmed:
+        state.job.warn(
+            f"{listed(list(compress(columns.features, is_nominal)))}: declared nominal, but the "
+            "codes are analysed as amounts; carry it with -l, or analyse it with --categorical"
+        )
+    if not (strays := _stray_codes(state)):
+        return None
+    name, (code, *_) = next(iter(strays.items()))
+    others = f", as in {listed(list(strays)[1:], 3)}" if len(strays) > 1 else ""
+    problem = (
+        f"in {quoted(name)}, the code {code} ({quoted(columns.shown_level(name, str(code)))}) lies "
+        f"beyond the scale of the other answers{others}"
+    )
+    marks = " ".join(f"--na={code}" for code in sorted(set().union(*strays.values())))
+    if is_confirmed:
+        state.job.warn(f"{problem}; if it is no answer, give {marks}")
+        return None
+    return (
+        f"{problem}.\nIf it is no answer, give {marks} and a --missing; if it is an amount, "
+        "confirm the features with -c."
+    )
+
+
+def _stray_codes(state: Preparation) -> dict[str, list[int]]:
+    """By feature, the labelled codes that occur outside its scale."""
+    columns, suspects = state.table.columns, {}
+    for at, name in enumerate(columns.features if columns.value_labels else ()):
+        texts = columns.value_labels.get(name, ())
+        codes = {int(text) for text in texts if text.removeprefix("-").isdecimal()}
+        low, high = state.moments.low[at], state.moments.high[at]
+        # The extremes spare most surveys the pass: they show which codes can occur at all.
+        if len(codes) > 2 and len(_runs(code for code in codes if low <= code <= high)) > 1:
+            suspects[at] = codes
+    if not suspects:
+        return {}
+
+    def tally(block: Block) -> list[Counter[float]]:
+        found = (np.unique(cells[~np.isnan(cells)], return_counts=True) for cells in block.dense.T)
+        return [
+            Counter(dict(zip(x[:_MOST_CODES].tolist(), n.tolist(), strict=False))) for x, n in found
+        ]
+
+    store = state.table.store.unlabelled().with_columns(np.array(list(suspects)))
+    tallies = store.fold(tally, lambda a, b: list(map(operator.add, a, b)))
+    strays = map(_beyond_scale, suspects.values(), tallies)
+    return {columns.features[at]: own for at, own in zip(suspects, strays, strict=True) if own}
+
+
+def _beyond_scale(codes: Collection[int], tally: Counter[float]) -> list[int]:
+    """The scale is the run of whole numbers with most answers. Only its ends need labels."""
+    runs = _runs({*codes, *(int(value) for value in tally if value % 1 == 0)})
+    scale = max(runs, key=lambda run: (len(run) > 1, sum(tally[code] for code in run)))
+    outside = [value for value in tally if not scale[0] <= value <= scale[-1]]
+    # Such as -2, -1, 1, 2: a scale without its middle.
+    is_half = any(len(run) == len(scale) == abs(run[0] - scale[0]) - 1 for run in runs)
+    if len(scale) < 2 or is_half or any(x not in codes for x in (scale[0], scale[-1], *outside)):
+        return []
+    return sorted(map(int, outside))
+
+
+def _runs(codes: Iterable[int]) -> list[list[int]]:
+    """Those of consecutive numbers."""
+    groups = groupby(enumerate(sorted(codes)), lambda pair: pair[1] - pair[0])
+    return [[code for _, code in run] for _, run in groups]

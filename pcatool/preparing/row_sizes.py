@@ -14,6 +14,7 @@ from pcatool.data.table import Columns
 from pcatool.data.values import Array, by_row, stored_cells, with_cells
 from pcatool.options import Option, OptionValues, either, positive_number
 from pcatool.preparing.step import Step
+from pcatool.reading.columns.selection import RequiredLabels
 
 _NAMES = ("median-ratio", "clr", "snv", "length")
 _SHIFT, SIZE = "shift", "size"
@@ -42,6 +43,10 @@ class RowNormalising(Step):
     @classmethod
     def is_asked(cls, given: OptionValues) -> bool:
         return bool(given[NORMALIZE_ROWS] == cls.choice)
+
+    @classmethod
+    def required_labels(cls, given: OptionValues) -> RequiredLabels:
+        return RequiredLabels(are_counts=True)
 
     def ties(self, before: list[Array], mean: Array) -> list[Array]:
         return [mean]

@@ -32,7 +32,7 @@ class Correlations:
     """The correlation matrix of the features that vary. Each part is computed on demand."""
 
     def __init__(self, prepared: PreparedTable) -> None:
-        self.prepared, self._features = prepared, prepared.table.columns.features
+        self.prepared, self._features = prepared, prepared.table.columns.shown_features
         self.active = np.flatnonzero(prepared.scaling.varies)
         self.size, self.rows = len(self.active), prepared.observations
 

@@ -102,7 +102,9 @@ def associate(fit: Fit, most: int | None = None) -> Associations:
         if isinstance(related, str):
             associations.left_out.append((name, related))
         else:
-            associations.found.extend(related)
+            associations.found.extend(
+                row._replace(level=columns.shown_level(name, row.level)) for row in related
+            )
     return associations
 
 

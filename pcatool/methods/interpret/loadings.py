@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -25,9 +26,10 @@ class ExplainedFit(LinearFit):
     unrotated: LinearModel | None = None  # where `model` is rotated
     correlations: Correlations | None = None  # of the features, where the fit is of those
 
-    @property
+    @cached_property
     def features(self) -> Sequence[str]:
-        return self.prepared.table.columns.features
+        """Their names for people to read."""
+        return self.prepared.table.columns.shown_features
 
     def sections(self) -> Iterator[Section]:
         if self.correlations:
@@ -110,7 +112,7 @@ def by_name(features: Sequence[str], values: Array) -> dict[str, Any]:
 def oblique_record(model: LinearModel) -> dict[str, Any]:
     if model.correlations is None:
         return {}
-    features = model.recipe.columns_out.features
+    features = model.recipe.columns_out.written_features
     return {
         "pattern": by_name(features, model.loadings()),
         "structure": by_name(features, model.structure()),

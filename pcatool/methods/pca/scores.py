@@ -94,7 +94,7 @@ def _meaning_of_rank(model: LinearModel) -> str:
     deviations = np.sqrt(np.where(model.variances > 0, model.variances, 1))
     per_component = model.variances / (deviations if model.has_unit_basis else 1)
     weights = model.unmixing @ per_component * model.recipe.scaling.prepared_spread
-    features, sides = model.recipe.columns_out.features, []
+    features, sides = model.recipe.columns_out.shown_features, []
     for word, signed in (("high", weights), ("low", -weights)):
         strongest = np.argsort(-signed, kind="stable")[:_NAMED_FEATURES]
         if names := [features[at] for at in strongest.tolist() if signed[at] > 0]:

@@ -203,9 +203,11 @@ class Categorical(Step):
 
     def _columns_without(self, columns: Columns, labels: _Labels) -> Columns:
         pairs = zip(self.columns, self.levels, strict=True)
-        names = [f"{column}={level or 'NA'}" for column, levels in pairs for level in levels]
+        levels = [(name, columns.shown_level(name, x) or "NA") for name, own in pairs for x in own]
+        names = [f"{name}={level}" for name, level in levels]
+        titles = [f"{columns.variable_labels.get(name, name)}={level}" for name, level in levels]
         others = [at for at in range(len(columns.labels)) if at not in labels]
-        return columns.with_more_features(names)._replace(
+        return columns.with_more_features(names, titles)._replace(
             labels=[columns.labels[at] for at in others],
             label_positions=[columns.label_positions[at] for at in others],
         )

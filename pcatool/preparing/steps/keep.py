@@ -12,14 +12,20 @@ import numpy as np
 
 from pcatool.data.table import Columns, Table
 from pcatool.data.values import Array
-from pcatool.errors import counted
-from pcatool.options import Option
+from pcatool.errors import UsageError, counted, quoted
+from pcatool.options import Option, OptionValues, require
 from pcatool.preparing.column_lists import features_named
 from pcatool.preparing.step import Preparation, Step
+from pcatool.reading.columns.selection import RequiredLabels
 
 KEEP = Option(
-    "--keep", "LIST", "Keep only these features, after the steps above.", (), repeats=True
+    "--keep",
+    "LIST",
+    "Keep only these features, or those where an annotation is true, after the steps above.",
+    (),
+    repeats=True,
 )
+_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": False}
 
 
 class Keep(Step):
@@ -30,8 +36,20 @@ class Keep(Step):
     kept: Array  # positions among the features
 
     @classmethod
+    def required_labels(cls, given: OptionValues) -> RequiredLabels:
+        return RequiredLabels(annotations=",".join(given[KEEP]).split(","))
+
+    @classmethod
     def fit(cls, state: Preparation) -> Preparation:
-        return cls.keeping(features_named(state.table.columns, state.given[KEEP], KEEP.flag), state)
+        columns, lists, kept = state.table.columns, list[str](), list[int]()
+        flags = columns.annotations.keys() - set(columns.features)
+        for text in state.given[KEEP]:
+            items = text.split(",")
+            kept += [at for item in items if item in flags for at in _marked(columns, item)]
+            lists += filter(None, [",".join(item for item in items if item not in flags)])
+        if lists or not kept:
+            kept += features_named(columns, lists, KEEP.flag)
+        return cls.keeping(kept, state)
 
     @classmethod
     def keeping(cls, kept: Sequence[int] | Array, state: Preparation) -> Preparation:
@@ -57,3 +75,16 @@ class Keep(Step):
 
 
 STEP = Keep
+
+
+def _marked(columns: Columns, annotation: str) -> list[int]:
+    """The features for which it is true."""
+    texts = columns.annotations[annotation]
+    truths = [_TRUTHS.get(text.strip().lower()) for text in texts]
+    if None in truths:
+        raise UsageError(
+            f"--keep: the annotation {quoted(annotation)} must be true or false, but it has "
+            f"{quoted(texts[truths.index(None)])}.\nList the features, or give them as @FILE."
+        )
+    require(any(truths), f"--keep: the annotation {quoted(annotation)} is true of no feature")
+    return [at for at, is_true in enumerate(truths) if is_true]

@@ -1,6 +1,6 @@
 """The logarithm ln(1 + x), which leaves zeros zero, and so sparse counts sparse.
 
-Tests: tests/preparing/test_steps.py.
+Tests: tests/preparing/test_steps.py, tests/preparing/test_premises.py.
 """
 
 from __future__ import annotations
@@ -9,11 +9,41 @@ import numpy as np
 
 from pcatool.data.block import Block
 from pcatool.data.table import Columns
-from pcatool.data.values import Array, stored_cells, with_cells
+from pcatool.data.values import Array, row_sums, stored_cells, with_cells
 from pcatool.options import Option
-from pcatool.preparing.step import CellPremise, Step
+from pcatool.preparing.premises import counts
+from pcatool.preparing.row_sizes import NORMALIZE_ROWS
+from pcatool.preparing.step import CellPremise, Preparation, Step
 
 LOG1P = Option("--log1p", "", "Take log(1 + x) of each cell.", False)
+# How far a row of shares may miss its total: rounding, and rare taxa that were left out.
+_SHARES_SLACK = 0.02
+
+
+def _pseudocount_is_small(state: Preparation) -> str | None:
+    """Of shares x, ln(1 + x) is nearly x, so that their log-ratios would be no ratios."""
+    if state.given[NORMALIZE_ROWS] != "clr":
+        return None
+    read = state
+    while read.before:  # the rows sum to their total only before any feature is dropped
+        read = read.before
+    total = np.nansum(read.moments.mean)
+    whole = 1 if total < 1 + _SHARES_SLACK else 100
+    if not whole / 2 < total < whole * (1 + _SHARES_SLACK):
+        return None
+
+    def signs(block: Block) -> tuple[bool, bool]:
+        cells = np.nan_to_num(stored_cells(block.values))
+        sums = row_sums(with_cells(block.values, cells))
+        return bool((abs(sums[sums != 0] / whole - 1) < _SHARES_SLACK).all()), (cells % 1).any()
+
+    are_shares, have_fractions = zip(*read.table.store.unlabelled().map(signs), strict=True)
+    if not (all(are_shares) and any(have_fractions)):
+        return None
+    return (
+        f"each row sums to {whole}, so the cells are shares, and the 1 that --log1p adds would "
+        "swamp them.\nGive --na 0 --missing low in place of --log1p, or give the counts."
+    )
 
 
 class Log1p(Step):
@@ -21,6 +51,8 @@ class Log1p(Step):
     options = (LOG1P,)
     description = "ln(1 + x)"
     pseudocount = 1.0
+    premises = (_pseudocount_is_small,)
+    file_premises = (counts(LOG1P.flag),)
     cell_premises = (
         CellPremise(
             "--log1p needs values above -1",

@@ -17,6 +17,7 @@ from pcatool.data.block import Block
 from pcatool.data.table import Columns
 from pcatool.data.values import Array, pick_columns, stored_cells, to_dense, with_cells
 from pcatool.errors import PcaError, RowFault, quoted
+from pcatool.preparing.premises import counts
 from pcatool.preparing.row_sizes import RowNormalising
 from pcatool.preparing.step import CellPremise, Preparation
 
@@ -33,6 +34,7 @@ class MedianRatio(RowNormalising):
     description = "rows normalised by their median ratio"
     is_costly = True
     gap_spoils = "nothing"  # a median can do without some cells
+    file_premises = (counts("--normalize-rows median-ratio"),)
     cell_premises = (_NO_NEGATIVES,)
 
     geometric_means: Array  # of the fit's rows; 0 for a feature that had a zero

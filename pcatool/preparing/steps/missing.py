@@ -23,6 +23,7 @@ from pcatool.options import Option, OptionValues, either, require
 from pcatool.preparing.cautions import warn_of_sentinels
 from pcatool.preparing.incomplete_rows import GapCounts, Gaps, with_row_numbers
 from pcatool.preparing.moments import measure
+from pcatool.preparing.premises import codes_are_amounts
 from pcatool.preparing.robustness import ROBUST, robust_means
 from pcatool.preparing.scaling_rules import check_weight
 from pcatool.preparing.step import Preparation, Step
@@ -52,6 +53,7 @@ _DESCRIPTIONS = {
 class Missing(Step):
     name = "missing"
     options = (MISSING,)
+    premises = (codes_are_amounts,)
 
     policy: str
     fill: Array | None = None  # a number for each column

@@ -10,12 +10,14 @@ from pcatool.data.table import Columns
 from pcatool.data.values import Array, row_sums, rows_with, stored_cells
 from pcatool.errors import RowFault
 from pcatool.options import OptionValues
+from pcatool.preparing.premises import counts
 from pcatool.preparing.row_sizes import NORMALIZE_ROWS, RowNormalising
 from pcatool.preparing.step import Preparation
 
 
 class RowTotal(RowNormalising):
     name = "row_total"
+    file_premises = (counts(NORMALIZE_ROWS.flag),)
 
     total: float
 

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from pcatool.data.values import Array
+from pcatool.data.values import Array, Values, stored_cells, with_cells
 from pcatool.errors import PcaError, counted
 from pcatool.options import Option, OptionValues, counting_number, require
 from pcatool.preparing.moments import Moments, measure
@@ -65,11 +65,24 @@ def _moments_before_logarithm(state: Preparation) -> Moments:
     if state.before and last.keeps_values:
         return _moments_before_logarithm(state.before).of_columns(last.kept_features())
     logarithm = next((step for step in state.steps if step.pseudocount is not None), None)
+    columns = state.table.columns
+    if logarithm is None and (base := columns.notation.log_base):
+        return measure(state.table.store.with_values(partial(_unlogged, base)))
     if logarithm is None:
         return state.moments
-    columns = state.table.columns
     dense = state.table.store.densified(len(columns.features))
     return measure(dense.view(partial(logarithm.undo, columns=columns)))
+
+
+def _unlogged(base: float, values: Values) -> Values:
+    """baseˣ - 1, for a logarithm that the file had taken."""
+    cells = stored_cells(values)
+    if (cells < 0).any():
+        raise PcaError(
+            "--top-by dispersion needs counts or their logarithms, but some cells are negative.\n"
+            "Give --top-by variance, or another --layer."
+        )
+    return with_cells(values, np.expm1(cells.astype(np.float64) * np.log(base)))
 
 
 def _dispersions(moments: Moments) -> Array:

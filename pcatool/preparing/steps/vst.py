@@ -22,6 +22,7 @@ from pcatool.data.table import Columns
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, counted
 from pcatool.options import Option, OptionValues, require
+from pcatool.preparing.premises import counts
 from pcatool.preparing.row_sizes import NORMALIZE_ROWS
 from pcatool.preparing.scaling_rules import observation_count
 from pcatool.preparing.step import CellPremise, Preparation, Step
@@ -45,6 +46,7 @@ _RAW_COUNTS = CellPremise(
 class Vst(Step):
     name = "vst"
     options = (VST,)
+    file_premises = (counts(VST.flag),)
     makes_dense = is_costly = True
 
     geometric_means: Array  # as in `MedianRatio`
@@ -74,6 +76,7 @@ class Vst(Step):
     def announce(cls, state: Preparation) -> Preparation:
         """Once gaps are filled, it is too late to see that the counts were whole."""
         if state.given[MISSING] in ESTIMATING:
+            cls.check_file(state.table.columns)
             check = partial(_RAW_COUNTS.check, columns=state.table.columns)
             list(state.table.store.unlabelled().map(check))
         return state

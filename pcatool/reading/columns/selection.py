@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import operator
 import os
 import re
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -59,11 +61,24 @@ class ColumnOptions(Options):
         require(self.source_label != "", "--source-label needs a name for the new label")
 
 
+class NoColumnError(UsageError):
+    """Whoever has the rows' names can tell from `names` whether the table needs turning."""
+
+    def __init__(self, message: str, names: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.names = names
+
+
 class ColumnLists:
     """Resolves names, 1-based positions, ranges, * patterns and @FILE."""
 
-    def __init__(self, names: Sequence[str], groups: Mapping[str, range] | None = None) -> None:
-        self.names, self.groups = names, groups or {}
+    def __init__(
+        self,
+        names: Sequence[str],
+        groups: Mapping[str, range] | None = None,
+        takes_positions: bool = True,
+    ) -> None:
+        self.names, self.groups, self._takes_positions = names, groups or {}, takes_positions
 
     @cached_property
     def _by_name(self) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
@@ -80,12 +95,19 @@ class ColumnLists:
             for item in self._items(text, option):
                 positions = self._named(item) or self._span(item.strip())
                 if not (positions or may_lack):
-                    raise UsageError(
+                    raise NoColumnError(
                         f"{option}: there is no column {quoted(item)}.\nThe input has "
-                        f"{counted(len(self.names), 'column')}: {listed(self.names, 12)}."
+                        f"{counted(len(self.names), 'column')}: {listed(self.names, 12)}.",
+                        [item],
                     )
                 found += positions
         return found
+
+    def split(self, lists: Sequence[str], option: str) -> tuple[list[str], list[str]]:
+        """The items of the `lists` that name a column, and those that name none."""
+        items = [item for text in lists for item in self._items(text, option)]
+        found = [bool(self._named(item) or self._span(item.strip())) for item in items]
+        return list(compress(items, found)), list(compress(items, map(operator.not_, found)))
 
     def _items(self, text: str, option: str) -> Iterator[str]:
         for item in [text] if self._named(text) else text.split(","):
@@ -100,6 +122,7 @@ class ColumnLists:
 
     def _single(self, item: str) -> list[int]:
         is_position = item.isdecimal() and len(item) < 10 and 1 <= int(item) <= len(self.names)
+        is_position &= self._takes_positions
         return (item and self._named(item)) or ([int(item) - 1] if is_position else [])
 
     def _span(self, item: str) -> list[int]:
@@ -114,18 +137,18 @@ class ColumnLists:
             if start and stop and (first or last):
                 return list(range(min(start + stop), max(start + stop) + 1))
         pattern = ".*".join(map(re.escape, item.split("*")))
-        for flags in (re.DOTALL, re.DOTALL | re.IGNORECASE):
+        for flags in (re.DOTALL, re.DOTALL | re.IGNORECASE) if "*" in item else ():
             if found := [i for i, n in enumerate(self.names) if re.fullmatch(pattern, n, flags)]:
                 return found
         return []
 
     @cached_property
     def _numbers(self) -> Array:
-        return np.array(list(map(_as_number, self.names)))
+        return np.array(list(map(as_number, self.names)))
 
     def _by_value(self, first: str, last: str) -> list[int]:
         """Where most names are numbers, those in a range, unless its ends can only be positions."""
-        ends = np.array([_as_number(end) for end in (first, last) if end])
+        ends = np.array([as_number(end) for end in (first, last) if end])
         if not len(ends) or np.isnan(ends).any() or np.isnan(self._numbers).mean() > 0.5:
             return []
         numbers = self._numbers
@@ -138,7 +161,8 @@ class ColumnLists:
         return list(np.flatnonzero((numbers >= low) & (numbers <= high)).tolist())
 
 
-def _as_number(name: str) -> float:
+def as_number(name: str) -> float:
+    """Of a name such as 900 or 900 nm; NaN for any other."""
     match = _NUMERIC_NAME.fullmatch(name.strip())
     return float(match[1].replace(",", ".")) if match else np.nan
 
@@ -185,6 +209,8 @@ class RequiredLabels(NamedTuple):
 
     lists: Sequence[str] = ()
     are_features: bool = False  # in the end, so -c may name text and no numbers are needed
+    annotations: Sequence[str] = ()  # under --transpose, columns of these names are no rows
+    are_counts: bool = False  # all the features, so a column that only describes them is a label
 
     def positions(self, schema: Schema, roles: Array) -> list[int]:
         """What the input lacks may yet come from --metadata, so that is no error here."""

@@ -11,13 +11,14 @@ import numpy as np
 import pyarrow
 
 from pcatool.data.labels import Labels, TextLabels
+from pcatool.data.table import MEASURE, VARIABLE_LABEL
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, import_extra
 from pcatool.reading.columns.roles import FIRST_ROWS
 from pcatool.reading.formats.arrow.table import ArrowTable, Batch, cut_batches
 from pcatool.reading.formats.records import Field
 from pcatool.reading.formats.typed import rounding_of, typed_labels
-from pcatool.reading.source import Request, Source
+from pcatool.reading.source import Request, Schema, Source
 
 # pyreadstat gives each cell as a Python object.
 _CELL_BYTES = 64
@@ -165,4 +166,18 @@ def _are_whole(cells: list[Any]) -> bool:
 
 def open_source(request: Request) -> Source:
     table = _Survey(request)
-    return table.source(table.variables(), table.format)
+    source = table.source(table.variables(), table.format)
+    return source._replace(schema=_with_codebook(source.schema, table.notes))
+
+
+def _with_codebook(schema: Schema, notes: Any) -> Schema:
+    labels = {name: text for name, text in notes.column_names_to_labels.items() if text}
+    known = {VARIABLE_LABEL: labels, MEASURE: notes.variable_measure}
+    return schema._replace(
+        annotations={key: [by.get(name, "") for name in schema.names] for key, by in known.items()},
+        variable_labels=labels,
+        value_labels={
+            name: {str(code).strip().removesuffix(".0"): text for code, text in by.items() if text}
+            for name, by in notes.variable_value_labels.items()
+        },
+    )

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -28,16 +30,27 @@ from pcatool.reading.source import FEATURE, LABEL, Part, Request, Schema, Select
 from pcatool.system.job import Job
 
 _UNNAMED_INDEX = ("_index", "index")
+_RAW = "raw"
+_PROBED_CELLS = 100_000
+# 2 to this power is 10¹⁵, so a larger cell is no logarithm of a count, whatever a note says.
+_LARGEST_LOGARITHM = 50
 Column = Callable[[slice], Labels]
 
 
 def open_source(request: Request) -> Source:
     file, options, job = Hdf5File(request.stream), request.options, request.job
     with file.errors():
-        matrix = _Matrix(file, _layer(file, options.layer), job)
+        layers = _layers(file)
+        node, var_path = _chosen(file, layers, options.layer)
+        matrix = _Matrix(file, node, job)
         rows, genes = matrix.shape
-        obs, var = _Frame(file, "obs", rows), _Frame(file, "var", genes)
-        names = var.column(0)(slice(None)).texts()
+        obs, var = _Frame(file, "obs", rows), _Frame(file, var_path, genes)
+        names, annotations = var.column(0)(slice(None)).texts(), var.annotations()
+        log_base = _log_base(file, node)
+        others = layers if log_base else {}
+        counted = [
+            n for n, (path, _) in others.items() if _are_counts(_probe(file, file.find(path)))
+        ]
     index = "" if obs.names[0] in _UNNAMED_INDEX else obs.names[0]
     counts = [genes, len(obs.names)]
     schema = Schema(
@@ -46,6 +59,9 @@ def open_source(request: Request) -> Source:
         True,
         {"format": "h5ad", "layer": options.layer or "X", "shape": [rows, genes]},
         epsilon=column_epsilon([rounding_of(matrix.dtype), rounding_of(np.dtype(float))], counts),
+        annotations={name: [*cells, *[""] * counts[1]] for name, cells in annotations.items()},
+        log_base=log_base,
+        count_layers=counted,
     )
 
     def parts(selection: Selection, span: range | None) -> Iterator[Part]:
@@ -72,16 +88,48 @@ def open_source(request: Request) -> Source:
     return Source(file.name, schema, parts, range(rows))
 
 
-def _layer(file: Hdf5File, name: str | None) -> Any:
-    found = file.find(f"layers/{name}") if name else None
-    if found is None and name in (None, "X"):
-        found = file.find("X")
+def _layers(file: Hdf5File) -> dict[str, tuple[str, str]]:
+    """The paths of each matrix and its genes. A layer called raw hides AnnData's own raw."""
+    found = {name: (f"layers/{name}", "var") for name in file.find("layers") or ()}
+    # Before anndata 0.7, raw was no group.
+    for mark in "/.":
+        if file.find(f"raw{mark}X") is not None:
+            found.setdefault(_RAW, (f"raw{mark}X", f"raw{mark}var"))
+    return {**found, "X": found.get("X", ("X", "var"))}
+
+
+def _chosen(
+    file: Hdf5File, layers: dict[str, tuple[str, str]], name: str | None
+) -> tuple[Any, str]:
+    path, var_path = layers.get(name, ("", "")) if name else ("X", "var")
+    found = file.find(path)
     # Newer versions of anndata note an absent X by a dataset of no shape.
     if found is None or (not file.is_group(found) and found.shape is None):
-        layers = listed(list(file.find("layers") or ()), 20)
-        remedy = f"--layer is one of {layers}." if layers else "It has no other layers."
+        others = listed([layer for layer in layers if layer != "X"], 20)
+        remedy = f"--layer is one of {others}." if others else "It has no other layers."
         raise PcaError(f"{file.name} has no {f'layer {quoted(name)}' if name else 'X'}.\n{remedy}")
-    return found
+    return found, var_path
+
+
+def _probe(file: Hdf5File, node: Any) -> Array:
+    """The first of a matrix's stored cells; none if it is absent."""
+    cells = file.find("data", node) if file.is_group(node) else node
+    if cells is None or not cells.shape or cells.dtype.kind not in "biuf":
+        return np.empty(0)
+    return np.ravel(cells[: _PROBED_CELLS // max(cells.size // max(len(cells), 1), 1) + 1])
+
+
+def _log_base(file: Hdf5File, node: Any) -> float | None:
+    """scanpy notes a logarithm in uns, and the note stays when the counts are put back."""
+    if (note := file.find("uns/log1p")) is None:
+        return None
+    cells = _probe(file, node)
+    # Logarithms that were then standardised may be large, but some are negative.
+    if _are_whole(cells) or ((cells > _LARGEST_LOGARITHM).any() and not (cells < 0).any()):
+        return None
+    base = file.find("base", note)
+    base = _probe(file, np.ravel(base[()])) if getattr(base, "shape", None) is not None else []
+    return float(base[0]) if len(base) and 1 < base[0] < math.inf else math.e
 
 
 class _Matrix:
@@ -144,6 +192,21 @@ class _Frame:
             return self._categorical(values, levels, False)
         return lambda at: _labels(values[at])
 
+    def annotations(self) -> dict[str, list[str]]:
+        """The columns as text, bar fractions such as each gene's mean, which name nothing."""
+        found = {}
+        for position, name in enumerate(self.names):
+            # A column that is stored in an unknown way must not stop the reading of the matrix.
+            with suppress(KeyError, ValueError, TypeError):
+                if name not in _UNNAMED_INDEX and not self._has_fractions(name):
+                    found[name] = self.column(position)(slice(None)).texts()
+        return found
+
+    def _has_fractions(self, name: str) -> bool:
+        file = self._file
+        node = file.get(name, self._node) if file.is_group(self._node) else self._node[name]
+        return not file.is_group(node) and node.dtype.kind == "f" and not _are_whole(node[...])
+
     def _encoded(self, group: Any) -> Column:
         get, notes = partial(self._file.get, node=group), self._file.notes(group)
         if as_text(notes.get("encoding-type")) == "categorical":
@@ -171,6 +234,14 @@ class _Frame:
         if dataset.shape != (self._rows,):
             raise ValueError(f"{dataset.name} has the shape {dataset.shape}, not ({self._rows},)")
         return dataset
+
+
+def _are_whole(cells: Array) -> bool:
+    return cells.dtype.kind != "f" or not (np.modf(cells)[0] != 0)[~np.isnan(cells)].any()
+
+
+def _are_counts(cells: Array) -> bool:
+    return bool(cells.any() and _are_whole(cells) and not (cells < 0).any())
 
 
 def _labels(cells: Array, are_null: Array | None = None) -> Labels:

@@ -39,7 +39,14 @@ def cells_schema(
         roles[1:][np.array(kinds) != _GENES] = DROPPED
         left = ", ".join(f"{count:,} of {quoted(kind)}" for kind, count in others.items())
         job.note(f"{name}: only gene expression is read; the features left out are {left}")
-    return Schema(["barcode", *names], roles, True, {"format": "10x", "header": True})
+    known = {"gene_id": ids, "gene_name": symbols, "feature_type": kinds}
+    return Schema(
+        ["barcode", *names],
+        roles,
+        True,
+        {"format": "10x", "header": True},
+        annotations={name: ["", *texts] for name, texts in known.items() if any(texts)},
+    )
 
 
 def cells_part(
