@@ -12,6 +12,7 @@ from pcatool.data.store import Store
 from pcatool.data.table import Columns, Table
 from pcatool.data.values import Array
 from pcatool.options import OptionValues
+from pcatool.preparing.correlations.estimate import Estimate, estimate_correlations, measure_known
 from pcatool.preparing.gram import measure_with_gram
 from pcatool.preparing.moments import Moments, measure
 from pcatool.preparing.scaling import Scaling
@@ -96,6 +97,8 @@ class PreparedTable:
     dropped_rows: int = 0
     tables: Mapping[str, Table] = field(default_factory=dict)  # that the steps offer
     covariance: Array | None = None  # where that is all that was given
+    # What is analysed in place of the fitted rows' own correlations. Those rows may then have gaps.
+    estimate: Estimate | None = field(default=None, kw_only=True)
     scale_of: Callable[[Moments], Array] | None = None  # the rule that gave `fixed_scale`
     before_last_step: Table | None = None  # where a robust fit must fit that step again
 
@@ -146,8 +149,17 @@ class PreparedTable:
 
     def fitted_to(self, rows: Store, scale: Array | None = None) -> PreparedTable:
         """Centred and scaled by only some of the rows, which are then the ones to fit."""
+        if self.estimate:
+            again = self.with_moments(measure_known(rows, self.given), scale)
+            return replace(again, fitted=rows).with_estimate()
         moments = measure(rows) if self.moments.gram is None else measure_with_gram(rows)
         return replace(self.with_moments(moments, scale), fitted=rows)
+
+    def with_estimate(self) -> PreparedTable:
+        """With the correlations that the options ask for, from the fitted rows."""
+        names = self.table.columns.features
+        found = estimate_correlations(self.fitted, self.moments, self.scaling, names, self.given)
+        return replace(self, estimate=found)
 
     def with_moments(self, moments: Moments, scale: Array | None = None) -> PreparedTable:
         """Centred and scaled by other moments."""

@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, dataclass_transform
 import numpy as np
 
 from pcatool.data.block import Block
+from pcatool.data.store import Store
 from pcatool.data.table import Columns, Table
 from pcatool.data.values import Array, first_cell, stored_cells
 from pcatool.errors import PcaError, RowFault
@@ -201,6 +202,7 @@ class Preparation:
     fit_imputer: Callable[[Preparation], Step]
     steps: tuple[Step, ...] = ()
     known_moments: Moments | None = None
+    measuring: Callable[[Store], Moments] = field(default=measure, kw_only=True)
     scale: Array | None = None  # where a step has fixed what the columns are divided by
     scale_rule: Callable[[Moments], Array] | None = None  # where a step has its own
     asked: Sequence[type[Step]] = ()  # all the steps, taken or not
@@ -219,7 +221,7 @@ class Preparation:
     @property
     def moments(self) -> Moments:
         """Measured once, and passed on to drafts of the same table."""
-        self.known_moments = self.known_moments or measure(self.table.store)
+        self.known_moments = self.known_moments or self.measuring(self.table.store)
         return self.known_moments
 
     def scaling(self) -> Scaling:

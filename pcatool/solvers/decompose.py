@@ -42,7 +42,9 @@ class Decomposition(NamedTuple):
 
 def matrix_of(prepared: PreparedTable, seed: int = 0) -> Matrix:
     if prepared.covariance is not None:
-        return CovarianceMatrix(prepared, prepared.covariance, seed)
+        return CovarianceMatrix.of_covariances(prepared, prepared.covariance, seed)
+    if prepared.estimate:
+        return CovarianceMatrix.of_correlations(prepared, prepared.estimate.correlations, seed)
     runs = prepared.fitted.by_columns
     # Among very many rows, iteration is cheaper on the side of the features.
     if runs and (runs.is_two_bit or runs.rows < runs.width):

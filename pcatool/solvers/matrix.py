@@ -139,11 +139,23 @@ class Spectrum(NamedTuple):
 
 
 class CovarianceMatrix(Matrix):
-    def __init__(self, prepared: PreparedTable, covariance: Array, seed: int = 0) -> None:
+    def __init__(self, prepared: PreparedTable, square: Array, units: Array, seed: int) -> None:
+        """`square` is of the columns that vary. Divided by `units`, they are the prepared ones."""
         super().__init__(prepared, seed)
-        divisors = self.scaling.scale[self.active] * self.unit
-        self._square = covariance[np.ix_(self.active, self.active)] / np.outer(divisors, divisors)
+        self._square = square / np.outer(units * self.unit, units * self.unit)
         self.cells = self._square.size
+
+    @classmethod
+    def of_covariances(cls, prepared: PreparedTable, covariances: Array, seed: int) -> Matrix:
+        varies = prepared.scaling.varies
+        return cls(
+            prepared, covariances[np.ix_(varies, varies)], prepared.scaling.scale[varies], seed
+        )
+
+    @classmethod
+    def of_correlations(cls, prepared: PreparedTable, correlations: Array, seed: int) -> Matrix:
+        spread = prepared.scaling.prepared_spread[prepared.scaling.varies]
+        return cls(prepared, correlations, 1 / spread, seed)
 
     def gram_matrix(self) -> Array:
         return np.array(self._square)

@@ -65,7 +65,7 @@ class PcaFit(ExplainedFit):
         return self.correlations.record() | oblique_record(self.model)
 
     def with_limits(self, alpha: float = DEFAULT_ALPHA) -> Self:
-        if self.detector:
+        if self.detector or self.prepared.estimate:
             return self
         detector = detector_for_fitted_rows(self.unrotated or self.model, self.prepared, alpha)
         details = _Details({"limits": detector.limits.record()}, lambda: self.details)

@@ -58,7 +58,17 @@ class _Table(NamedTuple):
         return np.linalg.eigvalsh(gram)[::-1]
 
 
-Drawing = Callable[["np.random.Generator"], _Table]  # quoted, or it is imported at start-up
+class _Estimated(NamedTuple):
+    """Correlations drawn by chance. Like the estimates that they mimic, they may have no table."""
+
+    correlations: Array
+
+    def variances(self, count: int) -> Array:
+        return np.asarray(np.linalg.eigvalsh(self.correlations)[::-1] / len(self.correlations))
+
+
+# Quoted, or it is imported at start-up.
+Drawing = Callable[["np.random.Generator"], _Table | _Estimated]
 
 
 def parallel_rule(
@@ -71,7 +81,10 @@ def parallel_rule(
     is_tall = rows >= _TALL * side and not (matrix.is_sparse and side > _WHOLE_SIDE)
     is_small = matrix.rows * matrix.size <= _SMALL_CELLS
     can_shuffle = prepared.has_rows and rows == matrix.rows and FREQUENCIES not in prepared.given
-    if can_shuffle and (is_small or not is_tall):
+    if prepared.estimate:
+        draw, cells = _of_estimates, matrix.size**2
+        side = matrix.size
+    elif can_shuffle and (is_small or not is_tall):
         draw, cells = _shuffling, matrix.cells if matrix.is_sparse else matrix.rows * matrix.width
     else:
         draw, cells = _simulating, matrix.size * side
@@ -154,19 +167,39 @@ def _shuffling(prepared: PreparedTable, matrix: Matrix, rows: float) -> Drawing:
 def _simulating(prepared: PreparedTable, matrix: Matrix, rows: float) -> Drawing:
     """Draws the Cholesky factor of Gaussian columns without their rows (Bartlett 1933)."""
     dof, size = round(rows) - 1, matrix.size
-    side, means = min(dof, size), np.zeros(size)
+    means = np.zeros(size)
     if not prepared.recipe.is_centred:
         means = (prepared.moments.mean / matrix.scaling.scale)[matrix.active] / matrix.divisor
         means *= np.sqrt(prepared.moments.weight)
     spreads = np.sqrt(np.maximum(matrix.spread**2 - means**2, 0))
 
     def draw(random: np.random.Generator) -> _Table:
-        factor = np.tril(random.standard_normal((size, side)))
-        factor[range(side), range(side)] = np.sqrt(random.chisquare(dof - np.arange(side)))
-        factor *= (spreads / np.linalg.norm(factor, axis=1))[:, None]
+        factor = _unit_factor(size, dof, random) * spreads[:, None]
         return _Table(np.column_stack([factor, means]) / matrix.total**0.5)
 
     return draw
+
+
+def _unit_factor(size: int, dof: int, random: np.random.Generator) -> Array:
+    """F, such that F Fᵀ is the correlation matrix of `dof` + 1 Gaussian rows."""
+    side = min(dof, size)
+    factor = np.tril(random.standard_normal((size, side)))
+    factor[range(side), range(side)] = np.sqrt(random.chisquare(dof - np.arange(side)))
+    return np.asarray(factor / np.linalg.norm(factor, axis=1, keepdims=True))
+
+
+def chance_correlations(
+    prepared: PreparedTable, size: int, rows: float, random: np.random.Generator
+) -> Array:
+    """Those of unrelated columns, (p, p), with the larger errors that an estimate of them has."""
+    factor = _unit_factor(size, round(rows) - 1, random)
+    found = factor @ factor.T * (prepared.estimate.noise if prepared.estimate else 1)
+    np.fill_diagonal(found, 1)
+    return np.asarray(found)
+
+
+def _of_estimates(prepared: PreparedTable, matrix: Matrix, rows: float) -> Drawing:
+    return lambda random: _Estimated(chance_correlations(prepared, matrix.size, rows, random))
 
 
 def _largest(columns: Any, means: Array, count: int) -> Array:

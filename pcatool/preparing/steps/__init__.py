@@ -26,5 +26,6 @@ _MODULES = (
     "top",
     "categorical",
     "clip",
+    "fill_by_regression",
 )
 STEPS: list[type[Step]] = [import_module(f"{__name__}.{name}").STEP for name in _MODULES]

@@ -1,0 +1,1 @@
+"""Correlations that are not the rows' own Gram matrix: pairwise, Spearman's and polychoric ones."""
