@@ -21,6 +21,7 @@ from pcatool.model.linear import LinearModel
 from pcatool.model.new_rows import load_new_rows, load_scores, with_policy
 from pcatool.options import OptionValues, require
 from pcatool.preparing.cautions import warn_of_a_row
+from pcatool.preparing.correlations.fitting import check_correlations, with_correlations
 from pcatool.preparing.covariance import is_covariance
 from pcatool.preparing.fitting import Measuring, check_steps, fit_recipe, required_labels
 from pcatool.preparing.gram import measure_with_gram
@@ -68,6 +69,7 @@ class Pipeline:
         )
         check_resampling(fitting, self.given)
         check_recall(self.given)
+        check_correlations(self.given, fitting.choose)
         inputs = self.inputs._replace(required=required_labels(self.given))
         return self._placing_faults(load_table(inputs, self.job))
 
@@ -77,6 +79,7 @@ class Pipeline:
             implied.pop(SCALE_BY.name, None)
         given = self.given.with_defaults(implied)
         prepared = fit_recipe(table, given, self._fit_imputer, self._measuring(given), private)
+        prepared = with_correlations(prepared)
         if not self.fitting.robust:
             warn_of_a_row(prepared)
         if self.fitting.choose == "cv":

@@ -60,7 +60,7 @@ def kinds_needing(*needs: str) -> list[str]:
 
 # A command's `UNLISTED` has, by option, the values that it refuses and its help leaves out.
 FIT_REFUSES = {"missing": ["project"]}
-ROW_FIT_REFUSES = {**FIT_REFUSES, "matrix": ["covariance"]}
+ROW_FIT_REFUSES = {"missing": ["project", "pairwise"], "matrix": ["covariance"]}
 EMBEDDING_REFUSES = {**ROW_FIT_REFUSES, "kind": kinds_needing("limits", "model")}
 
 

@@ -7,6 +7,7 @@ from pcatool.errors import UsageError
 from pcatool.methods.factor.fit import EXTRACTION, ROTATION, SCORES, fit_factors
 from pcatool.methods.options import Fitting
 from pcatool.options import OptionValues
+from pcatool.preparing.correlations.estimate import CORRELATION
 from pcatool.preparing.covariance import is_covariance
 from pcatool.results import views
 from pcatool.system.job import Job
@@ -15,6 +16,7 @@ OPTIONS = [
     EXTRACTION,
     ROTATION,
     SCORES,
+    CORRELATION,
     *without(LINEAR_FIT, "center"),
     *Fitting.declared("components", "choose", "bootstrap", "seed"),
 ]

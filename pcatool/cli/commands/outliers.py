@@ -30,9 +30,9 @@ ROBUST = Fitting.declared("robust")[0]._replace(
 _CONTRIBUTIONS = table_options("contributions")
 # Under --model these take all the rows at once; without them the rows stream through.
 _SIDE_RESULTS = [*_CONTRIBUTIONS, *SideFiles.declared("report", "plot", "out_dir")]
-_FOR_A_FIT = without(PCA_FIT, "robust", "contributions")
+_FOR_A_FIT = without(PCA_FIT, "robust", "contributions", "correlation")
 OPTIONS = [ALPHA, MODEL, ROBUST, *_CONTRIBUTIONS, *_FOR_A_FIT]
-UNLISTED = {"matrix": ["covariance"]}
+UNLISTED = {"matrix": ["covariance"], "missing": ["pairwise"]}
 EXAMPLES = """
     pcatool outliers table.csv --scale --save-model normal.npz
     pcatool outliers today.csv --model normal.npz --alpha 0.001 --contributions why.csv
@@ -64,6 +64,11 @@ def command(job: Job, given: OptionValues, files: InputPaths = None) -> None:
 
 def _test_new_rows(call: Call, path: str, alpha: float) -> None:
     model = load_model(path, call.job)
+    if not model.monitor and model.is_principal:
+        raise PcaError(
+            f"{path} has no limits for outliers, as it is of pairwise, Spearman's or polychoric "
+            "correlations.\nFit it without --correlation, and with another --missing."
+        )
     if not model.monitor:
         raise PcaError(f"{path} is a model of {model.method}; outliers needs one from reduce.")
     detector = detector_for_new_rows(model, alpha)

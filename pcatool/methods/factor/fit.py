@@ -27,6 +27,7 @@ from pcatool.methods.trust.bootstrap import bootstrapped
 from pcatool.model.linear import LinearModel
 from pcatool.options import Option
 from pcatool.preparing.recipe import PreparedTable
+from pcatool.preparing.steps.missing import FILLING
 from pcatool.solvers.decompose import matrix_of
 
 FACTOR = Method("factor", "Factors", "F", ("loadings", "scores", "biplot", "circle", "scree"))
@@ -91,7 +92,7 @@ def fit_factors(prepared: PreparedTable, fitting: Fitting) -> FactorFit:
     if given[ROTATION] != "none":
         rotation.check_size(correlations.size, count)
     job.progress("fitting")
-    if given[EXTRACTION] == "ml" and correlations.singularity:
+    if given[EXTRACTION] == "ml" and correlations.singularity and not correlations.is_smoothed:
         cause, remedy = correlations.singularity
         if prepared.recipe.categories:
             cause, remedy = "a category's levels depend on each other", "Leave out --categorical"
@@ -137,7 +138,7 @@ def fit_factors(prepared: PreparedTable, fitting: Fitting) -> FactorFit:
 def _refitted(extraction: str, count: int, seed: int, resample: PreparedTable) -> Array:
     """A resample's loadings before rotation, shape (p, count)."""
     correlations = Correlations(resample)
-    if extraction == "ml" and correlations.singularity:
+    if extraction == "ml" and correlations.singularity and not correlations.is_smoothed:
         raise PcaError("the correlation matrix is singular.")
     return matrix_of(resample).widened(extract(correlations, extraction, count, seed).loadings)
 
@@ -147,6 +148,11 @@ def _check_features(correlations: Correlations) -> None:
     prepared.job.require_memory(
         100 * size**2, f"factor analysis of {size:,} features", "Pick fewer with -c"
     )
+    if prepared.missing_cells and (policy := prepared.recipe.missing_policy) in FILLING:
+        prepared.job.warn(
+            f"--missing {policy} fills the gaps, which biases the correlations and so the factors; "
+            "--missing pairwise uses only the known cells"
+        )
     if constant := np.flatnonzero(~prepared.scaling.varies).tolist():
         names = [prepared.table.columns.features[column] for column in constant]
         prepared.job.warn(f"{listed(names)}: constant, so given no loadings")

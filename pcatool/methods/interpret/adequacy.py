@@ -34,7 +34,9 @@ class Correlations:
     def __init__(self, prepared: PreparedTable) -> None:
         self.prepared, self._features = prepared, prepared.table.columns.shown_features
         self.active = np.flatnonzero(prepared.scaling.varies)
-        self.size, self.rows = len(self.active), prepared.observations
+        self.size, estimate = len(self.active), prepared.estimate
+        self.rows = estimate.observations if estimate else prepared.observations
+        self.is_smoothed = bool(estimate and estimate.is_smoothed)
 
     def names(self, flags: Array) -> Sequence[str]:
         return [self._features[column] for column in self.active[flags].tolist()]
@@ -62,9 +64,11 @@ class Correlations:
         """Why the matrix is singular, and the remedy; None if it is not."""
         if self.rows <= self.size:
             return (
-                f"{self.rows:,} rows are too few for {self.size:,} features",
+                f"{self.rows:,.0f} rows are too few for {self.size:,} features",
                 "Pick fewer with -c",
             )
+        if self.is_smoothed:
+            return "it had to be smoothed", "Pick fewer with -c"
         values, vectors = self.eigen
         if values[0]:
             return None

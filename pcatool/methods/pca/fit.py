@@ -28,11 +28,12 @@ from pcatool.methods.selection.parallel_analysis import parallel_rule
 from pcatool.methods.trust.bootstrap import bootstrapped
 from pcatool.methods.trust.separation import inseparable
 from pcatool.options import require
+from pcatool.preparing.correlations.estimate import CORRELATION
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.solvers.decompose import ACCURACY, Decomposition, Rule, decompose, matrix_of
 from pcatool.system.job import Job
 
-PRINCIPAL_OPTIONS = (*Fitting.declared(), ROTATION)
+PRINCIPAL_OPTIONS = (*Fitting.declared(), CORRELATION, ROTATION)
 _ROTATED_PREFIX = "RC"
 
 
@@ -79,7 +80,8 @@ def fit_pca(prepared: PreparedTable, fitting: Fitting) -> PcaFit:
         backend=found.backend,
         prepared=prepared,
         details=details,
-        model=model,
+        # Limits for outliers rest on variances that the rows' own scores have.
+        model=replace(model, monitor=None) if prepared.estimate else model,
         spectrum=spectrum,
         is_whole_spectrum=found.is_whole and len(spectrum) == len(found.known),
         chance=compared[-1] * model.total_variance if compared else None,

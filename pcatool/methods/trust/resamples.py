@@ -46,7 +46,7 @@ def resampled(prepared: PreparedTable, count: int, seed: int) -> Iterator[Prepar
     """
     job, width = prepared.job, len(prepared.table.columns.features)
     draws_of = _drawing(prepared, seed)
-    if width > min(_NARROW_TABLE, prepared.moments.rows):
+    if prepared.estimate or width > min(_NARROW_TABLE, prepared.moments.rows):
         for number in range(count):
             job.progress(f"resample {number + 1:,} of {count:,}")
             yield from _as_rows(prepared, draws_of(range(number, number + 1)))

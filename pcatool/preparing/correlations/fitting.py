@@ -7,9 +7,26 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from pcatool.options import OptionValues, require
 from pcatool.preparing.correlations.estimate import CORRELATION
+from pcatool.preparing.correlations.requirements import estimate_obstacle, pairwise_obstacle
 from pcatool.preparing.recipe import PreparedTable
+from pcatool.preparing.steps import STEPS
 from pcatool.preparing.steps.fill_by_regression import FillByRegression
+from pcatool.preparing.steps.missing import MISSING
+
+
+def check_correlations(given: OptionValues, choose: str | None) -> None:
+    """Refuse, before the work, options that do not go with the estimate that is asked for."""
+    asked = [step for step in STEPS if step.is_asked(given)]
+    for is_given, option, obstacle in (
+        (given[MISSING] == "pairwise", MISSING, pairwise_obstacle),
+        (CORRELATION in given, CORRELATION, estimate_obstacle),
+    ):
+        if is_given:
+            typed, problem = f"{option.flag} {given[option]}", obstacle(given, asked)
+            require(not problem, f"{typed} {problem}")
+            require(choose != "cv", f"{typed} does not go with --choose cv: give --choose parallel")
 
 
 def with_correlations(prepared: PreparedTable) -> PreparedTable:

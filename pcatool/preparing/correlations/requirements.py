@@ -7,32 +7,29 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from pcatool.options import OptionValues, require
+from pcatool.options import OptionValues
 from pcatool.preparing.correlations.estimate import CORRELATION
+from pcatool.preparing.covariance import is_covariance
 from pcatool.preparing.robustness import ROBUST
 from pcatool.preparing.scaling_rules import CENTER, SCALE, SCALE_BY
 from pcatool.preparing.step import Step
 
 
-def check_correlations(given: OptionValues, asked: Sequence[type[Step]], is_pairwise: bool) -> None:
-    if is_pairwise:
-        obstacle = pairwise_obstacle(given, asked)
-        require(not obstacle, f"--missing pairwise {obstacle}; or give drop-rows or iterative")
-    if CORRELATION in given:
-        obstacle = _obstacle(given, asked)
-        require(not obstacle, f"--correlation {given[CORRELATION]} {obstacle}")
-
-
 def pairwise_obstacle(given: OptionValues, asked: Sequence[type[Step]]) -> str | None:
     """Why --missing pairwise cannot be given with these options and steps, if so."""
     if CORRELATION.name not in given.accepted:
-        return "is for factor, and for principal components under --scale"
+        return "is for factor, and for principal components under --scale; give iterative"
     if spoilt := [step for step in asked if step.gap_spoils != "nothing"]:
-        return f"leaves gaps, and {_flag(spoilt[0], given)} needs whole rows: leave it out"
-    return _obstacle(given, asked)
+        return (
+            f"leaves gaps, and {_flag(spoilt[0], given)} needs whole rows; give --missing iterative"
+        )
+    return estimate_obstacle(given, asked)
 
 
-def _obstacle(given: OptionValues, asked: Sequence[type[Step]]) -> str | None:
+def estimate_obstacle(given: OptionValues, asked: Sequence[type[Step]]) -> str | None:
+    """The same, for any estimate of the correlations."""
+    if is_covariance(given):
+        return "needs rows, which --matrix covariance lacks"
     if not (given[SCALE] or given[SCALE_BY] == "sd"):
         return "analyses correlations, so it needs --scale"
     clashes = [_flag(step, given) for step in asked if step.reads_categories]

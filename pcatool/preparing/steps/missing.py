@@ -1,7 +1,7 @@
 """Missing cells: refuse them, drop their rows or columns, or fill them in.
 
 `mean` fills in the column's mean, and `low` a fifth of its least positive value, as MetaboAnalyst
-does for what was below detection. `iterative` and `project` leave the gaps to a later step.
+does for what was below detection. `iterative`, `project` and `pairwise` leave the gaps for later.
 
 Tests: tests/methods/pca/test_gaps.py, tests/preparing/test_incomplete_rows.py.
 """
@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -21,6 +22,8 @@ from pcatool.data.values import Array, is_sparse, stored_cells, with_cells
 from pcatool.errors import PcaError, counted, listed
 from pcatool.options import Option, OptionValues, either, require
 from pcatool.preparing.cautions import warn_of_sentinels
+from pcatool.preparing.correlations.estimate import measure_known
+from pcatool.preparing.correlations.requirements import pairwise_obstacle
 from pcatool.preparing.incomplete_rows import GapCounts, Gaps, with_row_numbers
 from pcatool.preparing.moments import measure
 from pcatool.preparing.premises import codes_are_amounts
@@ -33,11 +36,15 @@ MISSING = Option(
     "--missing",
     "HOW",
     "What to do with missing cells: {choices}. Default: error, or as the saved model does.",
-    choices=("error", "drop-rows", "drop-columns", "mean", "low", "iterative", "project"),
+    choices=(
+        *("error", "drop-rows", "drop-columns", "pairwise"),
+        *("mean", "low", "iterative", "project"),
+    ),
 )
 COMPLETED = Option("--completed", "FILE", "The table with its gaps filled.", is_destination=True)
-_FILLING = ("mean", "low", "iterative")
-ESTIMATING = (*_FILLING, "project")  # these leave out a row in which nothing is known
+FILLING = ("mean", "low", "iterative")
+# These leave out a row in which nothing is known.
+ESTIMATING = (*FILLING, "project", "pairwise")
 _LOW_SHARE = 0.2
 _DESCRIPTIONS = {
     "error": "no missing cells",
@@ -46,6 +53,7 @@ _DESCRIPTIONS = {
     "mean": "missing cells filled with their column's mean",
     "low": "missing cells filled with a fifth of their column's least positive value",
     "iterative": "missing cells estimated by regularised iterative PCA",
+    "pairwise": "correlations from the rows that have both cells",
     "project": "missing cells left to the projection",
 }
 
@@ -66,25 +74,30 @@ class Missing(Step):
     @classmethod
     def check(cls, given: OptionValues) -> None:
         require(
-            COMPLETED not in given or given[MISSING] in _FILLING,
-            f"--completed needs a way to fill the gaps: --missing {either(_FILLING)}",
+            COMPLETED not in given or given[MISSING] in FILLING,
+            f"--completed needs a way to fill the gaps: --missing {either(FILLING)}",
         )
 
     @classmethod
     def fit(cls, state: Preparation) -> Preparation:
         policy, moments = state.given[MISSING] or "error", state.moments
         warn_of_sentinels(state.table, moments)
-        counts = _counts(state, may_have_empty_rows=policy in _FILLING)
+        counts = _counts(state, may_have_empty_rows=policy in ESTIMATING)
         state = replace(state, missing_cells=int(moments.missing.sum() + counts.by_category.sum()))
         if policy == "drop-rows":
             return _without_gapped_rows(state, counts)
-        if policy in _FILLING and counts.empty_rows:
+        if policy in ESTIMATING and counts.empty_rows:
             state = _without_empty_rows(state, counts)
         if state.moments.missing.any() or policy == "drop-columns":
             state = _without_gapped_columns(state, policy, counts)
         if policy not in ("drop-columns", "iterative"):
             levels = counts.by_category.sum() - state.dropped_rows * len(state.categories)
             state = replace(state, missing_levels=int(levels))
+        if policy == "pairwise":
+            measuring = partial(measure_known, given=state.given)
+            state = replace(state, means=state.moments.mean, measuring=measuring)
+            known = None if state.moments.missing.any() else state.moments
+            return state.then(_step(state, policy), known, state.table)
         is_robust = policy == "mean" and state.given[ROBUST]
         means = robust_means(state) if is_robust else state.moments.mean
         state = _filled(replace(state, means=means), policy)
@@ -296,7 +309,7 @@ def _without_gapped_columns(state: Preparation, policy: str, counts: GapCounts) 
         raise PcaError(
             f"{listed(gone)}: every cell is missing, so none can be filled.\nDrop it with -x."
         )
-    if policy == "mean":
+    if policy in ("mean", "pairwise"):
         job.warn(f"{listed(gone)}: no values to take a mean of, so left out; -x says so")
     elif len(gone) > (left := len(kept) + len(categories)):
         job.warn(
@@ -320,8 +333,10 @@ def _missing_error(state: Preparation, policy: str, counts: GapCounts) -> PcaErr
     whole_rows, by_column = moments.rows - counts.rows_with_gaps, [*missing, *counts.by_category]
     whole_columns, first = by_column.count(0), table.first_gap()
     empty = [table.columns.features[i] for i in np.flatnonzero(moments.present == 0).tolist()]
+    can_pair = policy == "error" and not pairwise_obstacle(state.given, state.asked)
     choices = {
         f"-x for {listed(empty, 3)} (no values at all)": 0 < len(empty) < len(missing),
+        "--missing pairwise (uses every known cell)": can_pair and moments.present.any(),
         f"--missing drop-rows (keeps {whole_rows:,} of {moments.rows:,} rows)": whole_rows > 1,
         f"--missing drop-columns (keeps {whole_columns:,} of {len(by_column):,})": whole_columns,
         "--missing mean or iterative (fill them in)": moments.present.any() or state.categories,
