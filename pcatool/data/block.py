@@ -12,6 +12,8 @@ from pcatool.data.labels import Labels, stack_labels
 from pcatool.data.values import DENSE_PIECE_CELLS, Array, Values, arrays_of, stack_values, to_dense
 
 WEIGHT, POSITION = "weight", "position"
+SUPPLEMENTARY = "supplementary"  # true for a row that --fit-where kept out of the fit
+FITTED_LABEL = "fitted"  # 0 for such a row, and else 1
 
 
 class Block(NamedTuple):

@@ -48,7 +48,7 @@ class _Solution(NamedTuple):
 
 def fit_ica(prepared: PreparedTable, fitting: Fitting) -> LinearFit:
     """Sources of variance 1, ordered by the variance that they explain. The basis mixes them."""
-    job, rows = prepared.job, prepared.rows
+    job, rows = prepared.job, prepared.own_rows
     principal = fit_pca(prepared, replace(fitting, whiten=False))
     deviations = np.sqrt(principal.variances[principal.variances > 0])
     basis, count = principal.model.basis[:, : len(deviations)], len(deviations)

@@ -82,7 +82,7 @@ def warn_of_columns(prepared: PreparedTable) -> None:
 
 def warn_of_a_row(prepared: PreparedTable) -> None:
     """Warn if most of the variance would go with one row."""
-    moments, scaling, store = prepared.moments, prepared.scaling, prepared.table.store
+    moments, scaling, store = prepared.moments, prepared.scaling, prepared.own_table.store
     if moments.rows < _LEAST_ROWS or not (prepared.recipe.is_centred and prepared.has_rows):
         return
     # Leaving a row out takes n / (n - 1) times its squared length off the sum of squares.

@@ -12,6 +12,14 @@ from pcatool.data.table import Table
 from pcatool.errors import PcaError, quoted
 from pcatool.options import OptionValues
 from pcatool.preparing.cautions import warn_of_columns
+from pcatool.preparing.choosing.filters import (
+    CHOOSING_OPTIONS,
+    MIN_ROWS,
+    choose_features,
+    choose_rows,
+    tested_columns,
+)
+from pcatool.preparing.choosing.supplementary import with_supplementary
 from pcatool.preparing.covariance import (
     MATRIX,
     OBSERVATIONS,
@@ -26,6 +34,7 @@ from pcatool.preparing.robustness import ROBUST
 from pcatool.preparing.scaling_rules import (
     CENTER,
     DDOF,
+    FREQUENCIES,
     SCALING_OPTIONS,
     check_scaling,
     fit_scaling,
@@ -33,16 +42,18 @@ from pcatool.preparing.scaling_rules import (
 )
 from pcatool.preparing.step import Preparation, Step
 from pcatool.preparing.steps import STEPS
+from pcatool.preparing.steps.weights import Weights
 from pcatool.reading.columns.selection import RequiredLabels
 
 Measuring = Callable[[Store], Moments]
 _STEP_OPTIONS = tuple({o.name: o for step in STEPS for o in step.options}.values())
-PREPARING_OPTIONS = (MATRIX, OBSERVATIONS, *_STEP_OPTIONS, *SCALING_OPTIONS)
+PREPARING_OPTIONS = (MATRIX, OBSERVATIONS, *CHOOSING_OPTIONS, *_STEP_OPTIONS, *SCALING_OPTIONS)
 _SMALLEST_SPREAD, _LARGEST_SPREAD = np.sqrt([np.finfo(float).tiny, np.finfo(float).max])
 
 
 def check_steps(given: OptionValues) -> None:
-    check_matrix_options(given, (*_STEP_OPTIONS, CENTER))
+    check_matrix_options(given, (*CHOOSING_OPTIONS, *_STEP_OPTIONS, CENTER))
+    tested_columns(given)
     check_scaling(given)
     for step in STEPS:
         step.check(given)
@@ -56,6 +67,7 @@ def required_labels(given: OptionValues) -> RequiredLabels:
         any(needed.are_features for needed in required),
         [name for needed in required for name in needed.annotations],
         any(needed.are_counts for needed in required),
+        tested_columns(given),
     )
 
 
@@ -76,6 +88,12 @@ def fit_recipe(
     if MATRIX not in given:
         refuse_symmetric(table)
     table.store.job.progress("measuring columns")
+    chosen = choose_rows(table, given)
+    table = chosen.fitted()
+    if MIN_ROWS in given:
+        counted = Preparation(table, given, table.columns, fit_imputer)
+        counted = counted.after(Weights) if FREQUENCIES in given else counted
+        table = choose_features(table, given, counted.table.store)
     steps = [step for step in STEPS if step.is_asked(given) or step in private]
     state = Preparation(table, given, table.columns, fit_imputer, asked=steps)
     for step in steps:
@@ -90,7 +108,9 @@ def fit_recipe(
         prepared = replace(prepared, before_last_step=state.before.table)
     _check_spreads(prepared)
     warn_of_columns(prepared)
-    return prepared
+    if chosen.is_fitted is None:
+        return prepared
+    return with_supplementary(prepared, chosen.table, chosen.is_fitted)
 
 
 def with_scaling(state: Preparation) -> PreparedTable:
@@ -120,12 +140,12 @@ def narrowed(prepared: PreparedTable, choose: Callable[[Store], Store]) -> Prepa
     table, given = prepared.before_last_step, prepared.given
     if table is None or not prepared.scale_of:
         return prepared.fitted_to(choose(prepared.fitted))
-    moments = measure(choose(table.store.unlabelled()))
+    moments = measure(choose(prepared.without_supplementary(table).store.unlabelled()))
     scale = prepared.scale_of(moments)
     last = prepared.recipe.steps[-1].around(fit_scaling(moments, given, scale))
     recipe = replace(prepared.recipe, steps=(*prepared.recipe.steps[:-1], last))
     prepared = replace(prepared, table=last.over(table), recipe=recipe)
-    return prepared.fitted_to(choose(prepared.table.store.unlabelled()), scale)
+    return prepared.fitted_to(choose(prepared.own_table.store.unlabelled()), scale)
 
 
 def _check_spreads(prepared: PreparedTable) -> None:

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from typing import NamedTuple
 
-from pcatool.data.block import Block
-from pcatool.data.store import Store
+from pcatool.data.block import SUPPLEMENTARY, Block
+from pcatool.data.store import LabelChange, Store
 from pcatool.data.table import Columns, Table
 from pcatool.data.values import Array
 from pcatool.options import OptionValues
@@ -104,10 +104,31 @@ class PreparedTable:
 
     missing_levels: int = 0  # cells of categories that are missing, and so at the level NA
     counted_rows: int | None = None  # what all the rows stand for, under --frequencies
+    supplementary_rows: int | None = None  # among `rows`, under --fit-where
+
+    @property
+    def own_rows(self) -> int:
+        """Those that are not supplementary."""
+        return self.rows - (self.supplementary_rows or 0)
+
+    @property
+    def own_table(self) -> Table:
+        """The rows that are not supplementary, with their labels: those to test or resample."""
+        return self.without_supplementary(self.table)
+
+    def without_supplementary(self, table: Table) -> Table:
+        """Also without the label `fitted`, which is the last."""
+        if self.supplementary_rows is None:
+            return table
+        store = table.store.view(lambda block: block.where(~block.per_row[SUPPLEMENTARY]))
+        store = store.view(LabelChange(lambda block: block._replace(labels=block.labels[:-1])))
+        names, places = table.columns.labels[:-1], table.columns.label_positions[:-1]
+        columns = table.columns._replace(labels=names, label_positions=places)
+        return table._replace(store=store, columns=columns)
 
     @property
     def reported_rows(self) -> int:
-        return self.counted_rows or self.rows
+        return self.counted_rows or self.own_rows
 
     @property
     def has_rows(self) -> bool:

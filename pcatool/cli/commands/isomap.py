@@ -10,7 +10,7 @@ NEIGHBORS = Option(
 )
 OPTIONS = [
     NEIGHBORS,
-    *without(ANY_FIT, "weights", "frequencies"),
+    *without(ANY_FIT, "weights", "frequencies", "fit_where"),
     *Fitting.declared("components", "seed"),
 ]
 UNLISTED = EMBEDDING_REFUSES

@@ -9,7 +9,7 @@ from pcatool.system.job import Job
 
 OPTIONS = [
     METRIC,
-    *without(ANY_FIT, "matrix", "observations", "weights", "frequencies", "center"),
+    *without(ANY_FIT, "matrix", "observations", "weights", "frequencies", "center", "fit_where"),
     *Fitting.declared("components", "seed"),
 ]
 UNLISTED = EMBEDDING_REFUSES

@@ -86,6 +86,13 @@ class Store:
         viewed.by_columns = self.by_columns and self.by_columns.picked(kept)
         return viewed
 
+    def with_rows(self, is_kept: Array) -> Store:
+        """`is_kept` has a flag for each row of the input, and is false for those that have gone."""
+        viewed = self.view(lambda block: block.where(is_kept[block.positions]))
+        viewed._rows = [int(is_kept.sum())]
+        viewed.cells = self.cells * viewed.rows // self.rows
+        return viewed
+
     def unlabelled(self) -> Self:
         """A view for passes that need no labels. Changes that only add labels are left out."""
         if self._reads_labels:

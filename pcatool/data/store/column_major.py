@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from pcatool.data import two_bits
-from pcatool.data.block import Block
+from pcatool.data.block import POSITION, Block
 from pcatool.data.labels import Labels
 from pcatool.data.store import LabelChange, Result, Store
 from pcatool.data.store.column_runs import ColumnRuns
@@ -23,8 +23,12 @@ BLOCK_CELLS = 1 << 21
 class ColumnMajorStore(Store):
     """Passes that can work by columns find them in `by_columns`, and turn nothing."""
 
-    def __init__(self, runs: ColumnRuns, labels: tuple[Labels, ...]) -> None:
+    def __init__(
+        self, runs: ColumnRuns, labels: tuple[Labels, ...], positions: Array | None = None
+    ) -> None:
+        """`positions` are the rows' places in the input, if some have gone."""
         super().__init__(runs.job)
+        self._per_row = {} if positions is None else {POSITION: positions}
         self.by_columns, self._runs, self._labels = runs, runs, labels
         self._count(runs.rows)
         self.cells, self.in_memory = runs.rows * runs.width, not runs.spill_cache.spilled
@@ -45,13 +49,25 @@ class ColumnMajorStore(Store):
 
     def holding(self, values: Array) -> Store:
         """Other numbers for the same rows, such as their scores, with the same labels."""
-        store: Store = LocalStore(self.job, [Block(values, self._labels)], sys.maxsize)
+        block = Block(values, self._labels, 0, self._per_row)
+        return self._with_added_labels(LocalStore(self.job, [block], sys.maxsize))
+
+    def with_rows(self, is_kept: Array) -> Store:
+        if not self.by_columns:
+            return super().with_rows(is_kept)
+        positions = self._per_row.get(POSITION, np.arange(self.rows))
+        keep = is_kept[positions]
+        labels = tuple(column.where(keep) for column in self._labels)
+        runs = self.by_columns.of_rows(np.flatnonzero(keep))
+        return self._with_added_labels(ColumnMajorStore(runs, labels, positions[keep]))
+
+    def _with_added_labels(self, store: Store) -> Store:
         store.changes = tuple(change for change in self.changes if isinstance(change, LabelChange))
         return store
 
     def _blocks(self) -> Iterator[BlockReference]:
         step = max(1, BLOCK_CELLS // max(self._runs.width, 1) // self._per_item) * self._per_item
-        cuts = [*range(0, self.rows, step), self.rows]
+        cuts = [*range(0, self._runs.rows, step), self._runs.rows]
         labels = zip(*(column.cut(cuts) for column in self._labels), strict=True)
         for band, references in self._bands or self._cut_into_bands(step):
             tiles = [reference() for reference in references]
@@ -64,7 +80,8 @@ class ColumnMajorStore(Store):
     ) -> Block:
         items = self._items(range(rows.start - first, rows.stop - first))
         parts = [self._runs.numbers(tile[:, items], np.float32) for tile in tiles]
-        return Block(np.concatenate(parts)[:, : len(rows)].T, labels, rows.start)
+        per_row = {name: own[rows.start : rows.stop] for name, own in self._per_row.items()}
+        return Block(np.concatenate(parts)[:, : len(rows)].T, labels, rows.start, per_row)
 
     def _items(self, rows: range) -> slice:
         return slice(rows.start // self._per_item, -(-rows.stop // self._per_item))
@@ -73,12 +90,12 @@ class ColumnMajorStore(Store):
         """Beyond memory each run is cut up once, so that a band reads only its own cells."""
         runs = self._runs
         if self.in_memory:
-            self._bands.append((range(self.rows), [run.stored for run in runs.runs]))
+            self._bands.append((range(runs.rows), [run.stored for run in runs.runs]))
             return self._bands
         size = runs.spill_cache.held + runs.spill_cache.spilled
-        height = max(1, self.rows * (self.job.workspace // 8) // size // step) * step
+        height = max(1, runs.rows * (self.job.workspace // 8) // size // step) * step
         bands = [
-            range(start, min(start + height, self.rows)) for start in range(0, self.rows, height)
+            range(start, min(start + height, runs.rows)) for start in range(0, runs.rows, height)
         ]
         spill_cache, tiles = SpillCache(0), list[list[Callable[[], Array]]]([] for _ in bands)
         for run in runs.runs:

@@ -84,6 +84,19 @@ class ColumnRuns:
 
         return self.fill is None and any(map(in_run, self.runs))
 
+    def of_rows(self, rows: Array) -> ColumnRuns:
+        """A copy of these rows, which takes what is left of the budget."""
+
+        def pick(run: ColumnRun) -> Array:
+            stored = run.stored()
+            return two_bits.of_samples(stored, rows) if self.is_two_bit else stored.take(rows, 1)
+
+        other, cache = copy.copy(self), self.spill_cache
+        other.rows, other.spill_cache = len(rows), SpillCache(cache.budget - cache.held)
+        pieces = self.job.map(pick, self.runs)
+        other._set_runs([(len(piece), other.spill_cache.put_array(piece)) for piece in pieces])
+        return other
+
     def numbers(self, stored: Array, dtype: type = np.float64) -> Array:
         """Stored cells, or some rows' part of them, as numbers."""
         return two_bits.decoded(stored, dtype) if self.is_two_bit else unpacked(stored)

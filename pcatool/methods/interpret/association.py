@@ -89,7 +89,7 @@ def association_section(fit: Fit) -> Section | None:
 
 def associate(fit: Fit, most: int | None = None) -> Associations:
     """Relates every label to the first `most` components, in one pass."""
-    columns = fit.prepared.table.columns
+    columns = fit.prepared.own_table.columns
     used = [name for step in fit.prepared.recipe.steps for name in step.used_labels()]
     labels = [index for index, name in enumerate(columns.labels) if name not in used]
     associations = Associations([], [])
@@ -125,7 +125,7 @@ def _axes_of(fit: Fit, most: int | None) -> _Axes:
 
 
 def _gather(fit: Fit, labels: Sequence[int], axes: _Axes) -> list[LabelSums]:
-    table, scorer = fit.prepared.table, fit.scorer()
+    table, scorer = fit.prepared.own_table, fit.scorer()
     are_counts = FREQUENCIES in fit.prepared.given
     styles = {index: _styles_of(table.columns, index) for index in labels}
 

@@ -211,6 +211,7 @@ class RequiredLabels(NamedTuple):
     are_features: bool = False  # in the end, so -c may name text and no numbers are needed
     annotations: Sequence[str] = ()  # under --transpose, columns of these names are no rows
     are_counts: bool = False  # all the features, so a column that only describes them is a label
+    tested: Sequence[str] = ()  # the names of columns that must be read even if they are dropped
 
     def positions(self, schema: Schema, roles: Array) -> list[int]:
         """What the input lacks may yet come from --metadata, so that is no error here."""
@@ -241,9 +242,12 @@ def select(
             f"{listed(schema.names)}.\nCheck the reading with `pcatool inspect`: "
             "--delimiter, --decimal, --skip or -c may help."
         )
-    selection, table_columns = with_roles(
-        schema, roles, declared={*declared_labels(schema, columns), *required_positions}
-    )
+    dropped, tested = np.flatnonzero(roles == DROPPED).tolist(), set(map(loosely, required.tested))
+    kept_for_tests = [at for at in dropped if {loosely(schema.names[at]), str(at + 1)} & tested]
+    roles[kept_for_tests] = LABEL
+    declared = {*declared_labels(schema, columns), *required_positions, *kept_for_tests}
+    selection, table_columns = with_roles(schema, roles, declared=declared)
+    table_columns = table_columns._replace(excluded=[schema.names[at] for at in dropped])
     mixed = [schema.names[i] for i in schema.mixed if i in selection.undeclared]
     if mixed := [name for name in mixed if name and not says(name, "key", "thing", "kind")]:
         job.warn(

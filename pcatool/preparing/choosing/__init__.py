@@ -1,0 +1,1 @@
+"""Choosing rows and features, before every step."""

@@ -1,0 +1,103 @@
+"""Supplementary rows, as FactoMineR's ind.sup: they take no part in a fit, but are scored by it.
+
+They go through each fitted step by its `over`, as a saved model's new rows do, so a step needs no
+code of its own for them.
+
+Tests: tests/preparing/test_choosing.py.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from dataclasses import replace
+from functools import reduce
+from itertools import count
+
+import numpy as np
+
+from pcatool.data.block import FITTED_LABEL, SUPPLEMENTARY, WEIGHT, Block
+from pcatool.data.labels import WholeLabels
+from pcatool.data.store import LabelChange
+from pcatool.data.table import Table
+from pcatool.data.values import Array, stack_values
+from pcatool.preparing.choosing.subsets import with_features
+from pcatool.preparing.recipe import PreparedTable
+
+
+def with_supplementary(prepared: PreparedTable, table: Table, is_fitted: Array) -> PreparedTable:
+    """`prepared`, which was fitted to the rows of `table` that `is_fitted` flags, with all of them.
+
+    The flags are for the rows of the input.
+    """
+    recipe = prepared.recipe
+    kept = np.isin(table.columns.feature_positions, recipe.columns_in.feature_positions)
+    before = table = with_features(table, np.flatnonzero(kept))
+    for step in recipe.steps:
+        before = table
+        # A step that looks at a row's neighbours must not look across the two sets of rows.
+        table = step.over(table) if step.can_stream else apart(table, is_fitted, step.over)
+    weights = _weights(prepared, len(is_fitted))
+    store = table.store.unlabelled()
+    rows = store.by_columns.rows if store.by_columns else store.fold(_rows, operator.add)
+    return replace(
+        prepared,
+        table=_marked(table, is_fitted, weights),
+        rows=rows,
+        supplementary_rows=rows - prepared.rows,
+        before_last_step=prepared.before_last_step and _marked(before, is_fitted, weights),
+    )
+
+
+def apart(table: Table, is_fitted: Array, over: Callable[[Table], Table]) -> Table:
+    """`over` of the fitted rows and of the others, each by themselves, in the table's order."""
+
+    def only(fitted: bool) -> Table:
+        store = table.store.view(lambda block: block.where(is_fitted[block.positions] == fitted))
+        return over(table._replace(store=store))
+
+    parts = only(True), only(False)
+    chains = [part.store.changes[len(table.store.changes) :] for part in parts]
+
+    def merged(block: Block) -> Block:
+        done = [reduce(lambda rows, change: change(rows), chain, block) for chain in chains]
+        positions = np.concatenate([part.positions for part in done])
+        values = stack_values([part.values for part in done])[np.argsort(positions)]
+        return block.where(np.isin(block.positions, positions)).with_values(values)
+
+    return parts[0]._replace(store=table.store.view(merged, reads_labels=True))
+
+
+def _rows(block: Block) -> int:
+    return block.rows
+
+
+def _weights(prepared: PreparedTable, rows: int) -> Array | None:
+    """Of the input's rows, if the fit has weights. A supplementary row counts as an average one."""
+    moments = prepared.moments
+    if prepared.fitted.by_columns or not any(s.used_labels() for s in prepared.recipe.steps):
+        return None
+    weights = np.full(rows, moments.weight / prepared.observations)
+    for positions, own in prepared.fitted.map(lambda block: (block.positions, block.weights)):
+        if own is None:
+            return None
+        weights[positions] = own
+    return weights
+
+
+def _marked(table: Table, is_fitted: Array, weights: Array | None) -> Table:
+    def mark(block: Block) -> Block:
+        if weights is not None and block.weights is None:
+            block = block.with_per_row(WEIGHT, weights[block.positions])
+        return block.with_per_row(SUPPLEMENTARY, ~is_fitted[block.positions])
+
+    def label(block: Block) -> Block:
+        return block._replace(labels=(*block.labels, WholeLabels(is_fitted[block.positions])))
+
+    store = table.store.view(mark).view(LabelChange(label))
+    store.by_columns = table.store.by_columns
+    # Results keep their names, so a label of the input gives way.
+    labels = table.columns.labels
+    free = next(new for n in count(2) if (new := f"{FITTED_LABEL}_{n}") not in labels)
+    columns = table.columns._replace(labels=[free if n == FITTED_LABEL else n for n in labels])
+    return table._replace(store=store, columns=columns.with_labels([FITTED_LABEL], -1))
