@@ -15,10 +15,10 @@ import numpy as np
 
 from pcatool.data.block import Block
 from pcatool.data.labels import Labels
-from pcatool.data.table import Table
+from pcatool.data.table import Columns, Table
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, listed, quoted
-from pcatool.reading.scan.numbers import MISSING_LEVELS
+from pcatool.reading.scan.numbers import MISSING_LEVELS, NumberStyle
 
 MOST_LEVELS, _MOST_AUTO_LEVELS = 1000, 20
 # A column with so many more spellings than it may have levels is given up at a glance.
@@ -35,6 +35,13 @@ def levels_of(column: Labels, na: Sequence[str]) -> tuple[list[str], Array]:
     marks = MISSING_LEVELS.union(token.lower() for token in na)
     texts = [cell.decode().strip() for cell in cells]
     return ["" if text.lower() in marks else text for text in texts], codes
+
+
+def number_styles(columns: Columns, label: int) -> list[NumberStyle]:
+    """A label from the table's own file has its decimal mark. One from --metadata may not."""
+    is_own = 0 <= columns.label_positions[label] < columns.width
+    marks = ",." if is_own and columns.notation.decimal == "," else ".,"
+    return [NumberStyle(mark, columns.na) for mark in marks]
 
 
 def plainly(level: str) -> str:

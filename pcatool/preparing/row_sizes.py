@@ -16,7 +16,7 @@ from pcatool.options import Option, OptionValues, either, positive_number
 from pcatool.preparing.step import Step
 from pcatool.reading.columns.selection import RequiredLabels
 
-_NAMES = ("median-ratio", "clr", "snv", "length")
+_NAMES = ("median", "median-ratio", "hellinger", "clr", "snv", "msc", "length")
 _SHIFT, SIZE = "shift", "size"
 
 
@@ -63,7 +63,7 @@ class RowNormalising(Step):
         if (shifts := self.shifts(block)) is not None:
             block = block.with_values(block.dense - shifts[:, None]).with_per_row(_SHIFT, shifts)
         if (sizes := self.sizes(block, columns)) is not None:
-            factors = by_row(block.values, 1 / np.where(sizes > 0, sizes, np.inf))
+            factors = by_row(block.values, 1 / np.where(sizes != 0, sizes, np.inf))
             values = with_cells(block.values, stored_cells(block.values) * factors)
             block = block.with_values(values).with_per_row(SIZE, sizes)
         return block

@@ -17,6 +17,14 @@ _NOTABLY_NEGATIVE = 1 + 1e-6
 _PAIRS_AT_ONCE = 1 << 16
 
 
+def double_centre(matrix: Array) -> float:
+    """Overwrites a symmetric A with J A J, whose rows and columns sum to 0, and gives A's mean."""
+    means = matrix.mean(axis=0)
+    matrix -= means
+    matrix -= (means - means.mean())[:, None]
+    return float(means.mean())
+
+
 def classical_scaling(squares: Array, dimensions: int) -> tuple[Array, Array, float, Array]:
     """The leading eigenvectors, (n, k), and root eigenvalues, (k,), of -½ J D² J.
 
@@ -24,9 +32,7 @@ def classical_scaling(squares: Array, dimensions: int) -> tuple[Array, Array, fl
     result is the mean squared distance from the centre. The fourth holds any later positive
     eigenvalues that were found on the way.
     """
-    means = squares.mean(axis=0)
-    squares -= means
-    squares -= (means - means.mean())[:, None]
+    mean_square = double_centre(squares)
     if len(squares) > 20 * max(dimensions, 50):
         from scipy.sparse.linalg import eigsh
 
@@ -35,7 +41,7 @@ def classical_scaling(squares: Array, dimensions: int) -> tuple[Array, Array, fl
     else:
         values, vectors = np.linalg.eigh(squares)
     kept, later = np.split(np.where(values < _NULL * values[0], values / -2, 0), [dimensions])
-    return vectors[:, :dimensions], np.sqrt(kept), float(means.mean() / 2), later[later > 0]
+    return vectors[:, :dimensions], np.sqrt(kept), mean_square / 2, later[later > 0]
 
 
 def residual_variance(

@@ -29,7 +29,6 @@ from pcatool.preparing.moments import Moments
 from pcatool.preparing.scaling_rules import CENTER, DDOF, SCALE_BY, fit_scaling, observation_count
 from pcatool.preparing.step import Category, Preparation, Step
 from pcatool.preparing.steps.missing import COMPLETED, MISSING, fills_with_categories
-from pcatool.preparing.steps.weights import Weights
 from pcatool.reading.columns.matching import find_names
 from pcatool.reading.columns.selection import RequiredLabels
 
@@ -80,7 +79,8 @@ class Categorical(Step):
         named = labels_named(columns, cls.required_labels(given).lists, CATEGORICAL.flag)
         others = []
         if _AUTO in given[CATEGORICAL]:
-            others = free_text_labels(state.table, given, Weights.required_labels(given).lists)
+            taken = [text for step in state.asked for text in step.required_labels(given).lists]
+            others = free_text_labels(state.table, given, taken)
         found = weigh_levels(state.table, named, others)
         if not (found or columns.features):
             raise PcaError(

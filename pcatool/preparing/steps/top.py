@@ -44,7 +44,14 @@ class Top(Keep):
             "Leave it out, and pick the categories with --categorical.",
         )
         if state.given[TOP_BY] == "dispersion":
-            merits = _dispersions(_moments_before_logarithm(state))
+            moments = _moments_before_logarithm(state)
+            # After a logarithm, --regress-out can take the mean of a rare count just below 0.
+            if moments.mean.min() < 0 and all(step.pseudocount is None for step in state.steps):
+                raise PcaError(
+                    "--top-by dispersion needs counts, but some means are negative.\n"
+                    "Give --top-by variance."
+                )
+            merits = _dispersions(moments)
         else:
             merits = state.moments.root_sum_squares
         return cls.keeping(np.argsort(-merits, kind="stable")[: state.given[TOP]], state)
@@ -91,12 +98,7 @@ def _dispersions(moments: Moments) -> Array:
     This is Seurat's first method (Satija et al. 2015), the default of scanpy's
     highly_variable_genes.
     """
-    means, variances = moments.mean, moments.root_sum_squares**2 / moments.divisor(1)
-    if means.min() < 0:
-        raise PcaError(
-            "--top-by dispersion needs counts, but some means are negative.\n"
-            "Give --top-by variance."
-        )
+    means, variances = moments.mean.clip(0), moments.root_sum_squares**2 / moments.divisor(1)
     levels, varies = np.log1p(means), (means > 0) & (variances > 0)
     edges = np.linspace(levels.min(), levels.max(), _BINS + 1)[1:-1]
     bins, logs = np.searchsorted(edges, levels[varies]), np.log(variances[varies] / means[varies])
