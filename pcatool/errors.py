@@ -2,15 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 
 class PcaError(Exception):
     """Bad data or a failed write. The message says what, where and which option helps."""
 
     exit_code = 1
+    absent: Sequence[str] = ()  # the columns that were looked for in vain
+
+    def lacking(self, names: Sequence[str]) -> Self:
+        self.absent = names
+        return self
+
+    def among_rows(self, row_names: Iterable[str], is_turned: bool) -> PcaError:
+        """With that for its remedy, if most of the absent columns are among the names of rows."""
+        names = set(row_names)
+        if 2 * len(found := names.intersection(self.absent)) <= min(len(self.absent), len(names)):
+            return self
+        change = "leave out -T" if is_turned else "give -T"
+        return type(self)(
+            f"{str(self).splitlines()[0]}\nThe table has a row {quoted(min(found))} instead, so it "
+            f"seems to be the wrong way round: {change}."
+        )
 
 
 class UsageError(PcaError):

@@ -8,18 +8,20 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from pcatool.data.block import Block
 from pcatool.data.store import Store, StreamStore
 from pcatool.data.store.local import LocalStore
-from pcatool.data.table import Columns, Notation, Table
-from pcatool.data.values import Array, first_cell
-from pcatool.errors import PcaError, Place, UsageError, quoted
+from pcatool.data.table import PERCENT_SIGN, Columns, Table
+from pcatool.errors import PcaError, UsageError, listed, quoted
 from pcatool.reading.assemble.sources import with_source_label
-from pcatool.reading.assemble.stacking import Stack
-from pcatool.reading.assemble.transposing import reselected, transposed
-from pcatool.reading.columns.metadata import read_metadata
+from pcatool.reading.assemble.stacking import Stack, first_gap_in
+from pcatool.reading.assemble.transposing import Turning
+from pcatool.reading.columns.matching import find_names
+from pcatool.reading.columns.metadata import Metadata, read_metadata
+from pcatool.reading.columns.premises import (
+    check_rows_are_observations,
+    first_row_names,
+    with_counts_only,
+)
 from pcatool.reading.columns.roles import without_label_rules
 from pcatool.reading.columns.selection import ColumnOptions, RequiredLabels, select
 from pcatool.reading.options import Reading
@@ -28,7 +30,6 @@ from pcatool.reading.streams import STANDARD_INPUT
 from pcatool.system.job import Job
 
 Selector = Callable[[Source], tuple[Selection, Columns]]
-_LINES_REPORTED = 100
 
 
 class Inputs(NamedTuple):
@@ -56,7 +57,7 @@ def load_table(
     `selector` picks the columns in place of the user's lists, for data that follows the model
     whose columns are `expected`. A `streamed` table is read during its one pass.
     """
-    items, reading, columns, required, has_role_rules, share_out = inputs
+    items, reading, columns, _, _, share_out = inputs
     if sum(isinstance(item, str) and item == STANDARD_INPUT for item in items) > 1:
         raise UsageError("standard input can be read only once")
     if share_out and (reading.transpose or not all(map(_is_shareable, items))):
@@ -65,100 +66,87 @@ def load_table(
         )
     job.progress("reading")
     metadata = read_metadata(columns, reading, job)
-    streamed = streamed and not reading.transpose and not share_out
-    of_model = expected.features if expected else ()
-    if expected and reading.transpose:
-        # Its names are those of the rows.
-        expected = Columns((), (), notation=Notation(expected.notation.decimal))
-    stack = Stack(items, reading, job, expected, streamed)
-    if not has_role_rules:
-        stack.lead = without_label_rules(stack.lead)
-    if selector and not reading.transpose:
-        selection, table_columns = selector(stack.lead)
+    if reading.transpose:
+        turning = Turning(inputs, job, metadata, expected, selector)
+        table, starts = turning.table(), turning.starts
     else:
-        keys = metadata.keys_in(stack.lead.schema) if metadata and not reading.transpose else []
-        columns = replace(columns, label=[*columns.label, *keys])
-        selection, table_columns = select(
-            stack.lead, columns, job, RequiredLabels() if reading.transpose else required
-        )
-    table_columns = table_columns._replace(na=list(reading.na))
-    if metadata and metadata.is_in_doubt([*table_columns.labels, columns.source_label or ""]):
+        stack = Stack(items, reading, job, expected, streamed and not share_out)
+        table = _stacked(stack, inputs, metadata, selector)
+        items, starts = stack.items, stack.starts
+    table = table._replace(columns=_named(table.columns, columns.name_by, expected))
+    if columns.source_label:
+        table = with_source_label(table, columns.source_label, items, starts)
+    return metadata.joined_to(table) if metadata else table
+
+
+def _stacked(
+    stack: Stack, inputs: Inputs, metadata: Metadata | None, selector: Selector | None
+) -> Table:
+    job, reading, streamed = stack.job, inputs.reading, stack.eager
+    if not inputs.has_role_rules:
+        stack.lead = without_label_rules(stack.lead)
+    try:
+        selection, columns = selector(stack.lead) if selector else _select(stack, inputs, metadata)
+    except PcaError as error:
+        raise error.among_rows(first_row_names(stack.lead) if error.absent else (), False) from None
+    columns = columns._replace(na=list(reading.na))
+    if metadata and metadata.is_in_doubt([*columns.labels, inputs.columns.source_label or ""]):
         streamed = False
-    selected = stack.selected(selection, table_columns)
+    selected = stack.selected(selection, columns)
     store: Store
     first_gap = stack.first_gap
-    if share_out:
-        store = share_out(stack, selected)
-    elif reading.transpose:
-        store, table_columns = transposed(stack, selected, table_columns, job, of_model)
+    if inputs.share_out:
+        store = inputs.share_out(stack, selected)
     elif stack.lead.whole and not (stack.items[1:] or reading.na):
         store, streamed = stack.lead.whole(next(selected)[1]), False
         stack.account(stack.lead.name).count(store.rows)
-        first_gap = cache(partial(_first_gap, store, table_columns, stack.lead.name))
+        first_gap = cache(partial(first_gap_in, store, columns, stack.lead.name))
     else:
         store = (StreamStore if streamed else LocalStore)(job, stack.blocks(selected))
     if not store.rows and not streamed:
         raise PcaError(f"{stack.lead.name} is empty: it has no rows of data.")
-    layout = _layout(stack, selection, streamed)
-    table = Table(
-        store, table_columns, layout, first_gap, _epsilon(stack, selection, table_columns)
+    layout, epsilon = (
+        stack.layout(selection, streamed),
+        stack.epsilon(selection, len(columns.features)),
     )
-    if not reading.transpose:
-        table = table._replace(place_of=stack.place_of, blank_rows=stack.blank_rows)
-    if selector and reading.transpose:
-        table = reselected(table, selector, stack.lead.name)
-    if columns.source_label:
-        starts = [0] if reading.transpose else stack.starts
-        table = with_source_label(table, columns.source_label, stack.items, starts)
-    return metadata.joined_to(table) if metadata else table
+    return Table(store, columns, layout, first_gap, epsilon, stack.place_of, stack.blank_rows)
 
 
-def _first_gap(store: Store, columns: Columns, name: str) -> Place | None:
-    def in_block(block: Block) -> Place | None:
-        if not (gaps := np.isnan(block.dense)).any():
-            return None
-        row, column = first_cell(block.values, gaps)
-        return Place(block.start + row + 1, quoted(columns.features[column]), name, "row")
+def _select(stack: Stack, inputs: Inputs, metadata: Metadata | None) -> tuple[Selection, Columns]:
+    """By the user's lists and the premises of the layout, for a table that is to be fitted."""
+    options, required = inputs.columns, inputs.required
+    keys = metadata.keys_in(stack.lead.schema) if metadata else []
+    options = replace(options, label=[*options.label, *keys])
+    if inputs.has_role_rules:
+        stack.lead = with_counts_only(stack.lead, options, required.are_counts, stack.job)
+    selection, columns = select(stack.lead, options, stack.job, required)
+    if inputs.reading.transpose is None:
+        check_rows_are_observations(stack.lead, columns, required)
+    return selection, columns
 
-    if store.by_columns and not store.by_columns.has_gaps():
-        return None
-    return next(filter(None, store.unlabelled().map(in_block)), None)
+
+def _named(columns: Columns, name_by: str | None, model: Columns | None) -> Columns:
+    """With the annotation of --name-by. New rows are named as the model's fit was."""
+    if name_by is not None:
+        known = [name for name in columns.annotations if name != PERCENT_SIGN]
+        (found,) = find_names([name_by], known)
+        others = f"It has {listed(known, 12)}" if known else "It has none"
+        if found is None:
+            raise UsageError(
+                f"--name-by: the input has no annotation {quoted(name_by)}.\n{others}. They come "
+                "from the other label columns under -T, AnnData's var, or a survey's labels."
+            )
+        name_by = known[found]
+    if model is None:
+        return columns._replace(name_by=name_by)
+    return columns._replace(
+        name_by=name_by or model.name_by,
+        variable_labels={**columns.variable_labels, **model.variable_labels},
+        value_labels={**columns.value_labels, **model.value_labels},
+    )
 
 
 def _is_shareable(item: Any) -> bool:
     if not isinstance(item, str) or item == STANDARD_INPUT or item.startswith("/dev/fd/"):
         return False
     return os.path.isfile(item) or os.path.isdir(item) or not os.path.exists(item)
-
-
-def _layout(stack: Stack, selection: Selection, streamed: bool) -> dict[str, Any]:
-    """How the inputs were read. A streamed table has passed over nothing yet."""
-    schema = stack.lead.schema
-    ruled = sorted(set(schema.numeric_labels).intersection(selection.undeclared))
-    passed = [
-        {"file": tally.name, "line": line, "text": text}
-        for tally in stack.tallies
-        for line, text in tally.passed.listed[:_LINES_REPORTED]
-    ]
-    layout = {
-        "file": stack.lead.name,
-        **schema.layout,
-        "inputs": stack.names,
-        "numeric_labels": [schema.names[i] for i in ruled if schema.names[i]],
-        "passed_over": passed[:_LINES_REPORTED],
-        "defaults": dict(schema.defaults),
-    }
-    if not streamed:
-        lines = [line for line, _ in stack.tallies[0].passed.listed]
-        layout["skipped_lines"] = [*range(1, stack.reading.skip + 1), *lines]
-    return layout
-
-
-def _epsilon(stack: Stack, selection: Selection, columns: Columns) -> Array | None:
-    epsilon = stack.lead.schema.epsilon
-    if epsilon is None:
-        return None
-    epsilon = epsilon[selection.features]
-    if stack.reading.transpose or selection.absent:
-        return np.full(len(columns.features), epsilon.max(initial=0))
-    return np.asarray(epsilon)

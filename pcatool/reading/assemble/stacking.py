@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from pcatool.data.block import Block
+from pcatool.data.store import Store
 from pcatool.data.table import Columns
-from pcatool.data.values import Array
-from pcatool.errors import PcaError, Place
+from pcatool.data.values import Array, first_cell
+from pcatool.errors import PcaError, Place, quoted
 from pcatool.reading.assemble.tally import Tally
 from pcatool.reading.columns.matching import (
     check_same_notation,
@@ -29,6 +30,7 @@ from pcatool.system.resources import Resources
 
 # Each holds a descriptor. Those past this number are opened a second time when their turn comes.
 _MOST_KEPT_OPEN = 16
+_LINES_REPORTED = 100
 # What a file shows of a column. The highest of all the files' answers holds.
 _NOTHING, _TEXT, _NUMBERS, _NUMERIC_LABEL, _FRACTIONS = range(5)
 
@@ -202,9 +204,52 @@ class Stack:
             before += len(tally.kept or ())
         return found
 
+    def layout(self, selection: Selection, streamed: bool) -> dict[str, Any]:
+        """How the inputs were read. A streamed table has passed over nothing yet."""
+        schema = self.lead.schema
+        ruled = sorted(set(schema.numeric_labels).intersection(selection.undeclared))
+        passed = [
+            {"file": tally.name, "line": line, "text": text}
+            for tally in self.tallies
+            for line, text in tally.passed.listed[:_LINES_REPORTED]
+        ]
+        layout = {
+            "file": self.lead.name,
+            **schema.layout,
+            "inputs": self.names,
+            "numeric_labels": [schema.names[i] for i in ruled if schema.names[i]],
+            "passed_over": passed[:_LINES_REPORTED],
+            "defaults": dict(schema.defaults),
+        }
+        if not streamed:
+            lines = [line for line, _ in self.tallies[0].passed.listed]
+            layout["skipped_lines"] = [*range(1, self.reading.skip + 1), *lines]
+        return layout
+
+    def epsilon(self, selection: Selection, count: int) -> Array | None:
+        """`Table.epsilon`, for a table of `count` features."""
+        if (epsilon := self.lead.schema.epsilon) is None:
+            return None
+        epsilon = epsilon[selection.features]
+        if self.reading.transpose or selection.absent:
+            return np.full(count, epsilon.max(initial=0))
+        return np.asarray(epsilon)
+
     def size(self) -> int:
         paths = [item for item in self.items if isinstance(item, str)]
         return sum(os.path.getsize(path) for path in paths if os.path.isfile(path))
+
+
+def first_gap_in(store: Store, columns: Columns, name: str) -> Place | None:
+    def in_block(block: Block) -> Place | None:
+        if not (gaps := np.isnan(block.dense)).any():
+            return None
+        row, column = first_cell(block.values, gaps)
+        return Place(block.start + row + 1, quoted(columns.features[column]), name, "row")
+
+    if store.by_columns and not store.by_columns.has_gaps():
+        return None
+    return next(filter(None, store.unlabelled().map(in_block)), None)
 
 
 def _shown(schema: Schema) -> Array:

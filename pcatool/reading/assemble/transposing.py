@@ -1,141 +1,238 @@
-"""Turning a table, so that its stored columns become the rows."""
+"""Turning each input, so that its stored columns become rows, and stacking the results.
+
+Tests: tests/reading/test_transposing.py.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, compress
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from itertools import chain
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pcatool.data.block import Block
 from pcatool.data.labels import TextLabels
-from pcatool.data.store import Store
-from pcatool.data.store.column_major import ColumnMajorStore
-from pcatool.data.store.column_runs import ColumnRuns
-from pcatool.data.store.local import LocalStore, slabs
+from pcatool.data.store.local import LocalStore
 from pcatool.data.table import Columns, Notation, Table, position_names
-from pcatool.data.values import Array, Values, is_sparse, sparse_rows, stack_values, to_dense
-from pcatool.errors import Place, listed
-from pcatool.reading.assemble.stacking import Stack
-from pcatool.reading.columns.label_names import are_ordered
-from pcatool.reading.columns.matching import widened
-from pcatool.reading.columns.roles import EDGE, SAMPLE_ROWS, is_named_as_label
+from pcatool.errors import PcaError, Place, UsageError, listed, quoted
+from pcatool.reading.assemble.stacking import Stack, first_gap_in
+from pcatool.reading.assemble.stored_rows import StoredRows
+from pcatool.reading.columns.matching import check_same_notation, find_names, select_alike, widened
+from pcatool.reading.columns.metadata import Metadata
+from pcatool.reading.columns.premises import counters_among
+from pcatool.reading.columns.roles import EDGE, SAMPLE_ROWS, is_named_as_label, without_label_rules
+from pcatool.reading.columns.selection import ColumnLists, ColumnOptions, RequiredLabels, select
 from pcatool.reading.formats.typed import number_labels
 from pcatool.reading.source import FEATURE, Schema, Selection, Source
-from pcatool.system.job import Job, too_large
+from pcatool.system.job import Job
+
+if TYPE_CHECKING:
+    from pcatool.reading.load import Inputs, Selector
 
 ROW_NAMES = "name"
+_COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
 
 
-def transposed(
-    stack: Stack,
-    selected: Iterator[tuple[Source, Selection]],
-    table_columns: Columns,
-    job: Job,
-    of_model: Sequence[str],
-) -> tuple[Store, Columns]:
+class Turning:
     """The header names the new rows, and the first label column the new features.
 
-    The features `of_model` stay features, whatever their names say.
+    `model` are the columns of a model that the inputs follow, and `selector` picks its features.
     """
-    rows = _Features(slabs(stack.blocks(selected)), bool(table_columns.labels), of_model)
-    first = next(pieces := iter(rows), None)
-    if first is None:
-        return LocalStore(job, []), table_columns
-    if is_sparse(first):
-        stored: Values | ColumnRuns = _turned_sparse(chain([first], pieces), stack)
-    else:
-        _warn_of_a_key(first, table_columns, job)
-        stored = ColumnRuns(job, map(to_dense, chain([first], pieces)), first.shape[1])
-    names, count = rows.names, rows.count
-    if len(table_columns.labels) > 1:
-        job.note(
-            f"--transpose: {listed(table_columns.labels[:1])} names the features; "
-            f"{listed(table_columns.labels[1:])} left out"
+
+    def __init__(
+        self,
+        inputs: Inputs,
+        job: Job,
+        metadata: Metadata | None,
+        model: Columns | None,
+        selector: Selector | None,
+    ) -> None:
+        self._inputs, self._job, self._metadata = inputs, job, metadata
+        self._model, self._selector = model, selector
+        self._sources: list[Source] = []  # the first
+        self._used: set[str] = set()  # the items of -l and -x that have named a column or a row
+        self.starts = [0]  # the rows before each input's
+
+    def table(self) -> Table:
+        tables = map(self._turned, self._inputs.items)
+        table = self._stacked(tables) if self._inputs.items[1:] else next(tables)
+        lists = self._inputs.columns
+        for flag, texts in (("-l", lists.label), ("-x", lists.exclude)):
+            if unused := [
+                x for x in ColumnLists(()).split(texts, flag)[1] if not self._is_used(x, texts)
+            ]:
+                raise UsageError(
+                    f"{flag}: there is no column or row {quoted(unused[0])}.\nThe columns are "
+                    f"{listed(self._sources[0].schema.names, 12)}, and the rows "
+                    f"{listed(table.columns.features)}."
+                )
+        return table
+
+    def _is_used(self, item: str, texts: Sequence[str]) -> bool:
+        """A name with a comma in it is used whole."""
+        return item in self._used or any(t in self._used and item in t.split(",") for t in texts)
+
+    def _turned(self, item: Any) -> Table:
+        inputs, job, model = self._inputs, self._job, self._model
+        # A model's names are those of the rows, so only its decimal mark helps to read.
+        expected = model and Columns((), (), notation=Notation(model.notation.decimal))
+        stack = Stack([item], inputs.reading, job, expected, eager=False)
+        if not inputs.has_role_rules:
+            stack.lead = without_label_rules(stack.lead)
+        self._sources = self._sources or [stack.lead]
+        check_same_notation(self._sources[0], stack.lead)
+        selection, stored = select(
+            stack.lead, self._of_columns(stack.lead.schema), job, RequiredLabels()
         )
-    turned = Columns(names or position_names(count), range(count), width=count, named=bool(names))
-    turned = turned._replace(
-        named=turned.named or table_columns.named,
-        na=table_columns.na,
-        notation=Notation(table_columns.notation.decimal),
-    )
-    labels = [(ROW_NAMES, tuple(table_columns.features))] if table_columns.named else []
-    words = (row for tally in stack.tallies for row in tally.word_rows)
-    labels += dict.fromkeys((name or "label", tuple(cells)) for name, cells in words)
-    labels += rows.classes
-    columns = tuple(TextLabels.of_texts(cells) for _, cells in labels)
-    turned = turned.with_labels([name for name, _ in labels], -1)
-    if isinstance(stored, ColumnRuns):
-        return ColumnMajorStore(stored, columns), turned
-    return LocalStore(job, [Block(stored, columns)], job.memory), turned
-
-
-class _Features:
-    """The stored rows that become features. Their names are collected as they pass."""
-
-    def __init__(self, blocks: Iterator[Block], are_named: bool, of_model: Sequence[str]) -> None:
-        self._blocks, self._are_named, self._of_model = blocks, are_named, of_model
-        self.names: list[str] = []
-        self.classes: list[tuple[str, tuple[str, ...]]] = []
-        self.count = 0
-
-    def __iter__(self) -> Iterator[Values]:
-        for block in self._blocks:
-            values, names = block.values, block.labels[0].texts() if self._are_named else []
-            if not self.count and names[1:]:
-                values, names = self._without_labels(values, names)
-            self.names += names
-            self.count += values.shape[0]
-            yield values
-
-    def _without_labels(self, values: Values, names: list[str]) -> tuple[Values, list[str]]:
-        """Among the first rows, those such as "Group,1,1,2,2" describe the samples."""
-        is_feature = np.ones(len(names), bool)
-        for row, name in enumerate(names[: min(EDGE, len(names) - 1)]):
-            cells = to_dense(values[row : row + 1]).T
-            if is_named_as_label(name, cells[:SAMPLE_ROWS]) and name not in self._of_model:
-                is_feature[row] = False
-                self.classes.append((name, tuple(number_labels(cells).texts())))
-        if is_feature.all():
-            return values, names
-        return values[is_feature], list(compress(names, is_feature))
-
-
-def _warn_of_a_key(first_rows: Array, columns: Columns, job: Job) -> None:
-    is_ordered = len(first_rows) > 3 and are_ordered(first_rows[:, 0].astype(np.float64))
-    if is_ordered and columns.named and not columns.labels:
-        job.warn(
-            f"{listed(columns.features[:1])} is in order like a key, but --transpose makes it "
-            "a row; -l 1 makes it the features' names"
+        stored = stored._replace(na=list(inputs.reading.na))
+        rows = StoredRows(stack, selection, stored, self._metadata, bool(inputs.columns.columns))
+        described, dropped = self._no_features(rows, stack)
+        labels = self._labels(rows, stack, described)
+        count, names = rows.count, rows.names
+        columns = Columns(
+            names or position_names(count),
+            range(count),
+            named=bool(names) or stored.named,
+            excluded=[names[at] for at in dropped] if names else (),
+            na=stored.na,
+            annotations=rows.annotations,
+            notation=stored.notation._replace(first_index=None),
         )
+        kept = np.delete(np.arange(count), [*described, *dropped])
+        if not len(kept):
+            raise UsageError(f"-l and -x leave no row of {stack.lead.name} to be a feature")
+        columns = columns.with_features(kept) if len(kept) < count else columns
+        columns = columns._replace(feature_positions=range(len(kept)), width=len(kept))
+        columns = columns.with_labels([name for name, _ in labels], -1)
+        store = rows.turned(kept, tuple(TextLabels.of_texts(cells) for _, cells in labels))
+        epsilon = stack.epsilon(selection, len(kept))
+        table = Table(store, columns, stack.layout(selection, False), stack.first_gap, epsilon)
+        if self._selector:
+            try:
+                table = _reselected(table, self._selector(_as_source(table)))
+            except PcaError as error:
+                raise error.among_rows(rows.samples, True) from None
+        if stack.first_gap() and (len(table.columns.features) != count or rows.has_lost_columns):
+            # The gap that reading met may be in what was left out.
+            gap = partial(first_gap_in, table.store, table.columns, stack.lead.name)
+            table = table._replace(first_gap=cache(gap))
+        return table
 
-
-def _turned_sparse(pieces: Iterator[Values], stack: Stack) -> Values:
-    held, size, memory = [], 0, stack.job.memory
-    for piece in pieces:
-        held.append(piece)
-        size += Block(piece).nbytes
-        if size > memory:
-            purpose = "--transpose, which holds the whole of a sparse table,"
-            raise too_large(
-                max(size, stack.size()), memory, purpose, "Store it the other way round"
+    def _of_columns(self, schema: Schema) -> ColumnOptions:
+        """The user's lists, less what names rows, and with the columns that are annotations."""
+        options, lists = self._inputs.columns, ColumnLists(schema.names, schema.groups)
+        label, exclude = lists.split(options.label, "-l")[0], lists.split(options.exclude, "-x")[0]
+        self._used.update(label, exclude)
+        annotations = {options.name_by, *(self._model.annotations if self._model else ())}
+        for name in set(self._inputs.required.annotations).intersection(schema.names):
+            cells = (
+                () if schema.first_rows is None else schema.first_rows[:, schema.names.index(name)]
             )
-    whole = stack_values(held)
-    held.clear()
-    return sparse_rows(whole.T)
+            annotations |= {name} if np.isin(cells, (0, 1)).all() else set()
+        label += [name for name in annotations.intersection(schema.names) if name]
+        return replace(options, label=label, exclude=exclude)
+
+    def _no_features(self, rows: StoredRows, stack: Stack) -> tuple[list[int], list[int]]:
+        """The stored rows that describe the samples, and those that are dropped."""
+        names, options, model = rows.names, self._inputs.columns, self._model or Columns((), ())
+        features, carried = set(model.features), set(model.labels)
+        described = {at for at, name in enumerate(names) if name in carried} if carried else set()
+        # Among the first rows, those such as "Group,1,1,2,2" are labels by the rules for columns.
+        first = rows.cells(np.arange(min(EDGE, len(names) - 1)))[:, :SAMPLE_ROWS]
+        described |= {at for at, cells in enumerate(first) if is_named_as_label(names[at], cells)}
+        described |= self._rows_named(options.label, "-l", names, stack.lead.schema)
+        dropped = self._rows_named(options.exclude, "-x", names, stack.lead.schema)
+        counters = counters_among(
+            names, {*features, *(names[at] for at in described | dropped)}, self._job
+        )
+        dropped = {at for at in dropped.union(counters) if names[at] not in features}
+        return sorted(at for at in described - dropped if names[at] not in features), sorted(
+            dropped
+        )
+
+    def _rows_named(
+        self, texts: Sequence[str], flag: str, names: list[str], schema: Schema
+    ) -> set[int]:
+        """A position always counts the columns, and a name that both have is the column's."""
+        others = ColumnLists(schema.names, schema.groups).split(texts, flag)[1]
+        lists = ColumnLists(names, takes_positions=False)
+        items = (
+            lists.split([*others, *(text for text in texts if text in names)], flag)[0]
+            if others
+            else []
+        )
+        self._used.update(items)
+        return set(lists.positions(items, flag))
+
+    def _labels(
+        self, rows: StoredRows, stack: Stack, described: list[int]
+    ) -> list[tuple[str, Sequence[str]]]:
+        item, samples = stack.items[0], rows.samples
+        is_one_of_many = bool(self._inputs.items[1:]) or rows.is_spectrum
+        labels: list[tuple[str, Sequence[str]]] = [(ROW_NAMES, samples)] if rows.are_named else []
+        if len(samples) == 1 and is_one_of_many and isinstance(item, str):
+            labels = [(ROW_NAMES, [_stem(item)])]
+        words = (row for tally in stack.tallies for row in tally.word_rows)
+        labels += dict.fromkeys((name or "label", rows.of_samples(cells)) for name, cells in words)
+        for at, cells in zip(described, rows.cells(np.array(described, np.intp)), strict=True):
+            labels.append((rows.names[at], number_labels(cells).texts()))
+        return labels
+
+    def _stacked(self, tables: Iterator[Table]) -> Table:
+        """Features are matched by name, as the columns of stacked files are."""
+        first, inputs, gaps = next(tables), list[str](), list[Place | None]()
+        columns, layout, epsilon = first.columns, first.layout, first.epsilon
+        features = columns._replace(labels=(), label_positions=(), excluded=())
+
+        def blocks(tables: Iterator[Table]) -> Iterator[Block]:
+            for table in tables:
+                if inputs and not self._selector:
+                    alike = select_alike(
+                        _as_source(table), features, Selection(np.empty(0)), self._job
+                    )
+                    table = table.with_features(alike.features)
+                inputs.append(table.layout["file"])
+                gaps.append(table.first_gap())
+                self.starts.append(self.starts[-1] + table.store.rows)
+                places = find_names(columns.labels, table.columns.labels)
+                yield from table.store.map(partial(_with_labels_at, places))
+
+        store = LocalStore(self._job, blocks(chain([first], tables)))
+        gap = next(filter(None, gaps), None)
+        return Table(store, columns, {**layout, "inputs": inputs}, lambda: gap, epsilon)
 
 
-def reselected(
-    table: Table, selector: Callable[[Source], tuple[Selection, Columns]], name: str
-) -> Table:
-    """A turned table, with the features that `selector` picks from its new columns."""
+def _stem(path: str) -> str:
+    name = PurePath(path)
+    return PurePath(name.stem).stem if name.suffix.lower() in _COMPRESSED else name.stem
+
+
+def _with_labels_at(places: Sequence[int | None], block: Block) -> Block:
+    """A label that the input lacks is empty."""
+    blank = TextLabels.of_cells([b""] * block.rows)
+    return block._replace(labels=tuple(blank if at is None else block.labels[at] for at in places))
+
+
+def _as_source(table: Table) -> Source:
+    """A turned table's features, for whoever picks among the columns of a source."""
     turned = table.columns
-    roles = np.full(len(turned.features), FEATURE)
-    schema = Schema(turned.features, roles, turned.named, table.layout)
-    selection, found = selector(Source(name, schema, lambda *_: iter(())))
+    schema = Schema(
+        turned.features, np.full(len(turned.features), FEATURE), turned.named, table.layout
+    )
+    return Source(table.layout["file"], schema, lambda *_: iter(()))
+
+
+def _reselected(table: Table, selected: tuple[Selection, Columns]) -> Table:
+    """With a model's features, in its order."""
+    (selection, found), name = selected, table.layout["file"]
     table = table.with_features(selection.features)
     if not (absent := selection.absent):
-        return table
+        annotations = {**table.columns.annotations, **found.annotations}
+        return table._replace(columns=table.columns._replace(annotations=annotations))
     store = table.store.with_values(lambda values: widened(values, absent))
     columns = table.columns.with_features_of(found, found.feature_positions)
     return table._replace(

@@ -118,8 +118,18 @@ def _as_date(words: list[str]) -> Condition | None:
     return None if WORDS["era"].isdisjoint(words) else _are_moments
 
 
+def is_axis_name(name: str) -> bool:
+    """Of wavelengths, wavenumbers or m/z, by the word or by its unit alone."""
+    joined = "".join(words_of(name))
+    return joined in ("nm", "cm1") or _says_axis(joined)
+
+
+def _says_axis(joined: str) -> bool:
+    return joined.removesuffix("nm").removesuffix("cm1") in WORDS["axis"]
+
+
 def _as_axis(joined: str) -> Condition | None:
-    if joined.removesuffix("nm").removesuffix("cm1") in WORDS["axis"]:
+    if _says_axis(joined):
         return lambda values: (len(values) > 2 and are_ordered(values)) or are_a_grid(values)
     return are_a_grid if joined in WORDS["maybe_axis"] else None
 

@@ -168,8 +168,9 @@ def _by_position(
         raise PcaError(
             f"{source.name} has {counted(len(numeric), 'column')} of numbers, but the model needs "
             f"{len(model.features):,}: {listed(model.features)}.\n"
-            "Without names on both sides they are matched by position; -c, -l or -x picks them."
-        )
+            "Without names on both sides they are matched by position; -c, -l or -x picks them, "
+            "and -T turns a table whose rows are the features."
+        ).lacking(model.features)
     return numeric, (), []
 
 
@@ -188,7 +189,7 @@ def _present(
             f"{source.name} has no column {listed([wanted[i] for i in absent])}, which {owner} "
             f"has.\nColumns are matched by name, and it has {listed(source.schema.names)}."
             + (remedy if owner == "the model" and len(absent) < len(found) else "")
-        )
+        ).lacking([wanted[i] for i in absent])
     return [
         position for position in found if position is not None
     ], absent if allow_absent else None
