@@ -26,6 +26,7 @@ class Method(NamedTuple):
     prefix: str  # of its components' names
     charts: Sequence[str]  # the kinds of picture that suit it, the most useful first
     is_principal: bool = False  # its basis is orthonormal, and so its own unmixing
+    spread: str = "variance"  # its field's word for what the components share out
 
 
 class Section(NamedTuple):

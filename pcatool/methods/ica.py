@@ -21,6 +21,7 @@ from pcatool.data.store.local import LocalStore
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, counted, listed
 from pcatool.methods.base import LinearFit, Method, linear_model
+from pcatool.methods.interpret.orientation import oriented
 from pcatool.methods.options import Fitting
 from pcatool.methods.pca.fit import fit_pca
 from pcatool.model.linear import component_names
@@ -74,7 +75,7 @@ def fit_ica(prepared: PreparedTable, fitting: Fitting) -> LinearFit:
     padding = ((0, 0), (0, len(principal.variances) - count))
     mixing, unmixing = (np.pad(side[:, order] * flips, padding) for side in (mixing, unmixing))
     variances = np.pad(explained[order], padding[1])
-    model = linear_model(ICA, prepared, mixing, unmixing, variances)
+    model = oriented(linear_model(ICA, prepared, mixing, unmixing, variances), prepared)
     details = {"iterations": run.steps}
     return LinearFit(
         method=ICA, backend=principal.backend, prepared=prepared, details=details, model=model

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from pcatool.options import Options, option, require, whole_number
+from pcatool.options import Option, Options, option, require, whole_number
 from pcatool.preparing.robustness import ROBUST
 from pcatool.solvers.matrix import TOLERANCE
 
 _LEAST_RESAMPLES, _MOST_RESAMPLES = 20, 100_000
+ORIENT = Option(
+    "--orient", "COLUMN", "Turn each component to rise with this column; with -COLUMN, to fall."
+)
 
 
 def parse_share(text: str) -> float:
@@ -45,6 +48,7 @@ class Fitting(Options):
     tolerance: float | None = option(*TOLERANCE)
     robust: bool = option(*ROBUST)
     whiten: bool = option("--whiten", "", "Give the scores variance 1.", False)
+    orient: str | None = option(*ORIENT)
     bootstrap: int | None = option(
         "--bootstrap",
         "N",

@@ -71,6 +71,7 @@ class LinearModel:
     has_unit_basis: bool  # else the basis holds the loadings
     recipe: Recipe
     is_principal: bool = False  # principal components, rotated or not
+    has_masses: bool = False  # each feature's scale is the root of its mass, as under ca
     monitor: Monitor | None = None  # for judging new rows
     correlations: Array | None = None  # between the components, after an oblique rotation
     unit_length: bool = False  # each row's scores are divided by their length when written
@@ -112,13 +113,17 @@ class LinearModel:
         if form == "contribution":
             return np.asarray(100 * self.directions() ** 2)
         if form == "loading":
-            return self.basis * np.sqrt(self.variances) if self.has_unit_basis else self.basis
+            pattern = self._pattern()
+            return pattern / self.recipe.scaling.scale[:, None] if self.has_masses else pattern
         correlations = self.standardised(self.structure())
         return correlations**2 if form == "cos2" else correlations
 
     def structure(self) -> Array:
         """Each feature's covariance with each standardised component."""
-        return self.loadings() if self.correlations is None else self.basis @ self.correlations
+        return self._pattern() if self.correlations is None else self.basis @ self.correlations
+
+    def _pattern(self) -> Array:
+        return self.basis * np.sqrt(self.variances) if self.has_unit_basis else self.basis
 
     def standardised(self, loadings: Array) -> Array:
         """As if every feature had variance 1."""

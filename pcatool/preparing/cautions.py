@@ -15,6 +15,7 @@ from pcatool.data.values import Array
 from pcatool.errors import counted, listed, quoted
 from pcatool.preparing.moments import Moments
 from pcatool.preparing.recipe import PreparedTable
+from pcatool.preparing.scaling_rules import SCALE
 
 _COLUMNS_SHARE, _MOST_COLUMNS = 0.95, 3
 _ROW_SHARE, _LEAST_ROWS = 0.8, 6
@@ -64,6 +65,8 @@ def warn_of_sentinels(table: Table, moments: Moments) -> None:
 
 def warn_of_columns(prepared: PreparedTable) -> None:
     """Warn if a few columns hold nearly all the variance, and dwarf the typical other."""
+    if SCALE.name not in prepared.given.accepted:  # the method has a scaling of its own
+        return
     spread = prepared.scaling.prepared_spread
     shares = np.square(spread / spread.max())
     shares /= shares.sum()

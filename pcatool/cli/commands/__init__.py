@@ -11,6 +11,7 @@ COMMANDS = (
     "transform",
     "reconstruct",
     "factor",
+    "ca",
     "ica",
     "isomap",
     "pcoa",

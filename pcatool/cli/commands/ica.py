@@ -7,7 +7,7 @@ from pcatool.system.job import Job
 
 OPTIONS = [
     *without(LINEAR_FIT, "center"),
-    *Fitting.declared("components", "variance", "choose", "backend", "tolerance", "seed"),
+    *Fitting.declared("components", "variance", "choose", "orient", "backend", "tolerance", "seed"),
 ]
 UNLISTED = {**ROW_FIT_REFUSES, "kind": kinds_needing("limits")}
 EXAMPLES = """

@@ -11,7 +11,7 @@ NEIGHBORS = Option(
 OPTIONS = [
     NEIGHBORS,
     *without(ANY_FIT, "weights", "frequencies", "fit_where"),
-    *Fitting.declared("components", "seed"),
+    *Fitting.declared("components", "orient", "seed"),
 ]
 UNLISTED = EMBEDDING_REFUSES
 EXAMPLES = """

@@ -10,7 +10,7 @@ from pcatool.system.job import Job
 OPTIONS = [
     METRIC,
     *without(ANY_FIT, "matrix", "observations", "weights", "frequencies", "center", "fit_where"),
-    *Fitting.declared("components", "seed"),
+    *Fitting.declared("components", "orient", "seed"),
 ]
 UNLISTED = EMBEDDING_REFUSES
 EXAMPLES = """

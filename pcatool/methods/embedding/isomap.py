@@ -22,6 +22,7 @@ from pcatool.methods.embedding.mds import (
     residual_variance,
     scaled_residual_variance,
 )
+from pcatool.methods.interpret.orientation import oriented_map
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.solvers.decompose import matrix_of, signs
 from pcatool.system.job import Job
@@ -68,7 +69,7 @@ def fit_isomap(prepared: PreparedTable, dimensions: int, neighbours: int, seed: 
     landmarks = None if sources == rows else sources
     details = {"neighbors": neighbours, "landmarks": landmarks, "residual_variance": residual}
     backend = "exact" if sources == rows else "landmarks"
-    return Embedding(
+    fit = Embedding(
         method=ISOMAP,
         backend=backend,
         prepared=prepared,
@@ -77,6 +78,7 @@ def fit_isomap(prepared: PreparedTable, dimensions: int, neighbours: int, seed: 
         total=total,
         following=(following * unit**2).tolist(),
     )
+    return oriented_map(fit)
 
 
 def _check_connected(graph: Any, neighbours: int) -> None:

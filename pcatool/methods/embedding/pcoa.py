@@ -19,6 +19,7 @@ from pcatool.data.values import Array
 from pcatool.errors import PcaError, RowFault, counted, quoted
 from pcatool.methods.base import Embedding, Method
 from pcatool.methods.embedding.mds import classical_scaling, note_excess, scaled_residual_variance
+from pcatool.methods.interpret.orientation import oriented_map
 from pcatool.options import Option
 from pcatool.preparing.covariance import symmetric_matrix
 from pcatool.preparing.recipe import PreparedTable
@@ -112,7 +113,7 @@ def fit_pcoa(prepared: PreparedTable, distances: Array, dimensions: int) -> Embe
         job.warn(f"{nulls} of the dimensions that -k asks for are null, and all zeros")
     note_excess(roots @ roots / (total * rows), job)
     residual = scaled_residual_variance(distances, vectors * roots, job)
-    return Embedding(
+    fit = Embedding(
         method=PCOA,
         backend="eig",
         prepared=prepared,
@@ -121,3 +122,4 @@ def fit_pcoa(prepared: PreparedTable, distances: Array, dimensions: int) -> Embe
         total=total * unit**2 * rows / (rows - prepared.recipe.ddof),
         following=(following * unit**2).tolist(),
     )
+    return oriented_map(fit)

@@ -17,6 +17,7 @@ from pcatool.data.values import Array
 from pcatool.errors import PcaError, counted
 from pcatool.methods.base import linear_model
 from pcatool.methods.interpret.adequacy import scaled_correlations
+from pcatool.methods.interpret.orientation import oriented
 from pcatool.methods.interpret.rotation import ROTATION, check_size, rotate
 from pcatool.methods.options import VARIANCE, Fitting
 from pcatool.methods.outliers.detector import DEFAULT_SHARE
@@ -143,6 +144,7 @@ def fit_principal(prepared: PreparedTable, fitting: Fitting) -> PcaFit:
     fit = fit_pca(prepared, fitting)
     if rotation != "none":
         fit = _rotated(fit, rotation, fitting)
+    fit = replace(fit, model=oriented(fit.model, fit.prepared))
     fit = bootstrapped(fit, fitting, partial(_refitted, len(fit.variances)))
     return replace(fit, correlations=scaled_correlations(fit.prepared)).with_findings()
 

@@ -29,6 +29,7 @@ _MODULES = (
     "keep",
     "top",
     "categorical",
+    "profiles",
     "clip",
     "fill_by_regression",
 )
