@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from pcatool.data.table import Columns, Table
-from pcatool.errors import PcaError
+from pcatool.data.table import ALLELES, Columns, Table
+from pcatool.errors import PcaError, counted
 from pcatool.model.linear import LinearModel, component_names
 from pcatool.options import require
 from pcatool.preparing.recipe import Recipe
@@ -18,10 +18,15 @@ from pcatool.reading.load import Inputs, load_table
 from pcatool.reading.source import Selection, Source
 from pcatool.system.job import Job
 
+# Rows are scored if they have this share of a model's features, or failing that so many.
+_LEAST_SHARE, _ENOUGH_FEATURES = 0.1, 1000
+
 
 def with_policy(model: LinearModel, policy: str | None) -> Recipe:
     """The model's recipe, treating missing cells another way than in its fit."""
     recipe = model.recipe
+    if policy is None and projects_by_default(recipe):
+        policy = "project"
     if policy in (None, recipe.missing_policy):
         return recipe
     require(
@@ -39,18 +44,50 @@ def with_policy(model: LinearModel, policy: str | None) -> Recipe:
     return replace(recipe, steps=(anew, *others))
 
 
+def projects_by_default(recipe: Recipe) -> bool:
+    """Genotypes do: samples often lack most calls, and means would pull them to the centre."""
+    can_project = all(step.gap_spoils != "row" for step in recipe.steps)
+    return can_project and ALLELES in recipe.columns_in.annotations
+
+
 def load_new_rows(recipe: Recipe, inputs: Inputs, job: Job, streamed: bool) -> Table:
     fitted = recipe.columns_in
     is_projected = recipe.missing_policy == "project"
     inputs = inputs._replace(reading=replace(inputs.reading, na=[*fitted.na, *inputs.reading.na]))
 
+    found = {}
+
     def selector(source: Source) -> tuple[Selection, Columns]:
         if is_projected and _has_only_categories(source, recipe):
-            return _without_numbers(source, fitted, inputs, job)
-        selection, columns = select_for_model(source, fitted, inputs.columns, job, is_projected)
-        return selection, _naming_categories(columns, recipe)
+            selection, columns = _without_numbers(source, fitted, inputs, job)
+        else:
+            selection, columns = select_for_model(source, fitted, inputs.columns, job, is_projected)
+            columns = _naming_categories(columns, recipe)
+        found["matched"] = _count_matched(recipe, selection.absent or (), source, job)
+        return selection, columns
 
-    return load_table(inputs, job, fitted, selector, streamed=streamed)
+    table = load_table(inputs, job, fitted, selector, streamed=streamed)
+    return table._replace(layout={**table.layout, **found})
+
+
+def _count_matched(recipe: Recipe, absent: Sequence[int], source: Source, job: Job) -> int:
+    """How many of the features that the components are made of the new rows have."""
+    total, used = len(recipe.columns_out.features), np.arange(len(recipe.columns_in.features))
+    if not absent:
+        return total
+    for step in recipe.steps:
+        used = used[step.kept_features()]
+    count = total - int(np.isin(used, absent).sum())
+    share = f"{source.name} has only {count:,} of the model's {counted(total, 'feature')}"
+    if count / total < _LEAST_SHARE and count < _ENOUGH_FEATURES:
+        raise PcaError(
+            "\n".join([f"{share}, which is too few to score it.", *source.schema.notes[-1:]])
+            + "\nCheck that both name the features alike (for variants, on one genome build), "
+            "or fit the model again on those that they share."
+        )
+    if 2 * count < total:
+        job.warn(f"{share}, so its scores are noisier than those of the fit's rows")
+    return count
 
 
 def _has_only_categories(source: Source, recipe: Recipe) -> bool:

@@ -108,6 +108,7 @@ def report_record(fit: Fit, files: Sequence[str] = ()) -> dict[str, Any]:
         **origin,
         "rows": prepared.reported_rows if prepared.has_count else None,
         "features": len(table_columns.features),
+        **({"matched": layout["matched"]} if "matched" in layout else {}),
         "label_columns": list(table_columns.labels),
         "passed_over": layout["passed_over"],
         "missing_cells": prepared.missing_cells,

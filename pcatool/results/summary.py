@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from pcatool.data.table import Table
 from pcatool.errors import counted, listed
 from pcatool.methods.base import Embedding, Fit
@@ -18,10 +20,10 @@ def table_summary(table: Table, rows: int, dropped_rows: int = 0) -> str:
     numeric = [name for name in table.layout["numeric_labels"] if name in columns.labels]
     names = [*numeric, *(name or "row names" for name in columns.labels if name not in numeric)]
     labels = f" ({listed(names, max(3, len(numeric)))})" if names else ""
-    return (
-        f"{counted(rows, 'row')}{dropped}, {counted(len(columns.features), 'feature')}, "
-        f"{counted(len(names), 'label')}{labels}"
-    )
+    features = counted(len(columns.features), "feature")
+    if (matched := table.layout.get("matched", math.inf)) < len(columns.features):
+        features = f"{matched:,} of the model's {features} found"
+    return f"{counted(rows, 'row')}{dropped}, {features}, {counted(len(names), 'label')}{labels}"
 
 
 def summary_line(fit: Fit) -> str:

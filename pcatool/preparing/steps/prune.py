@@ -9,7 +9,7 @@ Tests: tests/preparing/test_variant_filters.py.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 
@@ -22,28 +22,24 @@ from pcatool.preparing.step import Preparation
 from pcatool.preparing.steps.maf import TIE, VariantFilter
 
 
-class Windows(NamedTuple):
-    size: int
-    step: int
-    r2: float
-
-
-def _parse_windows(text: str) -> Windows:
+def _parse_windows(text: str) -> tuple[int, int, float]:
     try:
-        size, step, r2 = text.split(",")
-        windows = Windows(int(size), int(step), float(r2))
+        first, second, third = text.split(",")
+        window, stride, r2 = int(first), int(second), float(third)
     except ValueError:
         raise ValueError("WINDOW,STEP,R2, counted in variants, such as 200,50,0.2") from None
-    if not (1 <= windows.step <= windows.size and windows.size > 1 and 0 <= windows.r2 < 1):
-        raise ValueError("a WINDOW of 2 or more, a STEP from 1 to WINDOW, and an R2 in [0, 1)")
-    return windows
+    if not (1 <= stride <= window and window > 1 and 0 <= r2 < 1):
+        raise ValueError(
+            "a WINDOW of 2 or more, a STEP from 1 to WINDOW, and an R2 from 0 to below 1"
+        )
+    return window, stride, r2
 
 
 PRUNE = Option(
     "--prune",
     "WINDOW,STEP,R2",
     "Thin out linked variants, as plink2's --indep-pairwise does: 200,50,0.2.",
-    parse=lambda text: list(_parse_windows(text)),
+    parse=_parse_windows,
 )
 
 
@@ -51,8 +47,8 @@ class Prune(VariantFilter):
     name = "prune"
     options: ClassVar[Sequence[Option]] = (PRUNE,)
 
-    size: int
-    step: int
+    window: int
+    stride: int
     r2: float
 
     @classmethod
@@ -61,7 +57,7 @@ class Prune(VariantFilter):
         frequencies, is_kept = step.minor_frequencies(state), state.moments.root_sum_squares > 0
         state.job.progress("pruning variants")
         chromosomes = _by_chromosome(state.table.columns)
-        stretches = [Stretch(variants, step.size, step.step) for variants in chromosomes]
+        stretches = [Stretch(variants, step.window, step.stride) for variants in chromosomes]
         links = linked_variants(state.table.store, state.moments, stretches, step.r2)
         for variants in chromosomes:
             is_kept[variants] = step.thinned(links, frequencies[variants], is_kept[variants])
@@ -78,8 +74,8 @@ class Prune(VariantFilter):
         frequency, is_kept = frequencies.tolist(), varies.tolist()
         partners: dict[int, int] = {}  # of the variants that still have any, as in `links`
         alive = stop = 0  # bit i of `alive` is for the window's variant i
-        for start in range(0, len(is_kept), self.step):
-            first, stop = stop, min(start + self.size, len(is_kept))
+        for start in range(0, len(is_kept), self.stride):
+            first, stop = stop, min(start + self.window, len(is_kept))
             for new, linked in zip(range(first, stop), links, strict=False):
                 alive |= is_kept[new] << new - start
                 if linked:
@@ -94,17 +90,17 @@ class Prune(VariantFilter):
                         is_kept[gone], alive = False, alive ^ 1 << gone - start
                         unsettled.append(at)
                 sweep = unsettled
-            alive >>= self.step
+            alive >>= self.stride
             partners = {
                 at: linked
                 for at, linked in partners.items()
-                if is_kept[at] and at >= start + self.step and linked >> stop - at
+                if is_kept[at] and at >= start + self.stride and linked >> stop - at
             }
         return list(is_kept)
 
     @property
     def description(self) -> str:
-        return f"variants with r² up to {self.r2:g} in windows of {self.size:,} kept"
+        return f"variants with r² up to {self.r2:g} in windows of {self.window:,} kept"
 
 
 STEP = Prune

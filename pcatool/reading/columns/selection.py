@@ -234,7 +234,7 @@ def select(
     roles[ColumnLists(schema.names, schema.groups).positions(columns.exclude, "-x")] = DROPPED
     if schema.set_aside and not columns.columns:
         if FEATURE not in roles:
-            raise PcaError(f"{source.name} has no other variants: {schema.set_aside}.")
+            raise PcaError(f"{source.name} has nothing to analyse: {schema.set_aside}.")
         job.note(schema.set_aside)
     if FEATURE not in roles and not required.are_features:
         raise PcaError(

@@ -68,7 +68,7 @@ def test_new_samples_are_matched_by_variant_and_allele(run):
     alleles = ["G A"] * 300 + ["A G"] * 600
     new = fileset("n", calls[:, order], *([items[i] for i in order] for items in (IDS, alleles)))
     np.testing.assert_allclose(
-        run("transform", "m.npz", new).numbers(labels=2), fitted[:9], atol=1e-8
+        run("transform", "m.npz", new, "--missing", "mean").numbers(labels=2), fitted[:9], atol=1e-8
     )
     # Other alleles and missing calls count as absent. Other names are matched by their place.
     calls[:, 300:400], calls[:, 700:] = 0, np.nan

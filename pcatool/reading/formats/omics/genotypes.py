@@ -48,7 +48,7 @@ def genotype_source(genotypes: Genotypes, request: Request) -> Source:
         defaults=_DEFAULTS,
         annotations={name: [""] * first + texts for name, texts in variants.annotations.items()},
         notes=[f"{genotypes.name}: {note}" for note in notes],
-        set_aside=_set_aside(int(is_aside.sum()), others, first),
+        set_aside=_set_aside(is_aside, others, first),
     )
 
     def runs(wanted: Array) -> Iterator[Array]:
@@ -80,9 +80,9 @@ def genotype_source(genotypes: Genotypes, request: Request) -> Source:
     return Source(genotypes.name, schema, parts, request=request, whole=whole, genotypes=genotypes)
 
 
-def _set_aside(count: int, chromosomes: set[str], labels: int) -> str:
-    if not count:
-        return ""
+def _set_aside(is_aside: Array, chromosomes: set[str], labels: int) -> str:
+    if not (count := int(is_aside.sum())):
+        return "" if len(is_aside) else "there are no variants with two alleles"
     return (
         f"{counted(count, 'variant')} on {listed(sorted(chromosomes))} left out, as only autosomes "
         f"are analysed; -c picks variants on any chromosome, and -c {labels + 1}- picks them all"

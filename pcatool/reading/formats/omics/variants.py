@@ -6,7 +6,7 @@ Tests: tests/reading/formats/test_variants.py.
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ _NUMBERS = {"X": "23", "Y": "24", "XY": "25", "PAR1": "25", "PAR2": "25", "MT": 
 _LAST_AUTOSOME, _LAST_NUMBER = 22, 26
 _COMPLEMENTS = {"A": "T", "C": "G", "G": "C", "T": "A"}
 _AMBIGUOUS = {"A/T", "T/A", "C/G", "G/C"}
+_MOST_IN_A_PLACE = 50  # a key that more variants share identifies none
 # How two files' alleles can agree, the likeliest first. In the odd ones they are swapped.
 _SAME, _SWAPPED, _OTHER_STRAND, _OTHER_STRAND_SWAPPED, _UNLIKE = range(5)
 
@@ -41,15 +42,19 @@ class Variants(NamedTuple):
 
     def names(self) -> list[str]:
         """A variant whose id is absent or not its own is named by its place and alleles."""
-        if len(distinct := set(self.ids)) == len(self.ids) and NO_ID not in distinct:
-            return list(self.ids)
-        repeats = Counter(self.ids)
-        return [
-            name
-            if repeats[name] == 1 and name != NO_ID
-            else ":".join([chromosome, position, *sorted(alleles.split("/"))])
-            for name, chromosome, position, alleles in zip(*self, strict=True)
-        ]
+        names = list(self.ids)
+        # The alleles are sorted, unless an insertion and a deletion would then share a name.
+        for arranged in (sorted, reversed):
+            repeats = Counter(names)
+            if len(repeats) == len(names) and NO_ID not in repeats:
+                break
+            names = [
+                name
+                if repeats[name] == 1 and name != NO_ID
+                else ":".join([chromosome, position, *arranged(alleles.split("/"))])
+                for name, chromosome, position, alleles in zip(names, *self[1:], strict=True)
+            ]
+        return names
 
 
 def not_autosomes(chromosomes: Sequence[str]) -> set[str]:
@@ -84,57 +89,66 @@ def matched(variants: Variants, model: Columns) -> Match:
 
     A/T and C/G read alike on both strands, so they are given up once any variant is on the other.
     """
-    names, alleles = variants.names(), model.annotations[ALLELES]
-    found, agreements = np.full(len(alleles), -1), np.full(len(alleles), _UNLIKE)
-    is_taken = [False] * len(names)
-
-    def match_by(wanted: Sequence[str], offered: Iterator[str] | Sequence[str]) -> None:
-        lacking = [i for i in np.flatnonzero(found < 0).tolist() if wanted[i]]
-        keys, candidates = {wanted[i] for i in lacking}, defaultdict[str, list[int]](list)
-        for at, key in enumerate(offered):
-            if key in keys:
-                candidates[key].append(at)
-        for i in lacking:
-            free = (at for at in candidates.get(wanted[i], ()) if not is_taken[at])
-            rated = ((_agreement(variants.alleles[at], alleles[i]), at) for at in free)
-            agreement, at = min(rated, default=(_UNLIKE, -1))
-            if agreement != _UNLIKE:
-                found[i], agreements[i], is_taken[at] = at, agreement, True
-
-    match_by(model.features, names)
-    if found.min(initial=0) < 0 and names != variants.ids:
-        match_by(model.features, variants.ids)
-    by_id = int((found >= 0).sum())
-    if by_id < len(found) and POSITION in model.annotations:
-        wanted = list(places(model.annotations[CHROMOSOME], model.annotations[POSITION]))
-        match_by(wanted, places(variants.chromosomes, variants.positions))
-    by_place = int((found >= 0).sum()) - by_id
+    names, known = variants.names(), model.annotations
+    if names == list(model.features) and variants.alleles == list(known[ALLELES]):
+        return Match(names, np.zeros(len(names), bool), "")
+    pairs = _Pairs(variants.alleles, known[ALLELES])
+    by_id = pairs.add(model.features, variants.ids)
+    if POSITION in known and by_id < len(model.features):
+        theirs = list(places(known[CHROMOSOME], known[POSITION]))
+        pairs.add(theirs, places(variants.chromosomes, variants.positions))
+    # Models of format 2 know a place only as the name of a variant that has no id.
+    by_place = pairs.add(model.features, names) - by_id
+    found, agreements = np.array(pairs.found), np.array(pairs.agreements)
     flipped = int(np.isin(agreements, (_OTHER_STRAND, _OTHER_STRAND_SWAPPED)).sum())
     is_ambiguous = np.zeros(len(found), bool)
     if flipped:
-        is_ambiguous = (found >= 0) & [pair.upper() in _AMBIGUOUS for pair in alleles]
+        is_ambiguous = (found >= 0) & [pair.upper() in _AMBIGUOUS for pair in known[ALLELES]]
     kept = np.flatnonzero((found >= 0) & ~is_ambiguous)
     is_swapped = np.zeros(len(names), bool)
     is_swapped[found[kept]] = agreements[kept] % 2
-    theirs = set(model.features)
-    unlike = sum(name in theirs and not taken for name, taken in zip(names, is_taken, strict=True))
-    names = [
-        f"{name} ({pair})" if name in theirs else name
-        for name, pair in zip(names, variants.alleles, strict=True)
-    ]
+    lacking, unlike = {model.features[i] for i in np.flatnonzero(found < 0).tolist()}, 0
+    taken = set(model.features)
+    for at in np.setdiff1d(np.arange(len(names)), found[kept], assume_unique=True).tolist():
+        if names[at] in taken:
+            unlike += names[at] in lacking
+            names[at] += f" ({variants.alleles[at]})"
     for i, at in zip(kept.tolist(), found[kept].tolist(), strict=True):
         names[at] = model.features[i]
     counts = {
         "matched by place and alleles": by_place,
-        "with swapped alleles turned": int((agreements[kept] == _SWAPPED).sum()),
+        "with swapped alleles turned": (agreements[kept] == _SWAPPED).sum(),
         "on the other strand turned": flipped,
-        "with the alleles A/T or C/G, whose strand cannot be told, taken as absent": int(
-            is_ambiguous.sum()
-        ),
+        "of A/T or C/G, whose strand cannot be told, taken as absent": is_ambiguous.sum(),
         "with other alleles taken as absent": unlike,
     }
-    note = "; ".join(f"{counted(n, 'variant')} {what}" for what, n in counts.items() if n)
+    note = "; ".join(f"{counted(int(n), 'variant')} {what}" for what, n in counts.items() if n)
     return Match(names, is_swapped, note)
+
+
+class _Pairs:
+    """For each of a model's variants, the position of a file's, or -1, and how they agree."""
+
+    def __init__(self, alleles: Sequence[str], of_model: Sequence[str]) -> None:
+        self._alleles, self._of_model, self._taken = alleles, of_model, set[int]()
+        self.found, self.agreements = [-1] * len(of_model), [_UNLIKE] * len(of_model)
+
+    def add(self, of_model: Sequence[str], keys: Iterable[str]) -> int:
+        """Pair those that are free and have one key, the best first. Returns the pairs so far."""
+        free = defaultdict[str, list[int]](list)
+        for i, key in enumerate(of_model):
+            if key and self.found[i] < 0:
+                free[key].append(i)
+        candidates: list[list[tuple[int, int]]] = [[] for _ in range(_UNLIKE + 1)]
+        for at, key in enumerate(keys if free else ()):
+            for i in free.get(key, ())[:_MOST_IN_A_PLACE]:
+                candidates[_agreement(self._alleles[at], self._of_model[i])].append((i, at))
+        for agreement in range(_UNLIKE):
+            for i, at in candidates[agreement]:
+                if self.found[i] < 0 and at not in self._taken:
+                    self.found[i], self.agreements[i] = at, agreement
+                    self._taken.add(at)
+        return len(self._taken)
 
 
 @lru_cache(maxsize=1024)

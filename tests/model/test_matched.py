@@ -1,0 +1,40 @@
+"""How many of a model's features new rows have."""
+
+import numpy as np
+import pytest
+from helpers import correlated, report_of, write_table
+
+import pcatool.model.new_rows
+
+TABLE = correlated(60, 40) * np.where(np.arange(40) < 10, 100, 1)
+
+
+def projected(run, width, *options):
+    assert not run("reduce", write_table("t.csv", TABLE), "-k", 2, "--save-model", "m", *options)[0]
+    return run("transform", "m", write_table("n.csv", TABLE[:, :width]), "--missing", "project")
+
+
+@pytest.mark.parametrize(("width", "warns"), [(20, False), (19, True), (4, True)])
+def test_under_half_is_a_warning(run, width, warns):
+    outcome = projected(run, width)
+    assert (outcome.code, "warning" in outcome.err) == (0, warns)
+    assert f"{width} of the model's 40 features found" in outcome.err
+
+
+def test_under_a_tenth_is_an_error_unless_they_are_many(run, monkeypatch):
+    projected(run, 3).fails(1, "n.csv has only 3 of the model's 40 features")
+    monkeypatch.setattr(pcatool.model.new_rows, "_ENOUGH_FEATURES", 3)
+    assert projected(run, 3).code == 0
+
+
+def test_only_the_features_that_make_up_the_components_count(run):
+    outcome = projected(run, 9, "--top", 10)
+    assert "9 of the model's 10 features" in outcome.err and "warning" not in outcome.err
+
+
+def test_a_report_under_a_model_has_the_count(run):
+    fit = run("outliers", write_table("t.csv", TABLE), "--save-model", "m", "--report", "r.json")
+    assert "matched" not in report_of(fit)
+    assert (
+        report_of(run("outliers", "t.csv", "--model", "m", "--report", "r.json"))["matched"] == 40
+    )
