@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from pcatool.data.table import Table
+from pcatool.data.table import Columns, Table
 from pcatool.errors import RowFault, counted
 from pcatool.methods.base import LinearFit, Method
 from pcatool.methods.options import Fitting
@@ -21,6 +21,7 @@ from pcatool.model.linear import LinearModel
 from pcatool.model.new_rows import load_new_rows, load_scores, with_policy
 from pcatool.options import OptionValues, require
 from pcatool.preparing.cautions import warn_of_a_row
+from pcatool.preparing.choosing.filters import ROW_FILTERS, choose_rows, tested_columns
 from pcatool.preparing.correlations.fitting import check_correlations, with_correlations
 from pcatool.preparing.covariance import is_covariance
 from pcatool.preparing.fitting import Measuring, check_steps, fit_recipe, required_labels
@@ -71,7 +72,9 @@ class Pipeline:
         check_recall(self.given)
         check_correlations(self.given, fitting.choose)
         inputs = self.inputs._replace(required=required_labels(self.given))
-        return self._placing_faults(load_table(inputs, self.job))
+        return self._placing_faults(
+            self._load(inputs, partial(load_table, job=self.job), self.given[MISSING])
+        )
 
     def prepare(self, table: Table, private: Collection[type[Step]] = ()) -> PreparedTable:
         implied = dict(table.layout["defaults"])
@@ -97,8 +100,16 @@ class Pipeline:
         # Only once files are read is it known whether their rows need the label `row`.
         if recipe.missing_policy in ESTIMATING and not self.job.is_live:
             streamed = streamed and any(at >= 0 for at in recipe.columns_out.label_positions)
-        table = load_new_rows(recipe, self.inputs, self.job, streamed)
-        return recipe.over(self._placing_faults(table))
+        streamed = streamed and not any(declared in self.given for declared in ROW_FILTERS)
+        # A column that the fit dropped is read again if a test names it.
+        tested, columns = set(tested_columns(self.given)), self.inputs.columns
+        revived = [name for name in recipe.columns_in.excluded if name in tested]
+        inputs = self.inputs._replace(columns=replace(columns, label=[*columns.label, *revived]))
+        load = partial(load_new_rows, recipe, job=self.job, streamed=streamed)
+        table = self._placing_faults(
+            self._load(inputs, load, recipe.missing_policy, recipe.columns_in)
+        )
+        return recipe.over(choose_rows(table, self.given, least=1).table)
 
     def scores(self, model: LinearModel, streamed: bool = False) -> Table:
         """What `reduce` or `transform` wrote."""
@@ -136,6 +147,22 @@ class Pipeline:
             model=model,
             details={"inseparable": inseparable(model)} if model.monitor else {},
         )
+
+    def _load(
+        self,
+        inputs: Inputs,
+        load: Callable[[Inputs], Table],
+        policy: str | None = None,
+        of_model: Columns | None = None,
+    ) -> Table:
+        """What `load` makes of the inputs, after any --pivot."""
+        if not inputs.reading.pivot:
+            return load(inputs)
+        from pcatool.reading.assemble.pivoting import wide_inputs
+
+        wide = wide_inputs(inputs, self.job, policy == "zero", of_model)
+        table, files = load(wide), wide.items[0].schema.layout["inputs"]
+        return table._replace(layout=table.layout | {"inputs": files})
 
     def _measuring(self, given: OptionValues) -> Measuring:
         """With the cross-product in the same pass, if the fit is going to ask for it."""

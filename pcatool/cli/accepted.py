@@ -7,6 +7,7 @@ from typing import Annotated, NamedTuple
 
 from pcatool.methods.pca.fit import PRINCIPAL_OPTIONS
 from pcatool.options import Option, OptionValues
+from pcatool.preparing.choosing.filters import ROW_FILTERS
 from pcatool.preparing.fitting import PREPARING_OPTIONS
 from pcatool.preparing.steps.missing import MISSING
 from pcatool.reading.columns.selection import ColumnOptions
@@ -74,7 +75,7 @@ def without(options: Sequence[Option], *names: str) -> list[Option]:
 
 ANY_INPUT = [*Reading.declared(), *ColumnOptions.declared(), *Resources.declared()]
 # A model has fixed the features and every step.
-NEW_ROWS = [*without(ANY_INPUT, "columns"), MISSING, *Writing.declared()]
+NEW_ROWS = [*without(ANY_INPUT, "columns"), *ROW_FILTERS, MISSING, *Writing.declared()]
 ANY_FIT = [
     *ANY_INPUT,
     *PREPARING_OPTIONS,

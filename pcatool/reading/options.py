@@ -50,12 +50,25 @@ class Reading(Options):
     input_format: str | None = option(
         "--input-format", "FORMAT", "{choices}. Default: from the content.", choices=NAMES
     )
+    pivot: str | None = option(
+        "--pivot",
+        "ROW,COLUMN,VALUE",
+        "Read a long table, with a line for each cell, as a wide one.",
+    )
     transpose: bool | None = option(
         "-T --transpose/--no-transpose", "", "The columns are the observations. Default: the rows."
     )
 
     def check(self) -> None:
         require(self.skip >= 0, "--skip is a number of lines, 0 or more")
+        require(
+            not self.pivot or (isinstance(self.pivot, str) and self.pivot.count(",") == 2),
+            "--pivot is three columns, ROW,COLUMN,VALUE, such as sample,gene,count",
+        )
+        require(
+            not (self.pivot and self.transpose),
+            "--pivot says itself which column names the rows, so leave out --transpose",
+        )
         are_texts = not isinstance(self.na, str) and all(isinstance(t, str) for t in self.na)
         require(are_texts, 'na is a list of texts, such as ["-999"]')
         try:

@@ -56,9 +56,11 @@ def _what_was_done(fit: Fit) -> str:
         done += [step.description for step in prepared.recipe.steps if step.missing_policy()]
     if prepared.missing_levels:
         done.append(f"{counted(prepared.missing_levels, 'missing cell')} kept as the level NA")
-    if prepared.reported_rows != prepared.rows:
+    if prepared.supplementary_rows:
+        done.append(counted(prepared.supplementary_rows, "supplementary row"))
+    if prepared.reported_rows != prepared.own_rows:
         done.append(f"standing for {counted(prepared.reported_rows, 'row')}")
-    if prepared.has_rows and (left_out := prepared.rows - prepared.moments.rows):
+    if prepared.has_rows and (left_out := prepared.own_rows - prepared.moments.rows):
         done.append(f"{counted(left_out, 'row')} left out of the fit")
     if not prepared.recipe.is_centred:
         done.append("not centred")

@@ -3,6 +3,7 @@ from pcatool.cli.call import Call
 from pcatool.cli.console import for_terminal
 from pcatool.errors import PcaError
 from pcatool.options import Option, OptionValues
+from pcatool.reading.assemble.pivoting import wide_inputs
 from pcatool.results.inspection import inspect_input
 from pcatool.results.record import as_json
 from pcatool.results.views import inspection_view
@@ -26,7 +27,7 @@ _SCREENFUL = 60
 def command(job: Job, given: OptionValues, files: InputPaths = None) -> None:
     """Show how a file is read, and each column's role."""
     call = Call(job, given, files, table=None)
-    record = inspect_input(call.pipeline.inputs, job)
+    record = inspect_input(wide_inputs(call.pipeline.inputs, job), job)
     if wants_json(given):
         call.delivery.deliver(as_json(record))
     elif call.destinations.shows_on_terminal:

@@ -7,7 +7,9 @@ from pcatool.model.file import load_model
 from pcatool.options import OptionValues
 from pcatool.system.job import Job
 
-OPTIONS = without(NEW_ROWS, "missing", "transpose", "metadata", "on", "name_by")
+OPTIONS = without(
+    NEW_ROWS, "pivot", "where", "min_features", "missing", "transpose", "metadata", "on", "name_by"
+)
 EXAMPLES = """
     pcatool reconstruct model.npz scores.csv
     pcatool transform model.npz noisy.csv | pcatool reconstruct model.npz -o smooth.csv

@@ -38,11 +38,11 @@ MISSING = Option(
     "What to do with missing cells: {choices}. Default: error, or as the saved model does.",
     choices=(
         *("error", "drop-rows", "drop-columns", "pairwise"),
-        *("mean", "low", "iterative", "project"),
+        *("mean", "zero", "low", "iterative", "project"),
     ),
 )
 COMPLETED = Option("--completed", "FILE", "The table with its gaps filled.", is_destination=True)
-FILLING = ("mean", "low", "iterative")
+FILLING = ("mean", "zero", "low", "iterative")
 # These leave out a row in which nothing is known.
 ESTIMATING = (*FILLING, "project", "pairwise")
 _LOW_SHARE = 0.2
@@ -51,6 +51,7 @@ _DESCRIPTIONS = {
     "drop-rows": "rows with missing cells left out",
     "drop-columns": "columns with missing cells left out",
     "mean": "missing cells filled with their column's mean",
+    "zero": "missing cells filled with 0",
     "low": "missing cells filled with a fifth of their column's least positive value",
     "iterative": "missing cells estimated by regularised iterative PCA",
     "pairwise": "correlations from the rows that have both cells",
@@ -88,7 +89,7 @@ class Missing(Step):
             return _without_gapped_rows(state, counts)
         if policy in ESTIMATING and counts.empty_rows:
             state = _without_empty_rows(state, counts)
-        if state.moments.missing.any() or policy == "drop-columns":
+        if (state.moments.missing.any() and policy != "zero") or policy == "drop-columns":
             state = _without_gapped_columns(state, policy, counts)
         if policy not in ("drop-columns", "iterative"):
             levels = counts.by_category.sum() - state.dropped_rows * len(state.categories)
@@ -132,6 +133,8 @@ class Missing(Step):
 
     def filled(self, table: Table) -> Table:
         """The table with `fill` in its gaps."""
+        if self.policy == "zero" and self.fill is None:
+            return replace(self, fill=np.zeros(len(table.columns.features))).filled(table)
         if self.fill is None:
             return table  # for a later step to fill
         filled, runs = super().over(table), table.store.by_columns
@@ -190,8 +193,12 @@ def _filled(state: Preparation, policy: str) -> Preparation:
         if fills_with_categories(state) or not state.table.columns.features:
             return state
         return state.then(state.fit_imputer(state))
-    if policy == "low":
-        step = _step(state, policy, _LOW_SHARE * _least_positive(state))
+    if policy == "zero" and not moments.missing.any():
+        return state.then(_step(state, policy), moments, state.table)
+    if policy in ("low", "zero"):
+        step = _step(
+            state, policy, _LOW_SHARE * _least_positive(state) if policy == "low" else None
+        )
         return state.then(step, table=step.filled(state.table))
     step = _step(state, policy, state.means if policy == "mean" else None)
     table = step.filled(state.table) if moments.missing.any() else state.table
@@ -336,6 +343,7 @@ def _missing_error(state: Preparation, policy: str, counts: GapCounts) -> PcaErr
     can_pair = policy == "error" and not pairwise_obstacle(state.given, state.asked)
     choices = {
         f"-x for {listed(empty, 3)} (no values at all)": 0 < len(empty) < len(missing),
+        "--missing zero (if an absent pair is a 0)": table.layout.get("absent_pairs"),
         "--missing pairwise (uses every known cell)": can_pair and moments.present.any(),
         f"--missing drop-rows (keeps {whole_rows:,} of {moments.rows:,} rows)": whole_rows > 1,
         f"--missing drop-columns (keeps {whole_columns:,} of {len(by_column):,})": whole_columns,

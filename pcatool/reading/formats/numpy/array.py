@@ -1,4 +1,4 @@
-"""A matrix that is already in memory: an array or a sparse matrix."""
+"""A matrix that is already in memory: an array, a sparse matrix or a pivoted table."""
 
 from __future__ import annotations
 
@@ -19,6 +19,8 @@ from pcatool.system.job import Job
 
 
 def array_source(data: Any, options: Reading, job: Job, name: str = "the array") -> Source:
+    if isinstance(data, Source):
+        return data
     if hasattr(data, "columns") and (hasattr(data, "iloc") or hasattr(data, "__arrow_c_stream__")):
         from pcatool.reading.formats.arrow.frame import frame_source
 
