@@ -10,6 +10,7 @@ from typing import NamedTuple
 ZIP = rb"PK(\x03\x04|\x05\x06)"
 HDF5 = rb"\x89HDF\r\n\x1a\n"
 PARQUET = rb"PAR1(?![ -~\t\r\n]{4})"
+NETCDF_MARK = "_NCProperties"  # an attribute of the root of an HDF5 file
 FOLDER = b"\0folder"  # stands for a folder's first bytes
 
 
@@ -47,7 +48,11 @@ class Refused(NamedTuple):
     remedy: str
 
 
-_TO_PLINK = "Convert it with plink2 {} --make-bed --out NAME, and give NAME.bed."
+_TO_PLINK = "Convert it with plink2 {} --max-alleles 2 --make-bed --out NAME, and give NAME.bed."
+_TO_NPY = (
+    "Save one variable in Python, with numpy.save('maps.npy', xarray.open_dataset(FILE)['NAME']). "
+    "Each of its maps is then a row."
+)
 _TO_TSV = "Convert it with biom convert -i FILE -o table.tsv --to-tsv, and read that with -T."
 _TO_PARQUET = "Convert it in Python, with {}.to_parquet('table.parquet')."
 _UNPACK = "Unpack the table first{}."
@@ -68,6 +73,10 @@ _PHYLIP = (
 ) % ((rb"[-+.\deE]++",) * 4)
 # Some programs leave out the first line, or all before the samples'.
 _VCF = rb"\s*##fileformat=VCF|(?>##.*\n)*+#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\t"
+_IMAGE = (
+    rb"(?s)\x89PNG|\xff\xd8\xff|GIF8[79]a|II[*+]\0|MM\0[*+]|RIFF.{4}WEBP|BM.{4}\0{4}|.{128}DICM\x02\0"
+    rb"|\0\0\0.(ftyp(avif|heic|mif1)|jP  )|P[56]\s+(#[^\n]*\n)*\d+\s+\d+\s+(255|65535)\s"
+)
 _OFFICE_97 = rb"\xd0\xcf\x11\xe0"
 
 # The first that fits is taken. If none of the name that the user gave fits, the last of them is.
@@ -117,8 +126,9 @@ _KNOWN = (
     ),
     Refused(
         "an image",
-        Signs(rb"(?s)\x89PNG|\xff\xd8\xff|GIF8[79]a|II[*+]\0|MM\0[*+]|RIFF.{4}WEBP|BM.{4}\0{4}"),
-        "Save the pixels as a table, an image a row, with numpy.save.",
+        Signs(_IMAGE),
+        "Save images of one size in Python, with numpy.save('images.npy', "
+        "[imageio.v3.imread(file) for file in FILES]). Each is then a row.",
     ),
     Refused(
         "a JCAMP-DX spectrum",
@@ -148,10 +158,13 @@ _KNOWN = (
         Signs(rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}LIB"),
         _TO_PARQUET.format("pandas.read_sas(FILE)"),
     ),
+    Refused("a NetCDF file", Signs(rb"CDF[\x01\x02\x05]"), _TO_NPY),
+    Refused("a NetCDF file", Signs(HDF5, NETCDF_MARK), _TO_NPY),
+    Refused("a GRIB file of maps", Signs(rb"(?s)GRIB...[\x01\x02]"), f"Install cfgrib. {_TO_NPY}"),
     Refused(
-        "a NetCDF file",
-        Signs(rb"CDF[\x01\x02\x05]"),
-        _TO_PARQUET.format("xarray.open_dataset(FILE).to_dataframe()"),
+        "a shapefile of a map",
+        Signs(rb"\0\0\x27\x0a\0{20}"),
+        "Export its table of attributes with ogr2ogr -f CSV table.csv FILE.",
     ),
     Refused(
         "an SQLite database",

@@ -58,6 +58,12 @@ def hdf5(*paths):
     return Path("t.h5").read_bytes()
 
 
+def netcdf_4():
+    with h5py.File("t.h5", "w") as file:
+        file["obs"], file.attrs["_NCProperties"] = [1], "version=2"
+    return Path("t.h5").read_bytes()
+
+
 def test_each_format_in_the_table_has_its_module():
     for known in FORMATS:
         assert (
@@ -95,7 +101,12 @@ def test_zstd_with_a_long_window_within_memory(run):
 
 REFUSED = {
     "a BCF file": (lambda: gzip.compress(b"BCF\x02\x02"), "plink2"),
-    ".pgen": (lambda: b"\x6c\x1b\x10\5\0\0\0", "--pfile"),
+    ".pgen": (lambda: b"\x6c\x1b\x10\5\0\0\0", "--pfile PREFIX --max-alleles 2"),
+    "a NetCDF": (lambda: b"CDF\1\0\0\0\0", "xarray"),
+    "NetCDF file": (netcdf_4, "xarray"),
+    "GRIB": (lambda: b"GRIB\0\0\0\2", "cfgrib"),
+    "shapefile": (lambda: b"\0\0\x27\x0a" + bytes(96), "ogr2ogr"),
+    "is an image": (lambda: b"P5\n2 1\n255\n\xff\xfe", "imageio"),
     "a BIOM": (lambda: b'{"id": null, "format": "Biological Observation Matrix 1.0"}', "biom"),
     "BIOM table": (lambda: hdf5("observation/ids", "sample/ids"), "biom convert"),
     "loom": (lambda: hdf5("matrix", "row_attrs/Gene"), "read_loom"),

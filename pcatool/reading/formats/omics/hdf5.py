@@ -13,6 +13,7 @@ from pcatool.data.labels import TextLabels
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, import_extra, quoted
 from pcatool.reading import limits
+from pcatool.reading.formats import NETCDF_MARK
 from pcatool.reading.formats.sparse import Compressed, unsound
 from pcatool.reading.streams import Stream
 from pcatool.system.job import Job
@@ -168,6 +169,8 @@ def top_names(stream: Stream) -> list[str]:
     """The members of the root and of its groups, which tell one HDF5 format from another."""
     file, names = Hdf5File(stream), []
     with file.errors(), file.root as root:
+        if NETCDF_MARK in root.attrs:
+            return [NETCDF_MARK]
         for name in root:
             names.append(name)
             if not file.is_link(root, name) and file.is_group(root[name]):
