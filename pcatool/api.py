@@ -73,8 +73,8 @@ class Reduction:
 
     @property
     def features(self) -> list[str]:
-        """Those of the basis: after any step that picks or makes columns."""
-        return list(self.model.recipe.columns_out.features)
+        """Those of the basis: after any step that picks or makes columns, and under name_by."""
+        return list(self.model.recipe.columns_out.written_features)
 
     @property
     def basis(self) -> Array:

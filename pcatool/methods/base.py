@@ -243,7 +243,7 @@ class LinearFit(Fit):
         return np.stack([values, *ends], axis=2).reshape(len(values), -1), names
 
     def by_feature(self, title: str, values: Array, names: Sequence[str] = ()) -> NamedTable:
-        features = {"feature": self.prepared.table.columns.features}
+        features = {"feature": self.prepared.table.columns.written_features}
         return small_table(title, features, names or self.names, values, self.job)
 
 

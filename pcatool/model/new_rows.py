@@ -14,6 +14,7 @@ from pcatool.options import require
 from pcatool.preparing.recipe import Recipe
 from pcatool.preparing.steps.missing import Missing, refusing_gaps
 from pcatool.reading.columns.matching import find_names, select_for_model
+from pcatool.reading.columns.selection import ColumnOptions
 from pcatool.reading.load import Inputs, load_table
 from pcatool.reading.source import Selection, Source
 from pcatool.system.job import Job
@@ -54,14 +55,16 @@ def load_new_rows(recipe: Recipe, inputs: Inputs, job: Job, streamed: bool) -> T
     fitted = recipe.columns_in
     is_projected = recipe.missing_policy == "project"
     inputs = inputs._replace(reading=replace(inputs.reading, na=[*fitted.na, *inputs.reading.na]))
+    # The user's lists are applied to a table before it is turned.
+    lists = ColumnOptions() if inputs.reading.transpose else inputs.columns
 
     found = {}
 
     def selector(source: Source) -> tuple[Selection, Columns]:
         if is_projected and _has_only_categories(source, recipe):
-            selection, columns = _without_numbers(source, fitted, inputs, job)
+            selection, columns = _without_numbers(source, fitted, lists, job)
         else:
-            selection, columns = select_for_model(source, fitted, inputs.columns, job, is_projected)
+            selection, columns = select_for_model(source, fitted, lists, job, is_projected)
             columns = _naming_categories(columns, recipe)
         found["matched"] = _count_matched(recipe, selection.absent or (), source, job)
         return selection, columns
@@ -100,11 +103,11 @@ def _has_only_categories(source: Source, recipe: Recipe) -> bool:
 
 
 def _without_numbers(
-    source: Source, fitted: Columns, inputs: Inputs, job: Job
+    source: Source, fitted: Columns, lists: ColumnOptions, job: Job
 ) -> tuple[Selection, Columns]:
     """With every feature absent, which reading would otherwise take for the wrong file."""
     bare, count = fitted.with_features(np.arange(0)), len(fitted.features)
-    selection, columns = select_for_model(source, bare, inputs.columns, job)
+    selection, columns = select_for_model(source, bare, lists, job)
     columns = columns.with_features_of(fitted, [-1] * count)
     return selection._replace(absent=list(range(count))), columns
 

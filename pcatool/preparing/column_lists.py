@@ -79,6 +79,6 @@ def _among(
     )
     if is_strict and (strays := [names[at] for at in found if at in columns.feature_positions]):
         raise UsageError(
-            f"{flag}: after --transpose {listed(strays)} is a feature, and not a label"
+            f"{flag}: after --transpose {listed(strays)} is a feature; name it with -l too"
         )
     return [owners[place] for place in found if place in owners]

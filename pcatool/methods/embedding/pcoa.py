@@ -22,6 +22,7 @@ from pcatool.methods.embedding.mds import classical_scaling, note_excess, scaled
 from pcatool.methods.interpret.orientation import oriented_map
 from pcatool.options import Option
 from pcatool.preparing.covariance import symmetric_matrix
+from pcatool.preparing.premises import no_negative_cells
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.reading.assemble.transposing import ROW_NAMES
 from pcatool.solvers.decompose import signs
@@ -39,6 +40,7 @@ METRIC = Option(
 )  # fmt: skip
 # These ask only whether a cell is zero.
 _OF_PRESENCE = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
+_OF_ABUNDANCE = ("braycurtis", "jensenshannon", *_OF_PRESENCE)
 
 
 def distance_table(table: Table) -> tuple[Table, Array]:
@@ -72,7 +74,14 @@ def distances_under(metric: str, prepared: PreparedTable) -> Array:
         8 * rows * (2 * rows + len(scale)), f"the distances between {rows:,} rows", "Try `reduce`"
     )
     job.progress("measuring distances")
-    points = np.concatenate(list(prepared.fitted.map(lambda block: block.dense / scale)))
+    columns, premise = prepared.table.columns, no_negative_cells(f"--metric {metric}")
+
+    def scaled(block: Block) -> Array:
+        if metric in _OF_ABUNDANCE:
+            premise.check(block, columns)
+        return np.asarray(block.dense / scale)
+
+    points = np.concatenate(list(prepared.fitted.map(scaled)))
     try:
         with np.errstate(all="ignore"):
             distances: Array = squareform(

@@ -61,14 +61,6 @@ class ColumnOptions(Options):
         require(self.source_label != "", "--source-label needs a name for the new label")
 
 
-class NoColumnError(UsageError):
-    """Whoever has the rows' names can tell from `names` whether the table needs turning."""
-
-    def __init__(self, message: str, names: Sequence[str] = ()) -> None:
-        super().__init__(message)
-        self.names = names
-
-
 class ColumnLists:
     """Resolves names, 1-based positions, ranges, * patterns and @FILE."""
 
@@ -95,11 +87,10 @@ class ColumnLists:
             for item in self._items(text, option):
                 positions = self._named(item) or self._span(item.strip())
                 if not (positions or may_lack):
-                    raise NoColumnError(
+                    raise UsageError(
                         f"{option}: there is no column {quoted(item)}.\nThe input has "
-                        f"{counted(len(self.names), 'column')}: {listed(self.names, 12)}.",
-                        [item],
-                    )
+                        f"{counted(len(self.names), 'column')}: {listed(self.names, 12)}."
+                    ).lacking([item])
                 found += positions
         return found
 
