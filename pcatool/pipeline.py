@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -76,12 +76,12 @@ class Pipeline:
             self._load(inputs, partial(load_table, job=self.job), self.given[MISSING])
         )
 
-    def prepare(self, table: Table, private: Collection[type[Step]] = ()) -> PreparedTable:
+    def prepare(self, table: Table) -> PreparedTable:
         implied = dict(table.layout["defaults"])
         if self.given[SCALE]:
             implied.pop(SCALE_BY.name, None)
         given = self.given.with_defaults(implied)
-        prepared = fit_recipe(table, given, self._fit_imputer, self._measuring(given), private)
+        prepared = fit_recipe(table, given, self._fit_imputer, self._measuring(given))
         prepared = with_correlations(prepared)
         if not self.fitting.robust:
             warn_of_a_row(prepared)

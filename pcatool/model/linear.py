@@ -75,6 +75,7 @@ class LinearModel:
     monitor: Monitor | None = None  # for judging new rows
     correlations: Array | None = None  # between the components, after an oblique rotation
     unit_length: bool = False  # each row's scores are divided by their length when written
+    composite_cuts: Array | None = None  # rising, between the groups of --quantiles
     kept_scores: Array | None = None  # of a sample of the fitted rows, to draw new ones over
     fit_command: str | None = None  # without folders
     fit_options: str = "{}"  # JSON: the options that chose, prepared and fitted, by their names
@@ -84,6 +85,8 @@ class LinearModel:
             raise ValueError("its correlations do not fit its components")
         if self.kept_scores is not None and self.kept_scores.shape[1:] != self.variances.shape:
             raise ValueError("its kept scores do not fit its components")
+        if self.composite_cuts is not None and self.composite_cuts.ndim != 1:
+            raise ValueError("its cuts are no list")
         if not isinstance(json.loads(self.fit_options), dict):
             raise ValueError("its options are no record")
 

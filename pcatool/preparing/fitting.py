@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -76,12 +76,11 @@ def fit_recipe(
     given: OptionValues,
     fit_imputer: Callable[[Preparation], Step],
     measuring: Measuring,
-    private: Collection[type[Step]] = (),
 ) -> PreparedTable:
     """Fit and take each step that was asked for, in the order of `STEPS`, and then the scaling.
 
-    `private` are steps that the method brings. `measuring` takes the moments of a table that no
-    step changes, and may form its Gram matrix in the same pass.
+    `measuring` takes the moments of a table that no step changes, and may form its Gram matrix in
+    the same pass.
     """
     if is_covariance(given):
         return prepare_covariance(table, given)
@@ -94,7 +93,7 @@ def fit_recipe(
         counted = Preparation(table, given, table.columns, fit_imputer)
         counted = counted.after(Weights) if FREQUENCIES in given else counted
         table = choose_features(table, given, counted.table.store)
-    steps = [step for step in STEPS if step.is_asked(given) or step in private]
+    steps = [step for step in STEPS if step.is_asked(given)]
     state = Preparation(table, given, table.columns, fit_imputer, asked=steps)
     for step in steps:
         state = step.announce(state)

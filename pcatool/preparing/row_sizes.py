@@ -5,6 +5,7 @@ Tests: tests/preparing/test_steps.py.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -36,7 +37,7 @@ NORMALIZE_ROWS = Option(
 
 
 class RowNormalising(Step):
-    options = (NORMALIZE_ROWS,)
+    options: ClassVar[Sequence[Option]] = (NORMALIZE_ROWS,)
     gap_spoils: ClassVar[Literal["nothing", "size"]] = "size"
     choice: ClassVar[str]
 

@@ -41,7 +41,8 @@ _NOT_OF_THE_RESULT = {"output", "quiet", "json", "backend"} | {
 
 # These say how one input is read and its results are written, and not how a model was fitted.
 _OF_EACH_RUN = {
-    *("alpha", "model", "as", "composite", "label", "exclude", "metadata", "on", "source_label"),
+    *("alpha", "model", "as", "composite", "quantiles"),
+    *("label", "exclude", "metadata", "on", "source_label"),
     *(declared.name for group in (Reading, Writing) for declared in group.declared()),
 }
 

@@ -10,6 +10,7 @@ from pcatool.methods.base import Embedding, Fit
 from pcatool.methods.interpret.loadings import ExplainedFit
 from pcatool.methods.interpret.rotation import ROTATION
 from pcatool.preparing.recipe import PreparedTable
+from pcatool.preparing.scaling_rules import SCALE
 from pcatool.preparing.steps.missing import MISSING
 
 
@@ -30,7 +31,7 @@ def summary_line(fit: Fit) -> str:
     if fit.is_saved_model:
         # The share that a saved model retains is of its own rows, not of these.
         return f"{_what_was_read(fit.prepared)}; k = {len(fit.variances)}"
-    kept = f"k = {len(fit.variances)}, {fit.cumulative[-1]:.2%} of the variance retained"
+    kept = f"k = {len(fit.variances)}, {fit.cumulative[-1]:.2%} of the {fit.method.spread} retained"
     if isinstance(fit, Embedding):
         kept += f", residual variance {fit.details['residual_variance']:.3g}"
     return "; ".join(filter(None, [_what_was_read(fit.prepared), _what_was_done(fit), kept]))
@@ -64,7 +65,7 @@ def _what_was_done(fit: Fit) -> str:
         done.append(f"{counted(left_out, 'row')} left out of the fit")
     if not prepared.recipe.is_centred:
         done.append("not centred")
-    if (prepared.scaling.scale != 1).any():
+    if (prepared.scaling.scale != 1).any() and SCALE.name in prepared.given.accepted:
         done.append("scaled")
     if isinstance(fit, ExplainedFit) and fit.unrotated and len(fit.variances) > 1:
         done.append(f"rotated by {prepared.given[ROTATION]}")

@@ -84,7 +84,7 @@ def write_sheet(sheet: Sheet, store: Store, style: Style, file: IO[bytes]) -> No
         sheet = sheet.as_vector(style.vector_column)
     module = "aligned" if style.is_aligned else form.module
     encoding: Encoding = import_module(f"{__package__}.formats.{module}").encoding(sheet, style)
-    most_rows = max(1, _PIECE_CELLS // width)
+    most_rows = max(1, _PIECE_CELLS // max(width, 1))
 
     def encode(piece: Block) -> Any:
         piece = sheet.expand(piece) if sheet.expand else piece

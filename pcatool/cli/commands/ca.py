@@ -3,12 +3,12 @@ from pcatool.cli.call import Call
 from pcatool.cli.commands.reduce import check_form
 from pcatool.methods.correspondence import fit_correspondence
 from pcatool.methods.options import Fitting
-from pcatool.methods.pca.scores import SCORE_FORM, asked_scores
+from pcatool.methods.pca.scores import SCORE_FORM, fitted_scores
 from pcatool.options import OptionValues, require
 from pcatool.preparing.fitting import PREPARING_OPTIONS
 from pcatool.preparing.steps.categorical import CATEGORICAL
 from pcatool.preparing.steps.missing import MISSING
-from pcatool.preparing.steps.profiles import Profiles
+from pcatool.preparing.steps.profiles import PROFILES
 from pcatool.system.job import Job
 
 # The others change the cells, which would then be no counts.
@@ -22,7 +22,10 @@ OPTIONS = [
     *without(LINEAR_FIT, *{declared.name for declared in PREPARING_OPTIONS} - _KEEPING_COUNTS),
     *Fitting.declared("components", "variance", "orient", "backend", "tolerance", "seed"),
 ]
-UNLISTED = {"missing": [*FIT_REFUSES["missing"], *_FILLS], "kind": kinds_needing("limits")}
+UNLISTED = {
+    "missing": [*FIT_REFUSES["missing"], *_FILLS, "pairwise"],
+    "kind": kinds_needing("limits"),
+}
 EXAMPLES = """
     pcatool ca counts.csv -k 2 --loadings columns.csv --plot map.png
     pcatool ca survey.csv --categorical auto -k 2 --report survey.html
@@ -40,8 +43,6 @@ def command(job: Job, given: OptionValues, files: InputPaths = None) -> None:
         CATEGORICAL in given or given[MISSING] not in (*_FILLS, "iterative"),
         f"--missing {given[MISSING]} would invent counts; give zero, drop-rows or drop-columns",
     )
-    call = Call(job, given.with_defaults({"matrix": "rows", "ddof": 0}), files)
-    fit = fit_correspondence(call.pipeline.prepare(call.read(), [Profiles]), call.fitting)
-    prepared = fit.prepared
-    mean_weight = prepared.moments.weight / prepared.observations
-    call.finish(fit, asked_scores(prepared.table, fit.model, given, prepared.rows, mean_weight))
+    call = Call(job, given.with_defaults({PROFILES.name: True, "matrix": "rows", "ddof": 0}), files)
+    fit = fit_correspondence(call.prepared(), call.fitting)
+    call.finish(fit, fitted_scores(fit))

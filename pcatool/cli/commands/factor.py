@@ -18,7 +18,7 @@ OPTIONS = [
     SCORES,
     CORRELATION,
     *without(LINEAR_FIT, "center"),
-    *Fitting.declared("components", "choose", "bootstrap", "seed"),
+    *Fitting.declared("components", "choose", "orient", "bootstrap", "seed"),
 ]
 UNLISTED = {**FIT_REFUSES, "kind": kinds_needing("limits"), "scale_by": ["pareto", "binomial"]}
 EXAMPLES = """

@@ -1,12 +1,15 @@
+from dataclasses import replace
+
 from pcatool.cli.accepted import PCA_FIT, ROW_FIT_REFUSES, InputPaths
 from pcatool.cli.call import Call
 from pcatool.methods.pca.fit import fit_principal
-from pcatool.methods.pca.scores import COMPOSITE, SCORE_FORM, asked_scores
+from pcatool.methods.pca.quantiles import QUANTILES
+from pcatool.methods.pca.scores import COMPOSITE, SCORE_FORM, fitted_scores, with_cuts
 from pcatool.options import OptionValues, require
 from pcatool.system.job import Job
 from pcatool.writing.options import Writing
 
-OPTIONS = [SCORE_FORM, COMPOSITE, *PCA_FIT]
+OPTIONS = [SCORE_FORM, COMPOSITE, QUANTILES, *PCA_FIT]
 UNLISTED = ROW_FIT_REFUSES
 EXAMPLES = """
     pcatool reduce points.txt -k 1
@@ -25,13 +28,16 @@ def command(job: Job, given: OptionValues, files: InputPaths = None) -> None:
     check_form(given)
     call = Call(job, given, files)
     fit = fit_principal(call.prepared(), call.fitting)
-    prepared, moments = fit.prepared, fit.prepared.moments
-    mean_weight = moments.weight / prepared.observations
-    call.finish(fit, asked_scores(prepared.table, fit.model, given, prepared.rows, mean_weight))
+    fit = replace(fit, model=with_cuts(fit.model, fit.prepared.own_table.store, given[QUANTILES]))
+    call.finish(fit, fitted_scores(fit))
 
 
 def check_form(given: OptionValues) -> None:
     writing = given.gather(Writing)
+    require(
+        given[COMPOSITE] or QUANTILES not in given,
+        "--quantiles cuts the composite into groups, so it needs --composite",
+    )
     require(
         not (given[COMPOSITE] and (writing.vector_column or writing.unit_length)),
         "the composite is no part of a vector of scores, so --composite does not go with "

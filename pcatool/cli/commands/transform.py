@@ -2,7 +2,8 @@ from pcatool.cli.accepted import NEW_ROWS, InputPaths, ModelPath, kinds_needing
 from pcatool.cli.call import Call
 from pcatool.cli.commands.reduce import check_form
 from pcatool.methods.base import Method
-from pcatool.methods.pca.scores import COMPOSITE, SCORE_FORM, asked_scores
+from pcatool.methods.pca.quantiles import QUANTILES
+from pcatool.methods.pca.scores import COMPOSITE, SCORE_FORM, asked_scores, with_cuts
 from pcatool.model.file import load_model
 from pcatool.options import OptionValues
 from pcatool.results.figures.options import Drawing
@@ -10,7 +11,14 @@ from pcatool.results.options import SideFiles
 from pcatool.system.job import Job
 
 _NEW_ROWS = Method("", "New rows", "", ("scores",))
-OPTIONS = [SCORE_FORM, COMPOSITE, *NEW_ROWS, *SideFiles.declared("plot"), *Drawing.declared()]
+OPTIONS = [
+    SCORE_FORM,
+    COMPOSITE,
+    QUANTILES,
+    *NEW_ROWS,
+    *SideFiles.declared("plot"),
+    *Drawing.declared(),
+]
 UNLISTED = {"kind": kinds_needing("limits")}
 EXAMPLES = """
     pcatool reduce table.csv -k 2 --save-model model.npz -o scores.csv
@@ -28,6 +36,12 @@ def command(job: Job, given: OptionValues, path: ModelPath, files: InputPaths = 
     call = Call(job, given, files, model=path)
     needs_all_rows = call.destinations.annotated or given.gather(SideFiles).plot
     table = call.new_rows(model, streamed=not (needs_all_rows or given[COMPOSITE]))
+    if groups := given[QUANTILES]:
+        if model.composite_cuts is not None and len(model.composite_cuts) == groups - 1:
+            job.note("the groups are cut where the model's fit cut them")
+        else:
+            job.note("the groups are cut among these rows, each of which counts once")
+            model = with_cuts(model, table.store, groups)
     scores = asked_scores(table, model, given, None)
     if needs_all_rows:
         call.finish(call.pipeline.applied(model, _NEW_ROWS, table), scores)

@@ -21,6 +21,7 @@ from pcatool.methods.factor.extraction import EXTRACTIONS, FLOOR, Extracted, ext
 from pcatool.methods.interpret import rotation
 from pcatool.methods.interpret.adequacy import Correlations, rows_of_test
 from pcatool.methods.interpret.loadings import ExplainedFit, by_name, oblique_record
+from pcatool.methods.interpret.orientation import oriented
 from pcatool.methods.options import Fitting
 from pcatool.methods.pca.fit import fit_pca
 from pcatool.methods.trust.bootstrap import bootstrapped
@@ -106,7 +107,7 @@ def fit_factors(prepared: PreparedTable, fitting: Fitting) -> FactorFit:
             f"{listed(floored)}: uniqueness at the floor of {FLOOR} (a Heywood case); "
             "fewer factors (-k), or dropping a near-duplicate (-x), may fit better"
         )
-    model = _model(correlations, found, given[ROTATION], fitting.seed)
+    model = oriented(_model(correlations, found, given[ROTATION], fitting.seed), prepared)
     is_rotated = given[ROTATION] != "none" and count > 1
     uniquenesses = np.ones(len(features))
     uniquenesses[correlations.active] = found.uniquenesses

@@ -56,11 +56,15 @@ def _signs(prepared: PreparedTable, scorer: _Numbers, structure: Array | None) -
     `structure`, (p, k), has those of the features, if they are known without a pass.
     """
     columns, name, direction = prepared.table.columns, prepared.given[ORIENT], 1
-    categories = [category.name for category in prepared.recipe.categories]
-    names = [*columns.labels, *columns.features, *categories]
+    categories = prepared.recipe.categories
+    names = [*columns.labels, *columns.features, *(category.name for category in categories)]
     if name.startswith("-") and name not in names:
         name, direction = name[1:], -1
     (at,) = find_names([name], names)
+    if at is None and name.isdecimal() and 0 < int(name) <= columns.width:
+        places = [*columns.label_positions, *columns.feature_positions]
+        places += [category.position for category in categories]
+        at = places.index(int(name) - 1) if int(name) - 1 in places else None
     if at is None:
         raise UsageError(
             f"--orient: the result has no label or feature {quoted(name)}.\n"

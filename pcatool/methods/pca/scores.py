@@ -8,14 +8,18 @@ Tests: tests/methods/pca/test_score_forms.py.
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from pcatool.data.block import Block
 from pcatool.data.labels import WholeLabels
+from pcatool.data.store import Store
 from pcatool.data.table import Table
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, listed
+from pcatool.methods.base import LinearFit
+from pcatool.methods.pca.quantiles import QUANTILES, quantile_cuts
 from pcatool.methods.tables import NamedTable, result_columns, row_table, scores_table
 from pcatool.model.linear import LinearModel
 from pcatool.options import Option, OptionValues
@@ -77,16 +81,44 @@ def asked_scores(
     store.job.note(_meaning_of_rank(model))
     rising = np.concatenate([np.empty(0), *store.unlabelled().map(composite)])
     rising.sort()
+    cuts = model.composite_cuts if QUANTILES in given else None
 
     def ranked(block: Block) -> Block:
         own = composite(block)
         ranks = WholeLabels(1 + len(rising) - np.searchsorted(rising, own + _TIE, "right"))
+        groups = [] if cuts is None else [WholeLabels(1 + np.searchsorted(cuts, own - _TIE))]
         values = np.column_stack([numbers(block), own])
-        return block._replace(values=values, labels=(*block.labels, ranks))
+        return block._replace(values=values, labels=(*block.labels, ranks, *groups))
 
     names, columns = [*model.names, "composite"], table.columns
-    columns = result_columns(names, columns.labels, ["rank"], columns.named)
+    after = ["rank"] if cuts is None else ["rank", "group"]
+    columns = result_columns(names, columns.labels, after, columns.named)
     return NamedTable("scores", columns, store.view(ranked), len(rising))
+
+
+def fitted_scores(fit: LinearFit) -> NamedTable:
+    prepared = fit.prepared
+    mean_weight = prepared.moments.weight / prepared.observations
+    return asked_scores(prepared.table, fit.model, prepared.given, prepared.rows, mean_weight)
+
+
+def with_cuts(model: LinearModel, rows: Store, groups: int | None) -> LinearModel:
+    """With the composites that cut `rows` into so many groups, by which any row is then placed."""
+    if not groups:
+        return model
+    job, composite = rows.job, composite_scorer(model)
+    job.require_memory(40 * rows.rows, f"grouping {rows.rows:,} rows", "Leave out --quantiles")
+    parts = rows.map(lambda block: np.array([composite(block), block.weights_or_ones]))
+    values, weights = np.concatenate([np.empty((2, 0)), *parts], axis=1)
+    if not len(values):
+        return replace(model, composite_cuts=np.zeros(groups - 1))
+    cuts = quantile_cuts(values, weights, groups)
+    filled = len(np.unique(np.searchsorted(cuts, values - _TIE)))
+    if filled < groups:
+        job.warn(
+            f"only {filled:,} of the {groups:,} groups have rows, as equal composites stay together"
+        )
+    return replace(model, composite_cuts=cuts)
 
 
 def _meaning_of_rank(model: LinearModel) -> str:

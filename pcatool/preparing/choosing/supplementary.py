@@ -87,8 +87,10 @@ def _weights(prepared: PreparedTable, rows: int) -> Array | None:
 
 def _marked(table: Table, is_fitted: Array, weights: Array | None) -> Table:
     def mark(block: Block) -> Block:
-        if weights is not None and block.weights is None:
-            block = block.with_per_row(WEIGHT, weights[block.positions])
+        if weights is not None:
+            # The fit's weights have in them already what a step gives a row, such as its mass.
+            by_steps = np.where(is_fitted[block.positions], 1, block.weights_or_ones)
+            block = block.with_per_row(WEIGHT, weights[block.positions] * by_steps)
         return block.with_per_row(SUPPLEMENTARY, ~is_fitted[block.positions])
 
     def label(block: Block) -> Block:

@@ -28,7 +28,7 @@ from pcatool.preparing.incomplete_rows import GapCounts, Gaps, with_row_numbers
 from pcatool.preparing.moments import measure
 from pcatool.preparing.premises import codes_are_amounts
 from pcatool.preparing.robustness import ROBUST, robust_means
-from pcatool.preparing.scaling_rules import check_weight
+from pcatool.preparing.scaling_rules import SCALE, check_weight
 from pcatool.preparing.step import Preparation, Step
 from pcatool.reading.columns.matching import find_names
 
@@ -341,13 +341,17 @@ def _missing_error(state: Preparation, policy: str, counts: GapCounts) -> PcaErr
     whole_columns, first = by_column.count(0), table.first_gap()
     empty = [table.columns.features[i] for i in np.flatnonzero(moments.present == 0).tolist()]
     can_pair = policy == "error" and not pairwise_obstacle(state.given, state.asked)
+    are_counts = any(step.required_labels(state.given).are_counts for step in state.asked)
+    has_absent_pairs = table.layout.get("absent_pairs")
+    can_fill = state.categories or (moments.present.any() and SCALE.name in state.given.accepted)
     choices = {
         f"-x for {listed(empty, 3)} (no values at all)": 0 < len(empty) < len(missing),
-        "--missing zero (if an absent pair is a 0)": table.layout.get("absent_pairs"),
+        "--missing zero (if an absent pair is a 0)": has_absent_pairs,
+        "--missing zero (if an empty cell is a count of 0)": are_counts and not has_absent_pairs,
         "--missing pairwise (uses every known cell)": can_pair and moments.present.any(),
         f"--missing drop-rows (keeps {whole_rows:,} of {moments.rows:,} rows)": whole_rows > 1,
         f"--missing drop-columns (keeps {whole_columns:,} of {len(by_column):,})": whole_columns,
-        "--missing mean or iterative (fill them in)": moments.present.any() or state.categories,
+        "--missing mean or iterative (fill them in)": can_fill,
     }
     helpful = " or ".join(choice for choice, helps in choices.items() if helps)
     count = int(sum(missing if policy == "error" else by_column))

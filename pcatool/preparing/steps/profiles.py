@@ -16,11 +16,15 @@ from pcatool.data.block import WEIGHT, Block
 from pcatool.data.table import Columns
 from pcatool.data.values import Array, row_sums
 from pcatool.errors import PcaError, RowFault, listed, quoted
-from pcatool.options import OptionValues
+from pcatool.options import Option, OptionValues
 from pcatool.preparing.premises import counts, no_negative_cells
 from pcatool.preparing.row_sizes import SIZE, RowNormalising
 from pcatool.preparing.step import Preparation
+from pcatool.preparing.steps.categorical import CATEGORICAL
+from pcatool.reading.columns.selection import RequiredLabels
 
+# No command takes it: `ca` sets it.
+PROFILES = Option("--profiles", "", "", False)
 _COUNTS_ONLY = no_negative_cells("ca")._replace(
     remedy="Give the counts themselves, or drop the column with -x; `reduce` takes any numbers."
 )
@@ -71,6 +75,7 @@ def _has_no_total_row(state: Preparation) -> str | None:
 
 class Profiles(RowNormalising):
     name = "profiles"
+    options = ()
 
     premises = (_is_of_one_kind, _has_no_empty_column, _has_no_total_row)
     file_premises = (counts("ca"),)
@@ -81,7 +86,11 @@ class Profiles(RowNormalising):
 
     @classmethod
     def is_asked(cls, given: OptionValues) -> bool:
-        return False
+        return bool(given[PROFILES])
+
+    @classmethod
+    def required_labels(cls, given: OptionValues) -> RequiredLabels:
+        return RequiredLabels(are_counts=CATEGORICAL not in given)
 
     @classmethod
     def fit(cls, state: Preparation) -> Preparation:
