@@ -8,11 +8,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
+from pcatool.data.store import StreamStore
 from pcatool.data.table import Columns, Table
-from pcatool.errors import RowFault, counted
+from pcatool.errors import PcaError, RowFault, counted
 from pcatool.methods.base import LinearFit, Method
+from pcatool.methods.embedding.pcoa import METRIC
 from pcatool.methods.options import Fitting
 from pcatool.methods.trust.bootstrap import check_resampling
 from pcatool.methods.trust.recall import check_recall
@@ -71,7 +74,9 @@ class Pipeline:
         check_resampling(fitting, self.given)
         check_recall(self.given)
         check_correlations(self.given, fitting.choose)
-        inputs = self.inputs._replace(required=required_labels(self.given))
+        required = required_labels(self.given)
+        required = required._replace(are_counts=required.are_counts or METRIC in self.given)
+        inputs = self.inputs._replace(required=required)
         return self._placing_faults(
             self._load(inputs, partial(load_table, job=self.job), self.given[MISSING])
         )
@@ -189,13 +194,18 @@ class Pipeline:
         return replace(fit_imputation(state, self._count(state)), log_offset=pseudocount)
 
     def _placing_faults(self, table: Table) -> Table:
-        self.job.enter_context(_faults_placed_in(table))
+        self.job.enter_context(_faults_placed_in(table, bool(self.inputs.reading.transpose)))
         return table
 
 
 @contextmanager
-def _faults_placed_in(table: Table) -> Iterator[None]:
+def _faults_placed_in(table: Table, is_turned: bool) -> Iterator[None]:
     try:
         yield
     except RowFault as fault:
         raise fault.at(table.place_of(fault.position)) from None
+    except PcaError as error:
+        if not (error.absent and table.columns.labels) or isinstance(table.store, StreamStore):
+            raise
+        names = chain.from_iterable(table.store.map(lambda block: block.labels[0].texts()))
+        raise error.among_rows(names, is_turned) from None

@@ -86,7 +86,7 @@ class FactorFit(ExplainedFit):
 
 def fit_factors(prepared: PreparedTable, fitting: Fitting) -> FactorFit:
     """Extract, rotate and test the factors of a table that is centred and scaled."""
-    given, job, features = prepared.given, prepared.job, prepared.table.columns.features
+    given, job, features = prepared.given, prepared.job, prepared.table.columns.written_features
     correlations = Correlations(prepared)
     _check_features(correlations)
     count, chance = _factor_count(prepared, fitting, correlations.size)

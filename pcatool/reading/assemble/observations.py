@@ -57,12 +57,19 @@ def unlike_at_edges(rows: Array, names: Sequence[str], known: Sequence[bool] = (
     )
     if width - len(front) - len(back) < 2:
         return []
-    profile = _Samples(rows, names, range(len(front), width - len(back)))
-    found = []
-    for run in (front, back):
-        # What stands outside an annotation, and is in doubt itself, is one too.
-        found += run[: max((i for i, at in enumerate(run, 1) if profile.is_unlike(at)), default=0)]
-    return sorted(found)
+    core = _Samples(rows, names, range(len(front), width - len(back)))
+
+    def annotations(run: list[int]) -> list[int]:
+        """What stands outside an annotation, and is in doubt itself, is one too."""
+        for count in range(len(run), 0, -1):
+            # Where columns share no profile all are in doubt, so only the rest can vouch for one.
+            rest = [column for column in range(width) if column not in run[:count]]
+            samples = core if core.has_profile else _Samples(rows, names, rest)
+            if samples.is_unlike(run[count - 1]):
+                return run[:count]
+        return []
+
+    return sorted([*annotations(front), *annotations(back)])
 
 
 class _Samples:
@@ -85,7 +92,7 @@ class _Samples:
             return False
         kinds = np.array([_kind(self._rows[:, other]) for other in self._compared])
         (size, spread, _, is_whole), low, high = _kind(self._rows[:, column]), *_range(kinds)
-        if not self._has_profile and high[0] > _SIZE_RATIO**0.5 * low[0]:
+        if not self.has_profile and high[0] > _SIZE_RATIO**0.5 * low[0]:
             return False  # the columns are variables, each of its own kind
         signs = (
             not low[0] / _SIZE_RATIO <= size <= high[0] * _SIZE_RATIO,
@@ -96,7 +103,7 @@ class _Samples:
         return bool(dissent + sum(signs) >= 3)
 
     @property
-    def _has_profile(self) -> bool:
+    def has_profile(self) -> bool:
         """Whether they agree by over three standard errors of a correlation."""
         return self._agreement > 3 / math.sqrt(len(self._rows))
 
@@ -109,15 +116,16 @@ class _Samples:
         if self._is_named_alike(self._names[column]):
             return 0
         r = _cosine(_ranks(cells), self._profile)
-        if self._has_profile and r < self._agreement / 2:
+        if self.has_profile and r < self._agreement / 2:
             return 2
-        return int(not self._has_profile or 1 - r > 3 * (1 - self._agreement))
+        return int(not self.has_profile or 1 - r > 3 * (1 - self._agreement))
 
     def _is_named_alike(self, name: str) -> bool:
-        """As lib07 is among lib01 and lib02, or "Blank Peak area" among the other areas."""
+        """As lib07 is beside lib01, or "Blank Peak area" among the other areas."""
         others = [self._names[column] for column in self._compared]
         has_affix = any(len({n[end] for n in (name, *others)}) == 1 for end in _AFFIXES)
-        return has_affix or re.sub(r"\d+", "0", name) in {re.sub(r"\d+", "0", n) for n in others}
+        series = re.compile(r"\d+".join(map(re.escape, re.split(r"\d+", name))))
+        return has_affix or any(n != name and series.fullmatch(n) for n in self._names)
 
 
 def _ranks(cells: Array) -> Array:

@@ -5,6 +5,7 @@ Tests: tests/reading/test_transposing.py.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -55,6 +56,7 @@ class Turning:
         self._model, self._selector = model, selector
         self._sources: list[Source] = []  # the first
         self._used: set[str] = set()  # the items of -l and -x that have named a column or a row
+        self._stems = Counter(_stem(item) for item in inputs.items if isinstance(item, str))
         self.starts = [0]  # the rows before each input's
 
     def table(self) -> Table:
@@ -175,7 +177,7 @@ class Turning:
         is_one_of_many = bool(self._inputs.items[1:]) or rows.is_spectrum
         labels: list[tuple[str, Sequence[str]]] = [(ROW_NAMES, samples)] if rows.are_named else []
         if len(samples) == 1 and is_one_of_many and isinstance(item, str):
-            labels = [(ROW_NAMES, [_stem(item)])]
+            labels = [(ROW_NAMES, [item if self._stems[_stem(item)] > 1 else _stem(item)])]
         words = (row for tally in stack.tallies for row in tally.word_rows)
         labels += dict.fromkeys((name or "label", rows.of_samples(cells)) for name, cells in words)
         for at, cells in zip(described, rows.cells(np.array(described, np.intp)), strict=True):

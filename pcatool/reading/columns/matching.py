@@ -82,6 +82,11 @@ def _percent(columns: Columns, absent: Sequence[int] | None = None) -> Array | N
 def check_same_notation(first: Source, other: Source) -> None:
     """Each file's numbers are read by its own content, which must not change what they mean."""
     pair = first.schema, other.schema
+    if first.schema.log_base != other.schema.log_base:
+        raise PcaError(
+            f"{first.name} and {other.name} are not on one scale: only one says that it is logged, "
+            "or their bases differ.\nGive --layer for counts that both have."
+        )
     if any(one.decimal == "," and two.assumes_points for one, two in (pair, pair[::-1])):
         raise PcaError(
             f"one of {first.name} and {other.name} has decimal commas, so a number such as 1.234 "
