@@ -38,6 +38,7 @@ class Section(NamedTuple):
     styles: Sequence[str] = (".3f",)  # for the columns after the first; the last one repeats
     remarks: Sequence[str] = ()
     topic: str = "Variance"  # the heading that it stands under on the page
+    faint: Array | None = None  # flags of the numbers that a workbook sets in grey
 
     def texts(self, most: int | None = None) -> list[list[str]]:
         """The header and the first rows, spelt for reading."""

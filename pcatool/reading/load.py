@@ -12,9 +12,16 @@ from pcatool.data.store import Store, StreamStore
 from pcatool.data.store.local import LocalStore
 from pcatool.data.table import PERCENT_SIGN, Columns, Table
 from pcatool.errors import PcaError, UsageError, listed, quoted
+from pcatool.options import require
 from pcatool.reading.assemble.sources import with_source_label
 from pcatool.reading.assemble.stacking import Stack, first_gap_in
 from pcatool.reading.assemble.transposing import Turning
+from pcatool.reading.columns.answers import (
+    WordedFeatures,
+    offering_words,
+    warn_of_words,
+    with_advice_on_words,
+)
 from pcatool.reading.columns.matching import find_names
 from pcatool.reading.columns.metadata import Metadata, read_metadata
 from pcatool.reading.columns.premises import (
@@ -23,7 +30,7 @@ from pcatool.reading.columns.premises import (
     with_counts_only,
 )
 from pcatool.reading.columns.roles import without_label_rules
-from pcatool.reading.columns.selection import ColumnOptions, RequiredLabels, select
+from pcatool.reading.columns.selection import ColumnOptions, NoFeaturesError, RequiredLabels, select
 from pcatool.reading.options import Reading
 from pcatool.reading.source import Selection, Source
 from pcatool.reading.streams import STANDARD_INPUT
@@ -64,13 +71,19 @@ def load_table(
         raise UsageError(
             "--cluster needs files that the workers can open: not a pipe, and not --transpose"
         )
+    require(
+        not (columns.answers and reading.transpose),
+        "--answers needs a column for each question, so it does not go with --transpose",
+    )
     job.progress("reading")
     metadata = read_metadata(columns, reading, job)
     if reading.transpose:
         turning = Turning(inputs, job, metadata, expected, selector)
         table, starts = turning.table(), turning.starts
     else:
-        stack = Stack(items, reading, job, expected, streamed and not share_out)
+        stack = Stack(
+            items, reading, job, expected, streamed and not (share_out or columns.answers)
+        )
         table = _stacked(stack, inputs, metadata, selector)
         items, starts = stack.items, stack.starts
     table = table._replace(columns=_named(table.columns, columns.name_by, expected))
@@ -85,11 +98,17 @@ def _stacked(
     job, reading, streamed = stack.job, inputs.reading, stack.eager
     if not inputs.has_role_rules:
         stack.lead = without_label_rules(stack.lead)
+    schema, options = stack.lead.schema, inputs.columns
+    if not stack.expected:
+        stack.lead = offering_words(stack.lead, options)
     try:
         selection, columns = selector(stack.lead) if selector else _select(stack, inputs, metadata)
+    except NoFeaturesError as error:
+        raise with_advice_on_words(error, stack.lead, reading.na) from None
     except PcaError as error:
         raise error.among_rows(first_row_names(stack.lead) if error.absent else (), False) from None
-    columns = columns._replace(na=list(reading.na))
+    worded = WordedFeatures(schema, selection, columns._replace(na=list(reading.na)), options)
+    selection, columns = worded.selection, worded.columns
     if metadata and metadata.is_in_doubt([*columns.labels, inputs.columns.source_label or ""]):
         streamed = False
     selected = stack.selected(selection, columns)
@@ -109,7 +128,11 @@ def _stacked(
         stack.layout(selection, streamed),
         stack.epsilon(selection, len(columns.features)),
     )
-    return Table(store, columns, layout, first_gap, epsilon, stack.place_of, stack.blank_rows)
+    table = Table(store, columns, layout, first_gap, epsilon, stack.place_of, stack.blank_rows)
+    table = worded.coded(table, are_chosen=bool(stack.expected or options.columns))
+    if not (selector or inputs.required.are_features or options.columns):
+        warn_of_words(table, {*selection.undeclared, *worded.places})
+    return table
 
 
 def _select(stack: Stack, inputs: Inputs, metadata: Metadata | None) -> tuple[Selection, Columns]:

@@ -59,6 +59,10 @@ def inspect_input(inputs: Inputs, job: Job) -> dict[str, Any]:
         if is_transposed:
             return _turned(table, counts)
         positions = [*table_columns.feature_positions, *table_columns.label_positions]
+        if inputs.columns.answers:  # only its words tell whether a column of text is a feature
+            opened[0][1][
+                [at for at in table_columns.label_positions if 0 <= at < table_columns.width]
+            ] = LABEL
         missing = dict(zip(positions, map(int, counts), strict=True))
     source, roles = opened[0]
     gaps = map(missing.get, range(len(roles)))

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from os import terminal_size
 
-import numpy as np
-
-from pcatool.methods.interpret.loadings import ExplainedFit, style_for
+from pcatool.methods.interpret.loadings import ExplainedFit, by_component, style_for
+from pcatool.methods.interpret.reliability import SALIENT
 from pcatool.results.views import (
     aligned,
     bar,
@@ -18,7 +17,6 @@ from pcatool.results.views import (
     strongest,
 )
 
-_SMALL = 0.3
 _MATRIX_FEATURES, _LISTED_FEATURES = 60, 10
 
 
@@ -43,7 +41,7 @@ def _matrix(
     values = model.loadings(form)[:, :count]
     sizes = abs(model.standardised(model.loadings())[:, :count])
     style = ".1f" if form == "contribution" else style_for(values)
-    order = np.lexsort((-sizes.max(axis=1), sizes.argmax(axis=1), ~sizes.any(axis=1))).tolist()
+    order = by_component(sizes)
     has_shares = form == "loading" and count == len(fit.names) < fit.prepared.rank_limit
     shares = fit.shares()["communality"] if has_shares else None
     rows = [["feature", *fit.names[:count], "" if shares is None else "communality"]]
@@ -58,7 +56,7 @@ def _matrix(
 
     def paint(row: int, column: int, cell: str) -> str:
         is_loading = 0 < row <= len(order) and 0 < column <= count
-        return dim(cell) if is_loading and sizes[order[row - 1], column - 1] < _SMALL else cell
+        return dim(cell) if is_loading and sizes[order[row - 1], column - 1] < SALIENT else cell
 
     titles = {"loading": fit.loadings_title, "contribution": "Contributions, in %"}
     return f"{titles.get(form, f'By {form}')}\n{aligned(rows, sides, paint)}"

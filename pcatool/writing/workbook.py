@@ -13,7 +13,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from numbers import Integral, Real
 from types import SimpleNamespace
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from pcatool.errors import PcaError
 
@@ -37,25 +37,22 @@ _NUMBER_CELL = _BEFORE_VALUE + b"%s" + _AFTER_VALUE
 _ROW_NUMBER, _AROUND_TEXT = b"\0", b"\1"
 
 
-def write_workbook(sheets: Mapping[str, Sequence[Sequence[object]]], file: IO[bytes]) -> None:
-    """Small tables of str, int, float or None, a sheet each. None and NaN are empty cells."""
-    write_sheets({title: [list(map(_row_of, rows))] for title, rows in sheets.items()}, file)
-
-
-def _row_of(values: Sequence[object]) -> bytes:
-    return row_template(len(values)) % tuple(map(cell, values))
+class Worksheet(NamedTuple):
+    batches: Iterable[list[bytes]]  # of rows from `row_template`
+    before: str = ""  # the XML of its layout, before and after the rows
+    after: str = ""
 
 
 def row_template(width: int) -> bytes:
     """A row's XML, with a %s for each cell. Some readers misplace cells that have no address."""
     check_size(width, _MOST_COLUMNS, "columns")
-    cells = b"".join(b'<c r="%s%s"%%s' % (_letters(i), _ROW_NUMBER) for i in range(width))
+    cells = b"".join(b'<c r="%s%s"%%s' % (column_letters(i), _ROW_NUMBER) for i in range(width))
     return b'<row r="%s">%s</row>' % (_ROW_NUMBER, cells)
 
 
-def _letters(column: int) -> bytes:
+def column_letters(column: int) -> bytes:
     before, last = divmod(column, 26)
-    return (_letters(before - 1) if before else b"") + bytes([ord("A") + last])
+    return (column_letters(before - 1) if before else b"") + bytes([ord("A") + last])
 
 
 def cell(value: object) -> bytes:
@@ -88,32 +85,32 @@ def _escaped(text: str) -> str:
 
 
 def write_sheets(
-    sheets: Mapping[str, Iterable[list[bytes]]], file: IO[bytes], is_huge: bool = False
+    sheets: Mapping[str, Worksheet], file: IO[bytes], is_huge: bool = False, styles: str = ""
 ) -> None:
-    """Each sheet is batches of rows from `row_template`. One that may pass 2 GB `is_huge`."""
+    """A sheet that may pass 2 GB `is_huge`. `styles` is the XML that cells refer to, if any do."""
     # Given a `seek`, zipfile goes back to fill in sizes, which only a file of its own can do.
     is_plain = isinstance(file, io.BufferedWriter) and isinstance(file.name, str)
     is_plain = is_plain and file.mode != "ab"
     target: Any = file if is_plain else SimpleNamespace(write=file.write, flush=file.flush)
     with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for name, content in _directory(list(sheets)).items():
+        for name, content in _directory(list(sheets), styles).items():
             with archive.open(name, "w") as part:
                 part.write((_DECLARATION + content).encode())
         # Texts could stand in their cells, but R's openxlsx garbles those.
         texts: dict[bytes, int] = {}
-        for number, batches in enumerate(sheets.values(), 1):
+        for number, sheet in enumerate(sheets.values(), 1):
             with archive.open(f"xl/worksheets/sheet{number}.xml", "w", force_zip64=is_huge) as part:
-                _write_rows(batches, texts, part)
+                _write_rows(sheet, texts, part)
         with archive.open("xl/sharedStrings.xml", "w", force_zip64=is_huge) as part:
             part.write(f'{_DECLARATION}<sst xmlns="{_MAIN}" uniqueCount="{len(texts)}">'.encode())
             part.write(b"".join(b'<si><t xml:space="preserve">%s</t></si>' % t for t in texts))
             part.write(b"</sst>")
 
 
-def _write_rows(batches: Iterable[list[bytes]], texts: dict[bytes, int], part: IO[bytes]) -> None:
-    part.write(f'{_DECLARATION}<worksheet xmlns="{_MAIN}"><sheetData>'.encode())
+def _write_rows(sheet: Worksheet, texts: dict[bytes, int], part: IO[bytes]) -> None:
+    part.write(f'{_DECLARATION}<worksheet xmlns="{_MAIN}">{sheet.before}<sheetData>'.encode())
     done = 0
-    for rows in batches:
+    for rows in sheet.batches:
         check_size(done + len(rows), MOST_ROWS, "rows")
         numbered = enumerate(rows, done + 1)
         xml = b"".join(row.replace(_ROW_NUMBER, b"%d" % n) for n, row in numbered)
@@ -121,13 +118,15 @@ def _write_rows(batches: Iterable[list[bytes]], texts: dict[bytes, int], part: I
         runs[1::2] = [b"%d" % texts.setdefault(text, len(texts)) for text in runs[1::2]]
         part.write(b"".join(runs))
         done += len(rows)
-    part.write(b"</sheetData></worksheet>")
+    part.write(f"</sheetData>{sheet.after}</worksheet>".encode())
 
 
-def _directory(titles: Sequence[str]) -> dict[str, str]:
+def _directory(titles: Sequence[str], styles: str) -> dict[str, str]:
     """The parts that tell a reader where the sheets are."""
     kinds = {f"worksheets/sheet{n}.xml": "worksheet" for n in range(1, len(titles) + 1)}
     kinds["sharedStrings.xml"] = "sharedStrings"
+    if styles:
+        kinds["styles.xml"] = "styles"
     overrides = "".join(
         f'<Override PartName="/xl/{path}" '
         f'ContentType="{_TYPES}officedocument.spreadsheetml.{kind}+xml"/>'
@@ -146,9 +145,14 @@ def _directory(titles: Sequence[str]) -> dict[str, str]:
         "_rels/.rels": _relations({"xl/workbook.xml": "officeDocument"}),
         "xl/workbook.xml": (
             f'<workbook xmlns="{_MAIN}" xmlns:r="{_RELATIONS}">'
-            f"<sheets>{entries}</sheets></workbook>"
+            f"<bookViews><workbookView/></bookViews><sheets>{entries}</sheets></workbook>"
         ),
         "xl/_rels/workbook.xml.rels": _relations(kinds),
+        **(
+            {"xl/styles.xml": f'<styleSheet xmlns="{_MAIN}">{styles}</styleSheet>'}
+            if styles
+            else {}
+        ),
     }
 
 

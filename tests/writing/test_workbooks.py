@@ -10,13 +10,16 @@ import openpyxl
 import pytest
 from helpers import correlated, lapack, write_table
 
-from pcatool.writing.workbook import write_workbook
+from pcatool.writing.styled_sheets import StyledTable, write_workbook
 
 
 def test_a_workbook_has_a_sheet_for_each_table():
     first = [["name", "n", "x"], ["=1+1", 3, 0.1 + 0.2], [], [" <a> & é ", None, float("nan"), 7]]
     with open("w.xlsx", "wb") as file:
-        write_workbook({"R & D": first, "a/b: " + "c" * 40: [[np.float32(0.5), "name"]]}, file)
+        second = StyledTable([], [[np.float32(0.5), "name"]])
+        write_workbook(
+            {"R & D": StyledTable(first[0], first[1:]), "a/b: " + "c" * 40: second}, file
+        )
     book = openpyxl.load_workbook("w.xlsx")
     assert book.sheetnames == ["R & D", "a b  " + "c" * 26]
     assert list(book.worksheets[0].values) == [

@@ -5,6 +5,7 @@ from pcatool.cli.call import Call
 from pcatool.cli.console import for_terminal
 from pcatool.errors import UsageError
 from pcatool.methods.factor.fit import EXTRACTION, ROTATION, SCORES, fit_factors
+from pcatool.methods.interpret.rotation import KAISER_NORMALIZE
 from pcatool.methods.options import Fitting
 from pcatool.options import OptionValues
 from pcatool.preparing.correlations.estimate import CORRELATION
@@ -15,6 +16,7 @@ from pcatool.system.job import Job
 OPTIONS = [
     EXTRACTION,
     ROTATION,
+    KAISER_NORMALIZE,
     SCORES,
     CORRELATION,
     *without(LINEAR_FIT, "center"),

@@ -1,7 +1,8 @@
-"""Extracting common factors, by maximum likelihood or by minimum residual.
+"""Extracting common factors, by maximum likelihood, minimum residual or principal axes.
 
 Given the uniquenesses Ψ, the best loadings come from an eigenproblem. So the misfit is minimised
-over ln Ψ alone, by Newton's method (Jennrich and Robinson 1969).
+over ln Ψ alone, by Newton's method (Jennrich and Robinson 1969). Iterated principal axes come to
+rest where the residuals are least too, but only ever start from the squared multiple correlations.
 
 Tests: tests/methods/factor/test_factor.py.
 """
@@ -26,12 +27,18 @@ MOST_STEPS = 500
 _MANY_STARTS = 15
 _CHEAP_FEATURES = 100
 _NO_FACTOR = 1e-9
+_AXES_STEPS, _AXES_TOLERANCE = 25, 1e-3  # where SPSS stops
 
 
 class Extracted(NamedTuple):
     loadings: Array
     uniquenesses: Array
     steps: int
+
+    @property
+    def implied(self) -> Array:
+        """The correlations that the factors give: Σ = L Lᵀ + Ψ."""
+        return np.asarray(self.loadings @ self.loadings.T + np.diag(self.uniquenesses))
 
 
 class _Point(NamedTuple):
@@ -103,6 +110,7 @@ def _residual_derivatives(point: _Point) -> tuple[Array, Array]:
 EXTRACTIONS = {
     "ml": (_likelihood, _likelihood_derivatives),
     "minres": (_residuals, _residual_derivatives),
+    "pa": (_residuals, _residual_derivatives),
 }
 
 
@@ -113,13 +121,18 @@ def extract(correlations: Correlations, extraction: str, count: int, seed: int) 
     floor.
     """
     measure, derivatives = EXTRACTIONS[extraction]
-    newton = partial(_newton, partial(measure, correlations.matrix, count), derivatives)
+    evaluate = partial(measure, correlations.matrix, count)
+    newton = partial(_newton, evaluate, derivatives)
     size, random = correlations.size, np.random.default_rng(seed)
     ceiling = np.ones(size) if correlations.singularity else 1 / correlations.inverse.diagonal()
-    best = newton((1 - count / size / 2) * ceiling)
+    is_axes = extraction == "pa"
+    best = newton(
+        _principal_axes(evaluate, ceiling) if is_axes else (1 - count / size / 2) * ceiling
+    )
     is_doubtful = best is None or best[0].logs.min() <= _LOG_FLOOR
     is_cheap = size <= _CHEAP_FEATURES
-    for _ in range((_MANY_STARTS if is_cheap else 2) if is_doubtful else 2 * is_cheap):
+    starts = (_MANY_STARTS if is_cheap else 2) if is_doubtful else 2 * is_cheap
+    for _ in range(0 if is_axes and best else starts):
         other = newton(random.uniform(0.05, 1, size) * ceiling)
         if other and (best is None or other[0].misfit < best[0].misfit - 1e-8):
             best = other
@@ -133,6 +146,19 @@ def extract(correlations: Correlations, extraction: str, count: int, seed: int) 
         )
     uniquenesses = np.where(point.logs > _LOG_FLOOR, np.maximum(np.exp(point.logs), FLOOR), FLOOR)
     return Extracted(point.loadings, uniquenesses, steps)
+
+
+def _principal_axes(evaluate: _Evaluate, uniquenesses: Array) -> Array:
+    """Put each round's communalities on the diagonal for the next, until they hardly change.
+
+    The last digits can take thousands of rounds, so they are left to Newton's method.
+    """
+    for _ in range(_AXES_STEPS):
+        before = np.maximum(uniquenesses, FLOOR)
+        uniquenesses = 1 - np.square(evaluate(np.log(before)).loadings).sum(axis=1)
+        if abs(uniquenesses - before).max() < _AXES_TOLERANCE:
+            break
+    return uniquenesses
 
 
 def _newton(

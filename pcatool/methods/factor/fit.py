@@ -18,15 +18,25 @@ from pcatool.data.values import Array
 from pcatool.errors import PcaError, listed
 from pcatool.methods.base import Method, Scree, Section, linear_model
 from pcatool.methods.factor.extraction import EXTRACTIONS, FLOOR, Extracted, extract
+from pcatool.methods.factor.fit_indices import TITLES, fit_indices
 from pcatool.methods.interpret import rotation
 from pcatool.methods.interpret.adequacy import Correlations, rows_of_test
-from pcatool.methods.interpret.loadings import ExplainedFit, by_name, oblique_record
+from pcatool.methods.interpret.loadings import (
+    ExplainedFit,
+    by_name,
+    eigenvalue_section,
+    oblique_record,
+)
 from pcatool.methods.interpret.orientation import oriented
+from pcatool.methods.interpret.reliability import reliability
 from pcatool.methods.options import Fitting
 from pcatool.methods.pca.fit import fit_pca
+from pcatool.methods.selection.parallel_analysis import parallel_factors
+from pcatool.methods.selection.rules import leading
 from pcatool.methods.trust.bootstrap import bootstrapped
 from pcatool.model.linear import LinearModel
 from pcatool.options import Option
+from pcatool.preparing.correlations.estimate import CORRELATION
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.preparing.steps.missing import FILLING
 from pcatool.solvers.decompose import matrix_of
@@ -35,7 +45,7 @@ FACTOR = Method("factor", "Factors", "F", ("loadings", "scores", "biplot", "circ
 EXTRACTION = Option(
     "--extraction",
     "NAME",
-    "Maximum likelihood or minimum residual: {choices}. Default: ml.",
+    "Maximum likelihood, minimum residual or principal axes: {choices}. Default: ml.",
     "ml",
     choices=tuple(EXTRACTIONS),
 )
@@ -49,6 +59,12 @@ SCORES = Option(
     "regression",
     choices=("regression", "bartlett"),
 )
+_HOW_TO_JUDGE = (
+    "A good fit has an RMSEA under 0.06 and a TLI over 0.95; 0.08 and 0.90 are fair. "
+    "A small p-value says that the fit is not exact, as it seldom is with many rows."
+)
+# Below this eigenvalue, R⁻¹ would magnify what an estimate of R gets wrong about the rows.
+_LEAST_TO_INVERT = 0.02
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -67,6 +83,8 @@ class FactorFit(ExplainedFit):
         yield self._test_section()
 
     def whole_sections(self) -> Iterator[Section]:
+        values = np.array(self.details["eigenvalues"])
+        yield eigenvalue_section("Eigenvalues", values, len(values))
         yield from super().whole_sections()
         yield self._test_section()
 
@@ -74,9 +92,16 @@ class FactorFit(ExplainedFit):
         details, rows = self.details, []
         if details.get("dof"):
             rows = rows_of_test("chi-square", details)
-            remark = "A small p-value says that more factors are needed."
+            rows += [(title, details[key]) for key, title in TITLES.items() if key in details]
+            remark = _HOW_TO_JUDGE
+            if self.prepared.given[CORRELATION] == "polychoric":
+                remark += (
+                    " Polychoric correlations vary more than these allow for, so all are harsh."
+                )
         elif "dof" in details:
             remark = "no degrees of freedom are left to test the fit"
+        elif self.correlations and self.correlations.is_smoothed:
+            remark = "no test, as the correlation matrix had to be smoothed"
         elif self.prepared.has_count:
             remark = "no test, as the correlation matrix is singular"
         else:
@@ -89,7 +114,7 @@ def fit_factors(prepared: PreparedTable, fitting: Fitting) -> FactorFit:
     given, job, features = prepared.given, prepared.job, prepared.table.columns.written_features
     correlations = Correlations(prepared)
     _check_features(correlations)
-    count, chance = _factor_count(prepared, fitting, correlations.size)
+    count, scree = _factor_count(correlations, fitting)
     if given[ROTATION] != "none":
         rotation.check_size(correlations.size, count)
     job.progress("fitting")
@@ -119,7 +144,10 @@ def fit_factors(prepared: PreparedTable, fitting: Fitting) -> FactorFit:
         **oblique_record(model),
         **_test_of_fit(correlations, found),
         **correlations.record(),
+        "eigenvalues": correlations.eigen[0][::-1].tolist(),
     }
+    if not prepared.recipe.categories:
+        details["reliability"] = reliability(model, correlations)
     for obstacle in correlations.obstacles():
         job.note(obstacle)
     fit = FactorFit(
@@ -131,7 +159,7 @@ def fit_factors(prepared: PreparedTable, fitting: Fitting) -> FactorFit:
         unrotated=_model(correlations, found, "none", fitting.seed) if is_rotated else None,
         correlations=correlations,
         uniquenesses=uniquenesses,
-        chosen_from=Scree(correlations.eigen[0][::-1], correlations.size, chance=chance),
+        chosen_from=scree,
     )
     return bootstrapped(fit, fitting, partial(_refitted, given[EXTRACTION], count, fitting.seed))
 
@@ -165,9 +193,12 @@ def _model(correlations: Correlations, found: Extracted, name: str, seed: int) -
     Regression scores use R⁻¹ times the structure (Thomson 1939), and Bartlett's (1937) use Ψ⁻¹ L
     (Lᵀ Ψ⁻¹ L)⁻¹.
     """
-    prepared, rotated = correlations.prepared, rotation.rotate(found.loadings, name, seed)
+    prepared = correlations.prepared
+    rotated = rotation.rotate(found.loadings, name, seed, prepared.given[rotation.KAISER_NORMALIZE])
     if prepared.given[SCORES] == "regression":
-        weights = correlations.inverse @ found.loadings @ rotated.axes
+        is_shaky = prepared.estimate and prepared.estimate.least_eigenvalue < _LEAST_TO_INVERT
+        inverse = np.linalg.inv(found.implied) if is_shaky else correlations.inverse
+        weights = inverse @ found.loadings @ rotated.axes
     else:
         weighted = rotated.pattern / found.uniquenesses[:, None]
         weights = weighted @ np.linalg.inv(rotated.pattern.T @ weighted)
@@ -181,10 +212,12 @@ def _test_of_fit(correlations: Correlations, found: Extracted) -> dict[str, Any]
     if correlations.singularity or not correlations.prepared.has_count:
         return {}
     size, count = found.loadings.shape
-    implied = found.loadings @ found.loadings.T + np.diag(found.uniquenesses)
-    ratio = np.linalg.solve(implied, correlations.matrix)
+    ratio = np.linalg.solve(found.implied, correlations.matrix)
     misfit = max(float(np.trace(ratio) - np.linalg.slogdet(ratio)[1]) - size, 0.0)
-    return correlations.test(misfit, _degrees_of_freedom(size, count), count)
+    test = correlations.test(misfit, _degrees_of_freedom(size, count), count)
+    if not test["dof"]:
+        return test
+    return test | fit_indices(test, correlations.record()["bartlett"], correlations.rows)
 
 
 def _degrees_of_freedom(size: int, count: int) -> int:
@@ -192,22 +225,29 @@ def _degrees_of_freedom(size: int, count: int) -> int:
     return ((size - count) ** 2 - size - count) // 2
 
 
-def _factor_count(prepared: PreparedTable, fitting: Fitting, size: int) -> tuple[int, Array | None]:
-    """With the eigenvalues of chance, if parallel analysis counted them."""
+def _factor_count(correlations: Correlations, fitting: Fitting) -> tuple[int, Scree]:
+    """With the eigenvalues that it is chosen from."""
+    prepared, size = correlations.prepared, correlations.size
+    scree = Scree(correlations.eigen[0][::-1], size)
     most = max((k for k in range(size) if _degrees_of_freedom(size, k) >= 0), default=0)
     if not most:
         raise PcaError("factor analysis needs three or more features that vary.\nTry `reduce`.")
     if fitting.components is None:
-        principal = fit_pca(prepared, fitting)
-        chosen = len(principal.variances)
+        if fitting.choose == "parallel":
+            values, chance = parallel_factors(correlations, fitting.seed)
+            scree = Scree(values, size, "factor eigenvalue", chance)
+            if not (chosen := leading(values > chance.clip(0))):
+                prepared.job.warn("no factor passes --choose parallel; the first is kept anyway")
+        else:
+            chosen = len(fit_pca(prepared, fitting).variances)
         if chosen > most:
             prepared.job.warn(
                 f"{size} features identify only {most} of the {chosen} factors chosen"
             )
-        return min(chosen, most), principal.chance
+        return min(max(chosen, 1), most), scree
     if fitting.components > most:
         raise PcaError(
             f"{fitting.components} factors are too many: {size} features can identify a maximum "
             f"of {most}.\nGive -k {most} or less."
         )
-    return fitting.components, None
+    return fitting.components, scree

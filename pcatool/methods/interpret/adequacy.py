@@ -47,6 +47,19 @@ class Correlations:
         roots = np.sqrt(product.diagonal())
         return np.asarray(product / np.outer(roots, roots))
 
+    @property
+    def covariances(self) -> Array:
+        """Pearson's, whatever the kind of correlation, of the features divided by `units`."""
+        estimate = self.prepared.estimate
+        return estimate.pearson.covariances if estimate else self.matrix
+
+    @property
+    def units(self) -> Array:
+        scaling = self.prepared.scaling
+        return np.asarray(
+            (scaling.scale if self.prepared.estimate else scaling.spread)[self.active]
+        )
+
     @cached_property
     def eigen(self) -> tuple[Array, Array]:
         """The eigenvalues in rising order, with those of rounding as 0, and their vectors."""
@@ -135,10 +148,17 @@ def scaled_correlations(prepared: PreparedTable) -> Correlations | None:
     """The correlations, if the fit is of those and there are not too many features."""
     spread = prepared.scaling.prepared_spread[prepared.scaling.varies]
     is_scaled = prepared.given[SCALE] or np.allclose(spread, 1, rtol=0, atol=1e-9)
-    # The levels of a category always depend on each other.
-    is_scaled &= not prepared.recipe.categories
-    is_suited = is_scaled and prepared.recipe.is_centred and 2 <= len(spread) <= MOST_FEATURES
-    return Correlations(prepared) if is_suited else None
+    return correlations_of(prepared) if is_scaled else None
+
+
+def correlations_of(prepared: PreparedTable) -> Correlations | None:
+    """None for too many features, and for the levels of categories, which depend on each other."""
+    is_suited = prepared.recipe.is_centred and not prepared.recipe.categories
+    return (
+        Correlations(prepared)
+        if is_suited and 2 <= prepared.scaling.varies.sum() <= MOST_FEATURES
+        else None
+    )
 
 
 def rows_of_test(name: str, test: Mapping[str, Any]) -> list[tuple[str, float | str]]:

@@ -16,7 +16,8 @@ from pcatool.data.table import numbered
 from pcatool.data.values import Array
 from pcatool.methods.base import LinearFit, Section
 from pcatool.methods.interpret.adequacy import Correlations
-from pcatool.model.linear import LinearModel
+from pcatool.methods.interpret.reliability import SALIENT, reliability_section
+from pcatool.model.linear import LinearModel, component_names, shares
 
 _ALL_FEATURES, _STRONGEST_FEATURES, _COMPONENTS = 100, 30, 12
 
@@ -38,6 +39,7 @@ class ExplainedFit(LinearFit):
         if self.model.correlations is not None:
             yield self._brief("Structure", self.model.structure(), {})
             yield self.correlations_section(self.model.correlations, _COMPONENTS)
+        yield from self._reliability(None)
 
     def whole_sections(self) -> Iterator[Section]:
         """For a workbook: every feature and component, and one thing a table."""
@@ -48,12 +50,19 @@ class ExplainedFit(LinearFit):
         rows = list(zip(self.features, *columns.values(), strict=True))
         yield Section("Communalities", ["feature", *columns], rows)
         if before := self.unrotated:
-            yield self._whole("Loadings before rotation", before.loadings(), before.names)
-        yield self._whole(self.loadings_title, model.loadings(), self.names)
+            yield self._sorted("Loadings before rotation", before, before.loadings())
+        yield self._sorted(self.loadings_title, model, model.loadings())
         if model.correlations is not None:
-            yield self._whole("Structure", model.structure(), self.names)
+            yield self._sorted("Structure", model, model.structure())
             yield self.correlations_section(model.correlations)
         yield self._whole("Score coefficients", model.loadings("coefficient"), self.names)
+        yield from self._reliability(
+            dict(zip(self.prepared.table.columns.written_features, self.features, strict=True))
+        )
+
+    def _reliability(self, shown: dict[str, str] | None) -> Iterator[Section]:
+        if (self.unrotated or not self.model.is_principal) and "reliability" in self.details:
+            yield reliability_section(self.details["reliability"], shown)
 
     def shares(self) -> dict[str, Array]:
         """Each feature's communality: the share of its variance that the kept components hold."""
@@ -76,7 +85,15 @@ class ExplainedFit(LinearFit):
 
     def _whole(self, title: str, values: Array, names: Sequence[str]) -> Section:
         rows = [[name, *row] for name, row in zip(self.features, values.tolist(), strict=True)]
-        return Section(title, ["feature", *names], rows)
+        return Section(title, ["feature", *names], rows, (style_for(values),))
+
+    def _sorted(self, title: str, model: LinearModel, values: Array) -> Section:
+        order = by_component(abs(model.standardised(model.loadings())))
+        whole, faint = (
+            self._whole(title, values, model.names),
+            abs(model.standardised(values)) < SALIENT,
+        )
+        return whole._replace(rows=[whole.rows[at] for at in order], faint=faint[order])
 
     def _brief(self, title: str, values: Array, shares: dict[str, Array]) -> Section:
         """A section with the leading components, and the features that load most on them."""
@@ -95,6 +112,19 @@ class ExplainedFit(LinearFit):
         rows = [[self.features[i], *row] for i, row in zip(shown.tolist(), numbers, strict=True)]
         styles = [*[style_for(values)] * len(names), ".3f"]
         return Section(title, ["feature", *names, *shares], rows, styles, remarks, "Loadings")
+
+
+def by_component(sizes: Array) -> list[int]:
+    """The features, under the component on which each loads most, and the strongest first."""
+    return list(np.lexsort((-sizes.max(axis=1), sizes.argmax(axis=1), ~sizes.any(axis=1))).tolist())
+
+
+def eigenvalue_section(title: str, values: Array, total: float) -> Section:
+    """Of the principal components, before any rotation."""
+    numbers = np.column_stack([values, shares(values, total), shares(values.cumsum(), total)])
+    names = component_names("PC", len(values))
+    rows = [[name, *row] for name, row in zip(names, numbers.tolist(), strict=True)]
+    return Section(title, ["component", "variance", "ratio", "cumulative"], rows, (".6g", ".2%"))
 
 
 def style_for(values: Array) -> str:

@@ -1,7 +1,8 @@
 """Rotating loadings towards simple structure, for principal components and factors alike.
 
 Varimax (Kaiser 1958) is run on rows of unit length. Promax (Hendrickson and White 1964) starts from
-it. Oblimin is direct quartimin (Jennrich and Sampson 1966), without that normalisation.
+it. Oblimin is direct quartimin (Jennrich and Sampson 1966), without that normalisation,
+unless --kaiser-normalize asks for SPSS's form of the two.
 
 Tests: tests/methods/interpret/test_rotation.py.
 """
@@ -15,7 +16,7 @@ import numpy as np
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, counted
 from pcatool.methods.interpret.simple_structure import quartimin, simplest_axes, varimax
-from pcatool.options import Option
+from pcatool.options import Option, OptionValues, require
 from pcatool.solvers.decompose import signs
 
 ROTATION = Option(
@@ -24,6 +25,12 @@ ROTATION = Option(
     "Rotate by {choices}. Default: none.",
     "none",
     choices=("varimax", "promax", "oblimin", "none"),
+)
+KAISER_NORMALIZE = Option(
+    "--kaiser-normalize",
+    "",
+    "Give each feature the same say in oblimin or promax, as SPSS does.",
+    False,
 )
 MOST_COMPONENTS, _MOST_WORK = 100, 250_000_000
 _PROMAX_POWER = 4
@@ -40,6 +47,13 @@ class Rotated(NamedTuple):
     variances: Array  # they add up to those before, even where the axes correlate
 
 
+def check_rotation(given: OptionValues) -> None:
+    require(
+        given[ROTATION] != "none" or not given[KAISER_NORMALIZE],
+        "--kaiser-normalize is for a rotation: give --rotation oblimin or promax",
+    )
+
+
 def check_size(features: int, count: int) -> None:
     most = min(MOST_COMPONENTS, int((_MOST_WORK / features) ** 0.5))
     if count > most:
@@ -49,7 +63,7 @@ def check_size(features: int, count: int) -> None:
         )
 
 
-def rotate(loadings: Array, rotation: str, seed: int = 0) -> Rotated:
+def rotate(loadings: Array, rotation: str, seed: int = 0, normalize: bool = False) -> Rotated:
     """Of loadings L, shape (p, k): the pattern is L T⁻ᵀ, and the correlations TᵀT, for axes T.
 
     Null columns stay null, and last.
@@ -58,7 +72,9 @@ def rotate(loadings: Array, rotation: str, seed: int = 0) -> Rotated:
     axes = np.eye(count)
     if rotation != "none" and len(real) > 1:
         check_size(*loadings[:, real].shape)
-        axes[np.ix_(real, real)] = _axes(loadings[:, real] / abs(loadings).max(), rotation, seed)
+        axes[np.ix_(real, real)] = _axes(
+            loadings[:, real] / abs(loadings).max(), rotation, seed, normalize
+        )
     pattern = loadings @ np.linalg.inv(axes).T
     variances = _variances(loadings, axes)
     order = np.argsort(-variances, kind="stable")
@@ -69,15 +85,16 @@ def rotate(loadings: Array, rotation: str, seed: int = 0) -> Rotated:
     return Rotated(pattern, axes, correlations, variances[order])
 
 
-def _axes(loadings: Array, rotation: str, seed: int) -> Array:
+def _axes(loadings: Array, rotation: str, seed: int, normalize: bool) -> Array:
+    lengths = np.linalg.norm(loadings, axis=1)
+    is_real = lengths > _NEGLIGIBLE
+    kaiser = loadings[is_real] / lengths[is_real, None]
     if rotation == "oblimin":
-        axes = simplest_axes(loadings, quartimin, seed)
+        axes = simplest_axes(kaiser if normalize else loadings, quartimin, seed)
     else:
-        lengths = np.linalg.norm(loadings, axis=1)
-        kaiser = loadings[lengths > _NEGLIGIBLE] / lengths[lengths > _NEGLIGIBLE, None]
         axes = simplest_axes(kaiser, varimax, seed)
     if axes is not None and rotation == "promax":
-        axes = _promax(loadings, axes)
+        axes = _promax(loadings[is_real], axes, kaiser if normalize else loadings[is_real])
     if axes is None or _have_collapsed(loadings, axes):
         outcome = "did not converge" if axes is None else "makes the axes collapse onto each other"
         raise PcaError(
@@ -98,10 +115,13 @@ def _have_collapsed(loadings: Array, axes: Array) -> bool:
     return bool(is_singular or _variances(loadings, axes).min() <= 0)
 
 
-def _promax(loadings: Array, orthogonal: Array) -> Array:
-    """The axes whose pattern is nearest, by least squares, to varimax's signed fourth power."""
-    turned = loadings @ orthogonal
-    relative = turned / abs(turned).max(axis=0)
-    transform = np.linalg.lstsq(relative, relative * abs(relative) ** (_PROMAX_POWER - 1))[0]
+def _promax(loadings: Array, orthogonal: Array, aim: Array) -> Array:
+    """The axes whose pattern is nearest, by least squares, to the signed fourth power of `aim`.
+
+    That is the loadings, or their rows at length 1, on varimax's `orthogonal` axes.
+    """
+    turned, target = loadings @ orthogonal, aim @ orthogonal
+    relative, target = turned / abs(turned).max(axis=0), target / abs(target).max(axis=0)
+    transform = np.linalg.lstsq(relative, target * abs(target) ** (_PROMAX_POWER - 1))[0]
     axes = orthogonal @ (np.linalg.pinv(transform) * abs(turned).max(axis=0)).T
     return np.asarray(axes / np.linalg.norm(axes, axis=0))

@@ -18,7 +18,7 @@ from pcatool.errors import PcaError, counted
 from pcatool.methods.base import linear_model
 from pcatool.methods.interpret.adequacy import scaled_correlations
 from pcatool.methods.interpret.orientation import oriented
-from pcatool.methods.interpret.rotation import ROTATION, check_size, rotate
+from pcatool.methods.interpret.rotation import KAISER_NORMALIZE, ROTATION, check_size, rotate
 from pcatool.methods.options import VARIANCE, Fitting
 from pcatool.methods.outliers.detector import DEFAULT_SHARE
 from pcatool.methods.outliers.robust_fit import Counting, without_outliers
@@ -34,7 +34,7 @@ from pcatool.preparing.recipe import PreparedTable
 from pcatool.solvers.decompose import ACCURACY, Decomposition, Rule, decompose, matrix_of
 from pcatool.system.job import Job
 
-PRINCIPAL_OPTIONS = (*Fitting.declared(), CORRELATION, ROTATION)
+PRINCIPAL_OPTIONS = (*Fitting.declared(), CORRELATION, ROTATION, KAISER_NORMALIZE)
 _ROTATED_PREFIX = "RC"
 
 
@@ -169,7 +169,9 @@ def _rotated(fit: PcaFit, rotation: str, fitting: Fitting) -> PcaFit:
             "keep fewer with -k or --choose"
         )
     fit.job.progress("rotating")
-    rotated = rotate(before.loadings(), rotation, fitting.seed)
+    rotated = rotate(
+        before.loadings(), rotation, fitting.seed, fit.prepared.given[KAISER_NORMALIZE]
+    )
     deviations = np.sqrt(np.where(before.variances > 0, before.variances, 1))
     model = replace(
         before,

@@ -16,10 +16,11 @@ import numpy as np
 from pcatool.data.values import Array
 from pcatool.errors import PcaError
 from pcatool.methods.base import Method, Scree, Section
-from pcatool.methods.interpret.loadings import ExplainedFit, oblique_record
+from pcatool.methods.interpret.adequacy import correlations_of
+from pcatool.methods.interpret.loadings import ExplainedFit, eigenvalue_section, oblique_record
+from pcatool.methods.interpret.reliability import reliability
 from pcatool.methods.outliers.detector import DEFAULT_ALPHA, detector_for_fitted_rows
 from pcatool.methods.selection import rules
-from pcatool.model.linear import component_names, shares
 from pcatool.solvers.decompose import decompose, matrix_of
 
 PCA = Method(
@@ -54,15 +55,18 @@ class PcaFit(ExplainedFit):
     chance: Array | None = None  # the variances that parallel analysis compared them with
 
     def with_findings(self) -> Self:
-        """With the adequacy and any oblique matrices among its details."""
+        """With the adequacy, and what a rotation adds, among its details."""
         return replace(self, details=_Details(self.details, cache(self._findings)))
 
     def _findings(self) -> dict[str, Any]:
+        found = oblique_record(self.model)
+        if self.unrotated and (between := self.correlations or correlations_of(self.prepared)):
+            found["reliability"] = reliability(self.model, between)
         if not self.correlations:
-            return oblique_record(self.model)
+            return found
         for obstacle in self.correlations.obstacles():
             self.job.note(obstacle)
-        return self.correlations.record() | oblique_record(self.model)
+        return self.correlations.record() | found
 
     def with_limits(self, alpha: float = DEFAULT_ALPHA) -> Self:
         if self.detector or self.prepared.estimate:
@@ -96,7 +100,9 @@ class PcaFit(ExplainedFit):
 
     def sections(self) -> Iterator[Section]:
         if self.unrotated:
-            yield self._eigenvalues("Variance before rotation", self.unrotated.variances)
+            yield eigenvalue_section(
+                "Variance before rotation", self.unrotated.variances, self.total_variance
+            )
         yield self.suggestions_section()
         yield from super().sections()
 
@@ -104,11 +110,5 @@ class PcaFit(ExplainedFit):
         values = self.spectrum
         if self.correlations and np.isclose(self.total_variance, self.correlations.size):
             values = self.correlations.eigen[0][::-1]
-        yield self._eigenvalues("Eigenvalues", values)
+        yield eigenvalue_section("Eigenvalues", values, self.total_variance)
         yield from super().whole_sections()
-
-    def _eigenvalues(self, title: str, values: Array) -> Section:
-        names, total = component_names(PCA.prefix, len(values)), self.total_variance
-        numbers = np.column_stack([values, shares(values, total), shares(values.cumsum(), total)])
-        rows = [[name, *row] for name, row in zip(names, numbers.tolist(), strict=True)]
-        return Section(title, self.variance_section().header[:4], rows, (".6g", ".2%"))

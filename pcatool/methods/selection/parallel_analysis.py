@@ -18,6 +18,8 @@ import numpy as np
 
 from pcatool.data.block import Block
 from pcatool.data.values import Array, stack_values, to_dense
+from pcatool.methods.factor.one_factor import one_factor
+from pcatool.methods.interpret.adequacy import Correlations
 from pcatool.methods.selection.rules import leading
 from pcatool.options import require
 from pcatool.preparing.recipe import PreparedTable
@@ -35,6 +37,7 @@ _WHOLE_SIDE, _FIRST_COUNT = 1500, 12
 # In multiply-adds: about a second for all the draws.
 _BUDGET = 2.5e10
 _CELL_COST = 300
+_ROUGH_LOADINGS = 1e-3  # far less than the draws differ by
 
 
 class _Table(NamedTuple):
@@ -75,7 +78,6 @@ def parallel_rule(
     prepared: PreparedTable, matrix: Matrix, compared: list[Array] | None = None
 ) -> Rule:
     """Counts the shares that pass the 95th percentile of chance's, which go into `compared`."""
-    require(prepared.has_count, "--choose parallel needs the number of rows: give --observations N")
     job, rows = matrix.job, _effective_rows(prepared)
     side = min(round(rows), matrix.size)
     is_tall = rows >= _TALL * side and not (matrix.is_sparse and side > _WHOLE_SIDE)
@@ -128,12 +130,36 @@ def parallel_rule(
     return rule
 
 
+def parallel_factors(correlations: Correlations, seed: int) -> tuple[Array, Array]:
+    """The eigenvalues that count factors, and the 95th percentiles of chance's, each (p,).
+
+    Both have one factor's communalities on the diagonal, as in psych's fa.parallel.
+    """
+    prepared, size = correlations.prepared, correlations.size
+    rows = _effective_rows(prepared)
+    prepared.job.progress("parallel analysis")
+
+    def eigenvalues(matrices: Array) -> Array:
+        matrices[:, range(size), range(size)] = one_factor(matrices, _ROUGH_LOADINGS) ** 2
+        return np.linalg.eigvalsh(matrices)[:, ::-1]
+
+    def of_draws(indices: Array) -> Array:
+        randoms = (np.random.default_rng([seed, index]) for index in indices)
+        return eigenvalues(np.array([_chance_matrix(prepared, size, rows, r) for r in randoms]))
+
+    draws = int(np.clip(_BUDGET / (4 * eigensolve_cost(size)), _ENOUGH_FOR_A_PERCENTILE, _DRAWS))
+    batches = np.array_split(np.arange(draws), min(draws * size**2 // _SMALL_CELLS + 1, draws))
+    chance = np.percentile(np.concatenate(list(map(of_draws, batches))), 95, axis=0)
+    return eigenvalues(np.array([correlations.matrix]))[0], chance
+
+
 def _effective_rows(prepared: PreparedTable) -> float:
     """Kish's (Σw)² / Σw²: uneven weights leave chance as much room as fewer rows would."""
 
     def squared_weights(block: Block) -> float:
         return block.rows if block.weights is None else float(block.weights @ block.weights)
 
+    require(prepared.has_count, "--choose parallel needs the number of rows: give --observations N")
     if not prepared.has_rows or FREQUENCIES in prepared.given:
         return prepared.observations
     effective = prepared.moments.weight**2 / prepared.fitted.fold(squared_weights, operator.add)
@@ -188,7 +214,7 @@ def _unit_factor(size: int, dof: int, random: np.random.Generator) -> Array:
     return np.asarray(factor / np.linalg.norm(factor, axis=1, keepdims=True))
 
 
-def chance_correlations(
+def _chance_matrix(
     prepared: PreparedTable, size: int, rows: float, random: np.random.Generator
 ) -> Array:
     """Those of unrelated columns, (p, p), with the larger errors that an estimate of them has."""
@@ -199,7 +225,7 @@ def chance_correlations(
 
 
 def _of_estimates(prepared: PreparedTable, matrix: Matrix, rows: float) -> Drawing:
-    return lambda random: _Estimated(chance_correlations(prepared, matrix.size, rows, random))
+    return lambda random: _Estimated(_chance_matrix(prepared, matrix.size, rows, random))
 
 
 def _largest(columns: Any, means: Array, count: int) -> Array:

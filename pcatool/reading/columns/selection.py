@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import operator
 import os
 import re
@@ -41,6 +42,13 @@ class ColumnOptions(Options):
         "-l --label", "LIST", "Columns to carry through, not analyse.", (), repeats=True
     )
     exclude: Sequence[str] = option("-x --exclude", "LIST", "Columns to drop.", (), repeats=True)
+    answers: Sequence[str] = option(
+        "--answers",
+        "WORDS",
+        'Read these words as 1, 2, 3: "Never,Sometimes,Always". Repeat it for other scales.',
+        (),
+        repeats=True,
+    )
     metadata: str | None = option(
         "--metadata", "FILE", "A table of more labels, joined to the rows."
     )
@@ -57,6 +65,13 @@ class ColumnOptions(Options):
     )
 
     def check(self) -> None:
+        for scale in self.answers:
+            words = list(map(loosely, words_of(scale)))
+            require(
+                all(words) and len(set(words)) == len(words) > 1,
+                "--answers is two or more different words, from low to high, with commas "
+                f"between them; not {quoted(scale)}",
+            )
         require(self.on is None or self.metadata, "--on names a column of --metadata; give both")
         require(self.source_label != "", "--source-label needs a name for the new label")
 
@@ -179,6 +194,12 @@ def loosely(name: str) -> str:
     return " ".join(name.removeprefix("'").casefold().split())
 
 
+def words_of(scale: str) -> list[str]:
+    """Of a value of --answers. A word that has a comma stands in double quotes."""
+    line = " ".join(scale.split())
+    return [word.strip() for word in next(csv.reader([line], skipinitialspace=True), [])]
+
+
 def assign_roles(schema: Schema, columns: ColumnOptions) -> Array:
     """FEATURE, LABEL, EMPTY or DROPPED for each column. -x wins over -l, and -l over -c."""
     lists, roles = ColumnLists(schema.names, schema.groups), schema.roles.copy()
@@ -193,6 +214,10 @@ def assign_roles(schema: Schema, columns: ColumnOptions) -> Array:
 
 def declared_labels(schema: Schema, columns: ColumnOptions) -> set[int]:
     return set(ColumnLists(schema.names, schema.groups).positions(columns.label, "-l"))
+
+
+class NoFeaturesError(PcaError):
+    """No column holds numbers. Whoever can read the others may have more advice."""
 
 
 class RequiredLabels(NamedTuple):
@@ -228,7 +253,7 @@ def select(
             raise PcaError(f"{source.name} has nothing to analyse: {schema.set_aside}.")
         job.note(schema.set_aside)
     if FEATURE not in roles and not required.are_features:
-        raise PcaError(
+        raise NoFeaturesError(
             f"{source.name} has no columns of numbers to analyse; its columns are "
             f"{listed(schema.names)}.\nCheck the reading with `pcatool inspect`: "
             "--delimiter, --decimal, --skip or -c may help."

@@ -39,6 +39,8 @@ def refusal(strays: Sequence[Stray]) -> PlacedError:
         )
     if first.column in labels or labels:
         lines.append(f"Correct the cells, or get past them all with: {' '.join(options)}")
+        if _share_words([set(by_column[column]) for column in labels]):
+            lines.append("If the words are a scale, list them from low to high with --answers.")
     else:
         lines.append(
             f"Correct {'them' if len(lines) > 1 else quoted(first.text)}, carry the column as a "
@@ -62,6 +64,10 @@ def misread(text: str, kind: int, decimal: str | None) -> tuple[str, str] | None
             "Give the mark with --decimal . or --decimal , or carry the column as a label with -l",
         )
     return None
+
+
+def _share_words(columns: Sequence[set[str]]) -> bool:
+    return len(columns) > 1 and len(columns[0] & columns[1]) > 1
 
 
 def _are_labels(texts: list[str]) -> bool:

@@ -32,6 +32,8 @@ def encoding(sheet: Sheet, style: Style) -> Encoding:
     def write(file: IO[bytes], pieces: Iterator[list[bytes]]) -> None:
         header = [template % tuple(map(workbook.cell, names))] if sheet.named else []
         is_huge = (sheet.rows or 0) * len(names) > _MOST_CELLS_IN_2_GB
-        workbook.write_sheets({"pcatool": chain([header], pieces)}, file, is_huge)
+        workbook.write_sheets(
+            {"pcatool": workbook.Worksheet(chain([header], pieces))}, file, is_huge
+        )
 
     return Encoding(encode, write)
