@@ -21,10 +21,11 @@ from pcatool.methods.pca.scores import composite_scorer, scorer
 from pcatool.methods.trust.recall import RECALL, with_recall
 from pcatool.model.file import load_model, save_model
 from pcatool.model.linear import LinearModel, shares
-from pcatool.options import OptionValues, require
+from pcatool.options import require
 from pcatool.pipeline import Pipeline
 from pcatool.preparing.cautions import warn_of_blank_rows
 from pcatool.preparing.fitting import PREPARING_OPTIONS
+from pcatool.presets import PRESET, with_preset
 from pcatool.reading.columns.selection import ColumnOptions
 from pcatool.reading.options import Reading
 from pcatool.results.options import KEEP_SCORES
@@ -37,6 +38,7 @@ from pcatool.writing.options import Style, Writing
 
 PathLike = str | os.PathLike[str]
 FIT_OPTIONS = (
+    PRESET,
     *PRINCIPAL_OPTIONS,
     *PREPARING_OPTIONS,
     *ColumnOptions.declared(),
@@ -211,7 +213,10 @@ def load(path: PathLike) -> Reduction:
 
 def _pipeline(job: Job, data: Any, reading: Reading | None, options: Mapping[str, Any]) -> Pipeline:
     items = data if isinstance(data, list | tuple) and data and _is_path(data[0]) else [data]
-    given = OptionValues(_KEYWORDS, {**vars(reading or Reading()), **options})
+    # What a Reading leaves at its default must not overrule a preset.
+    plain = vars(Reading())
+    changed = {name: v for name, v in vars(reading or Reading()).items() if v != plain[name]}
+    given = with_preset(_KEYWORDS, {**changed, **options})
     return Pipeline(job, [os.fspath(item) if _is_path(item) else item for item in items], given)
 
 

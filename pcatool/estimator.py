@@ -15,6 +15,7 @@ from pcatool.api import FIT_OPTIONS, Reduction, check_keywords, fitting, gathere
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, import_extra
 from pcatool.methods.base import Fit
+from pcatool.presets import with_preset
 from pcatool.results.record import model_with_origin
 from pcatool.system.resources import Resources
 
@@ -28,7 +29,7 @@ _DEFAULTS = {
     **{
         o.name: o.default
         for o in FIT_OPTIONS
-        if o.name not in ("components", "matrix", "observations")
+        if o.name not in ("components", "matrix", "observations", "where", "min_features")
     },
     "reading": None,
     "resources": None,
@@ -108,12 +109,14 @@ class PCA(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     @contextmanager
     def _fitting(self, X: Any) -> Iterator[Fit]:
-        if self.diff or self.missing == "drop-rows":
-            raise ValueError("a transformer must keep every row, which diff and drop-rows do not")
         data, options, count = self._validated(X, is_fit=True), self.get_params(), self.n_components
         del options["n_components"]
         if count is not None:
             options["components" if isinstance(count, Integral) else "variance"] = count
+        if self.preset:
+            options = self._with_preset(options)
+        if options.get("diff") or options.get("missing") == "drop-rows":
+            raise ValueError("a transformer must keep every row, which diff and drop-rows do not")
         with (
             self._value_errors(),
             fitting(data, has_role_rules=False, matrix="rows", **options) as fitted,
@@ -130,6 +133,15 @@ class PCA(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             )
             self.n_components_ = len(reduction.variances)
             yield fitted
+
+    def _with_preset(self, options: dict[str, Any]) -> dict[str, Any]:
+        """Those of its options that a transformer has, where the parameter is at its default."""
+        accepted = [o for o in FIT_OPTIONS if o.name in (*_DEFAULTS, "components")]
+        changed = {name: v for name, v in options.items() if v is not _DEFAULTS.get(name)}
+        typed = {o.name: changed[o.name] for o in accepted if o.name in changed}
+        with self._value_errors():
+            preset = with_preset(accepted, typed).preset
+        return {"reading": None, "resources": None, **preset, **changed, "preset": None}
 
     def _validated(self, X: Any, is_fit: bool) -> Any:
         """A frame goes on as it is, as it may hold text. The pipeline itself finds bad cells."""

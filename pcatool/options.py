@@ -99,6 +99,7 @@ class OptionValues:
     ) -> None:
         self.accepted = {declared.name: declared for declared in accepted}
         self.command = command  # as it was typed
+        self.preset: Mapping[str, Any] = {}  # the values that came from --preset
         if unknown := sorted(values.keys() - self.accepted.keys()):
             raise TypeError(f"unexpected keyword {unknown[0]!r}")
         self._values = {
@@ -116,6 +117,13 @@ class OptionValues:
 
     def gather(self, group: type[OptionGroup]) -> OptionGroup:
         return group(**{declared.name: self[declared] for declared in group.declared()})
+
+    def with_preset_among(self, options: Iterable[Option]) -> OptionValues:
+        """Without the preset's other values, for a call that turns out to take fewer options."""
+        other, unfit = copy.copy(self), self.preset.keys() - {declared.name for declared in options}
+        other.preset = {name: value for name, value in self.preset.items() if name not in unfit}
+        other._values = {name: value for name, value in self._values.items() if name not in unfit}
+        return other
 
     def with_defaults(self, defaults: Mapping[str, Any]) -> OptionValues:
         """With other values for options that were not given."""

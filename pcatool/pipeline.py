@@ -24,10 +24,22 @@ from pcatool.model.linear import LinearModel
 from pcatool.model.new_rows import load_new_rows, load_scores, with_policy
 from pcatool.options import OptionValues, require
 from pcatool.preparing.cautions import warn_of_a_row
-from pcatool.preparing.choosing.filters import ROW_FILTERS, choose_rows, tested_columns
+from pcatool.preparing.choosing.filters import (
+    FIT_WHERE,
+    ROW_FILTERS,
+    WHERE,
+    choose_rows,
+    tested_columns,
+)
 from pcatool.preparing.correlations.fitting import check_correlations, with_correlations
 from pcatool.preparing.covariance import is_covariance
-from pcatool.preparing.fitting import Measuring, check_steps, fit_recipe, required_labels
+from pcatool.preparing.fitting import (
+    PREPARING_OPTIONS,
+    Measuring,
+    check_steps,
+    fit_recipe,
+    required_labels,
+)
 from pcatool.preparing.gram import measure_with_gram
 from pcatool.preparing.moments import measure
 from pcatool.preparing.recipe import PreparedTable, Recipe
@@ -35,16 +47,21 @@ from pcatool.preparing.scaling_rules import CENTER, DDOF, SCALE, SCALE_BY, fit_s
 from pcatool.preparing.step import Preparation, Step
 from pcatool.preparing.steps.categorical import CATEGORICAL, scaling_numbers
 from pcatool.preparing.steps.missing import ESTIMATING, MISSING
+from pcatool.presets import PRESET, preset_note, suggestion
 from pcatool.reading.columns.selection import ColumnOptions
 from pcatool.reading.load import Inputs, load_table
 from pcatool.reading.options import Reading
 from pcatool.system.job import Job
+
+_STEPS_AND_FILTERS = [o for o in PREPARING_OPTIONS if o not in (MISSING, DDOF, WHERE, FIT_WHERE)]
 
 
 class Pipeline:
     """`items` are paths, or tables in memory."""
 
     def __init__(self, job: Job, items: Sequence[Any], given: OptionValues) -> None:
+        if PRESET in given:
+            job.note(preset_note(given))
         check_steps(given)
         self.job, self.given = job, given
         paths = (item for item in items if isinstance(item, str))
@@ -82,6 +99,8 @@ class Pipeline:
         )
 
     def prepare(self, table: Table) -> PreparedTable:
+        if advice := suggestion(table.layout["format"], self.given, _STEPS_AND_FILTERS):
+            self.job.note(advice)
         implied = dict(table.layout["defaults"])
         if self.given[SCALE]:
             implied.pop(SCALE_BY.name, None)

@@ -12,7 +12,7 @@ from pcatool.preparing.steps import STEPS
 # From the top down. A module imports only from its own level and from those below.
 LEVELS = [
     "__main__", "cli estimator", "api", "pipeline", "cluster", "results", "writing", "methods",
-    "model", "solvers", "preparing", "reading", "data", "system", "options", "errors",
+    "model", "solvers", "preparing", "reading", "data", "system", "presets", "options", "errors",
 ]  # fmt: skip
 LEVEL_OF = {name: level for level, names in enumerate(LEVELS) for name in names.split()}
 MODULES = [

@@ -10,6 +10,7 @@ from pcatool.options import Option, OptionValues
 from pcatool.preparing.choosing.filters import ROW_FILTERS
 from pcatool.preparing.fitting import PREPARING_OPTIONS
 from pcatool.preparing.steps.missing import MISSING
+from pcatool.presets import PRESET
 from pcatool.reading.columns.selection import ColumnOptions
 from pcatool.reading.options import Reading
 from pcatool.results.figures.kinds import KINDS
@@ -51,7 +52,7 @@ SECTIONS = {
 # What -h shows of the shared options. It also shows the command's own, and those in its examples.
 COMMON = {
     *("components", "variance", "scale", "missing", "columns", "label", "exclude", "transpose"),
-    *("output", "report", "plot"),
+    *("preset", "output", "report", "plot"),
 }
 
 
@@ -73,7 +74,7 @@ def without(options: Sequence[Option], *names: str) -> list[Option]:
     return [declared for declared in options if declared.name not in names]
 
 
-ANY_INPUT = [*Reading.declared(), *ColumnOptions.declared(), *Resources.declared()]
+ANY_INPUT = [PRESET, *Reading.declared(), *ColumnOptions.declared(), *Resources.declared()]
 # A model has fixed the features and every step.
 NEW_ROWS = [*without(ANY_INPUT, "columns"), *ROW_FILTERS, MISSING, *Writing.declared()]
 ANY_FIT = [

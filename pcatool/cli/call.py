@@ -16,6 +16,7 @@ from pcatool.options import OptionValues
 from pcatool.pipeline import Pipeline
 from pcatool.preparing.cautions import warn_of_blank_rows
 from pcatool.preparing.recipe import PreparedTable
+from pcatool.presets import PRESET
 from pcatool.reading.columns.selection import ColumnOptions
 from pcatool.reading.formats import files_beside
 from pcatool.reading.streams import STANDARD_INPUT
@@ -51,7 +52,7 @@ class Call:
             if declared.repeats and not declared.is_destination
         )
         others = [
-            *filter(None, (given.gather(ColumnOptions).metadata, model)),
+            *filter(None, (given.gather(ColumnOptions).metadata, model, given[PRESET])),
             *(path for name in self.files for path in files_beside(name)),
             *(item[1:] for item in ",".join(chain(*lists)).split(",") if item.startswith("@")),
         ]

@@ -12,7 +12,8 @@ from typing import Any, get_args
 from pcatool.cli.accepted import Argument
 from pcatool.cli.console import Console, say
 from pcatool.errors import PcaError
-from pcatool.options import Option, OptionValues
+from pcatool.options import Option
+from pcatool.presets import with_preset
 from pcatool.system.resources import Resources
 from pcatool.writing.options import Writing
 
@@ -36,7 +37,7 @@ class Command:
             with warnings.catch_warnings():
                 if not is_debugging:
                     warnings.simplefilter("ignore")
-                given = OptionValues(self.options, typed, self._line)
+                given = with_preset(self.options, typed, self._line)
                 with Console(given.gather(Resources), given.gather(Writing).quiet) as job:
                     self.module.command(job, given, **arguments)
         except PcaError as error:

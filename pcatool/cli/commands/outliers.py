@@ -49,6 +49,7 @@ def command(job: Job, given: OptionValues, files: InputPaths = None) -> None:
     if not 0 < alpha < 1:
         raise UsageError("--alpha is a share between 0 and 1, such as 0.01")
     allowed = [*NEW_ROWS, *_SIDE_RESULTS, *Drawing.declared()]
+    given = given.with_preset_among([ALPHA, MODEL, *allowed]) if path else given
     unfit = [o.flag for o in _FOR_A_FIT if o in given and o not in allowed]
     unfit += ["--no-robust"] if ROBUST in given else []
     if path and unfit:
