@@ -16,6 +16,7 @@ from pcatool.data.table import Columns, Table
 from pcatool.errors import PcaError, RowFault, counted
 from pcatool.methods.base import LinearFit, Method
 from pcatool.methods.embedding.pcoa import METRIC
+from pcatool.methods.interpret.rotation import check_rotation
 from pcatool.methods.options import Fitting
 from pcatool.methods.trust.bootstrap import check_resampling
 from pcatool.methods.trust.recall import check_recall
@@ -91,6 +92,7 @@ class Pipeline:
         check_resampling(fitting, self.given)
         check_recall(self.given)
         check_correlations(self.given, fitting.choose)
+        check_rotation(self.given)
         required = required_labels(self.given)
         required = required._replace(are_counts=required.are_counts or METRIC in self.given)
         inputs = self.inputs._replace(required=required)
