@@ -32,7 +32,7 @@ def _eig_cost(matrix: Matrix, count: int) -> float:
 
 def _product_cost(matrix: Matrix, count: int) -> float:
     """Of one vector in the iteration, its orthogonalisation included."""
-    per_cell = _SPARSE_PRODUCT if matrix.is_sparse else _DENSE_PRODUCT
+    per_cell = _SPARSE_PRODUCT if matrix.is_sparse else _DENSE_PRODUCT * matrix.pass_cost
     return per_cell * matrix.cells + 20 * matrix.iterated_size * (count + 50)
 
 

@@ -20,6 +20,8 @@ from pcatool.solvers.row_matrix import RowMatrix, slab_columns, unit_columns
 _CACHED_CELLS, _LEAST_COLUMNS = 1 << 17, 64
 # Counts of alleles are exact in float32, in which a pass takes half the time.
 _FLOAT32_TOLERANCE, _FLOAT32_ROUNDING = 2e-5, 3e-7
+# Measured at 3,000 samples: a pass with 16 vectors takes 1.4 ns a call, and the Gram matrix 24.
+_TWO_BIT_PASS_COST = 2.2
 
 
 class ColumnMatrix(RowMatrix):
@@ -31,11 +33,13 @@ class ColumnMatrix(RowMatrix):
         super().__init__(prepared, seed)
         self._runs, self.is_wide = runs, self.rows < self.size
         self._is_narrow = runs.is_two_bit and self._for_products.shift is None
+        self.pass_cost = _TWO_BIT_PASS_COST if self._is_narrow else 1
 
     def allowed_residuals(self, values: Array, tolerance: float) -> Array:
         if not self._is_narrow:
             return super().allowed_residuals(values, tolerance)
-        return np.asarray(np.maximum(_FLOAT32_TOLERANCE * values, _FLOAT32_ROUNDING * values[0]))
+        tolerance = max(self.tolerance or 0, _FLOAT32_TOLERANCE)
+        return np.asarray(np.maximum(tolerance * values, _FLOAT32_ROUNDING * values[0]))
 
     def back_and_there(self, left: Array) -> Array:
         dtype = np.float32 if self._is_narrow else np.float64
@@ -55,11 +59,17 @@ class ColumnMatrix(RowMatrix):
 
     def row_gram(self, for_iteration: bool = False) -> Array:
         affine, width = self._for_products, slab_columns(self.rows)
-        dtype = np.float32 if for_iteration and self._is_narrow else np.float64
 
         def squares(run: ColumnRun) -> Iterator[GramSum]:
-            for at, slab in self._runs.slabs(run, width):
-                yield GramSum(affine.of_columns(at).dense(slab.T).T.astype(dtype, copy=False))
+            if not (for_iteration and self._is_narrow):
+                for at, slab in self._runs.slabs(run, width):
+                    yield GramSum(affine.of_columns(at).dense(slab.T).T)
+                return
+            # Slabs of twice the width take no more memory in float32.
+            for at, slab in self._runs.slabs(run, 2 * width, np.float32):
+                slab -= affine.offset[at, None].astype(np.float32)
+                slab *= affine.weight[at, None].astype(np.float32)
+                yield GramSum(slab)
 
         runs = self._runs.runs
         if self.rows < WIDE_GRAM:

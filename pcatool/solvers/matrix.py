@@ -43,6 +43,7 @@ class Matrix(ABC):
     in_memory = True
     is_wide = False  # AAᵀ is smaller than AᵀA, and within reach
     iterates_rows = False  # a pass multiplies by AAᵀ, and not by AᵀA
+    pass_cost = 1.0  # against that of a pass over stored floats, in units of their Gram matrix's
 
     def __init__(self, prepared: PreparedTable, seed: int = 0) -> None:
         self.seed, self.job = seed, prepared.job

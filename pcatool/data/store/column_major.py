@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import Self
 
 import numpy as np
 
@@ -51,6 +53,16 @@ class ColumnMajorStore(Store):
         """Other numbers for the same rows, such as their scores, with the same labels."""
         block = Block(values, self._labels, 0, self._per_row)
         return self._with_added_labels(LocalStore(self.job, [block], sys.maxsize))
+
+    def with_columns(self, kept: Array) -> Self:
+        """Rows are then made of the kept columns alone."""
+        runs = self._runs.picked(kept) if self.by_columns is self._runs else None
+        if not (runs and runs.width and runs.is_two_bit):
+            return super().with_columns(kept)
+        narrow = copy.copy(self)
+        narrow.by_columns, narrow._runs, narrow._bands = runs, runs, []
+        narrow.cells = runs.rows * runs.width
+        return narrow
 
     def with_rows(self, is_kept: Array) -> Store:
         if not self.by_columns:

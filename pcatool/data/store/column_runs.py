@@ -24,10 +24,18 @@ class ColumnRun(NamedTuple):
     stored: Callable[[], Array]  # a row for each of its columns
 
 
+class Estimates(NamedTuple):
+    """A missing cell gains its column's loadings times its row's scores."""
+
+    loadings: Array  # columns x k
+    scores: Array  # rows x k
+
+
 class ColumnRuns:
     """Runs of whole columns, in memory up to a budget. Two-bit cells stay packed until used."""
 
     fill: Array | None = None  # for each column's missing cells
+    estimates: Estimates | None = None  # added to `fill`
 
     def __init__(
         self, job: Job, pieces: Iterable[Array], rows: int, is_two_bit: bool = False
@@ -44,9 +52,9 @@ class ColumnRuns:
         ]
         self.width = starts[-1]
 
-    def filled(self, fill: Array) -> ColumnRuns:
+    def filled(self, fill: Array, estimates: Estimates | None = None) -> ColumnRuns:
         other = copy.copy(self)
-        other.fill = fill
+        other.fill, other.estimates = fill, estimates
         return other
 
     def picked(self, kept: Array) -> ColumnRuns | None:
@@ -55,6 +63,9 @@ class ColumnRuns:
             return None
         other = copy.copy(self)
         other.fill = None if self.fill is None else self.fill[kept]
+        other.estimates = self.estimates and self.estimates._replace(
+            loadings=self.estimates.loadings[kept]
+        )
         shares = np.split(kept, np.searchsorted(kept, [run.start for run in self.runs[1:]]))
         other._set_runs(
             [
@@ -93,6 +104,9 @@ class ColumnRuns:
 
         other, cache = copy.copy(self), self.spill_cache
         other.rows, other.spill_cache = len(rows), SpillCache(cache.budget - cache.held)
+        other.estimates = self.estimates and self.estimates._replace(
+            scores=self.estimates.scores[rows]
+        )
         pieces = self.job.map(pick, self.runs)
         other._set_runs([(len(piece), other.spill_cache.put_array(piece)) for piece in pieces])
         return other
@@ -112,8 +126,18 @@ class ColumnRuns:
             place = slice(run.start + first, run.start + first + len(slab))
             if self.fill is not None and len(gaps := self._gaps(cells, slab)):
                 slab = slab if self.is_two_bit else slab.astype(np.float64, order="C")
-                slab.put(gaps, self.fill[place][gaps // slab.shape[1]])
+                slab.put(gaps, self._fill_for(place, gaps, slab.shape[1]))
             yield place, slab[:, : self.rows]
+
+    def _fill_for(self, place: slice, gaps: Array, length: int) -> Array:
+        """`gaps` are flat offsets among the columns at `place`, each padded to `length`."""
+        assert self.fill is not None
+        fill: Array = self.fill[place][columns := gaps // length]
+        if self.estimates:
+            loadings, scores = self.estimates
+            rows = np.minimum(gaps - columns * length, self.rows - 1)
+            fill += (loadings[place] @ scores.T)[columns, rows]
+        return fill
 
     def _gaps(self, stored: Array, numbers: Array) -> Array:
         return two_bits.gaps_in(stored) if self.is_two_bit else np.flatnonzero(np.isnan(numbers))

@@ -8,9 +8,13 @@ Tests: tests/methods/pca/test_gaps.py.
 
 from __future__ import annotations
 
+import operator
+from functools import partial, reduce
+
 import numpy as np
 
 from pcatool.data.block import Block
+from pcatool.data.store.column_runs import ColumnRun, ColumnRuns, Estimates
 from pcatool.data.table import Columns, Table
 from pcatool.data.values import Array, Values, cells_flagged, is_sparse, stored_cells, with_cells
 from pcatool.preparing.step import Step
@@ -18,6 +22,8 @@ from pcatool.preparing.step import Step
 # Enough to settle a row that has fewer known cells than there are components.
 LEAST_RIDGE = 1e-10
 _SYSTEM_CELLS = 1 << 20
+_SLAB_CELLS, _LEAST_COLUMNS = 1 << 18, 64
+_HELD_SYSTEMS = 4  # copies of all the rows' systems that a thread may hold
 
 
 class FillByComponents(Step):
@@ -45,7 +51,18 @@ class FillByComponents(Step):
     def over(self, table: Table) -> Table:
         if self.log_offset == 0:  # the zeros of sparse rows would stand for logarithms of 1
             table = table._replace(store=table.store.densified(len(table.columns.features)))
-        return super().over(table)
+        runs, count = table.store.by_columns, len(self.ridge)
+        is_plain = self.floor is None and self.ceiling is None and self.log_offset is None
+        if not (runs and runs.is_two_bit and runs.fill is None and is_plain):
+            return super().over(table)
+        if not runs.has_gaps():
+            return table
+        if 8 * runs.rows * count**2 * _HELD_SYSTEMS * runs.job.threads > runs.job.workspace:
+            return super().over(table)
+        estimates = Estimates(self.basis * self.scale[:, None], self._scores_by_columns(runs))
+        store = table.store.view(partial(_estimated, self.center, estimates))
+        store.by_columns = runs.filled(self.center, estimates)
+        return table._replace(store=store)
 
     def lost_dimensions(self, before: int) -> int:
         return before
@@ -90,6 +107,35 @@ class FillByComponents(Step):
             systems = whole - np.stack(lost, axis=1)
             scores[some] = np.linalg.solve(systems, targets[some, :, None])[..., 0]
         return scores
+
+    def _scores_by_columns(self, runs: ColumnRuns) -> Array:
+        """The same scores of genotypes, from one pass that sums Bᵀz and what gaps take from BᵀB."""
+        count, (first, second) = len(self.ridge), np.triu_indices(len(self.ridge))
+
+        def sums(run: ColumnRun) -> Array:
+            total = np.zeros((count + len(first), runs.rows))
+            for at, slab in runs.slabs(run, max(_LEAST_COLUMNS, _SLAB_CELLS // runs.rows)):
+                basis, gaps = self.basis[at], np.isnan(slab)
+                slab -= self.center[at, None]
+                np.copyto(slab, 0, where=gaps)
+                total[:count] += (basis / self.scale[at, None]).T @ slab
+                products, gapped = basis[:, first] * basis[:, second], gaps.any(axis=0)
+                total[count:, gapped] += products.T @ gaps[:, gapped].astype(np.float64)
+            return total
+
+        targets, lost = np.split(reduce(operator.iadd, runs.job.map(sums, runs.runs)).T, [count], 1)
+        systems = np.empty((runs.rows, count, count))
+        systems[:, first, second] = systems[:, second, first] = -lost
+        systems += self.basis.T @ self.basis + np.diag(self.ridge)
+        return np.asarray(np.linalg.solve(systems, targets[..., None])[..., 0])
+
+
+def _estimated(center: Array, estimates: Estimates, block: Block) -> Block:
+    """A block of rows of the table whose `estimates` these are."""
+    fill = estimates.scores[block.start : block.start + block.rows] @ estimates.loadings.T
+    fill += center
+    np.copyto(fill, block.dense, where=~np.isnan(block.dense))
+    return block.with_values(fill)
 
 
 STEP = FillByComponents

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import correlated, fileset, lapack, write, write_table
+from helpers import correlated, fileset, lapack, variances_of, write, write_table
 
 from pcatool.data.store import column_major
 from pcatool.reading.formats.omics import genotypes
+from pcatool.solvers import eig
 
 RANDOM = np.random.default_rng(0)
 GROUPS = np.arange(203) % 4
@@ -105,3 +106,18 @@ def test_a_table_beyond_memory_can_be_transposed(run, shape, options, small_bloc
     turned_file = write_table("u.csv", table.T, header=False)
     found = run(*call, turned_file, "-T", "--memory", "50K").numbers(False)
     np.testing.assert_allclose(found, expected, atol=1e-6 * abs(expected).max())
+
+
+def test_tolerance_shortens_the_iteration_over_genotypes(run):
+    call = ["explain-variance", fileset("g", CALLS), "-k", 8, "--backend", "sparse-svd", "--json"]
+    exact, rough = run(*call).json, run(*call, "--tolerance", 0.01).json
+    assert rough["iterations"] < exact["iterations"]
+    assert variances_of(rough) == pytest.approx(variances_of(exact), 0.01)
+
+
+def test_the_float32_gram_matrix_gives_numpys_variances(run, monkeypatch):
+    monkeypatch.setattr(eig, "_LARGE", 100)
+    report = run(
+        "explain-variance", fileset("g", CALLS), "-k", 5, "--backend", "eig", "--json"
+    ).json
+    assert variances_of(report) == pytest.approx(lapack(standardised(CALLS))[0][:5], 1e-6)

@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
-from helpers import fileset, report_of, write
+from helpers import fileset, report_of, variances_of, write
+
+from pcatool.data.store import column_major
 
 RANDOM = np.random.default_rng(1)
 CALLS = RANDOM.binomial(2, RANDOM.uniform(0.1, 0.9, (3, 200))[np.arange(45) % 3]).astype(float)
@@ -93,3 +95,15 @@ def test_the_report_counts_the_variants_that_the_model_kept(run):
     report = report_of(run("outliers", new, "--model", "m.npz", "--report", "r.json"))
     assert (report["matched"], report["features"]) == ((kept < 70).sum(), len(kept))
     assert f"only {report['matched']} of the model's" in report["warnings"][0]
+
+
+def test_passes_over_rows_project_as_passes_over_columns_do(run, scores, monkeypatch):
+    monkeypatch.setattr(column_major, "BLOCK_CELLS", 800)
+    calls = np.where(RANDOM.random(NEW.shape) < 0.3, np.nan, NEW)
+    expected, path = np.array(least_squares(calls)), genotypes("n", calls)
+    stacked = run("transform", "m.npz", path, path).numbers(labels=2)
+    np.testing.assert_allclose(stacked, np.tile(expected, (2, 1)), atol=1e-6)
+    fit = run("outliers", "g.bed", "-k", 2, "--save-model", "m.npz", "--report", "r.json")
+    header, *rows = run("outliers", path, "--model", "m.npz").rows
+    t2 = [float(row[header.index("T2")]) for row in rows]
+    np.testing.assert_allclose(t2, (expected**2 / variances_of(report_of(fit))).sum(axis=1), 1e-6)
