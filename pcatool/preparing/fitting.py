@@ -88,13 +88,15 @@ def fit_recipe(
         refuse_symmetric(table)
     table.store.job.progress("measuring columns")
     chosen = choose_rows(table, given)
-    table = chosen.fitted()
+    table = unfiltered = chosen.fitted()
     if MIN_ROWS in given:
         counted = Preparation(table, given, table.columns, fit_imputer)
         counted = counted.after(Weights) if FREQUENCIES in given else counted
         table = choose_features(table, given, counted.table.store)
     steps = [step for step in STEPS if step.is_asked(given)]
-    state = Preparation(table, given, table.columns, fit_imputer, asked=steps)
+    state = Preparation(
+        table, given, table.columns, fit_imputer, asked=steps, unfiltered=unfiltered
+    )
     for step in steps:
         state = step.announce(state)
     if len(steps) == 1:  # the treatment of missing cells is always there

@@ -211,6 +211,7 @@ class Preparation:
     missing_cells: int = 0
     missing_levels: int = 0
     dropped_rows: int = 0
+    unfiltered: Table | None = None  # with the features that --min-rows left out
     before: Preparation | None = None  # as it was before the last step
     tables: Mapping[str, Table] = field(default_factory=dict)  # results from along the way
 

@@ -18,30 +18,32 @@ from pcatool.preparing.step import CellPremise, Preparation, Step
 LOG1P = Option("--log1p", "", "Take log(1 + x) of each cell.", False)
 # How far a row of shares may miss its total: rounding, and rare taxa that were left out.
 _SHARES_SLACK = 0.02
+_TOTALS = (1, 100)
 
 
 def _pseudocount_is_small(state: Preparation) -> str | None:
     """Of shares x, ln(1 + x) is nearly x, so that their log-ratios would be no ratios."""
-    if state.given[NORMALIZE_ROWS] != "clr":
+    if state.given[NORMALIZE_ROWS] != "clr" or state.unfiltered is None:
         return None
-    read = state
-    while read.before:  # the rows sum to their total only before any feature is dropped
-        read = read.before
-    total = np.nansum(read.moments.mean)
-    whole = 1 if total < 1 + _SHARES_SLACK else 100
-    if not whole / 2 < total < whole * (1 + _SHARES_SLACK):
+    # The means show most tables of counts for what they are, without a pass.
+    if np.nansum(state.means) > 10 * max(_TOTALS):
         return None
 
-    def signs(block: Block) -> tuple[bool, bool]:
+    def signs(block: Block) -> tuple[set[int], bool]:
         cells = np.nan_to_num(stored_cells(block.values))
         sums = row_sums(with_cells(block.values, cells))
-        return bool((abs(sums[sums != 0] / whole - 1) < _SHARES_SLACK).all()), (cells % 1).any()
+        met = {t for t in _TOTALS if (abs(sums[sums != 0] / t - 1) < _SHARES_SLACK).all()}
+        return met, bool((cells % 1).any())
 
-    are_shares, have_fractions = zip(*read.table.store.unlabelled().map(signs), strict=True)
-    if not (all(are_shares) and any(have_fractions)):
+    totals, has_fractions = set(_TOTALS), False
+    for met, has_some in state.unfiltered.store.unlabelled().map(signs):
+        totals, has_fractions = totals & met, has_fractions or has_some
+        if not totals:
+            return None
+    if not has_fractions:
         return None
     return (
-        f"each row sums to {whole}, so the cells are shares, and the 1 that --log1p adds would "
+        f"each row sums to {min(totals)}, so the cells are shares, and the 1 that --log1p adds would "
         "swamp them.\nGive --na 0 --missing low in place of --log1p, or give the counts."
     )
 
