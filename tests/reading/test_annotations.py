@@ -109,3 +109,9 @@ def test_levels_have_their_value_labels_and_new_rows_their_codes(run, survey):
         "new.csv", index=False
     )
     np.testing.assert_allclose(run("transform", "m.npz", "new.csv").numbers(), fitted.numbers())
+
+
+def test_rows_are_chosen_by_value_labels_as_by_codes(run, survey):
+    call = ["reduce", survey, "-l", "diet", "-k", 1, "--where"]
+    by_words = run(*call, "diet=Vegan,3")
+    assert (by_words.out, set(features(by_words))) == (run(*call, "diet=2,3").out, {"2", "3"})

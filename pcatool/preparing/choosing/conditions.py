@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import operator
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -83,10 +83,21 @@ def _resolved(conditions: Sequence[Condition], columns: Columns) -> tuple[Condit
     for known in (names, places):
         for condition in conditions:
             if (at := find_names([condition.column], known)[0]) is not None:
-                return condition, at
+                return _in_codes(condition, columns.value_labels.get(names[at], {})), at
     first = conditions[0]
     hint = _nearest(first.column, names) or f"The table has {listed(names, 12)}."
-    raise UsageError(f"{first.flag}: there is no column {quoted(first.column)}.\n{hint}")
+    raise UsageError(f"{first.flag}: there is no column {quoted(first.column)}.\n{hint}").lacking(
+        [first.column]
+    )
+
+
+def _in_codes(condition: Condition, value_labels: Mapping[str, str]) -> Condition:
+    """A survey's answers may be given by their value labels. A code stands for itself."""
+    codes = {text: code for code, text in value_labels.items() if text not in value_labels}
+    if not codes:
+        return condition
+    items = [condition.value] if condition.value in codes else condition.value.split(",")
+    return condition._replace(value=",".join(codes.get(item.strip(), item) for item in items))
 
 
 def _nearest(text: str, known: Iterable[str]) -> str:
