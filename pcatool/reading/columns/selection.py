@@ -42,13 +42,6 @@ class ColumnOptions(Options):
         "-l --label", "LIST", "Columns to carry through, not analyse.", (), repeats=True
     )
     exclude: Sequence[str] = option("-x --exclude", "LIST", "Columns to drop.", (), repeats=True)
-    answers: Sequence[str] = option(
-        "--answers",
-        "WORDS",
-        'Read these words as 1, 2, 3: "Never,Sometimes,Always". Repeat it for other scales.',
-        (),
-        repeats=True,
-    )
     metadata: str | None = option(
         "--metadata", "FILE", "A table of more labels, joined to the rows."
     )
@@ -62,6 +55,13 @@ class ColumnOptions(Options):
     )
     name_by: str | None = option(
         "--name-by", "ANNOTATION", "Name the features in results by this, such as gene_name."
+    )
+    answers: Sequence[str] = option(
+        "--answers",
+        "WORDS",
+        'Read these words as 1, 2, 3: "Never,Sometimes,Always". Repeat it for other scales.',
+        (),
+        repeats=True,
     )
 
     def check(self) -> None:
