@@ -65,7 +65,7 @@ class Read:
 
     def __init__(self, *paths, columns=(), label=(), exclude=(), metadata=None, on=None, **reading):
         with Listener() as job:
-            chosen = ColumnOptions(columns, label, exclude, metadata, on)
+            chosen = ColumnOptions(columns, label, exclude, metadata=metadata, on=on)
             items = [str(path) if isinstance(path, Path) else path for path in paths]
             table = load_table(Inputs(items, Reading(**reading), chosen), job)
             whole = stack_blocks(list(table.store.map(lambda block: block)))
