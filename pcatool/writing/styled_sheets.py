@@ -48,6 +48,7 @@ class _Look(NamedTuple):
 
 
 _LEFT = 'horizontal="left" vertical="top" wrapText="1"'
+_INDENTED = _LEFT + ' indent="1"'
 _RIGHT = 'horizontal="right" vertical="top"'
 _UPWARDS = 'horizontal="right" textRotation="90"'
 
@@ -73,7 +74,7 @@ def _worksheet(table: StyledTable, looks: dict[_Look, int]) -> Worksheet:
     for row in table.rows:
         for at, value in enumerate(row):
             has_numbers[at] |= not isinstance(value, str | None)
-    sides = [_RIGHT if flag else _LEFT for flag in has_numbers]
+    sides = [_RIGHT if flag else _INDENTED if at else _LEFT for at, flag in enumerate(has_numbers)]
     for number, row in enumerate(table.rows):
         border, cells = _FOOT if table.header and number == len(table.rows) - 1 else _NO_RULE, []
         for at, value in enumerate(row):
@@ -81,7 +82,9 @@ def _worksheet(table: StyledTable, looks: dict[_Look, int]) -> Worksheet:
             is_faint = at and table.faint is not None and table.faint[number, at - 1]
             cells.append((value, _Look(form, _GREY if is_faint else _PLAIN, border, sides[at])))
             widths[at] = max(widths[at], width)
-        body.append(row_of(cells))
+        # Not every program makes a row as tall as its wrapped text.
+        longest = max((_width(value) for value in row if isinstance(value, str)), default=0)
+        body.append(row_of(cells, _height(longest, _WIDEST) if longest > _WIDEST else 0))
     heads, tallest = [], 0
     for at, head in enumerate(table.header):
         if count > _UPRIGHT_HEADS and has_numbers[at] and _width(head) > widths[at]:
@@ -94,10 +97,10 @@ def _worksheet(table: StyledTable, looks: dict[_Look, int]) -> Worksheet:
     if table.remarks:
         widths[0] += max(_NOTE_WIDTH - sum(widths), 0)
         rows.append(row_of([]))
-    # A merged cell does not grow to fit its text.
     for remark in table.remarks:
-        lines = math.ceil((_width(remark) + 10) / sum(widths))
-        rows.append(row_of([(remark, _Look(alignment=_LEFT))], lines * _LINE_HEIGHT + 2))
+        rows.append(
+            row_of([(remark, _Look(alignment=_LEFT))], _height(_width(remark), sum(widths)))
+        )
     notes = range(len(rows) - len(table.remarks) + 1, len(rows) + 1)
     return Worksheet([rows], *_layout(widths, notes if count > 1 else ()))
 
@@ -115,6 +118,11 @@ def _number_format(value: object, style: str) -> tuple[str, int]:
         return "0.000E+00", len(f"{value:.3E}") + 1
     # The second part is for numbers below zero, and has no sign.
     return "0.000;0.000" if -0.0005 < value < 0 else "0.000", len(f"{value:.3f}")
+
+
+def _height(length: int, width: int) -> float:
+    """Of a text that is wrapped. Breaking between words wastes a little of each line."""
+    return math.ceil(1.05 * length / width) * _LINE_HEIGHT + 2
 
 
 def _width(text: str) -> int:

@@ -39,7 +39,8 @@ def with_correlations(prepared: PreparedTable) -> PreparedTable:
     if estimate and is_pairwise:
         step = FillByRegression.of(prepared.scaling, estimate)
         recipe = replace(prepared.recipe, steps=(*prepared.recipe.steps, step))
-        table = step.over(prepared.table) if prepared.missing_cells else prepared.table
+        may_have_gaps = prepared.missing_cells or prepared.supplementary_rows
+        table = step.over(prepared.table) if may_have_gaps else prepared.table
         prepared = replace(prepared, recipe=recipe, table=table)
     if estimate and estimate.is_smoothed:
         prepared.job.warn(

@@ -94,8 +94,12 @@ def test_the_workbook_has_a_sheet_for_each_table(run):
         "Component correlations": np.corrcoef(scores.T),
         "Score coefficients": np.linalg.lstsq(table, scores)[0],
     }
+    features = [row[0] for row in sheets["Communalities"][1:]]
     for title, values in expected.items():
-        np.testing.assert_allclose(numbers(sheets[title]), values, atol=1e-10)
+        heads, *rows = sheets[title]
+        if heads[0] == "feature":  # loadings are sorted by component
+            rows.sort(key=lambda row: features.index(row[0]))
+        np.testing.assert_allclose(numbers([heads, *rows]), values, atol=1e-10)
     np.testing.assert_allclose(numbers(sheets["Communalities"])[:, 0], np.square(before).sum(1))
     eigenvalues = np.linalg.eigvalsh(np.corrcoef(table.T))[::-1]
     np.testing.assert_allclose(numbers(sheets["Eigenvalues"])[:, 0], eigenvalues)
