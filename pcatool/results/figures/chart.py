@@ -58,6 +58,8 @@ class Mark(NamedTuple):
     opacity: float = 1
     rows: Array | None = None  # the input's numbers of the rows that the points stand for
     components: Sequence[int] = ()  # those of a cloud that can have ellipses
+    features: Array | None = None  # the positions of the features that the points stand for
+    hovers: Sequence[str] = ()  # what the page says of each bar, in place of its length
     is_shown: bool = True  # names, where nobody has said otherwise
 
     def is_drawn(self, names: bool | None) -> bool:
@@ -81,6 +83,7 @@ class Panel(NamedTuple):
     has_equal_scales: bool = False
     row: int = 0
     column: int = 0
+    height: float = 1  # of its row, against the other rows
 
 
 class Chart(NamedTuple):

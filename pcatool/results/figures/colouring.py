@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 from datetime import timedelta
@@ -25,7 +24,6 @@ from pcatool.results.figures.abridging import abridged
 from pcatool.results.figures.chart import GREY, PALETTE, SHAPES, SLATE, dot_opacity, dot_size
 
 _FEW_GROUPS, _FEW_VALUES = 12, 6
-_LEFT_OUTSIDE = 0.05  # of a group, by its ellipse
 _WIDTH = 28
 
 
@@ -50,14 +48,6 @@ class Scale(NamedTuple):
     numbers: Array  # NaN where there is none
     ticks: Sequence[tuple[float, str]] | None
     column: Column
-
-
-class Ellipse(NamedTuple):
-    """On every axis at once, so that any two give its outline. Under three rows it has no reach."""
-
-    centre: Array
-    reach: Array
-    correlations: Array
 
 
 class Column:
@@ -168,22 +158,6 @@ def usual_column(labels: Sequence[Column]) -> Column | None:
         if len(label.counts) > 1 and (is_number or label.days is not None):
             return label
     return None
-
-
-def ellipses_of(grouping: Grouping, scores: Sequence[Array], is_drawn: Array) -> list[Ellipse]:
-    """Of a normal distribution with each group's mean and covariance. F allows for few rows."""
-    table, ellipses = np.column_stack(scores), []
-    for code in range(len(grouping.groups)):
-        members = grouping.codes == code
-        # The oddest rows were not drawn by lot, and would weigh too much in a sample.
-        rows = table[members & is_drawn if (members & is_drawn).any() else members]
-        centre, free = rows.mean(axis=0), max(len(rows) - 1, 1)
-        deviations = np.hypot.reduce(abs(rows - centre), axis=0) / math.sqrt(free)
-        standard = (rows - centre) / np.where(deviations > 0, deviations, 1)
-        radius = math.sqrt(free * (_LEFT_OUTSIDE ** (-2 / free) - 1)) if free > 1 else 0
-        correlations = np.clip(standard.T @ standard / free, -1, 1)
-        ellipses.append(Ellipse(centre, radius * deviations, correlations))
-    return ellipses
 
 
 def days_of(cells: Sequence[str]) -> dict[str, float]:

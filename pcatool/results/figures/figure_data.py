@@ -14,6 +14,7 @@ from pcatool.methods.outliers.detector import Detector
 from pcatool.model.linear import LinearModel
 from pcatool.reading.columns.selection import ColumnLists
 from pcatool.results.figures.abridging import abridged
+from pcatool.results.figures.causes import Causes, Tally, causes_of
 from pcatool.results.figures.chart import SHAPES, Axis
 from pcatool.results.figures.colouring import Column, Grouping, Scale, usual_column
 from pcatool.results.figures.kinds import MOST_AXES
@@ -31,6 +32,7 @@ class FigureData:
             raise UsageError(f"--axes {max(asked) + 1}: the fit has {counted(count, 'component')}")
         self.fit, self.drawing, self.tests_rows = fit, drawing, tests_rows
         self.columns = fit.prepared.table.columns
+        self.shown_features = self.columns.shown_features
         self.categories = categories_of(fit.prepared.recipe)
         self._label_titles = [*self.columns.labels, *(c.title for c in self.categories)]
         self.components = list(dict.fromkeys([*asked, *range(min(count, MOST_AXES))]))[:MOST_AXES]
@@ -50,7 +52,7 @@ class FigureData:
             self.lacks["limits"] = "limits for outliers, which only principal components have"
         self._color = self._position(drawing.color, "--color")
         self._shape = self._position(drawing.shape, "--shape")
-        self.more_features: Sequence[int] = ()  # to gather, for a reader to colour by
+        self.more_features: Sequence[int] = ()  # to gather, for the page
 
     @property
     def model(self) -> LinearModel:
@@ -68,11 +70,16 @@ class FigureData:
     def has_outlier_scores(self) -> bool:
         return self.tests_rows and not self.lacks.keys() & {"rows", "limits"}
 
+    @property
+    def is_changed(self) -> bool:
+        """Whether the features' values may be other than the file's."""
+        return any(step.name != "missing" for step in self.fit.prepared.recipe.steps)
+
     def axis(self, axis: int) -> Axis:
         return Axis(self.titles[axis], has_zero_line=True)
 
     def feature_names(self, features: Sequence[int], width: int) -> list[str]:
-        return abridged([self.columns.features[feature] for feature in features], width)
+        return abridged([self.shown_features[feature] for feature in features], width)
 
     @cached_property
     def loadings(self) -> list[Array]:
@@ -81,6 +88,26 @@ class FigureData:
     @cached_property
     def correlations(self) -> list[Array]:
         return self.by_axis(self.model.loadings("correlation"))
+
+    @cached_property
+    def every_feature(self) -> Array:
+        return np.arange(len(self.columns.features))
+
+    @cached_property
+    def loading_intervals(self) -> list[list[Array]]:
+        """Each axis's two ends, or nothing without --bootstrap."""
+        ends = self.fit.loading_intervals if isinstance(self.fit, LinearFit) else None
+        return [list(pair) for pair in zip(*map(self.by_axis, ends or ()), strict=True)]
+
+    @cached_property
+    def kept_scores(self) -> list[Array]:
+        """Those of the fit, by axis, where the rows are new and the model has some."""
+        scores = self.model.kept_scores if self.fit.is_saved_model else None
+        return [] if scores is None else self.by_axis(scores)
+
+    @cached_property
+    def causes(self) -> tuple[Causes | None, Tally]:
+        return causes_of(self.fit.prepared.table.store, self.detector, self.points)
 
     def by_axis(self, by_feature: Array) -> list[Array]:
         return list(np.ascontiguousarray((by_feature[:, self.components] * self.signs).T))
@@ -96,11 +123,15 @@ class FigureData:
             return self.points
         return gather_points(self.fit, self._wanted(), along=list(axes))
 
-    def _wanted(self) -> Wanted:
+    @property
+    def chosen_features(self) -> list[int]:
+        """Those that --color and --shape name."""
         labels = len(self._label_titles)
-        chosen = [at - labels for at in (self._color, self._shape) if at is not None]
+        return [at - labels for at in (self._color, self._shape) if at is not None and at >= labels]
+
+    def _wanted(self) -> Wanted:
         first = range(min(2, len(self.columns.features)))
-        features = sorted({*first, *self.more_features, *(at for at in chosen if at >= 0)})
+        features = sorted({*first, *self.more_features, *self.chosen_features})
         detector = self._detector if self.tests_rows else None
         return Wanted(self.components, self.signs, features, self.categories, detector)
 
@@ -128,12 +159,13 @@ class FigureData:
 
     @property
     def ringed(self) -> Grouping | None:
-        """The groups that get ellipses."""
-        if not self.drawing.ellipses:
+        """The groups that get ellipses or hulls."""
+        if not self.drawing.outlines:
             return None
         if grouping := self.colouring if isinstance(self.colouring, Grouping) else self.shaping:
             return grouping
-        raise UsageError("--ellipses needs groups; name a column of them with --color or --shape")
+        flag, *_ = self.drawing.outlines.values()
+        raise UsageError(f"{flag} needs groups; name a column of them with --color or --shape")
 
     def _column(self, position: int) -> Column:
         labels = self.points.labels
@@ -146,6 +178,8 @@ class FigureData:
         if name is None:
             return None
         names = [*self._label_titles, *self.columns.features]
+        if name not in names and name in self.shown_features:
+            return len(self._label_titles) + self.shown_features.index(name)
         is_position = name.isdecimal() and name not in names
         wanted = self._names_by_position().get(name) if is_position else name
         found = [] if wanted is None else ColumnLists(names).positions([wanted], flag, True)

@@ -10,9 +10,11 @@ from pcatool.data.values import Array
 from pcatool.results.figures.abridging import abridged
 from pcatool.results.figures.chart import (
     DARK,
+    GREY,
     WINE,
     Axis,
     Mark,
+    broken_line,
     dot_opacity,
     dot_size,
     in_turns,
@@ -30,13 +32,46 @@ def cloud(points: Points, at: Sequence[Array], components: Sequence[int] = ()) -
     return Mark("cloud", at, size=size, opacity=opacity, rows=points.numbers, components=components)
 
 
-def score_cloud(points: Points, axes: Sequence[int]) -> Mark:
-    return cloud(points, [points.scores[axis] for axis in axes], list(axes))
+def score_cloud(data: FigureData, axes: Sequence[int]) -> Mark:
+    rows = cloud(data.points, [data.points.scores[axis] for axis in axes], list(axes))
+    return rows._replace(name="new rows" if data.kept_scores else "")
+
+
+def backdrop(data: FigureData, axes: Sequence[int]) -> list[Mark]:
+    """The fit's own rows, to go under new ones."""
+    if not data.kept_scores:
+        return []
+    at = [data.kept_scores[axis] for axis in axes]
+    return [
+        Mark("points", at, GREY, "rows of the fit", size=0.8 * dot_size(len(at[0])), opacity=0.6)
+    ]
+
+
+def every_point(marks: Sequence[Mark]) -> list[Array]:
+    return list(map(np.concatenate, zip(*(mark.at for mark in marks), strict=True)))
+
+
+def whiskers(starts: Sequence[Array], ends: Sequence[Array]) -> Mark:
+    return Mark("line", broken_line(starts, ends), DARK, "95% interval", size=1.1)
+
+
+def feature_lanes(data: FigureData, shown: Sequence[int]) -> tuple[Array, Axis]:
+    """A lane for each feature's bar, from the top down."""
+    lanes = np.arange(len(shown), dtype=float)
+    ticks = list(zip(lanes.tolist(), data.feature_names(shown, 30), strict=True))
+    return lanes, Axis(range=(max(len(shown), 1) - 0.4, -0.6), ticks=ticks)
 
 
 def names_of(points: Points, at: Sequence[Array], named: Array, is_shown: bool = True) -> Mark:
     texts = abridged(points.names(named), 22)
-    return Mark("names", [axis[named] for axis in at], DARK, texts=texts, is_shown=is_shown)
+    return Mark(
+        "names",
+        [axis[named] for axis in at],
+        DARK,
+        texts=texts,
+        rows=points.numbers[named],
+        is_shown=is_shown,
+    )
 
 
 def cloud_names(points: Points, at: Sequence[Array]) -> Mark:
@@ -57,7 +92,9 @@ def arrows(data: FigureData, tips: Sequence[Array], most: int) -> Mark:
     shown = in_turns([length, *map(abs, tips)], most)
     shown = [feature for feature in shown if length[feature]]
     texts = data.feature_names(shown, 24)
-    return Mark("arrows", [axis[shown] for axis in tips], WINE, texts=texts)
+    return Mark(
+        "arrows", [axis[shown] for axis in tips], WINE, texts=texts, features=np.array(shown)
+    )
 
 
 def strongest_caption(total: int, most: int, noun: str = "features") -> str:
@@ -75,13 +112,13 @@ def row_axis(points: Points) -> tuple[Array, Axis]:
             if label.days is not None:
                 return values, Axis(label.title, "date")
             if not np.array_equal(values, points.numbers):
-                return values, Axis(label.title) if label.is_measured else _whole(
+                return values, Axis(label.title) if label.is_measured else whole_axis(
                     label.title, values
                 )
-    return points.numbers, _whole("row", points.numbers)
+    return points.numbers, whole_axis("row", points.numbers)
 
 
-def _whole(title: str, values: Array) -> Axis:
+def whole_axis(title: str, values: Array) -> Axis:
     """Over a short span, ticks would otherwise fall between the whole numbers."""
     first, last = int(values.min()), int(values.max())
     is_short = last - first <= 10

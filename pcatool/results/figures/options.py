@@ -47,6 +47,10 @@ class Drawing(Options):
     ellipses: bool = option(
         "--ellipses", "", "Draw each group's 95% ellipse and its centre.", False
     )
+    mean_ellipses: bool = option(
+        "--mean-ellipses", "", "Draw the 95% confidence ellipse of each group's mean.", False
+    )
+    hulls: bool = option("--hulls", "", "Draw each group's convex hull.", False)
     names: bool | None = option(
         "--names/--no-names", "", "Name the points. Default: if there are up to 60."
     )
@@ -72,6 +76,12 @@ class Drawing(Options):
             require(
                 least <= count <= most, f"--kind {self.kind} takes {span} of --axes, not {count}"
             )
+
+    @property
+    def outlines(self) -> dict[str, str]:
+        """The flags of those that are asked for, by their names."""
+        options = self.declared("ellipses", "mean_ellipses", "hulls")
+        return {o.name: o.flag for o in options if getattr(self, o.name)}
 
     def check_is_used(self, has_figure: bool) -> None:
         """Refuse these options where nothing is drawn."""

@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from pcatool.data.block import POSITION, Block, drawn_rows, stack_blocks
+from pcatool.data.block import POSITION, SUPPLEMENTARY, WEIGHT, Block, drawn_rows, stack_blocks
 from pcatool.data.values import Array, Values, to_dense
 from pcatool.methods.base import Fit
 from pcatool.methods.outliers.detector import Detector, detector_for_new_rows
 from pcatool.methods.outliers.tables import score_block
 from pcatool.preparing.recipe import Recipe
+from pcatool.preparing.scaling_rules import FREQUENCIES
 from pcatool.results.figures.chart import largest
 from pcatool.results.figures.colouring import Column
 
 # Many more would show as a false ring around the sample.
 _ODDEST_ROWS = 20
+ODDEST_OUTLIERS = 50  # for the page to list
 _SUSPECT = 0.99  # of a limit
 STRETCHES = 1000  # of a long line: about one for each pixel
 
@@ -61,15 +63,17 @@ class Wanted:
 
 
 class Points:
-    def __init__(self, fit: Fit, wanted: Wanted, found: Block, flagged: int, caption: str) -> None:
+    def __init__(
+        self, fit: Fit, wanted: Wanted, found: Block, flagged: Array, caption: str
+    ) -> None:
+        """`flagged` has the position and the worst feature of each outlier, drawn or not."""
         table_columns, columns = (
             fit.prepared.table.columns,
             iter(np.ascontiguousarray(found.dense.T)),
         )
         self.scores: list[Array] = [next(columns) for _ in wanted.components]
-        self.features = {
-            at: Column(table_columns.features[at], next(columns)) for at in wanted.features
-        }
+        names = table_columns.shown_features
+        self.features = {at: Column(names[at], next(columns)) for at in wanted.features}
         self.levels: list[Array] = list(columns)  # each category's codes
         self.labels = [
             Column(title or "row name", cells.texts())
@@ -80,9 +84,12 @@ class Points:
             for category, codes in zip(wanted.categories, self.levels, strict=True)
         ]
         self.numbers: Array = found.positions + 1
-        # is_drawn and oddness; for tested rows, t2, q and is_outlier too
+        # is_drawn, weight and oddness; for tested rows, t2, q and is_outlier too
         self.facts = found.per_row
-        self.flagged = flagged  # outliers among all the rows
+        self.outliers, self.worst = np.ascontiguousarray(flagged.T)
+        self.flagged = len(flagged)
+        self.has_frequencies = FREQUENCIES in fit.prepared.given
+        self.is_supplementary = found.per_row[SUPPLEMENTARY]
         self.caption = caption
 
     @cached_property
@@ -106,27 +113,39 @@ def gather_points(fit: Fit, wanted: Wanted, along: Sequence[int] | None = None) 
     blocks, flagged = zip(*picked, strict=True)
     found = stack_blocks(blocks)
     keep = found.per_row["is_drawn"].copy()
-    keep[largest(found.per_row["oddness"], _ODDEST_ROWS)] = True
+    keep[oddest(found.per_row)] = True
     found, caption = found.where(keep), ""
     if along is not None:
         caption = f"The highest and lowest of each short stretch of the {rows:,} rows."
     elif rows > wanted.most_rows:
         caption = f"A sample of {found.rows:,} of the {rows:,} rows, with the oddest."
-    return Points(fit, wanted, found, sum(flagged), caption)
+    return Points(fit, wanted, found, np.concatenate(flagged), caption)
+
+
+def oddest(facts: Mapping[str, Array]) -> Array:
+    """The places of the rows that a sample must not miss, the oddest first.
+
+    A row can be flagged below another's limit, so flagged rows go before all others.
+    """
+    if "is_outlier" not in facts:
+        return largest(facts["oddness"], _ODDEST_ROWS)
+    is_flagged, oddness = facts["is_outlier"], facts["oddness"]
+    found = largest(np.where(is_flagged, oddness, -1 / (1 + oddness)), ODDEST_OUTLIERS)
+    return np.asarray(found[is_flagged[found] | (np.arange(len(found)) < _ODDEST_ROWS)])
 
 
 def _picker(
     fit: Fit, wanted: Wanted, along: Sequence[int] | None
-) -> Callable[[Block], tuple[Block, int]]:
-    """Gives a block's candidates, as scores, features and levels, and its count of outliers."""
+) -> Callable[[Block], tuple[Block, Array]]:
+    """Gives a block's candidates, as scores, features and levels, and its outliers."""
     score, detector, rows = fit.scorer(), wanted.detector, fit.prepared.rows
     share, components = wanted.most_rows / rows, list(wanted.components)
     of_new = detector and detector_for_new_rows(detector.model, detector.limits.alpha)
 
-    def pick(block: Block) -> tuple[Block, int]:
-        scores = score(block)
+    def pick(block: Block) -> tuple[Block, Array]:
+        scores, flagged = score(block), np.empty((0, 2), np.intp)
         if detector and of_new:
-            facts = _outlier_facts(detector, of_new, block)
+            facts, flagged = _outlier_facts(detector, of_new, block)
             oddness = np.maximum(facts["t2"] / detector.limits.t2, facts["q"] / detector.limits.q)
         else:
             oddness, facts = np.hypot.reduce(abs(scores[:, components[:2]]), axis=1), {}
@@ -135,27 +154,33 @@ def _picker(
         else:
             lines = [scores[:, components[axis]] for axis in along] or [facts["t2"], facts["q"]]
             is_drawn = _are_extremes(lines, block.positions // (rows // STRETCHES + 1))
-        keep = is_drawn.copy()
-        keep[largest(oddness, _ODDEST_ROWS)] = True
         facts |= {"is_drawn": is_drawn, "oddness": oddness, POSITION: block.positions}
+        facts[WEIGHT] = block.weights_or_ones
+        facts[SUPPLEMENTARY] = block.per_row.get(SUPPLEMENTARY, np.zeros(block.rows, bool))
+        keep = is_drawn.copy()
+        keep[oddest(facts)] = True
         kept = block._replace(per_row=facts).where(keep)
         features = to_dense(kept.values[:, list(wanted.features)])
         levels = [category.codes(kept.values) for category in wanted.categories]
         values = np.column_stack([scores[keep][:, components] * wanted.signs, features, *levels])
-        return kept.with_values(values), int(np.sum(facts.get("is_outlier", 0)))
+        return kept.with_values(values), flagged
 
     return pick
 
 
-def _outlier_facts(detector: Detector, of_new: Detector, block: Block) -> dict[str, Array]:
+def _outlier_facts(
+    detector: Detector, of_new: Detector, block: Block
+) -> tuple[dict[str, Array], Array]:
     """Only rows that are near a limit of either detector get the full test, which is slow."""
     _, t2, q, is_suspect = detector.distances.quickly(block.values)
     for limits in (detector.limits, of_new.limits):
         is_suspect = is_suspect | (t2 > _SUSPECT * limits.t2) | (q > _SUSPECT * limits.q)
     is_outlier = np.zeros(block.rows, bool)
     suspects = block._replace(labels=()).where(is_suspect)
-    is_outlier[is_suspect] = score_block(detector, of_new, suspects).is_outlier
-    return {"t2": t2, "q": q, "is_outlier": is_outlier}
+    tested = score_block(detector, of_new, suspects)
+    is_outlier[is_suspect] = tested.is_outlier
+    flagged = np.column_stack([suspects.positions, tested.worst])[tested.is_outlier]
+    return {"t2": t2, "q": q, "is_outlier": is_outlier}, flagged.astype(np.intp)
 
 
 def _are_extremes(lines: Sequence[Array], stretches: Array) -> Array:

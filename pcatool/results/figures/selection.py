@@ -36,11 +36,11 @@ def _suits(name: str, data: FigureData) -> bool:
 def offered(data: FigureData) -> Iterator[str]:
     """The method's kinds that can be drawn, the most useful first."""
     for listed in data.fit.method.charts:
-        for name, kind in KINDS.items():
-            if kind.goes_before == listed and not _obstacle(name, data) and _suits(name, data):
+        before = [name for name, kind in KINDS.items() if kind.goes_before == listed]
+        after = [name for name, kind in KINDS.items() if kind.goes_after == listed]
+        for name in (*before, listed, *after):
+            if not _obstacle(name, data) and (name == listed or _suits(name, data)):
                 yield name
-        if not _obstacle(listed, data):
-            yield listed
 
 
 def most_useful(data: FigureData) -> str:
@@ -52,7 +52,7 @@ def most_useful(data: FigureData) -> str:
 
 
 def chart_of(name: str, data: FigureData, axes: Sequence[int] = ()) -> Chart:
-    """`axes` are positions among the subject's components; by default, the first ones."""
+    """`axes` are positions among `data.components`; by default, the first ones."""
     if obstacle := _obstacle(name, data):
         raise UsageError(f"--kind {name} needs {obstacle}")
     kind, asked = KINDS[name], len(data.drawing.axes)

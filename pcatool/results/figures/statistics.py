@@ -49,7 +49,8 @@ def _statistic(values: Array, limit: float, title: str) -> Statistic:
 
 
 def limit_line(data: FigureData, across: Array, up: Array) -> Mark:
-    return Mark("limit", [across, up], DARK, f"limit at α = {data.detector.limits.alpha:g}")
+    """T² and Q each take half of --alpha."""
+    return Mark("limit", [across, up], DARK, f"limit at α = {data.detector.limits.alpha / 2:g}")
 
 
 def flagged_caption(data: FigureData, points: Points) -> str:

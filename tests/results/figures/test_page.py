@@ -1,6 +1,5 @@
 """The HTML report, as text and in a real browser."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -10,6 +9,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from browsers import chromium
 from conftest import SAMPLES
 from helpers import correlated, write_table
 
@@ -68,7 +68,7 @@ def test_the_page_says_how_to_repeat_it_but_names_no_folder(run):
 def test_cut_tables_say_so_and_terms_are_explained(run):
     run("reduce", write_table("t.csv", correlated(200, 134)), "--report", "r.html")
     words = words_of("r.html")
-    assert "the first 30 of 134 rows" in words
+    assert "30 of 134 features" in words
     assert "PC134" in words
     assert "kaiser: keeps the components" in words
     assert re.search(r"\d+ of 200 rows (is|are) flagged", words)
@@ -89,17 +89,44 @@ def test_rotation_associations_and_categories_appear(run):
     assert "habitat=alpine" in words_of("r.html")
 
 
+@pytest.mark.parametrize(
+    ("call", "heading", "kind", "word"),
+    [
+        ("reduce", "Scores", "scores", "Principal components are"),
+        ("reduce --composite", "Ranks", "scores", "The composite adds"),
+        ("associate", "Associations", "scores", "relates the principal"),
+        ("explain-variance", "Variance", "scree", "Principal components are"),
+        ("outliers", "Outliers", "outliers", "Each row is tested"),
+        ("factor", "Loadings", "loadings", "common factors"),
+        ("ica", "Sources", "series", "mixed signals"),
+        ("isomap --neighbors 30", "Map", "scores", "curved surface"),
+        ("pcoa --metric cityblock", "Map", "scores", "their cityblock distances"),
+    ],
+)
+def test_a_page_explains_its_method_and_opens_on_its_result(run, call, heading, kind, word):
+    options = ("--scale", "-k", 2, "--report", "r.html")
+    assert run(*call.split(), SAMPLES / "plants.csv", *options).code == 0
+    text = Path("r.html").read_text("utf-8")
+    assert word in re.search('class="lead">(.*?)<', text)[1]
+    assert re.search("<h2>(.*?)<", text)[1] == heading
+    assert re.search(r'<figure data-kind="(\w+)', text)[1] == kind
+    if heading in ("Sources", "Map"):
+        assert "share of the variance" not in words_of("r.html")
+
+
+def test_the_pages_ranks_and_eigenvalues_are_the_commands(run, small_blocks):
+    call = (SAMPLES / "plants.csv", "--scale", "-k", 2, "--report", "r.html")
+    rows = sorted(run("reduce", *call, "--composite").rows[1:], key=lambda row: int(row[-1]))
+    assert " ".join(f"{r[0]} {r[-1]} {float(r[-2]):z.3f}" for r in rows) in words_of("r.html")
+    run("pcoa", *call, "--metric", "euclidean")
+    table = np.loadtxt(call[0], delimiter=",", skiprows=1, usecols=range(2, 8))
+    assert f"PCo1 {149 * np.linalg.eigvalsh(np.corrcoef(table.T))[-1]:.6g}" in words_of("r.html")
+
+
 @pytest.fixture(scope="module")
 def browser():
-    path = shutil.which("chromium") or shutil.which("google-chrome")
-    if not path:
-        assert not os.environ.get("CI"), "CI installs Chromium"
-        pytest.skip("needs Chromium on the PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as driver:
-        flags = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
-        yield driver.chromium.launch(executable_path=path, args=flags)
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture(scope="module")
@@ -211,7 +238,7 @@ def test_a_search_finds_rows_and_its_text_stays_text(page):
     page.wait_for_selector("#matches :text('15 rows match')")
     page.fill("#search", "中0 <IMG")
     page.wait_for_selector("#matches :text('1 row matches')")
-    assert texts(page, "#matches button") == [NAMES[0]]
+    assert texts(page, "#matches button.row") == [NAMES[0]]
     page.press("#search", "Enter")
     assert texts(page, "#chosen h3") == [f"{NAMES[0]}Close"]
     rings = "plot => plot.layout.annotations.filter(a => a.name === 'found').map(a => a.x)"
@@ -228,8 +255,9 @@ def test_an_outlier_leads_to_its_point_and_its_features(page):
     assert (feature, float(value), direction) == (FEATURES[2], planted()[ODD_ROW, 2], "low")
     assert float(value) < float(expected) < float(value) + 4
     figure = page.locator("[data-kind=outliers]")
-    assert 0 <= figure.bounding_box()["y"] < 200
-    assert figure.locator("#chosen").is_visible()
+    assert 0 <= figure.locator(".plot").bounding_box()["y"] < 300
+    card = page.locator("#chosen").bounding_box()
+    assert 0 <= card["y"] < page.viewport_size["height"] - 150
     assert figure.locator(".plot").evaluate("p => p.layout.annotations.some(a => a.name)")
     page.click("#chosen button")
     assert page.locator("#chosen").is_hidden()

@@ -1,6 +1,6 @@
-"""The kinds of figure. Each is a module here with `chart(subject, axes)`, and a line below.
+"""The kinds of figure. Each is a module here with `chart(data, axes)`, and a line below.
 
-A module may also have `suits(subject)`, if it should be drawn unasked only where that is true.
+A module may also have `suits(data)`, if it should be drawn unasked only where that is true.
 """
 
 from __future__ import annotations
@@ -19,12 +19,14 @@ class Kind(NamedTuple):
     usual_axes: int = 0
     most_axes: int = 0
     goes_before: str = ""  # wherever a method lists that kind, if this one suits
+    goes_after: str = ""  # likewise
 
     def takes(self, axes: int) -> bool:
         return self.least_axes <= axes <= self.most_axes
 
 
 KINDS = {
+    "map": Kind("Scores", {"rows", "model"}, 2, 2, 2),
     "scores": Kind("Scores", {"rows"}, 1, 2, 3),
     "biplot": Kind("Scores", {"rows", "model"}, 2, 2, 2),
     "pairs": Kind("Scores", {"rows"}, 2, 4, 6, goes_before="scores"),
@@ -36,4 +38,5 @@ KINDS = {
     "circle": Kind("Loadings", {"model"}, 2, 2, 2),
     "outliers": Kind("Outliers", {"rows", "limits"}),
     "control": Kind("Outliers", {"rows", "limits"}),
+    "contributions": Kind("Outliers", {"rows", "limits"}, goes_after="outliers"),
 }

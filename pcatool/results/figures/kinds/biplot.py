@@ -10,7 +10,9 @@ from pcatool.results.figures.chart import WINE, Chart, Mark, Panel, in_turns
 from pcatool.results.figures.figure_data import FigureData
 from pcatool.results.figures.marks import (
     arrows,
+    backdrop,
     cloud_names,
+    every_point,
     plane_size,
     score_cloud,
     strongest_caption,
@@ -25,7 +27,7 @@ def suits(data: FigureData) -> bool:
 
 def chart(data: FigureData, axes: Sequence[int]) -> Chart:
     points, levels = data.points, _levels(data)
-    rows = score_cloud(points, axes)
+    rows = score_cloud(data, axes)
     marks, captions = [rows], []
     if numbers := len(data.columns.features) - len(levels):
         loadings = [data.loadings[axis].copy() for axis in axes]
@@ -45,7 +47,8 @@ def chart(data: FigureData, axes: Sequence[int]) -> Chart:
         marks.append(_level_points(data, axes))
         captions.append("A level stands at the mean of its rows.")
         captions.append(strongest_caption(len(levels), _MOST_LEVELS, "levels"))
-    size = plane_size(data, [np.concatenate([m.at[side] for m in marks]) for side in (0, 1)])
+    marks[:0] = backdrop(data, axes)
+    size = plane_size(data, every_point(marks))
     marks.append(cloud_names(points, rows.at))
     panel = Panel(list(map(data.axis, axes)), marks, has_equal_scales=True)
     return Chart("Biplot", [panel], [*captions, points.caption], size)
@@ -67,4 +70,6 @@ def _level_points(data: FigureData, axes: Sequence[int]) -> Mark:
                 features.append(feature)
                 means.append(scores[codes == code].mean(axis=0))
     at, texts = list(np.reshape(means, (-1, 2)).T), data.feature_names(features, 28)
-    return Mark("points", at, WINE, texts=texts, shape="diamond", size=7.5)
+    return Mark(
+        "points", at, WINE, texts=texts, shape="diamond", size=7.5, features=np.array(features)
+    )

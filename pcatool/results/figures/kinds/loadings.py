@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pcatool.results.figures.chart import BLUE, VERMILION, Axis, Chart, Mark, Panel, in_turns
+from pcatool.results.figures.chart import BLUE, VERMILION, Chart, Mark, Panel, in_turns
 from pcatool.results.figures.figure_data import FigureData
-from pcatool.results.figures.marks import strongest_caption
+from pcatool.results.figures.marks import feature_lanes, strongest_caption, whiskers
 
 MOST_BARS = 30
 
@@ -16,14 +16,20 @@ MOST_BARS = 30
 def chart(data: FigureData, axes: Sequence[int]) -> Chart:
     shown = in_turns([abs(data.loadings[axis]) for axis in axes], MOST_BARS)
     loadings = np.array([data.loadings[axis][shown] for axis in axes])
-    lanes, pad = np.arange(len(shown), dtype=float), 0.05 * (abs(loadings).max() or 1)
-    extent = (min(loadings.min(), 0) - pad, max(loadings.max(), 0) + pad)
-    ticks = list(zip(lanes.tolist(), data.feature_names(shown, 30), strict=True))
-    features = Axis(range=(len(shown) - 0.4, -0.6), ticks=ticks)
+    intervals = [[end[shown] for end in ends] for ends in data.loading_intervals]
+    reached = np.concatenate([loadings, *(intervals[axis] for axis in axes if intervals)])
+    pad = 0.05 * (abs(reached).max() or 1)
+    extent = (min(reached.min(), 0) - pad, max(reached.max(), 0) + pad)
+    lanes, features = feature_lanes(data, shown)
     panels = []
     for column, (axis, values) in enumerate(zip(axes, loadings, strict=True)):
         signs = ((values >= 0, BLUE), (values < 0, VERMILION))
-        marks = [Mark("rows", [values[part], lanes[part]], color) for part, color in signs]
+        marks = [
+            Mark("rows", [values[part], lanes[part]], color, features=np.array(shown)[part])
+            for part, color in signs
+        ]
+        if intervals:
+            marks.append(whiskers(*([end, lanes] for end in intervals[axis])))
         across = data.axis(axis)._replace(range=extent)
         panels.append(Panel([across, features], marks, column=column))
     count = len(data.fit.names)

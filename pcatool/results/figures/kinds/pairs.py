@@ -7,7 +7,7 @@ from itertools import combinations
 
 from pcatool.results.figures.chart import Chart, Panel
 from pcatool.results.figures.figure_data import FigureData
-from pcatool.results.figures.marks import score_cloud
+from pcatool.results.figures.marks import backdrop, score_cloud
 
 
 def suits(data: FigureData) -> bool:
@@ -18,8 +18,9 @@ def suits(data: FigureData) -> bool:
 def chart(data: FigureData, axes: Sequence[int]) -> Chart:
     panels = []
     for (column, across), (row, up) in combinations(enumerate(axes), 2):
-        rows = score_cloud(data.points, [across, up])
+        rows = score_cloud(data, [across, up])
         rows = rows._replace(size=rows.size * (0.7 if len(axes) > 2 else 1))
-        panels.append(Panel([data.axis(across), data.axis(up)], [rows], False, row - 1, column))
+        marks = [*backdrop(data, [across, up]), rows]
+        panels.append(Panel([data.axis(across), data.axis(up)], marks, False, row - 1, column))
     side = max(6, 1.4 * len(axes))
     return Chart("Scores in pairs", panels, [data.points.caption], (side + 1, side))

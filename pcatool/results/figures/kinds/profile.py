@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -29,23 +30,38 @@ def chart(data: FigureData, axes: Sequence[int]) -> Chart:
     along, across = _feature_axis(data)
     is_few = len(along) <= MOST_BARS
     lines = [
-        Mark("curve" if is_few else "line", [along, data.loadings[axis]], color, size=1.2)
+        Mark(
+            "curve" if is_few else "line",
+            [along, data.loadings[axis]],
+            color,
+            size=1.2,
+            features=data.every_feature,
+        )
         for axis, color in zip(axes, PALETTE, strict=False)
     ]
+    bands = [
+        _interval(data, along, axis, line.color) for axis, line in zip(axes, lines, strict=True)
+    ]
+    captions = ["Thin lines bound the 95% intervals." if data.loading_intervals else ""]
     if is_few or suits(data):
         lines = [m._replace(name=data.titles[a]) for m, a in zip(lines, axes, strict=True)]
-        panel = Panel([across, Axis("loading", has_zero_line=True)], lines)
-        return Chart("Loadings along the features", [panel], size=(7, 4.2))
+        panel = Panel([across, Axis("loading", has_zero_line=True)], [*chain(*bands), *lines])
+        return Chart("Loadings along the features", [panel], captions, (7, 4.2))
     # Ragged lines would hide each other.
     panels = [
         Panel(
             [across, data.axis(axis)],
-            [line._replace(size=0.9 if len(along) < 200 else 0.5)],
+            [*bands[row], line._replace(size=0.9 if len(along) < 200 else 0.5)],
             row=row,
         )
         for row, (axis, line) in enumerate(zip(axes, lines, strict=True))
     ]
-    return Chart("Loadings along the features", panels, size=(7, 2 + 1.2 * len(axes)))
+    return Chart("Loadings along the features", panels, captions, (7, 2 + 1.2 * len(axes)))
+
+
+def _interval(data: FigureData, along: Array, axis: int, color: str) -> list[Mark]:
+    ends = data.loading_intervals[axis] if data.loading_intervals else []
+    return [Mark("line", [along, end], color, size=0.35) for end in ends]
 
 
 def _feature_axis(data: FigureData) -> tuple[Array, Axis]:

@@ -6,6 +6,7 @@ from base64 import b64encode
 from collections.abc import Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
+from zlib import crc32
 
 import numpy as np
 import orjson
@@ -13,13 +14,14 @@ import orjson
 from pcatool.data.values import Array
 from pcatool.errors import printable
 from pcatool.results.figures.chart import DARK, GREY, MANY_POINTS, SHAPES, SLATE, Chart
-from pcatool.results.figures.colouring import Column, Grouping, Scale, ellipses_of
+from pcatool.results.figures.colouring import Column, Grouping, Scale
 from pcatool.results.figures.figure_data import FigureData
 from pcatool.results.figures.kinds import KINDS
-from pcatool.results.figures.page.contributions import Contributing
+from pcatool.results.figures.outlines import CENTRE, OUTLINES, ellipses_of
+from pcatool.results.figures.page.contributions import causes_record
+from pcatool.results.figures.page.features import colouring_features, features_record
 from pcatool.results.figures.selection import chart_of, offered
 
-_SHADES = 32
 _SHORT = 200  # numbers; longer arrays are packed, and sent once however many charts use them
 
 
@@ -31,8 +33,10 @@ class Figure(NamedTuple):
 
 def figures_of(data: FigureData) -> list[Figure]:
     asked = [data.drawing.kind] if data.drawing.kind else []
-    # The table's order puts the plainest figure of each topic first.
+    # The command's own figure leads. Then the table's order puts the plainest of each topic first.
     kinds = sorted({*asked, *offered(data)}, key=list(KINDS).index)
+    if (own := data.fit.method.charts[0]) in ("series", "control"):
+        kinds.sort(key=lambda name: name != own)
     axes, figures = range(len(data.components)), []
     pairs = {f"{a},{b}": [a, b] for a, b in combinations(axes, 2)}
     for name in kinds:
@@ -51,26 +55,37 @@ def figures_of(data: FigureData) -> list[Figure]:
     return figures
 
 
-def page_data(
-    data: FigureData, figures: Sequence[Figure], contributing: Sequence[Contributing]
-) -> str:
+def page_data(data: FigureData, figures: Sequence[Figure]) -> str:
     drawing, packer = data.drawing, _Packer()
     record = {
         "figures": figures,
         "components": data.titles,
-        "rows": None if "rows" in data.lacks else _rows(data, contributing),
+        "rows": None if "rows" in data.lacks else _rows(data),
+        "features": features_record(data, any(f.kind == "profile" for f in figures)),
+        "outlines": OUTLINES,
+        "centre": CENTRE,
         "drawing": {name: getattr(drawing, name) for name in ("names", "size", "dpi")},
         "style": {"dark": DARK, "grey": GREY, "slate": SLATE, "many": MANY_POINTS},
     }
     body = orjson.dumps(record, default=packer)
-    whole = orjson.dumps({"page": orjson.Fragment(body), "arrays": packer.packed})
+    stamp = crc32(body + "".join(text for _, text in packer.packed).encode())
+    whole = orjson.dumps({"page": orjson.Fragment(body), "arrays": packer.packed, "stamp": stamp})
     # Inside a script, "<" could close it.
     return whole.replace(b"<", b"\\u003c").decode()
 
 
-def _rows(data: FigureData, contributing: Sequence[Contributing]) -> dict[str, Any]:
+def _rows(data: FigureData) -> dict[str, Any]:
     points, colouring, shaping = data.points, data.colouring, data.shaping
-    columns = [*points.labels, *points.features.values()]
+    features = sorted({*colouring_features(data), *data.chosen_features})
+    columns = [*points.labels, *(points.features[at] for at in features)]
+    feature_of = dict(zip(columns[len(points.labels) :], features, strict=True))
+    rows, is_drawn, weights = (
+        data.fit.prepared.rows,
+        points.facts["is_drawn"],
+        points.facts["weight"],
+    )
+    # A row of a sample stands for several, and one that is there for its oddness for itself.
+    stands_for = (rows - (~is_drawn).sum()) / is_drawn.sum()
 
     def position(column: Column | None) -> int | None:
         return columns.index(column) if column else None
@@ -82,25 +97,31 @@ def _rows(data: FigureData, contributing: Sequence[Contributing]) -> dict[str, A
             n: points.facts[k] for n, k in (("T²", "t2"), ("Q", "q")) if k in points.facts
         },
         "caption": points.caption,
+        "total": rows,
+        "stands_for": float(stands_for),
+        "is_drawn": is_drawn.astype(np.uint8),
+        "weights": weights if (weights != 1).any() else None,
+        "is_supplementary": points.is_supplementary.astype(np.uint8)
+        if points.is_supplementary.any()
+        else None,
         "labels": [
             {"title": c.title, "texts": list(map(printable, c.texts))} for c in points.labels
         ],
         "naming": position(points.naming),
-        "columns": [_looks(data, column) for column in columns],
+        "columns": [_looks(data, column, feature_of.get(column)) for column in columns],
         "color": position(colouring.column if colouring else None),
         "shape": position(shaping.column if shaping else None),
-        "has_ellipses": bool(data.ringed),
-        "blamed": contributing,
+        "outlines": list(data.drawing.outlines) if data.ringed else [],
+        "causes": causes_record(data),
     }
 
 
-def _looks(data: FigureData, column: Column) -> dict[str, Any]:
+def _looks(data: FigureData, column: Column, feature: int | None) -> dict[str, Any]:
     """What a reader may do with a column. One that only names the rows would tell nothing."""
     chosen = [look.column for look in (data.colouring, data.shaping) if look]
-    colouring, looks = column.colouring, dict[str, Any](title=column.title)
+    colouring, looks = column.colouring, dict[str, Any](title=column.title, feature=feature)
     if isinstance(colouring, Scale):
-        is_label = column in data.points.labels
-        numbers = colouring.numbers if is_label else _coarse(colouring.numbers)
+        numbers = colouring.numbers if feature is None else None  # a feature's are its shades
         looks["scale"] = {"numbers": numbers, "ticks": colouring.ticks}
     is_grouped = isinstance(colouring, Grouping) and (
         not column.tells_rows_apart or len(column.counts) <= len(SHAPES)
@@ -109,17 +130,11 @@ def _looks(data: FigureData, column: Column) -> dict[str, Any]:
         grouping, points = column.grouping, data.points
         looks["grouping"] = {
             "groups": grouping.groups,
-            "codes": grouping.codes,
-            "ellipses": ellipses_of(grouping, points.scores, points.facts["is_drawn"]),
+            "codes": grouping.codes.astype(np.uint8),
+            "ellipses": ellipses_of(grouping, points.scores, points),
             "can_shape": len(grouping.groups) <= len(SHAPES),
         }
     return looks
-
-
-def _coarse(values: Array) -> Array:
-    """Fine enough for a colour, so that passing on the page does not pass on the table."""
-    least, step = values.min(), (np.ptp(values) or 1) / _SHADES
-    return np.asarray(least + step * np.round((values - least) / step))
 
 
 class _Packer:
@@ -142,6 +157,8 @@ class _Packer:
 
 def _packed(values: Array) -> tuple[str, str]:
     """In single precision, where that would move no point and change no whole number."""
+    if values.dtype == np.uint8:
+        return "u1", b64encode(values.tobytes()).decode()
     with np.errstate(all="ignore"):
         narrow, span = values.astype("<f4"), np.nanmax(values) - np.nanmin(values)
         if not (abs(narrow - values) > min(1e-6 * span, 0.25)).any():

@@ -3,38 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from html import escape
 
 from pcatool.errors import printable
 from pcatool.methods.base import Section
+from pcatool.results.figures.page.wording import TERMS
 
-TERMS = {
-    "cumulative": "the running total of the ratios, which are shares of all the variance.",
-    "k": "the number of components that a rule would keep. A + means at least so many.",
-    "kaiser": "keeps the components that hold more variance than the average one.",
-    "broken-stick": "keeps those that hold more than they would if the variance were split at "
-    "random.",
-    "communality": "the share of a feature's variance that the kept components or factors explain.",
-    "uniqueness": "the share of a feature's variance that they leave unexplained.",
-    "KMO": "how far the correlations are shared among many features, not only by pairs.",
-    "Bartlett": "tests whether the features are correlated at all; a small p says that they are.",
-    "p_value": "how often chance alone would give a relation this strong.",
-}
-
-# By kind of figure.
-OF_FIGURES = {
-    "scores": "Each point is a row, and rows that lie close are alike on these components. An "
-    "axis gives its component's share of the variance.",
-    "biplot": "A feature is high in the rows that lie in the direction of its arrow.",
-    "loadings": "A loading says how much a feature rises with a component, in the feature's "
-    "units after any scaling.",
-    "circle": "An arrow's tip is at the feature's correlations with the two components. The "
-    "nearer it is to the circle, the better they show it.",
-    "outliers": "T² is high for a row that follows the usual pattern but goes too far. Q is high "
-    "for a row that breaks the pattern.",
-}
-_FIRST_ROWS, _MOST_ROWS = 30, 1000
+_FIRST_ROWS, MOST_ROWS = 30, 1000
+_WRAPPED = 24  # letters, at which a column of text breaks its lines on paper
 _NUMBER = re.compile(r"[<+−-]?[\d.,]+(e[+-]?\d+)?[%+]?|nan|")
 
 
@@ -50,53 +27,69 @@ def paragraph(words: str, kind: str = "") -> str:
     return f'<p class="{kind}">{"<br>".join(map(text, words.splitlines()))}</p>'
 
 
-def figure(kind: str, index: int) -> str:
+def figure(kind: str, index: int, note: str) -> str:
     """The script fills it."""
-    note = paragraph(OF_FIGURES[kind], "note") if kind in OF_FIGURES else ""
     plot = f'<div class="plot" id="figure{index}"></div>'
-    return f'<figure data-kind="{kind}"><figcaption></figcaption>{plot}{note}</figure>'
+    foot = paragraph(note, "note") if note else ""
+    return f'<figure data-kind="{kind}"><figcaption></figcaption>{plot}{foot}</figure>'
 
 
-def grid(header: Sequence[str], rows: Sequence[Sequence[str]], starts: Sequence[str] = ()) -> str:
-    """`starts` is markup for a first cell of each row, which the header names too."""
-    kinds = [
-        ' class="number"' if all(map(_NUMBER.fullmatch, column)) else ""
-        for column in zip(*rows, strict=True)
-    ]
+def row_button(name: str, point: int | None) -> str:
+    """Plain text for a row that is not drawn."""
+    if point is None:
+        return text(name)
+    return f'<button class="row" data-point="{point}">{text(name)}</button>'
 
-    def cells(tag: str, row: Sequence[str], kinds: Sequence[str]) -> str:
-        return "".join(f"<{tag}{k}>{text(c)}</{tag}>" for c, k in zip(row, kinds, strict=False))
+
+def grid(
+    header: Sequence[str],
+    rows: Sequence[Sequence[str]],
+    starts: Sequence[str] = (),
+    looks: Sequence[Sequence[str]] = (),
+    total: int = 0,
+) -> str:
+    """One table, which the script folds on a screen if it is long.
+
+    `starts` is markup for a first cell of each row, which the header names too. `looks` has a class
+    for each cell, and `total` counts the rows that are left out too.
+    """
+    columns = list(zip(*rows, strict=True)) or [()] * len(header)
+    kinds = ["number" if all(map(_NUMBER.fullmatch, column)) else "" for column in columns]
+
+    def cells(tag: str, row: Sequence[str], classes: Iterable[str]) -> str:
+        marks = (f' class="{names.strip()}"' if names.strip() else "" for names in classes)
+        return "".join(f"<{tag}{m}>{text(c)}</{tag}>" for c, m in zip(row, marks, strict=False))
+
+    def line(at: int) -> str:
+        classes = map("{} {}".format, kinds, looks[at]) if looks else kinds
+        first = f"<td>{starts[at]}</td>" if starts else ""
+        return f"<tr>{first}{cells('td', rows[at], classes)}</tr>"
 
     head = cells("th", header, ["", *kinds] if starts else kinds)
-    firsts = [f"<td>{start}</td>" for start in starts] or [""] * len(rows)
-    body = (f"<tr>{f}{cells('td', row, kinds)}</tr>" for f, row in zip(firsts, rows, strict=True))
-    whole = f"<table><thead><tr>{head}</tr></thead><tbody>{''.join(body)}</tbody></table>"
-    return f'<div class="table">{whole}</div>'
+    body = "".join(map(line, range(len(rows))))
+    # On paper the type shrinks until so many letters fit across the sheet.
+    named = zip(reversed(header), reversed(columns), strict=False)
+    widths = [min(max(map(len, [name, *column])), _WRAPPED) + 1 for name, column in named]
+    letters = sum(widths) + _WRAPPED * bool(starts)
+    whole = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+    cut = f"These are the first {len(rows):,} of {total:,} rows." if total > len(rows) else ""
+    rest = paragraph(cut, "note") if cut else ""
+    return f'<div class="table" style="--letters: {letters}">{whole}</div>{rest}'
 
 
-def table(content: Section) -> str:
-    """A long one says so, and unfolds."""
-    header, *rows = content.texts(_MOST_ROWS)
-    if len(rows) <= _FIRST_ROWS:
-        return grid(header, rows)
-    total, rest = len(content.rows), rows[_FIRST_ROWS:]
-    summary = (
-        f"These are the first {_FIRST_ROWS} of {total:,} rows."
-        f'<span class="screen"> Show the {"other" if total == len(rows) else "next"} '
-        f"{len(rest):,}.</span>"
-    )
-    more = f"<details><summary>{summary}</summary>{grid(header, rest)}</details>"
-    return grid(header, rows[:_FIRST_ROWS]) + more
+def table(content: Section, looks: Sequence[Sequence[str]] = ()) -> str:
+    header, *rows = content.texts(MOST_ROWS)
+    return grid(header, rows, looks=looks, total=len(content.rows))
 
 
-def section(content: Section) -> str:
+def section(content: Section, looks: Sequence[Sequence[str]] = ()) -> str:
     """With its remarks, and the meaning of the terms that it uses."""
     first_cells = (str(row[0]) for row in content.rows[:_FIRST_ROWS])
     words = " ".join([content.title, *content.header, *first_cells, *content.remarks]).lower()
     used = set(re.findall(r"[\w-]+", words))
     notes = [*content.remarks, *(f"{t}: {m}" for t, m in TERMS.items() if t.lower() in used)]
     remarks = "".join(paragraph(note, "note") for note in notes)
-    return f"<section><h3>{text(content.title)}</h3>{table(content)}{remarks}</section>"
+    return f"<section><h3>{text(content.title)}</h3>{table(content, looks)}{remarks}</section>"
 
 
 def facts(rows: Sequence[Sequence[str]]) -> str:

@@ -79,7 +79,7 @@ def _idle_options(chart: Chart, drawing: Drawing) -> list[str]:
     are_idle = {
         "--color": drawing.color and "cloud" not in kinds,
         "--shape": drawing.shape and "cloud" not in kinds,
-        "--ellipses": drawing.ellipses and not any(mark.components for mark in chart.marks),
+        **dict.fromkeys(drawing.outlines.values(), not any(m.components for m in chart.marks)),
         "--names": drawing.names and "names" not in kinds,
     }
     return [flag for flag, is_idle in are_idle.items() if is_idle]

@@ -17,12 +17,15 @@ from pcatool.data.values import Array
 from pcatool.errors import counted, printable
 from pcatool.results.figures.chart import SLATE, Axis, Chart, Panel
 from pcatool.results.figures.figure_data import FigureData
+from pcatool.results.figures.picture.fitting import fit_texts
 from pcatool.results.figures.picture.legend import add_keys
 from pcatool.results.figures.picture.names import has_names, write_names
 from pcatool.results.figures.picture.strokes import draw_mark
 
 _LETTERS_TO_THE_INCH = 12
 _WIDTH_OF_FULL_DOTS = 7
+_NARROW = 1  # inches, of a panel
+_FITTINGS = 3  # each moves the frames a little, and less than the one before
 
 
 def figure_of(chart: Chart, data: FigureData) -> Figure:
@@ -31,7 +34,11 @@ def figure_of(chart: Chart, data: FigureData) -> Figure:
     figure = Figure(size, dpi=drawing.dpi)
     FigureCanvasAgg(figure)
     rows, columns = (1 + max(getattr(p, side) for p in chart.panels) for side in ("row", "column"))
-    grid, plots = figure.add_gridspec(rows, columns), []
+    heights = {panel.row: panel.height for panel in chart.panels}
+    grid, plots = (
+        figure.add_gridspec(rows, columns, height_ratios=[heights[r] for r in range(rows)]),
+        [],
+    )
     for panel in chart.panels:
         projection = "3d" if len(panel.axes) == 3 else None
         plot: Any = figure.add_subplot(grid[panel.row, panel.column], projection=projection)
@@ -66,6 +73,8 @@ def _fill(plot: Any, panel: Panel, data: FigureData, width: float) -> None:
         if axis.has_zero_line and len(panel.axes) == 2:
             zero_line = plot.axvline if letter == "x" else plot.axhline
             zero_line(0, color=SLATE, linewidth=0.6, linestyle=(0, (4, 3)), zorder=1.5)
+    if width < _NARROW and panel.axes[0].ticks is None and panel.axes[0].scale == "linear":
+        plot.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))  # 0, not 0.00
     ticks = [text for _, text in panel.axes[0].ticks or ()]
     if ticks and max(map(len, ticks)) * len(ticks) > 0.8 * _LETTERS_TO_THE_INCH * width:
         for label in plot.get_xticklabels():
@@ -100,6 +109,10 @@ def _lay_out(figure: Figure, flat: Sequence[tuple[Any, Panel]]) -> None:
     """Once and for all, so that the frames stay as they were when the names were placed."""
     engine = ConstrainedLayoutEngine(w_pad=0.06, h_pad=0.06)
     engine.execute(figure)
+    for _ in range(_FITTINGS):
+        if not (flat and fit_texts([plot for plot, _ in flat])):
+            break
+        engine.execute(figure)
     for plot, panel in flat:
         if panel.has_equal_scales:
             needed = np.array([plot.get_xlim(), plot.get_ylim()])

@@ -5,11 +5,16 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
+from matplotlib.patheffects import withStroke
 
 from pcatool.data.values import Array
 from pcatool.results.figures.chart import DARK, MANY_POINTS, SHAPES, SLATE, Mark
-from pcatool.results.figures.colouring import Grouping, Scale, ellipses_of
+from pcatool.results.figures.colouring import Grouping, Scale
 from pcatool.results.figures.figure_data import FigureData
+from pcatool.results.figures.outlines import OUTLINES, Ellipse, ellipses_of
 
 LINE_STYLES: dict[str, dict[str, Any]] = {
     "line": {"zorder": 1.8},
@@ -19,6 +24,9 @@ LINE_STYLES: dict[str, dict[str, Any]] = {
 # Matplotlib's shapes of one size differ in their ink.
 _EVENED = {"square": 0.88, "diamond": 0.82, "star": 1.45, "cross": 1.1, "x": 1.1}
 BACKING = {"facecolor": "white", "alpha": 0.75, "pad": 0.6, "linewidth": 0}  # behind a text
+# No row is drawn as a thin cross.
+CENTRE_STYLE: dict[str, Any] = {"marker": "+", "markersize": 15, "mew": 1.1, "linestyle": "none"}
+CENTRE_STYLE["path_effects"] = [withStroke(linewidth=2.6, foreground="white")]
 _TURN = np.linspace(0, 2 * np.pi, 91)
 
 
@@ -26,11 +34,16 @@ def marker_size(shape: str, size: float) -> float:
     return size * _EVENED.get(shape, 1.08 if "triangle" in shape else 1)
 
 
+def scale_colors(scale: Scale) -> Any:
+    ends = Normalize(np.nanmin(scale.numbers), np.nanmax(scale.numbers))
+    return ScalarMappable(ends, colormaps["viridis"].with_extremes(bad=SLATE))
+
+
 def draw_mark(plot: Any, mark: Mark, data: FigureData) -> None:
     if mark.kind == "cloud":
         _cloud(plot, mark, data)
         if mark.components and data.ringed:
-            _ellipses(plot, mark, data, data.ringed)
+            _outlines(plot, mark, data, data.ringed)
     elif mark.kind == "points":
         _dots(plot, mark, np.ones(len(mark.at[0]), bool), color=mark.color)
     elif mark.kind == "bars":
@@ -56,7 +69,7 @@ def _dots(plot: Any, mark: Mark, part: Array, **colors: Any) -> None:
     if plot.name == "3d":
         colors["depthshade"] = False
     plot.scatter(
-        *(axis[part] for axis in mark.at), **colors, marker=SHAPES[mark.shape], linewidths=0,
+        *(axis[part] for axis in mark.at), **{"linewidths": 0, **colors}, marker=SHAPES[mark.shape],
         s=marker_size(mark.shape, mark.size) ** 2, alpha=mark.opacity, zorder=2,
         rasterized=len(part) > MANY_POINTS, clip_on=False, in_layout=False,
     )  # fmt: skip
@@ -78,28 +91,46 @@ def _cloud(plot: Any, mark: Mark, data: FigureData) -> None:
             for part, look in parts
             for code, group in enumerate(shaping.groups)
         ]
+    shades, hollow = None, data.points.is_supplementary
+    if isinstance(colouring, Scale):
+        shades = scale_colors(colouring).to_rgba(colouring.numbers)
     # Small groups go on top.
     for part, look in sorted(parts, key=lambda pair: -pair[0].sum()):
-        if isinstance(colouring, Scale):
-            numbers = colouring.numbers
-            known, ends = part & ~np.isnan(numbers), (np.nanmin(numbers), np.nanmax(numbers))
-            _dots(plot, look, part & ~known, color=SLATE)
-            _dots(plot, look, known, c=numbers[known], cmap="viridis", vmin=ends[0], vmax=ends[1])
-        elif part.any():
-            _dots(plot, look, part, color=look.color)
+        for is_hollow in (False, True):
+            if (some := part & (hollow == is_hollow)).any():
+                color = look.color if shades is None else shades[some]
+                colors = {"facecolors": "none", "edgecolors": color, "linewidths": 0.9}
+                _dots(plot, look, some, **colors if is_hollow else {"color": color})
 
 
-def _ellipses(plot: Any, mark: Mark, data: FigureData, grouping: Grouping) -> None:
-    ellipses = ellipses_of(grouping, mark.at, data.points.facts["is_drawn"])
-    for group, (centre, reach, correlations) in zip(grouping.groups, ellipses, strict=True):
+def _outlines(plot: Any, mark: Mark, data: FigureData, grouping: Grouping) -> None:
+    asked, ellipses = data.drawing.outlines, ellipses_of(grouping, mark.at, data.points)
+    for code, (group, ellipse) in enumerate(zip(grouping.groups, ellipses, strict=True)):
         if not group.is_real:
             continue
         color = group.color if grouping is data.colouring else SLATE
-        across = centre[0] + reach[0] * np.cos(_TURN)
-        up = centre[1] + reach[1] * np.cos(_TURN + np.arccos(correlations[0, 1]))
-        plot.fill(across, up, facecolor=(color, 0.08), edgecolor=color, linewidth=0.8, zorder=1.7)
-        shape = group.shape if not data.shaping or grouping is data.shaping else "circle"
-        plot.plot(
-            *centre, marker=SHAPES[shape], markersize=marker_size(shape, mark.size + 3),
-            color=color, markeredgecolor="black", markeredgewidth=0.8, zorder=2.5,
-        )  # fmt: skip
+        members = np.column_stack(mark.at)[grouping.codes == code]
+        for name in asked:
+            corners = _hull(members) if name == "hulls" else _rim(ellipse, name)
+            plot.fill(*corners.T, **outline_style(name, color), zorder=1.7)
+        if asked.keys() - {"hulls"}:
+            plot.plot(*ellipse.centre, color=color, **CENTRE_STYLE, zorder=2.5)
+
+
+def outline_style(name: str, color: str) -> dict[str, Any]:
+    _, dashes, opacity = OUTLINES[name]
+    return {"facecolor": (color, opacity), "edgecolor": color, "linewidth": 0.9, "ls": dashes}
+
+
+def _rim(ellipse: Ellipse, name: str) -> Array:
+    turns = np.column_stack([_TURN, _TURN + np.arccos(ellipse.correlations[0, 1])])
+    return np.asarray(ellipse.centre + ellipse.radii[name] * ellipse.deviations * np.cos(turns))
+
+
+def _hull(points: Array) -> Array:
+    from scipy.spatial import ConvexHull, QhullError
+
+    try:
+        return np.asarray(points[ConvexHull(points).vertices])
+    except QhullError:  # they lie on a line
+        return np.asarray(points[np.lexsort(points.T)[[0, -1]]])

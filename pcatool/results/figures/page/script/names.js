@@ -5,7 +5,8 @@ const WAYS = Array.from({ length: 16 }, (_, step) => [Math.cos((step * Math.PI) 
 const ruler = document.createElement("canvas").getContext("2d");
 
 /** The annotations of a drawn plot. Lengths are in pixels from a panel's lower left corner. */
-function annotationsOf(plot, panels) {
+function annotationsOf(plot, panels, turnedOff) {
+  const isShown = shownTest();
   return panels.flatMap((panel, index) => {
     const suffix = index ? index + 1 : "", refs = { xref: `x${suffix}`, yref: `y${suffix}` };
     const box = panel.axes.length === 2 && plot.querySelector(`.draglayer .x${suffix}y${suffix} .nsewdrag`);
@@ -24,21 +25,28 @@ function annotationsOf(plot, panels) {
     const notes = [], names = [], rivals = [], ink = [], wanted = new Set(choice.found.map((at) => ROWS.numbers[at]));
     const isRinged = ({ point: [x, y] }) =>
       names.some(({ isFound, point }) => isFound && Math.hypot(point[0] - x, point[1] - y) < 0.1);
-    for (const mark of panel.marks) {
+    const addRing = (spot, text) => {
+      if (!isInside(spot) || isRinged(spot)) return;
+      notes.push({ ...refs, x: spot.x, y: spot.y, name: "found", text: " ", showarrow: false, width: 12, height: 12,
+        borderpad: 0, borderwidth: 2, bordercolor: "black" });
+      if (text) names.unshift({ ...spot, text: cut(text, 30), color: "black", isBold: true, isFound: true });
+    };
+    const hasCloud = panel.marks.some((mark) => mark.kind === "cloud");
+    for (const mark of panel.marks.filter(({ name }) => !turnedOff.has(name))) {
       const isFew = mark.at[0].length <= STYLE.many;
-      mark.rows?.forEach((row, point) => {
+      (mark.kind === "names" ? null : mark.rows)?.forEach((row, point) => {
         if (isFew) rivals.push(spotOf(mark, point).point);
-        if (!wanted.has(row)) return;
-        const spot = spotOf(mark, point), text = cut(nameOf(POINT_OF_ROW.get(row)), 30);
-        if (!isInside(spot) || isRinged(spot)) return;
-        notes.push({ ...refs, x: spot.x, y: spot.y, name: "found", text: " ", showarrow: false, width: 12, height: 12,
-          borderpad: 0, borderwidth: 2, bordercolor: "black" });
-        names.unshift({ ...spot, text, color: "black", isBold: true, isFound: true });
+        if (wanted.has(row)) addRing(spotOf(mark, point), nameOf(POINT_OF_ROW.get(row)));
       });
+      for (const feature of mark.features ? choice.foundFeatures : []) {
+        const at = mark.features.indexOf(feature);
+        const hasName = mark.kind === "rows" || panel.marks.some((m) => m.texts.length && m.features?.includes(feature));
+        if (at >= 0) addRing(spotOf(mark, at), hasName ? "" : featureName(feature));
+      }
       const isNamed = mark.kind === "names" ? (choice.names ?? mark.is_shown) : mark.kind !== "bars";
       for (const [point, text] of isNamed ? mark.texts.entries() : []) {
         const spot = spotOf(mark, point), isBold = mark.kind !== "names";
-        if (!isInside(spot)) continue;
+        if (!isInside(spot) || (hasCloud && !isBold && !isShown(POINT_OF_ROW.get(mark.rows[point])))) continue;
         if (mark.kind === "arrows") {
           const origin = [0, 1].map((side) => pixel(0, side));
           notes.push({ ...refs, x: spot.x, y: spot.y, text: "", ax: origin[0] - spot.point[0], ay: spot.point[1] - origin[1],

@@ -4,7 +4,7 @@
 const USUAL_EYE = { x: 1.2, y: -1.65, z: 0.85 };
 
 function flattened(chart, eye) {
-  const [{ axes, marks: [cloud] }] = chart.panels;
+  const [{ axes, marks: clouds }] = chart.panels;
   const turn = Math.atan2(eye.y, eye.x), tilt = Math.atan2(eye.z, Math.hypot(eye.x, eye.y));
   const right = [-Math.sin(turn), Math.cos(turn), 0];
   const up = [-Math.sin(tilt) * Math.cos(turn), -Math.sin(tilt) * Math.sin(turn), Math.cos(tilt)];
@@ -24,7 +24,7 @@ function flattened(chart, eye) {
   const bare = { name: "", texts: [], shape: "circle", rows: null, components: [], is_shown: true };
   const marks = [
     { ...bare, kind: "line", at: seen(columns(walls)), color: STYLE.grey, size: 0.8 },
-    { ...cloud, at: seen(cloud.at) },
+    ...clouds.map((cloud) => ({ ...cloud, at: seen(cloud.at) })),
     { ...bare, kind: "points", at: seen(columns(middles)), color: STYLE.dark, size: 0, opacity: 0,
       texts: axes.map((axis) => axis.title) },
   ];
