@@ -78,8 +78,8 @@ class Window:
 
     def pick(self, selector, text):
         """An option of a list."""
-        choosing = f"e.selectedIndex = [...e.options].findIndex(o => o.text.startsWith({json.dumps(text)}))"
-        self.each(selector, f"({choosing}, e.dispatchEvent(new Event('change')))")
+        place = f"[...e.options].findIndex(o => o.text.startsWith({json.dumps(text)}))"
+        self.each(selector, f"(e.selectedIndex = {place}, e.dispatchEvent(new Event('change')))")
 
 
 class Chromium(Window):

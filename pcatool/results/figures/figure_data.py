@@ -48,6 +48,8 @@ class FigureData:
             self.lacks["rows"] = "rows, and a covariance matrix has none"
         if not self._model:
             self.lacks["model"] = "loadings, and this method has none"
+        if not (self._model and self._model.has_masses):
+            self.lacks["masses"] = "a correspondence analysis; use `ca`, or --kind biplot"
         if not self._detector:
             self.lacks["limits"] = "limits for outliers, which only principal components have"
         self._color = self._position(drawing.color, "--color")

@@ -302,5 +302,5 @@ def test_a_covariance_has_loadings_but_no_rows_to_draw(run):
 def test_the_gallery_has_its_commands(run):
     os.symlink(SAMPLES, "sample_data")
     for line in re.findall(r"^pcatool (.*)", (ROOT / "docs/pictures.md").read_text("utf-8"), re.M):
-        assert run(*line.split(), "--dpi", 30).code == 0
+        assert run(*line.split(), *["--dpi", 30] * (".png" in line)).code == 0
     assert set(os.listdir(ROOT / "docs/gallery")) <= set(os.listdir())

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import SAMPLES
 from helpers import correlated, lapack, write, write_table
 from matplotlib.figure import Figure
 from matplotlib.path import Path as Outline
@@ -169,6 +170,30 @@ def test_bars_span_the_bootstraps_intervals(drawn):
     ratios = [[row["ratio_low"], row["ratio_high"]] for row in report["components"]]
     ends = drawn(*call, "--kind", "scree").axes[0].lines[0].get_ydata().reshape(-1, 3)[:, :2]
     assert np.allclose(ends / report["total_variance"], ratios)
+
+
+def test_factors_are_counted_against_chance_and_may_have_negative_eigenvalues(drawn):
+    call = ("--choose", "parallel", "--kind", "scree", "--report", "r.json")
+    (plot,) = drawn("factor", SAMPLES / "survey.csv", *call).axes
+    kept = len(json.loads(Path("r.json").read_text())["components"])
+    assert (heights(plot) > dashed(plot).clip(0)).argmin() == kept
+    assert plot.get_ylim()[0] < min(heights(plot)) < 0
+
+
+def test_a_map_has_rows_and_columns_at_their_principal_coordinates(drawn, run):
+    counts = np.random.default_rng(0).integers(1, 40, (7, 5))
+    path = write_table("t.csv", counts)
+    plot = drawn("ca", path, "-k", 2).axes[0]
+    shares = counts / counts.sum()
+    rows, columns = np.sqrt(shares.sum(axis=1)), np.sqrt(shares.sum(axis=0))
+    left, roots, right = np.linalg.svd(shares / np.outer(rows, columns))
+    for dots, vectors, masses in zip(
+        plot.collections, (left, right.T), (rows, columns), strict=True
+    ):
+        expected = (vectors[:, 1:3] * roots[1:3]) / masses[:, None]
+        assert np.allclose(abs(dots.get_offsets()), abs(expected))
+    assert legend_of(plot.figure) == ["rows", "columns"]
+    run("plot", path, "--kind", "map", "-o", "p.png").fails(2, "`ca`")
 
 
 @pytest.mark.parametrize("kind", ["loadings", "series", "pairs", "scree", "contributions"])

@@ -13,7 +13,7 @@ MOST_AXES = 10
 
 class Kind(NamedTuple):
     topic: str  # its heading on the page
-    needs: Collection[Literal["rows", "model", "limits"]] = ()
+    needs: Collection[Literal["rows", "model", "limits", "masses"]] = ()
     # How many components it can be given, and how many `plot` computes for it if there is no -k.
     least_axes: int = 0
     usual_axes: int = 0
@@ -26,7 +26,7 @@ class Kind(NamedTuple):
 
 
 KINDS = {
-    "map": Kind("Scores", {"rows", "model"}, 2, 2, 2),
+    "map": Kind("Scores", {"rows", "model", "masses"}, 2, 2, 2),
     "scores": Kind("Scores", {"rows"}, 1, 2, 3),
     "biplot": Kind("Scores", {"rows", "model"}, 2, 2, 2),
     "pairs": Kind("Scores", {"rows"}, 2, 4, 6, goes_before="scores"),

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pcatool.errors import UsageError
 from pcatool.results.figures.chart import WINE, Chart, Mark, Panel, dot_size, in_turns
 from pcatool.results.figures.figure_data import FigureData
 from pcatool.results.figures.marks import (
@@ -21,8 +20,6 @@ _MOST_NAMES, _MOST_DOTS = 40, 20_000
 
 
 def chart(data: FigureData, axes: Sequence[int]) -> Chart:
-    if data.fit.method.name != "ca":
-        raise UsageError("--kind map is for `ca`; other methods have --kind biplot")
     points, count = data.points, len(data.columns.features)
     rows, at = score_cloud(data, axes)._replace(name="rows"), [data.loadings[a] for a in axes]
     # A rare column lies far out, but does little to shape the axes.

@@ -12,7 +12,7 @@ from pcatool.methods.options import Fitting
 from pcatool.methods.selection.rules import stick_pieces
 from pcatool.results.figures.chart import BLUE, DARK, GREY, VERMILION, Axis, Chart, Mark, Panel
 from pcatool.results.figures.figure_data import FigureData
-from pcatool.results.figures.marks import whiskers
+from pcatool.results.figures.marks import every_point, whiskers
 
 _USUAL_BARS, _MOST_BARS, _WRITTEN_BARS = 50, 200, 12
 _BEYOND = 5  # bars after the kept ones, to show whether the curve has flattened
@@ -30,42 +30,53 @@ def chart(data: FigureData, axes: Sequence[int]) -> Chart:
     scree = fit.scree(count)
     values = scree.values[: max(count, _USUAL_BARS)]
     numbers, shares = np.arange(1, len(values) + 1), 100 * (values / scree.total)
-    is_few, ends = len(values) <= _WRITTEN_BARS, np.array([0.4, len(values) + 0.6])
-    # Those of rotated components and of factors are not the eigenvalues'.
+    # Rotated components and factors have other shares than the eigenvalues do.
     are_own = np.allclose(shares[:kept], 100 * fit.ratios[: len(shares)])
-    intervals = [
-        scree.total * end[: len(values)] for end in (are_own and fit.ratio_intervals) or ()
-    ]
-    texts = [f"{share:.1f}%" for share in shares] if is_few and not intervals else []
-    hovers = [f"{v:.4g} ({share:.1f}%)" for v, share in zip(values, shares, strict=True)]
+    # With communalities on the diagonal, the eigenvalues are no parts of a whole.
+    are_reduced, is_few = scree.noun == "factor eigenvalue", len(values) <= _WRITTEN_BARS
+    texts = [f"{value:.2f}" for value in values] if are_reduced else [f"{s:.1f}%" for s in shares]
+    hovers = [f"{value:.4g} ({text})" for value, text in zip(values, texts, strict=True)]
+    intervals = fit.ratio_intervals if are_own else None
+    written = texts if is_few and not intervals else []
     parts = ((slice(kept), BLUE, "kept"), (slice(kept, None), GREY, "not kept"))
     marks = [
-        Mark("bars", [numbers[part], values[part]], color, name, texts[part], hovers=hovers[part])
+        Mark("bars", [numbers[part], values[part]], color, name, written[part], hovers=hovers[part])
         for part, color, name in parts[: 1 + (len(values) > kept)]
     ]
     if intervals:
-        marks.append(whiskers(*([numbers[:kept], end] for end in intervals)))
-    if scree.noun == "eigenvalue":
-        marks += _rule_lines(data, scree, fitting.choose, numbers)
-    top = max(float(np.nanmax(mark.at[1])) for mark in marks)
-    totals = [Mark("curve", [numbers, np.cumsum(shares)], VERMILION, "cumulative", size=1.3)]
-    if (share := fitting.variance) and scree.noun == "eigenvalue":
-        name = f"{100 * share:g}% of the {fit.method.spread}"
-        totals.append(Mark("limit", [ends, np.full(2, 100 * share)], DARK, name))
+        marks.append(
+            whiskers(*([numbers[:kept], scree.total * e[: len(values)]] for e in intervals))
+        )
+    # The variances of sources, and those of a saved model, are not what a rule was applied to.
+    rule = Fitting() if scree.noun == "variance" else fitting
+    marks += _rule_lines(data, scree, rule.choose, numbers)
     step = 1 if is_few else 5 if len(values) <= 60 else 20
     ticks = [(float(n), str(n)) for n in numbers if n == 1 or n % step == 0]
-    across = Axis("component", range=(ends[0], ends[1]), ticks=ticks)
-    most = 1.1 * max(float(mark.at[1].max()) for mark in totals)
-    panels = [
-        Panel([across, Axis(scree.noun, range=(0, 1.14 * top))], marks, height=1.7),
-        Panel([across, Axis("total (%)", range=(0, most))], totals, row=1),
-    ]
-    is_cut = len(scree.values) > len(values) or scree.values.sum() < 0.999 * scree.total
-    captions = [
-        f"The first {len(values)}." if is_cut else "",
-        "" if are_own else "Before any rotation or extraction.",
-    ]
+    across = Axis("component", range=(0.4, len(values) + 0.6), ticks=ticks)
+    panels = [Panel([across, _upright(scree.noun, marks)], marks, height=1.7)]
+    is_cut = len(scree.values) > len(values) or (not are_reduced and shares.sum() < 99.9)
+    captions = [f"The first {len(values)}." if is_cut else ""]
+    if are_reduced:
+        captions.append("Of the correlations, with one factor's communalities on the diagonal.")
+        return Chart("Eigenvalues of the factors", panels, captions, (7, 4.2))
+    totals = [Mark("curve", [numbers, np.cumsum(shares)], VERMILION, "cumulative", size=1.3)]
+    if rule.variance:
+        share = 100 * rule.variance
+        totals.append(_level(share, len(values), f"{share:g}% of the {fit.method.spread}"))
+    panels.append(Panel([across, _upright("total (%)", totals)], totals, row=1))
+    captions.append("" if are_own else "Of the principal components, before any rotation.")
     return Chart(f"{fit.method.spread.capitalize()} by component", panels, captions, (7, 5.2))
+
+
+def _upright(title: str, marks: Sequence[Mark]) -> Axis:
+    heights = every_point(marks)[1]
+    low, high = min(float(np.nanmin(heights)), 0), float(np.nanmax(heights))
+    margin = 0.12 * (high - low)
+    return Axis(title, range=(low and low - margin, high + margin))
+
+
+def _level(height: float, bars: int, name: str) -> Mark:
+    return Mark("limit", [np.array([0.4, bars + 0.6]), np.full(2, height)], DARK, name)
 
 
 def _rule_lines(data: FigureData, scree: Scree, rule: str | None, numbers: Array) -> list[Mark]:
@@ -77,8 +88,7 @@ def _rule_lines(data: FigureData, scree: Scree, rule: str | None, numbers: Array
 
     if rule == "kaiser":
         mean = scree.total / dimensions
-        at = [np.array([0.4, len(numbers) + 0.6]), np.full(2, mean)]
-        return [Mark("limit", at, DARK, f"Kaiser's rule: {mean:.3g}")]
+        return [_level(mean, len(numbers), f"Kaiser's rule: {mean:.3g}")]
     if rule == "broken-stick":
         return curve(scree.total * stick_pieces(dimensions), "broken stick")
     if rule == "parallel" and scree.chance is not None:

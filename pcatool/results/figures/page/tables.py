@@ -7,14 +7,14 @@ import numpy as np
 from pcatool.data.block import Block, stack_blocks
 from pcatool.data.values import Array
 from pcatool.methods.base import Embedding, Fit, Section
-from pcatool.methods.interpret.loadings import ExplainedFit
+from pcatool.methods.interpret.loadings import ExplainedFit, by_component
+from pcatool.methods.interpret.reliability import SALIENT
 from pcatool.results.figures.abridging import abridged
 from pcatool.results.figures.chart import in_turns, largest
 from pcatool.results.figures.figure_data import FigureData
 from pcatool.results.figures.page import markup
 
 _LISTED_COMPONENTS, LISTED_FEATURES = 6, 8
-_SALIENT = 0.3
 
 
 def variance_section(fit: Fit) -> Section:
@@ -36,12 +36,12 @@ def section_markup(fit: Fit, section: Section) -> str:
     places = [at for at, name in enumerate(section.header) if name in fit.names]
     sizes = abs(np.array([[row[at] for at in places] for row in section.rows], float))
     main = sizes.argmax(axis=1)
-    order = np.lexsort((-sizes.max(axis=1), main))
+    order = np.array(by_component(sizes))
     looks = np.full((len(sizes), len(section.header)), "", object)
     remark = "Features are grouped by their largest loading, which is bold."
     if np.isclose(fit.total_variance, fit.prepared.scaling.varies.sum()):  # as correlations are
-        looks[:, places] = np.where(sizes < _SALIENT, "weak", "")
-        remark += f" Those under {_SALIENT} are grey."
+        looks[:, places] = np.where(sizes < SALIENT, "weak", "")
+        remark += f" Those under {SALIENT} are grey."
     looks[np.arange(len(main)), np.take(places, main)] += " main"
     looks[order[1:][np.diff(main[order]) > 0]] += " first"
     rows = [section.rows[at] for at in order]
