@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
 from pcatool.methods.pca.fit import PRINCIPAL_OPTIONS
+from pcatool.methods.trust.shrinkage import UNSHRINK
 from pcatool.options import Option, OptionValues
 from pcatool.preparing.choosing.filters import ROW_FILTERS
 from pcatool.preparing.fitting import PREPARING_OPTIONS
@@ -41,7 +42,7 @@ SECTIONS = {
     "Reading": Reading.declared(),
     "Columns": ColumnOptions.declared(),
     "Preparing": list(PREPARING_OPTIONS),
-    "Fitting": list(PRINCIPAL_OPTIONS),
+    "Fitting": [*PRINCIPAL_OPTIONS, UNSHRINK],
     "Writing": Writing.declared(),
     "More results": [*table_options(), *SideFiles.declared(), KEEP_SCORES],
     "Figures": Drawing.declared(),
@@ -91,4 +92,4 @@ LINEAR_FIT = [
     *SideFiles.declared("save_model"),
     KEEP_SCORES,
 ]
-PCA_FIT = [*LINEAR_FIT, *PRINCIPAL_OPTIONS]
+PCA_FIT = [*LINEAR_FIT, UNSHRINK, *PRINCIPAL_OPTIONS]

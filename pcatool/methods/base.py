@@ -115,6 +115,10 @@ class Fit:
         """With the limits for outliers, if the method has them. They take a pass over the rows."""
         return self
 
+    def with_stretches(self) -> Self:
+        """With a model that knows how new rows shrink, if the method does. It may take passes."""
+        return self
+
     def tables(self) -> dict[str, Callable[[], NamedTable]]:
         """The tables that it can write, by title. None is made until it is called for."""
         prepared = self.prepared
@@ -211,8 +215,7 @@ class LinearFit(Fit):
         return self.model.total_variance
 
     def scorer(self) -> Callable[[Block], Array]:
-        model = self.model
-        return lambda block: model.scores(block.values)
+        return self.model.block_scores
 
     def tables(self) -> dict[str, Callable[[], NamedTable]]:
         return super().tables() | {

@@ -62,10 +62,10 @@ def row_table(
 
 def scores_table(table: Table, model: LinearModel, rows: int | None) -> NamedTable:
     scores, store = (
-        row_table("scores", table, model.names, lambda b: model.scores(b.values), rows),
+        row_table("scores", table, model.names, model.block_scores, rows),
         table.store,
     )
-    if isinstance(store, ColumnMajorStore) and store.by_columns:
+    if isinstance(store, ColumnMajorStore) and store.by_columns and not model.unshrinks:
         weights = model.unmixing / model.score_scale
         return scores._replace(
             store=store.holding(column_scores(store.by_columns, model.recipe.scaling, weights))

@@ -28,7 +28,7 @@ def save_model(model: LinearModel, file: IO[bytes]) -> None:
     archive, recipe = Archive(), model.recipe
     description = {
         "program": f"pcatool {__version__}",
-        **archive.put_fields(model, without=("recipe", "monitor")),
+        **archive.put_fields(model, without=("recipe", "monitor", "unshrinks")),
         **archive.put_fields(recipe.scaling),
         **archive.put_fields(recipe, without=("heading_in", "steps", "scaling")),
         "columns": {

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pcatool.data.block import Block
+from pcatool.data.block import SUPPLEMENTARY, Block
 from pcatool.data.values import Array, Values
 from pcatool.options import Option
 from pcatool.preparing.recipe import Recipe
@@ -77,6 +77,9 @@ class LinearModel:
     unit_length: bool = False  # each row's scores are divided by their length when written
     composite_cuts: Array | None = None  # rising, between the groups of --quantiles
     kept_scores: Array | None = None  # of a sample of the fitted rows, to draw new ones over
+    # By principal axis, how much more the fitted rows spread than new ones; 0 if it is noise.
+    stretches: Array | None = None
+    unshrinks: bool = False  # new rows are stretched so, in this run
     fit_command: str | None = None  # without folders
     fit_options: str = "{}"  # JSON: the options that chose, prepared and fitted, by their names
 
@@ -87,6 +90,8 @@ class LinearModel:
             raise ValueError("its kept scores do not fit its components")
         if self.composite_cuts is not None and self.composite_cuts.ndim != 1:
             raise ValueError("its cuts are no list")
+        if self.stretches is not None and self.stretches.shape != self.variances.shape:
+            raise ValueError("its stretches do not fit its components")
         if not isinstance(json.loads(self.fit_options), dict):
             raise ValueError("its options are no record")
 
@@ -101,6 +106,25 @@ class LinearModel:
     def scores(self, values: Values) -> Array:
         """Of rows that have had the recipe's steps."""
         return self._projector(values)
+
+    def block_scores(self, block: Block) -> Array:
+        """As they are written: those of new rows are stretched, under --unshrink."""
+        return self.unshrunk(block, self.scores(block.values))
+
+    def unshrunk(self, block: Block, scores: Array) -> Array:
+        """The block's `scores`, plain or standardised, after any stretching of its new rows."""
+        if not self.unshrinks or self._stretching is None:
+            return scores
+        is_new = block.per_row.get(SUPPLEMENTARY, np.ones(block.rows, bool))
+        return np.where(is_new[:, None], scores @ self._stretching, scores)
+
+    @cached_property
+    def _stretching(self) -> Array | None:
+        """Shape (k, k). Rotated scores are turned back to the principal axes, to be stretched."""
+        if self.stretches is None or self.monitor is None:
+            return None
+        turn = self.monitor.axes.T @ self.unmixing
+        return np.asarray(np.linalg.pinv(turn) * np.maximum(self.stretches, 1) @ turn)
 
     def rebuilt(self, scores: Block) -> Block:
         """Prepared rows, for the recipe to undo."""

@@ -37,6 +37,8 @@ class Delivery:
         kinds = {path: REPORTS.get(split_extensions(path)[0]) for path in self.to.reports}
         if self.to.models or any(kind and kind.has_figures for kind in kinds.values()):
             fit = fit.with_limits()
+        if self.to.models:
+            fit = fit.with_stretches()
         self.job.progress("writing")
         own = {table.title: table for table in (*more, main) if isinstance(table, NamedTable)}
         offered = fit.tables()

@@ -30,7 +30,7 @@ ROBUST = Fitting.declared("robust")[0]._replace(
 _CONTRIBUTIONS = table_options("contributions")
 # Under --model these take all the rows at once; without them the rows stream through.
 _SIDE_RESULTS = [*_CONTRIBUTIONS, *SideFiles.declared("report", "plot", "out_dir")]
-_FOR_A_FIT = without(PCA_FIT, "robust", "contributions", "correlation")
+_FOR_A_FIT = without(PCA_FIT, "robust", "contributions", "correlation", "unshrink")
 OPTIONS = [ALPHA, MODEL, ROBUST, *_CONTRIBUTIONS, *_FOR_A_FIT]
 UNLISTED = {"matrix": ["covariance"], "missing": ["pairwise"]}
 EXAMPLES = """
@@ -76,9 +76,10 @@ def _test_new_rows(call: Call, path: str, alpha: float) -> None:
     if any(declared in call.given for declared in _SIDE_RESULTS):
         table = call.new_rows(model, streamed=False)
         fit = call.pipeline.applied(model, PCA, table).drawn_as("control", "outliers")
+        details = {**fit.details, "limits": detector.limits.record()}
         _finish(
             call,
-            replace(fit, detector=detector, details={"limits": detector.limits.record()}),
+            replace(fit, detector=detector, details=details),
             detector,
         )
         return

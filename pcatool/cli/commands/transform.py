@@ -4,6 +4,7 @@ from pcatool.cli.commands.reduce import check_form
 from pcatool.methods.base import Method
 from pcatool.methods.pca.quantiles import QUANTILES
 from pcatool.methods.pca.scores import COMPOSITE, SCORE_FORM, asked_scores, with_cuts
+from pcatool.methods.trust.shrinkage import UNSHRINK, for_new_rows
 from pcatool.model.file import load_model
 from pcatool.options import OptionValues
 from pcatool.results.figures.options import Drawing
@@ -12,6 +13,7 @@ from pcatool.system.job import Job
 
 _NEW_ROWS = Method("", "New rows", "", ("scores",))
 OPTIONS = [
+    UNSHRINK,
     SCORE_FORM,
     COMPOSITE,
     QUANTILES,
@@ -23,6 +25,7 @@ UNLISTED = {"kind": kinds_needing("limits")}
 EXAMPLES = """
     pcatool reduce table.csv -k 2 --save-model model.npz -o scores.csv
     pcatool transform model.npz tomorrow.csv
+    pcatool transform reference.npz cohort.vcf.gz --unshrink
     tail -f sensor.csv | pcatool transform model.npz
 """
 
@@ -34,6 +37,7 @@ def command(job: Job, given: OptionValues, path: ModelPath, files: InputPaths = 
     if model.unit_length and SCORE_FORM not in given and COMPOSITE not in given:
         given = given.with_defaults({"unit_length": True})
     call = Call(job, given, files, model=path)
+    model = for_new_rows(model, given[UNSHRINK], job)
     needs_all_rows = call.destinations.annotated or given.gather(SideFiles).plot
     table = call.new_rows(model, streamed=not (needs_all_rows or given[COMPOSITE]))
     if groups := given[QUANTILES]:

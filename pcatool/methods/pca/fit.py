@@ -28,6 +28,7 @@ from pcatool.methods.selection import rules
 from pcatool.methods.selection.parallel_analysis import parallel_rule
 from pcatool.methods.trust.bootstrap import bootstrapped
 from pcatool.methods.trust.separation import inseparable
+from pcatool.methods.trust.shrinkage import UNSHRINK, for_new_rows
 from pcatool.options import require
 from pcatool.preparing.correlations.estimate import CORRELATION
 from pcatool.preparing.recipe import PreparedTable
@@ -146,6 +147,9 @@ def fit_principal(prepared: PreparedTable, fitting: Fitting) -> PcaFit:
         fit = _rotated(fit, rotation, fitting)
     fit = replace(fit, model=oriented(fit.model, fit.prepared))
     fit = bootstrapped(fit, fitting, partial(_refitted, len(fit.variances)))
+    if prepared.supplementary_rows and UNSHRINK.name in prepared.given.accepted:
+        fit = fit.with_stretches()
+        fit = replace(fit, model=for_new_rows(fit.model, prepared.given[UNSHRINK], fit.job))
     return replace(fit, correlations=scaled_correlations(fit.prepared)).with_findings()
 
 

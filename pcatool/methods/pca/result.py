@@ -21,6 +21,7 @@ from pcatool.methods.interpret.loadings import ExplainedFit, eigenvalue_section,
 from pcatool.methods.interpret.reliability import reliability
 from pcatool.methods.outliers.detector import DEFAULT_ALPHA, detector_for_fitted_rows
 from pcatool.methods.selection import rules
+from pcatool.methods.trust.shrinkage import stretches
 from pcatool.solvers.decompose import decompose, matrix_of
 
 PCA = Method(
@@ -75,6 +76,15 @@ class PcaFit(ExplainedFit):
         details = _Details({"limits": detector.limits.record()}, lambda: self.details)
         model = replace(self.model, monitor=detector.model.monitor)
         return replace(self, model=model, detector=detector, details=details)
+
+    def with_stretches(self) -> Self:
+        prepared, model = self.prepared, self.model
+        is_of_rows = prepared.has_rows and not prepared.estimate
+        if model.stretches is not None or not (is_of_rows and model.monitor):
+            return self
+        spectrum = self.spectrum if self.is_whole_spectrum else None
+        found = stretches(prepared, model.monitor, spectrum)
+        return replace(self, model=replace(model, stretches=found))
 
     def scree(self, count: int) -> Scree:
         values = self.spectrum

@@ -22,7 +22,7 @@ from pcatool.methods.base import LinearFit
 from pcatool.methods.pca.quantiles import QUANTILES, quantile_cuts
 from pcatool.methods.tables import NamedTable, result_columns, row_table, scores_table
 from pcatool.model.linear import LinearModel
-from pcatool.options import Option, OptionValues
+from pcatool.options import Option, OptionValues, require
 
 SCORE_FORM = Option(
     "--as",
@@ -44,9 +44,10 @@ def scorer(model: LinearModel, form: str, mean_weight: float = 1) -> Callable[[B
     """
     SCORE_FORM.check(form)
     if form == "scores":
-        return lambda block: model.scores(block.values)
+        return model.block_scores
     _require_principal(model, f"--as {form}")
     if form == "cos2":
+        require(not model.unshrinks, "--as cos2 is of a row's own angles, so leave out --unshrink")
         return _squared_cosines(model)
     project = _standardiser(model)
     unit = 100 / (model.rows - model.recipe.ddof)
@@ -148,7 +149,7 @@ def _standardiser(model: LinearModel) -> Callable[[Block], Array]:
     project = model.recipe.scaling.projector(
         model.unmixing, deviations if model.has_unit_basis else None
     )
-    return lambda block: project(block.values)
+    return lambda block: model.unshrunk(block, project(block.values))
 
 
 def _squared_cosines(model: LinearModel) -> Callable[[Block], Array]:

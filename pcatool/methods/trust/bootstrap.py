@@ -17,7 +17,7 @@ from typing import TypeVar
 import numpy as np
 
 from pcatool.data.values import Array
-from pcatool.errors import PcaError, counted
+from pcatool.errors import PcaError
 from pcatool.methods.interpret.loadings import ExplainedFit
 from pcatool.methods.options import Fitting
 from pcatool.methods.trust.resamples import resampled
@@ -27,6 +27,7 @@ from pcatool.options import OptionValues, require
 from pcatool.preparing.covariance import is_covariance
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.preparing.steps.diff import DIFF
+from pcatool.preparing.steps.missing import FILLING
 
 _TAIL = 0.025
 _LEAST_ROWS = 10
@@ -34,8 +35,9 @@ _ROUGH_RESAMPLES = 100
 _FEW_FAILURES = 0.05
 # Axes this congruent can be taken as equal (Lorenzo-Seva and ten Berge 2006).
 _STEADY = 0.95
-# Percentiles add a bias to the estimate's own. At this many standard errors each, 90% are covered.
-_MOST_BIAS = 0.33
+# In standard errors. With this, benchmarks/intervals.py warns wherever coverage is under 90%.
+_MOST_BIAS = 0.45
+_ROWS_A_FEATURE = 10  # with fewer, a bias is put down to the number of features
 
 Explained = TypeVar("Explained", bound=ExplainedFit)
 # The loadings of a resample before any rotation, shape (p, k) or narrower. It may raise a PcaError.
@@ -198,18 +200,26 @@ def _warn_of_bias(fit: ExplainedFit, ratios: Array) -> None:
     # The mean of the resamples has an error of its own.
     allowed = (_MOST_BIAS + 1 / math.sqrt(len(ratios))) * errors + 1e-9 * fit.ratios
     biased = np.flatnonzero(abs(ratios.mean(axis=0) - fit.ratios) > allowed).tolist()
+    features, rows = int(fit.prepared.scaling.varies.sum()), fit.prepared.observations
+    if features * _ROWS_A_FEATURE > rows:
+        cause = f"{features:,} features are too many for {rows:,} rows"
+    else:
+        cause = "the variances of neighbouring components are too close"
     if biased:
-        features, rows = int(fit.prepared.scaling.varies.sum()), fit.prepared.observations
         fit.job.warn(
             f"the intervals of {spanned(fit.names, biased)} are biased, and hold the truth less "
-            f"often than 95%: {counted(features, 'feature')} are too many for "
-            f"{counted(rows, 'row')} to place {'it' if len(biased) == 1 else 'them'}"
+            f"often than 95%: {cause}"
         )
+    elif features >= rows:
+        fit.job.warn(f"the intervals may hold the truth less often than 95%: {cause}")
 
 
 def _note_limits(fit: ExplainedFit, count: int) -> None:
+    prepared = fit.prepared
     if count < _ROUGH_RESAMPLES:
-        fit.job.note(f"{count} resamples give only rough intervals; 1,000 give steady ones")
+        fit.job.note(f"{count} resamples give only rough intervals; 1,000 is usual")
+    if prepared.missing_cells and prepared.recipe.missing_policy in FILLING:
+        fit.job.note("the resamples take filled cells as known, which narrows the intervals")
 
 
 def _steadiness(fit: ExplainedFit, congruence: Array, count: int) -> str:

@@ -93,23 +93,24 @@ def with_recall(fit: PcaFit, seed: int) -> PcaFit:
     runs = np.array_split(np.arange(queries), -(-queries // at_once))
     recall = np.full(kept, np.nan)
     recall[np.array(ks) - 1] = np.sum(list(job.map(hits, runs)), axis=0) / (queries * count)
-    if queries < prepared.moments.rows:
-        among = "all the rows" if size == prepared.moments.rows else f"a sample of {size:,}"
+    if queries < prepared.own_rows:
+        among = "all the rows" if size == prepared.own_rows else f"a sample of {size:,}"
         job.note(f"the recall is of {counted(queries, 'row')}, with neighbours among {among}")
     return replace(fit, measures={**fit.measures, "recall": recall})
 
 
 def _sample(prepared: PreparedTable, basis: Array, seed: int) -> tuple[Values, Array]:
     """Prepared rows in a random order, and their scores. Sparse rows are left off centre."""
-    store, scaling, total = prepared.fitted, prepared.scaling, prepared.moments.rows
+    store, scaling = prepared.own_table.store.unlabelled(), prepared.scaling
     per_row = (1.5 * store.cells / store.rows if store.sparse else len(basis)) + 3 * basis.shape[1]
     # The rows are held twice while they are put together.
     cells = min(_MOST_CELLS, prepared.job.workspace / 20)
     wanted = max(min(int(cells / per_row), _MOST_ROWS), 2)
+    share = wanted / prepared.own_rows
     project, affine = scaling.projector(basis), scaling.affine(sparse=True)
 
     def drawn(block: Block) -> tuple[Values, Array]:
-        block = block.where(drawn_rows(block, wanted / total, seed))
+        block = block.where(drawn_rows(block, share, seed))
         if is_sparse(values := block.values):
             shifted = affine.shifted(values)
             rows = with_cells(shifted, stored_cells(shifted) * by_column(shifted, affine.weight))

@@ -42,7 +42,7 @@ def resampled(prepared: PreparedTable, count: int, seed: int) -> Iterator[Prepar
     """The table under each of `count` resamples, centred and scaled anew.
 
     One that leaves no variance is passed over. Those of a narrow table are only covariances, many
-    of which are summed in one pass.
+    of which are summed in one pass, unless the fit is of another kind of correlation.
     """
     job, width = prepared.job, len(prepared.table.columns.features)
     draws_of = _drawing(prepared, seed)
