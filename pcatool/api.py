@@ -25,6 +25,7 @@ from pcatool.options import require
 from pcatool.pipeline import Pipeline
 from pcatool.preparing.cautions import warn_of_blank_rows
 from pcatool.preparing.fitting import PREPARING_OPTIONS
+from pcatool.preparing.steps.weights import with_row_weights
 from pcatool.presets import PRESET, with_preset
 from pcatool.reading.columns.selection import ColumnOptions
 from pcatool.reading.options import Reading
@@ -195,13 +196,17 @@ def fitting(
     reading: Reading | None,
     resources: Resources | None,
     has_role_rules: bool = True,
+    row_weights: Array | None = None,
     **options: Any,
 ) -> Iterator[PcaFit]:
     """The fit, while its rows are still at hand."""
     with _WarningJob(resources or Resources()) as job:
         pipeline = _pipeline(job, data, reading, options)
         pipeline.inputs = pipeline.inputs._replace(has_role_rules=has_role_rules)
-        prepared = pipeline.prepare(pipeline.read())
+        table = pipeline.read()
+        if row_weights is not None:
+            table, pipeline.given = with_row_weights(table, pipeline.given, row_weights)
+        prepared = pipeline.prepare(table)
         yield with_recall(fit_principal(prepared, pipeline.fitting), pipeline.fitting.seed)
 
 

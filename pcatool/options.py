@@ -9,6 +9,7 @@ import copy
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import field, fields
+from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 from pcatool.errors import UsageError, quoted
@@ -31,12 +32,12 @@ class Option(NamedTuple):
 
     @property
     def flag(self) -> str:
-        return self.spellings.split()[-1].split("/")[0]
+        return _flag_and_name(self.spellings)[0]
 
     @property
     def name(self) -> str:
         """Its keyword in Python."""
-        return self.flag.removeprefix("--").replace("-", "_")
+        return _flag_and_name(self.spellings)[1]
 
     def read(self, text: str) -> Any:
         try:
@@ -61,6 +62,12 @@ class Option(NamedTuple):
     def check(self, value: object) -> None:
         if self.choices and value is not None and value not in self.choices:
             raise UsageError(f"{self.flag} is {either(self.choices)}, not {quoted(str(value))}")
+
+
+@cache
+def _flag_and_name(spellings: str) -> tuple[str, str]:
+    flag = spellings.split()[-1].split("/")[0]
+    return flag, flag.removeprefix("--").replace("-", "_")
 
 
 def option(*declaration: Any, **details: Any) -> Any:
@@ -109,7 +116,8 @@ class OptionValues:
         }
 
     def __getitem__(self, declared: Option) -> Any:
-        return self._values.get(declared.name, self.accepted.get(declared.name, declared).default)
+        name = declared.name
+        return self._values.get(name, self.accepted.get(name, declared).default)
 
     def __contains__(self, declared: Option) -> bool:
         """Whether the option was given another value than its default."""

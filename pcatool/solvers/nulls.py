@@ -45,3 +45,14 @@ def _stand_out(whitened: Array, matrix: Matrix) -> Array:
     mixtures = hopeful @ np.linalg.svd(hopeful * per_column[:, None], full_matrices=False)[2].T
     count = max(np.count_nonzero(_noise(mixtures, matrix) < 1), np.count_nonzero(noise < 1))
     return np.asarray(np.argsort(np.argsort(noise)) < count)
+
+
+def with_null_directions(basis: Array, count: int) -> Array:
+    """`basis`, (p, r), made up to `count` orthonormal columns, which depend on its span alone."""
+    features, known = basis.shape
+    if known == count:
+        return basis
+    # Random directions lie in no table's span, and a fixed seed gives the same ones each time.
+    others = np.random.default_rng(0).normal(size=(count - known, features)).T
+    frame, triangle = np.linalg.qr(np.hstack([basis, others]))
+    return np.hstack([basis, (frame * np.sign(triangle.diagonal()))[:, known:]])

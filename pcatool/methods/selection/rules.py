@@ -11,7 +11,7 @@ from pcatool.data.values import Array
 from pcatool.methods.options import Fitting
 from pcatool.solvers.decompose import Rule
 
-_ROUNDING = 1e-12
+ROUNDING = 1e-12
 _STEEP, _LEAST_SHARE = 3, 0.01
 _SHARES = (0.8, 0.9, 0.95, 0.99)
 
@@ -23,12 +23,12 @@ def leading(passes: Array) -> int:
 
 def for_share(ratios: Array, share: float) -> int:
     """The fewest components that reach `share`; one more than there are, if they do not."""
-    return leading(np.cumsum(ratios) < share - _ROUNDING) + 1
+    return leading(np.cumsum(ratios) < share - ROUNDING) + 1
 
 
 def kaiser(ratios: Array, components: int) -> int:
     """Those above the mean share, 1 / `components` (Kaiser 1960)."""
-    return leading(ratios * components > 1 + _ROUNDING)
+    return leading(ratios * components > 1 + ROUNDING)
 
 
 def stick_pieces(components: int) -> Array:
@@ -39,7 +39,7 @@ def stick_pieces(components: int) -> Array:
 def broken_stick(ratios: Array, components: int) -> int:
     """Those above the pieces of a broken stick."""
     pieces = stick_pieces(components)
-    return leading(ratios[:components] > pieces[: len(ratios)] + _ROUNDING)
+    return leading(ratios[:components] > pieces[: len(ratios)] + ROUNDING)
 
 
 def clear_of_noise(ratios: Array, components: int) -> int:

@@ -10,14 +10,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
+import numpy as np
+
 from pcatool.data.block import WEIGHT, Block
+from pcatool.data.store import LabelChange
 from pcatool.data.table import Table
+from pcatool.data.values import Array
 from pcatool.errors import PcaError, RowFault, quoted
 from pcatool.options import Option, OptionValues, require
 from pcatool.preparing.column_lists import labels_named
 from pcatool.preparing.scaling_rules import FREQUENCIES
 from pcatool.preparing.step import Preparation, Step
 from pcatool.reading.columns.selection import RequiredLabels
+from pcatool.reading.formats.typed import typed_labels
 from pcatool.reading.scan.numbers import NumberStyle, label_numbers
 
 WEIGHTS = Option(
@@ -25,6 +30,7 @@ WEIGHTS = Option(
     "COLUMN",
     "Weigh the rows by this column. For counts of like rows, see --frequencies.",
 )
+_GIVEN = "sample_weight"
 _MODERATE_WEIGHT = 1e30  # of all the rows together
 _MOST_FREQUENCY = 1e15  # which a float still counts exactly
 
@@ -103,3 +109,19 @@ class Weights(Step):
 
 
 STEP = Weights
+
+
+def with_row_weights(
+    table: Table, given: OptionValues, weights: Array
+) -> tuple[Table, OptionValues]:
+    """With weights from Python as a label, and the option that names it. Whole ones are counts."""
+    require(not Weights.is_asked(given), f"give only one of {_GIVEN}, weights and frequencies")
+
+    def label(block: Block) -> Block:
+        column = typed_labels(weights[block.positions], np.zeros(block.rows, bool))
+        return block._replace(labels=(*block.labels, column))
+
+    store, columns = table.store.view(LabelChange(label)), table.columns.with_labels([_GIVEN], -1)
+    are_counts = (weights == weights.round()).all() and weights.max() <= _MOST_FREQUENCY
+    option = FREQUENCIES if are_counts else WEIGHTS
+    return table._replace(store=store, columns=columns), given.with_defaults({option.name: _GIVEN})
