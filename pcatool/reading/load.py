@@ -13,6 +13,7 @@ from pcatool.data.store.local import LocalStore
 from pcatool.data.table import PERCENT_SIGN, Columns, Table
 from pcatool.errors import PcaError, UsageError, listed, quoted
 from pcatool.options import require
+from pcatool.options import require
 from pcatool.reading.assemble.sources import with_source_label
 from pcatool.reading.assemble.stacking import Stack, first_gap_in
 from pcatool.reading.assemble.transposing import Turning
@@ -83,6 +84,10 @@ def load_table(
     else:
         stack = Stack(
             items, reading, job, expected, streamed and not (share_out or columns.answers)
+        )
+        require(
+            not (columns.source_label and stack.lead.genotypes and len(stack.items) < len(items)),
+            "--source-label names each row's one file, but these files are joined side by side",
         )
         table = _stacked(stack, inputs, metadata, selector)
         items, starts = stack.items, stack.starts

@@ -163,6 +163,9 @@ def test_columns_that_share_an_ending_or_are_spectra_or_variables_stay_observati
     assert len(Read(spectra, transpose=True, label=["gene"]).values) == 7
     variables = dict(zip(SAMPLES, (FLAT * 2 ** np.arange(6)).T, strict=True))
     assert len(turned({"people": 1000 * LENGTHS, **variables}).values) == 7
+    related = (FLAT + FLAT.mean(axis=1, keepdims=True).round()) * 10 ** np.arange(6)
+    grades = {"grade": RANDOM.random(GENES), **dict(zip(SAMPLES, related.T, strict=True))}
+    assert len(turned(grades).values) == 7
 
 
 def test_an_unlike_edge_column_that_the_metadata_lacks_is_an_annotation():

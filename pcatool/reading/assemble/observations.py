@@ -24,6 +24,7 @@ _MOST_AT_EDGE, _MOST_COMPARED = 12, 24  # xcms writes about ten annotations
 # How far a column lies outside the range of all the samples, for a sign of another kind. Libraries
 # of one study seldom differ tenfold in depth, and gene lengths have half the counts' spread.
 _SIZE_RATIO, _SPREAD_RATIO, _MANY_ZEROS, _FEW_ZEROS = 10, 1.5, 0.05, 0.01
+_CLOSE = 0.7  # a rank correlation that bulk samples pass, and the variables of a table seldom do
 _AFFIXES = (slice(3), slice(-3, None))
 
 
@@ -92,8 +93,10 @@ class _Samples:
             return False
         kinds = np.array([_kind(self._rows[:, other]) for other in self._compared])
         (size, spread, _, is_whole), low, high = _kind(self._rows[:, column]), *_range(kinds)
-        if not self.has_profile and high[0] > _SIZE_RATIO**0.5 * low[0]:
-            return False  # the columns are variables, each of its own kind
+        # Columns that agree little, and differ in size or are empty, may each be of its own kind.
+        tolerated = _SIZE_RATIO ** (2 if self.has_profile else 0.5)
+        if self._agreement < _CLOSE and not high[0] <= tolerated * low[0]:
+            return False
         signs = (
             not low[0] / _SIZE_RATIO <= size <= high[0] * _SIZE_RATIO,
             not low[1] / _SPREAD_RATIO <= spread <= high[1] * _SPREAD_RATIO,

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import correlated, csv_text, write, write_table
+from helpers import correlated, csv_text, fileset, write, write_table
 
 import pcatool
 
@@ -73,3 +73,9 @@ def test_the_source_can_be_joined_on_and_outlasts_dropped_rows(run):
     run("reduce", *paths, "--source-label", "f1", "-k", 1).fails(2, "'f1' already")
     with pytest.raises(pcatool.PcaError, match="in memory"):
         pcatool.fit(table[4:], 1, source_label="site")
+
+
+def test_files_that_are_joined_side_by_side_give_a_row_no_one_source(run):
+    calls = np.random.default_rng(0).integers(0, 3, (8, 4))
+    paths = [fileset("a", calls), fileset("b", calls, ids=list("wxyz"), alleles=["C T"] * 4)]
+    run("reduce", *paths, "--source-label", "file").fails(2, "side by side")
