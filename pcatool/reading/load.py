@@ -13,7 +13,6 @@ from pcatool.data.store.local import LocalStore
 from pcatool.data.table import PERCENT_SIGN, Columns, Table
 from pcatool.errors import PcaError, UsageError, listed, quoted
 from pcatool.options import require
-from pcatool.options import require
 from pcatool.reading.assemble.sources import with_source_label
 from pcatool.reading.assemble.stacking import Stack, first_gap_in
 from pcatool.reading.assemble.transposing import Turning
