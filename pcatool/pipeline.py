@@ -108,6 +108,8 @@ class Pipeline:
             implied.pop(SCALE_BY.name, None)
         given = self.given.with_defaults(implied)
         prepared = fit_recipe(table, given, self._fit_imputer, self._measuring(given))
+        if self.given[MISSING]:  # a policy that was asked for holds for supplementary rows too
+            prepared = replace(prepared, rescored=None)
         prepared = with_correlations(prepared)
         if not self.fitting.robust:
             warn_of_a_row(prepared)

@@ -25,6 +25,7 @@ from pcatool.methods.interpret.orientation import oriented
 from pcatool.methods.options import Fitting
 from pcatool.methods.pca.fit import fit_pca
 from pcatool.model.linear import component_names
+from pcatool.model.supplementary import with_projected_gaps
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.solvers.decompose import signs
 
@@ -76,6 +77,7 @@ def fit_ica(prepared: PreparedTable, fitting: Fitting) -> LinearFit:
     mixing, unmixing = (np.pad(side[:, order] * flips, padding) for side in (mixing, unmixing))
     variances = np.pad(explained[order], padding[1])
     model = oriented(linear_model(ICA, prepared, mixing, unmixing, variances), prepared)
+    prepared = with_projected_gaps(prepared, model)
     details = {"iterations": run.steps}
     return LinearFit(
         method=ICA, backend=principal.backend, prepared=prepared, details=details, model=model

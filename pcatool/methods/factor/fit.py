@@ -35,6 +35,7 @@ from pcatool.methods.selection.parallel_analysis import parallel_factors
 from pcatool.methods.selection.rules import leading
 from pcatool.methods.trust.bootstrap import bootstrapped
 from pcatool.model.linear import LinearModel
+from pcatool.model.supplementary import with_projected_gaps
 from pcatool.options import Option
 from pcatool.preparing.correlations.estimate import CORRELATION
 from pcatool.preparing.recipe import PreparedTable
@@ -153,7 +154,7 @@ def fit_factors(prepared: PreparedTable, fitting: Fitting) -> FactorFit:
     fit = FactorFit(
         method=FACTOR,
         backend=given[EXTRACTION],
-        prepared=prepared,
+        prepared=with_projected_gaps(prepared, model),
         details=details,
         model=model,
         unrotated=_model(correlations, found, "none", fitting.seed) if is_rotated else None,

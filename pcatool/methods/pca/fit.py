@@ -29,6 +29,7 @@ from pcatool.methods.selection.parallel_analysis import parallel_rule
 from pcatool.methods.trust.bootstrap import bootstrapped
 from pcatool.methods.trust.separation import inseparable
 from pcatool.methods.trust.shrinkage import UNSHRINK, for_new_rows
+from pcatool.model.supplementary import with_projected_gaps
 from pcatool.options import require
 from pcatool.preparing.correlations.estimate import CORRELATION
 from pcatool.preparing.recipe import PreparedTable
@@ -80,7 +81,7 @@ def fit_pca(prepared: PreparedTable, fitting: Fitting) -> PcaFit:
     return PcaFit(
         method=PCA,
         backend=found.backend,
-        prepared=prepared,
+        prepared=with_projected_gaps(prepared, model),
         details=details,
         # Limits for outliers rest on variances that the rows' own scores have.
         model=replace(model, monitor=None) if prepared.estimate else model,

@@ -19,10 +19,12 @@ import numpy as np
 from pcatool.data.block import FITTED_LABEL, SUPPLEMENTARY, WEIGHT, Block
 from pcatool.data.labels import WholeLabels
 from pcatool.data.store import LabelChange
+from pcatool.data.store.column_major import ColumnMajorStore
+from pcatool.data.store.column_runs import Estimates
 from pcatool.data.table import Table
 from pcatool.data.values import Array, stack_values
 from pcatool.preparing.choosing.subsets import with_features
-from pcatool.preparing.recipe import PreparedTable
+from pcatool.preparing.recipe import PreparedTable, Recipe
 
 
 def with_supplementary(prepared: PreparedTable, table: Table, is_fitted: Array) -> PreparedTable:
@@ -32,7 +34,7 @@ def with_supplementary(prepared: PreparedTable, table: Table, is_fitted: Array) 
     """
     recipe = prepared.recipe
     kept = np.isin(table.columns.feature_positions, recipe.columns_in.feature_positions)
-    before = table = with_features(table, np.flatnonzero(kept))
+    read = before = table = with_features(table, np.flatnonzero(kept))
     for step in recipe.steps:
         before = table
         # A step that looks at a row's neighbours must not look across the two sets of rows.
@@ -40,9 +42,16 @@ def with_supplementary(prepared: PreparedTable, table: Table, is_fitted: Array) 
     weights = _weights(prepared, len(is_fitted))
     store = table.store.unlabelled()
     rows = store.by_columns.rows if store.by_columns else store.fold(_rows, operator.add)
+
+    def rescored(other: Recipe) -> Table:
+        if not read.first_gap():
+            return _marked(table, is_fitted, weights)
+        return _marked(_either(read, table, other.over(read), is_fitted), is_fitted, weights)
+
     return replace(
         prepared,
         table=_marked(table, is_fitted, weights),
+        rescored=rescored,
         rows=rows,
         supplementary_rows=rows - prepared.rows,
         before_last_step=prepared.before_last_step and _marked(before, is_fitted, weights),
@@ -66,6 +75,27 @@ def apart(table: Table, is_fitted: Array, over: Callable[[Table], Table]) -> Tab
         return block.where(np.isin(block.positions, positions)).with_values(values)
 
     return parts[0]._replace(store=table.store.view(merged, reads_labels=True))
+
+
+def _either(read: Table, fitted: Table, other: Table, is_fitted: Array) -> Table:
+    """The fitted rows of one view of the dense table `read`, and the others of another."""
+    chains = [view.store.changes[len(read.store.changes) :] for view in (fitted, other)]
+
+    def merged(block: Block) -> Block:
+        one, two = (reduce(lambda rows, change: change(rows), chain, block) for chain in chains)
+        return one.with_values(np.where(is_fitted[one.positions, None], one.dense, two.dense))
+
+    store = read.store.view(merged, reads_labels=True)
+    ours, theirs = fitted.store.by_columns, other.store.by_columns
+    if not (isinstance(store, ColumnMajorStore) and ours and theirs and theirs.estimates):
+        return fitted._replace(store=store)
+    # Where the estimates start from the means, a row whose scores are 0 keeps those.
+    if ours.fill is not None and theirs.fill is not None and np.allclose(ours.fill, theirs.fill):
+        loadings, scores = theirs.estimates
+        positions = np.concatenate(list(store.holding(scores).map(lambda block: block.positions)))
+        scores = scores * ~is_fitted[positions, None]
+        store.by_columns = theirs.filled(ours.fill, Estimates(loadings, scores))
+    return fitted._replace(store=store)
 
 
 def _rows(block: Block) -> int:

@@ -107,3 +107,23 @@ def test_passes_over_rows_project_as_passes_over_columns_do(run, scores, monkeyp
     header, *rows = run("outliers", path, "--model", "m.npz").rows
     t2 = [float(row[header.index("T2")]) for row in rows]
     np.testing.assert_allclose(t2, (expected**2 / variances_of(report_of(fit))).sum(axis=1), 1e-6)
+
+
+@pytest.mark.parametrize(
+    "options", ["", "--where IID!=s3", "--maf 0.2 --top 90", "--clip 2", "--missing mean"]
+)
+@pytest.mark.parametrize("command", ["reduce", "outliers"])
+def test_a_supplementary_sample_gets_the_scores_of_a_new_one(run, command, options):
+    calls = np.where(np.random.default_rng(2).random(CALLS.shape) < 0.2, np.nan, CALLS)
+    call = [command, genotypes("g", calls), "-k", 2, "--fit-where", "FID!=f0", *options.split()]
+    header, *rows = run(*call, "--save-model", "m.npz").rows
+    again = ["transform", "m.npz"] if command == "reduce" else ["outliers", "--model", "m.npz"]
+    name = "PC1" if command == "reduce" else "T2"
+
+    def by_sample(header, *rows):
+        return {row[1]: float(row[header.index(name)]) for row in rows}
+
+    filled = by_sample(*run(*again, "g.bed", "--missing", "mean").rows)
+    new = filled if "mean" in options else by_sample(*run(*again, "g.bed").rows)
+    expected = {row[1]: (new if row[0] == "f0" else filled)[row[1]] for row in rows}
+    assert by_sample(header, *rows) == pytest.approx(expected)
