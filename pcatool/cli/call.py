@@ -12,13 +12,14 @@ from pcatool.methods.base import Fit
 from pcatool.methods.options import Fitting
 from pcatool.methods.tables import NamedTable
 from pcatool.model.linear import LinearModel
-from pcatool.options import OptionValues
+from pcatool.options import OptionValues, require
 from pcatool.pipeline import Pipeline
 from pcatool.preparing.cautions import warn_of_blank_rows
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.presets import PRESET
 from pcatool.reading.columns.selection import ColumnOptions
 from pcatool.reading.formats import files_beside
+from pcatool.reading.load import load_table
 from pcatool.reading.streams import STANDARD_INPUT
 from pcatool.results.delivery import Delivery, Main
 from pcatool.results.destinations import Destinations
@@ -61,14 +62,17 @@ class Call:
         drawing.check_is_used(draws or self.destinations.has_figure)
         if not (table or draws):
             check_text_path(self.destinations.main or "")
-        self.delivery = Delivery(job, self.destinations, drawing)
+        self.delivery = Delivery(job, self.destinations, drawing, self._read_again)
 
     @property
     def fitting(self) -> Fitting:
         return self.pipeline.fitting
 
     def read(self) -> Table:
-        return self._followed(self.pipeline.read())
+        table = self._followed(self.pipeline.read())
+        if self.destinations.annotated:
+            self.delivery.input_table = lambda: table
+        return table
 
     def prepared(self) -> PreparedTable:
         return self.pipeline.prepare(self.read())
@@ -96,6 +100,11 @@ class Call:
     @property
     def _can_stream(self) -> bool:
         return can_stream(self.destinations.format_of(self.destinations.main or ""))
+
+    def _read_again(self) -> Table:
+        """With all its features, of which a model reads only its own."""
+        require(not self.job.is_live, "to write an .h5ad, transform needs files, and not a pipe")
+        return load_table(self.pipeline.inputs, self.job)
 
     def _followed(self, table: Table) -> Table:
         self.destinations.follow(table)

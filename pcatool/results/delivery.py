@@ -11,6 +11,7 @@ from functools import partial
 
 import numpy as np
 
+from pcatool.data.table import Table
 from pcatool.methods.base import Fit
 from pcatool.methods.tables import NamedTable
 from pcatool.options import require
@@ -29,8 +30,11 @@ Main = NamedTable | bytes | Callable[[], bytes]
 
 
 class Delivery:
-    def __init__(self, job: Job, to: Destinations, drawing: Drawing) -> None:
+    def __init__(
+        self, job: Job, to: Destinations, drawing: Drawing, input_table: Callable[[], Table]
+    ) -> None:
         self.job, self.to, self.files, self.drawing = job, to, to.files, drawing
+        self.input_table = input_table  # before any choice or step
 
     def deliver_fit(self, fit: Fit, main: Main, more: Sequence[NamedTable] = ()) -> None:
         """Write what was asked for of the fit's tables and `more`, the side files, then `main`."""
@@ -67,7 +71,7 @@ class Delivery:
                 write_anndata(
                     fit,
                     main,
-                    self.to.annotated,
+                    self.input_table,
                     self.files.stage(self.to.main),
                     self.to.writing.dtype,
                 )

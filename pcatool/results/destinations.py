@@ -47,7 +47,7 @@ class Destinations:
         self.in_folder = _folder_tables(given, table) if side.out_dir else []
         self.reports = list(side.report)
         self.models = [side.save_model] if side.save_model is not None else []
-        self.annotated: str | None = None  # the .h5ad input of which the main result is a copy
+        self.annotated = False  # the main result is an .h5ad, which holds the input too
         self.default_format = "tsv"
         self._parts: int | None = None
         self._named: list[str] = []
@@ -63,7 +63,7 @@ class Destinations:
             "--keep-scores puts rows' scores in a model, so it needs rows and --save-model FILE",
         )
         if self.main:
-            self._claim_main(self.main, inputs, given, table)
+            self._claim_main(self.main, given, table)
         self._claim_side_files(given)
         if side.out_dir:
             either_way = [path for form in self._folder_formats for path in self.written(form)]
@@ -80,15 +80,13 @@ class Destinations:
         """Whether a side table has a row for each of the input's."""
         return any(TABLES[title].is_by_row for title in (*self.tables, *self.in_folder))
 
-    def _claim_main(
-        self, path: str, inputs: Sequence[str], given: OptionValues, table: str | None
-    ) -> None:
+    def _claim_main(self, path: str, given: OptionValues, table: str | None) -> None:
         extension, is_by_extension = split_extensions(path)[0], not self.writing.format
         if table == "scores" and extension == ".h5ad" and is_by_extension:
             from pcatool.results.anndata import check_anndata_path
 
-            check_anndata_path(path, inputs, given)
-            self.annotated = inputs[0]
+            check_anndata_path(path, given)
+            self.annotated = True
         elif table and is_by_extension and (flag := _SIDE_FLAGS.get(extension)):
             require(
                 flag.removeprefix("--") not in given.accepted,

@@ -102,10 +102,8 @@ def test_the_batch_is_not_taken_for_a_category():
 
 
 def test_dispersion_ranks_rare_counts_whose_mean_went_below_zero():
-    counts = RANDOM.poisson(3, (ROWS, 30)) * 1.0
-    counts[:, 0] = 0
-    counts[np.flatnonzero((BATCH == 0) & (GROUP == 1))[0], 0] = 1
-    table = pd.DataFrame(counts).rename(columns="g{}".format).assign(b=BATCH, g=GROUP)
+    counts = np.hstack([RANDOM.poisson(3, (ROWS, 30)), np.eye(ROWS)])
+    table = pd.DataFrame(counts).rename(columns="g{}".format).assign(b=BATCH, g=AGE)
     options = {"log1p": True, "top": 5, "top_by": "dispersion"}
     assert len(pcatool.fit(table, 1, regress_out="b", preserve="g", **options).features) == 5
 

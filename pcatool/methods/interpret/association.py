@@ -16,7 +16,6 @@ import numpy as np
 
 from pcatool.data.block import Block
 from pcatool.data.labels import naturally
-from pcatool.data.table import Columns
 from pcatool.data.values import Array
 from pcatool.methods.base import Fit, LinearFit, Section
 from pcatool.methods.distributions import beta_tail, shown_p_value
@@ -29,11 +28,10 @@ from pcatool.methods.interpret.label_sums import (
     row_terms,
 )
 from pcatool.methods.tables import NamedTable, small_table
-from pcatool.preparing.levels import MOST_LEVELS
+from pcatool.preparing.levels import MOST_LEVELS, number_styles
 from pcatool.preparing.scaling_rules import FREQUENCIES
 from pcatool.reading.columns.roles import is_named_as_label
 from pcatool.reading.columns.words import says
-from pcatool.reading.scan.numbers import NumberStyle
 
 IDENTIFIER = "identifies the rows"
 _FEW_CODES = 20
@@ -127,7 +125,7 @@ def _axes_of(fit: Fit, most: int | None) -> _Axes:
 def _gather(fit: Fit, labels: Sequence[int], axes: _Axes) -> list[LabelSums]:
     table, scorer = fit.prepared.own_table, fit.scorer()
     are_counts = FREQUENCIES in fit.prepared.given
-    styles = {index: _styles_of(table.columns, index) for index in labels}
+    styles = {index: number_styles(table.columns, index) for index in labels}
 
     def of_block(block: Block) -> list[LabelSums]:
         if not block.rows:
@@ -141,13 +139,6 @@ def _gather(fit: Fit, labels: Sequence[int], axes: _Axes) -> list[LabelSums]:
 
     fit.job.progress("relating labels")
     return table.store.fold(of_block, merge)
-
-
-def _styles_of(columns: Columns, label: int) -> list[NumberStyle]:
-    """A label from the table's own file has its decimal mark. One from --metadata may not."""
-    is_own = 0 <= columns.label_positions[label] < columns.width
-    marks = ",." if is_own and columns.notation.decimal == "," else ".,"
-    return [NumberStyle(mark, columns.na) for mark in marks]
 
 
 def _relate(name: str, sums: LabelSums, axes: _Axes) -> list[Association] | str:

@@ -30,7 +30,7 @@ from pcatool.reading.source import FEATURE, LABEL, Part, Request, Schema, Select
 from pcatool.system.job import Job
 
 _UNNAMED_INDEX = ("_index", "index")
-_RAW = "raw"
+RAW = "raw"
 _PROBED_CELLS = 100_000
 # 2 to this power is 10¹⁵, so a larger cell is no logarithm of a count, whatever a note says.
 _LARGEST_LOGARITHM = 50
@@ -88,13 +88,22 @@ def open_source(request: Request) -> Source:
     return Source(file.name, schema, parts, range(rows))
 
 
+def gene_names(file: Hdf5File) -> list[str]:
+    """Those of X, which may be fewer than those of raw."""
+    with file.errors():
+        var = file.get("var")
+        index = file.get(as_text(file.notes(var)["_index"]), var) if file.is_group(var) else var
+        genes = len(file.get("values", index) if file.is_group(index) else index)
+        return _Frame(file, "var", genes).column(0)(slice(None)).texts()
+
+
 def _layers(file: Hdf5File) -> dict[str, tuple[str, str]]:
     """The paths of each matrix and its genes. A layer called raw hides AnnData's own raw."""
     found = {name: (f"layers/{name}", "var") for name in file.find("layers") or ()}
     # Before anndata 0.7, raw was no group.
     for mark in "/.":
         if file.find(f"raw{mark}X") is not None:
-            found.setdefault(_RAW, (f"raw{mark}X", f"raw{mark}var"))
+            found.setdefault(RAW, (f"raw{mark}X", f"raw{mark}var"))
     return {**found, "X": found.get("X", ("X", "var"))}
 
 
