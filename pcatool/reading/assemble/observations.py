@@ -30,19 +30,19 @@ _AFFIXES = (slice(3), slice(-3, None))
 
 def total_among(rows: Array) -> int | None:
     """The column of `rows`, shape (n, p), that is the sum of at least two others."""
-    cells = np.nan_to_num(rows.astype(np.float64))
+    cells = np.nan_to_num(_some(rows))
     sums = cells.sum(axis=0)
     column = int(abs(2 * sums - sums.sum()).argmin())
     total = cells[:, column]
     if np.count_nonzero(total) < 3 or np.count_nonzero(cells.any(axis=0)) < 3:
         return None
-    slack = _SUM_SLACK * abs(total).sum() if (cells % 1).any() else 0
+    slack = _SUM_SLACK * abs(total).sum() if (np.floor(cells) < cells).any() else 0
     return column if abs(cells.sum(axis=1) - 2 * total).sum() <= slack else None
 
 
 def unlike_at_edges(rows: Array, names: Sequence[str], known: Sequence[bool] = ()) -> list[int]:
     """The first or last columns that are plainly unlike the rest, or unlike those `known`."""
-    rows, width = rows[:: -(-len(rows) // _MOST_ROWS)].astype(np.float64), len(names)
+    rows, width = _some(rows), len(names)
     if len(rows) < _LEAST_ROWS or width < 3:
         return []
     samples = np.flatnonzero(known).tolist()
@@ -73,6 +73,10 @@ def unlike_at_edges(rows: Array, names: Sequence[str], known: Sequence[bool] = (
     return sorted([*annotations(front), *annotations(back)])
 
 
+def _some(rows: Array) -> Array:
+    return rows[:: -(-len(rows) // _MOST_ROWS)].astype(np.float64)
+
+
 class _Samples:
     """What the columns that are taken for samples have in common."""
 
@@ -82,7 +86,9 @@ class _Samples:
         self._compared = [columns[round(place)] for place in places.tolist()]
         ranks = [_ranks(rows[:, column]) for column in self._compared]
         self._profile = np.sum(ranks, axis=0)
-        self._agreement = float(np.median([_cosine(own, self._profile - own) for own in ranks]))
+        self._agreement = sorted(_cosine(own, self._profile - own) for own in ranks)[
+            len(ranks) // 2
+        ]
 
     def doubted(self, inwards: Sequence[int]) -> list[int]:
         return list(takewhile(self._dissent, inwards[:_MOST_AT_EDGE]))

@@ -55,7 +55,7 @@ class StoredRows:
         blocks = slabs(stack.blocks(stack.selected(selection, columns)))
         if (first := next(blocks, None)) is None:
             raise PcaError(f"{stack.lead.name} is empty: it has no rows of data.")
-        self.is_spectrum = bool(first.labels) and _is_axis(first.labels[0])
+        self.is_spectrum = bool(first.labels) and _is_axis(first.labels[0], first.rows)
         self._aside: list[int] = []
         if not is_sparse(first.values):
             self._warn_of_a_key(first.dense)
@@ -134,7 +134,7 @@ class StoredRows:
                 f"{metadata.path} lacks it and its values are unlike the others'; -c overrules that"
             )
         others = np.delete(np.arange(len(names)), unlike)
-        if (total := total_among(pick_columns(rows, others))) is None:
+        if (total := total_among(rows[:, others] if unlike else rows)) is None:
             return unlike
         self._job.warn(
             f"{file}: {quoted(names[others[total]])} is the sum of the other columns, so it is "
@@ -164,9 +164,9 @@ class StoredRows:
         return sparse_rows(whole.T)
 
 
-def _is_axis(names: Labels) -> bool:
+def _is_axis(names: Labels, rows: int) -> bool:
     """Evenly spaced numbers, other than those that count the rows."""
-    points = np.array([as_number(cell.decode()) for cell in names.cells()[:FIRST_ROWS]])
+    points = np.array(list(map(as_number, names.cut([0, min(rows, FIRST_ROWS)])[0].texts())))
     if np.isnan(points).any() or not (are_ordered(points) and are_a_grid(points)):
         return False
     return not (points.min() < _LEAST_WHOLE_POINT and np.median(abs(np.diff(points))) == 1)
