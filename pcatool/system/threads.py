@@ -7,7 +7,11 @@ import queue
 import sys
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import (
+    AbstractContextManager,
+    contextmanager,
+    nullcontext,
+)
 from functools import cache
 from itertools import islice
 from typing import Any, Generic, TypeAlias, TypeVar, cast
@@ -56,6 +60,13 @@ class _SerialBlas:
 
 
 serial_blas = _SerialBlas()
+# In multiply-adds. BLAS keeps a smaller product on one thread anyway, and a larger one gains.
+_SHARED_TO_NO_GAIN = range(200_000, 200_000_000)
+
+
+def serial_if_small(work: int) -> AbstractContextManager[None]:
+    """For a loop of products of this size: BLAS's threads would mostly wait for each other."""
+    return serial_blas() if work in _SHARED_TO_NO_GAIN else nullcontext()
 
 
 def ordered_map(

@@ -19,6 +19,7 @@ import numpy as np
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, counted
 from pcatool.methods.interpret.adequacy import Correlations
+from pcatool.system.threads import serial_if_small
 
 FLOOR = 0.005
 _LOG_FLOOR = math.log(FLOOR)
@@ -115,6 +116,11 @@ EXTRACTIONS = {
 
 
 def extract(correlations: Correlations, extraction: str, count: int, seed: int) -> Extracted:
+    with serial_if_small(correlations.size**3):
+        return _best_fit(correlations, extraction, count, seed)
+
+
+def _best_fit(correlations: Correlations, extraction: str, count: int, seed: int) -> Extracted:
     """The best fit from several starts, as the misfit has local minima.
 
     The first is Jöreskog's, Ψ = (1 - k / 2p) / diag R⁻¹. More follow where a uniqueness ends on the

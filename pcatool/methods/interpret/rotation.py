@@ -18,6 +18,7 @@ from pcatool.errors import PcaError, counted
 from pcatool.methods.interpret.simple_structure import quartimin, simplest_axes, varimax
 from pcatool.options import Option, OptionValues, require
 from pcatool.solvers.decompose import signs
+from pcatool.system.threads import serial_if_small
 
 ROTATION = Option(
     "--rotation",
@@ -72,9 +73,10 @@ def rotate(loadings: Array, rotation: str, seed: int = 0, normalize: bool = Fals
     axes = np.eye(count)
     if rotation != "none" and len(real) > 1:
         check_size(*loadings[:, real].shape)
-        axes[np.ix_(real, real)] = _axes(
-            loadings[:, real] / abs(loadings).max(), rotation, seed, normalize
-        )
+        with serial_if_small(len(loadings) * len(real) ** 2):
+            axes[np.ix_(real, real)] = _axes(
+                loadings[:, real] / abs(loadings).max(), rotation, seed, normalize
+            )
     pattern = loadings @ np.linalg.inv(axes).T
     variances = _variances(loadings, axes)
     order = np.argsort(-variances, kind="stable")

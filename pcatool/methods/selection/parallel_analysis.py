@@ -147,9 +147,9 @@ def parallel_factors(correlations: Correlations, seed: int) -> tuple[Array, Arra
         randoms = (np.random.default_rng([seed, index]) for index in indices)
         return eigenvalues(np.array([_chance_matrix(prepared, size, rows, r) for r in randoms]))
 
-    draws = int(np.clip(_BUDGET / (4 * eigensolve_cost(size)), _ENOUGH_FOR_A_PERCENTILE, _DRAWS))
+    draws = int(np.clip(_BUDGET / (8 * eigensolve_cost(size)), _ENOUGH_FOR_A_PERCENTILE, _DRAWS))
     batches = np.array_split(np.arange(draws), min(draws * size**2 // _SMALL_CELLS + 1, draws))
-    chance = np.percentile(np.concatenate(list(map(of_draws, batches))), 95, axis=0)
+    chance = np.percentile(np.concatenate(list(prepared.job.map(of_draws, batches))), 95, axis=0)
     return eigenvalues(np.array([correlations.matrix]))[0], chance
 
 
