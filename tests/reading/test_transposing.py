@@ -108,7 +108,7 @@ def test_a_pooled_sample_and_a_copy_are_no_sums():
     assert (len(pooled.values), len(copied.values), pooled.warnings + copied.warnings) == (7, 3, [])
 
 
-SPARSE = COUNTS * (RANDOM.random(COUNTS.shape) < 0.7)
+SPARSE = COUNTS * (COUNTS > 40)
 FLAT = RANDOM.poisson(20, COUNTS.shape)
 # Each has just the signs that it takes, so that every sign is needed by one of them.
 ANNOTATIONS = {
