@@ -134,6 +134,13 @@ def test_an_unlike_edge_column_stops_the_run_and_the_remedy_works(sign, is_first
     assert len(turned(columns, columns=["2-"]).values) == 7
 
 
+def test_a_model_scores_an_unlike_column_with_a_warning(run):
+    fitted = run("reduce", genes(BY_SAMPLE), "-T", "-k", 2, "--save-model", "m.npz")
+    new = run("transform", "m.npz", genes({"size": LENGTHS, **BY_SAMPLE}), "-T")
+    np.testing.assert_allclose(new.numbers(labels=1)[1:], fitted.numbers(labels=1))
+    assert "'size' is scored" in new.err
+
+
 def test_annotations_at_both_edges_are_named_together():
     masses, times = RANDOM.uniform(100, 900, (2, GENES)).round(3)
     with pytest.raises(PcaError, match="-l 2,3,10;"):

@@ -119,7 +119,15 @@ class StoredRows:
         known = metadata.found_among(names) if metadata else []
         unlike = [] if self.is_spectrum else unlike_at_edges(rows, names, known)
         shown = [names[at] for at in unlike]
-        if unlike and not (metadata and sum(known) > 1):
+        is_unsure = unlike and not (metadata and sum(known) > 1)
+        if is_unsure and self._stack.expected:
+            # A model scores each row by itself, so a stray one harms no other.
+            self._job.warn(
+                f"{file}: {listed(shown)} is scored, but is plainly unlike the other columns; "
+                "if it describes the features, give it to -l"
+            )
+            unlike = []
+        elif is_unsure:
             # Positions are safe in any shell, and a name may hold a comma.
             places = ",".join(str(self._columns.feature_positions[at] + 1) for at in unlike)
             raise PcaError(

@@ -152,9 +152,8 @@ class Turning:
             names, {*features, *(names[at] for at in described | dropped)}, self._job
         )
         dropped = {at for at in dropped.union(counters) if names[at] not in features}
-        return sorted(at for at in described - dropped if names[at] not in features), sorted(
-            dropped
-        )
+        described = {at for at in described - dropped if names[at] not in features}
+        return sorted(described), sorted(dropped)
 
     def _rows_named(
         self, texts: Sequence[str], flag: str, names: list[str], schema: Schema
