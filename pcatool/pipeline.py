@@ -75,7 +75,8 @@ class Pipeline:
         # Once the table is prepared, this has a plain k in place of --choose cv.
         self.fitting = given.gather(Fitting)
 
-    def read(self) -> Table:
+    def read(self, labels: Sequence[str] = ()) -> Table:
+        """`labels` are lists of columns that the command needs read as labels."""
         fitting = self.fitting
         require(
             self.given[MISSING] != "project",
@@ -94,7 +95,9 @@ class Pipeline:
         check_correlations(self.given, fitting.choose)
         check_rotation(self.given)
         required = required_labels(self.given)
-        required = required._replace(are_counts=required.are_counts or METRIC in self.given)
+        required = required._replace(
+            lists=[*required.lists, *labels], are_counts=required.are_counts or METRIC in self.given
+        )
         inputs = self.inputs._replace(required=required)
         return self._placing_faults(
             self._load(inputs, partial(load_table, job=self.job), self.given[MISSING])

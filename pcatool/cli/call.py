@@ -68,8 +68,8 @@ class Call:
     def fitting(self) -> Fitting:
         return self.pipeline.fitting
 
-    def read(self) -> Table:
-        table = self._followed(self.pipeline.read())
+    def read(self, labels: Sequence[str] = ()) -> Table:
+        table = self._followed(self.pipeline.read(labels))
         if self.destinations.annotated:
             self.delivery.input_table = lambda: table
         return table

@@ -43,6 +43,7 @@ TABLES = {
     "outliers": ResultTable(True),
     "variance": ResultTable(False),
     "associations": ResultTable(False),
+    "permanova": ResultTable(False),
 }
 
 

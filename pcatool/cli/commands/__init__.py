@@ -15,4 +15,5 @@ COMMANDS = (
     "ica",
     "isomap",
     "pcoa",
+    "permanova",
 )

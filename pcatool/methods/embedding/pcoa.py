@@ -40,13 +40,13 @@ METRIC = Option(
 )  # fmt: skip
 # These ask only whether a cell is zero.
 _OF_PRESENCE = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
+_GIVE_METRIC = "If the table has rows of data, give --metric, such as --metric braycurtis."
 _OF_ABUNDANCE = ("braycurtis", "jensenshannon", *_OF_PRESENCE)
 
 
-def distance_table(table: Table) -> tuple[Table, Array]:
+def distance_table(table: Table, remedy: str = _GIVE_METRIC) -> tuple[Table, Array]:
     """The rows that go with the columns, each with its name, and their distances."""
     columns, names, job = table.columns, table.columns.features, table.store.job
-    remedy = "If the table has rows of data, give --metric, such as --metric braycurtis."
     distances, rows = symmetric_matrix(table, remedy, diagonal=0)
     for faulty, fault in (
         (distances < 0, "negative"),
