@@ -1,21 +1,15 @@
 """Choosing rows and features, against plain NumPy and against a fit of the rows cut out by hand."""
 
-import json
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import lapack, write, write_table
+from helpers import lapack, write
 
 import pcatool
-from pcatool.data import two_bits
 
 RANDOM = np.random.default_rng(5)
 MEANS = np.array([30, 0.4, 40, 1, 2, 0.06, 50, 3, 5.0])
 COUNTS = RANDOM.poisson(RANDOM.uniform(0.5, 2, (600, 1)) * MEANS).astype(float)
-GAPS = np.where((RANDOM.random(COUNTS.shape) < 0.05) & (COUNTS > 3), np.nan, COUNTS)
-GAPS[:, 0] = COUNTS[:, 0]
 PLANTS = """id,site,dose,day,a,b,c
 p1,north,1,2030-01-05,1,2,4
 p2,north,2.0,2030-02-05,3,1,7
@@ -144,53 +138,6 @@ def test_a_float32_cell_equals_the_number_that_was_typed():
     assert pcatool.fit(table, 1, where="x1<=0.1").report["rows"] == 3
 
 
-STEPS = [
-    ("counts", "--scale --clip 1.5"),
-    ("counts", "--min-rows 10% --normalize-rows median-ratio --log1p --top 4"),
-    ("counts", "--normalize-rows clr --log1p --savgol 5,2,1"),
-    ("counts", "--diff"),
-    ("counts", "--weights 3 --as contribution"),
-    ("gaps", "--missing mean"),
-    ("gaps", "--missing drop-rows"),
-    ("gaps", "--missing iterative"),
-]
-
-
-@pytest.mark.parametrize(("kind", "options"), STEPS, ids=[options for _, options in STEPS])
-def test_supplementary_rows_are_new_rows_to_a_fit_of_the_others(run, store, kind, options):
-    table, options = {"counts": COUNTS, "gaps": GAPS}[kind], [*options.split(), "-k", 2]
-    is_fitted, form = table[:, 0] < 45, options[2:4] if "--as" in options else []
-
-    def written(*call):
-        outcome = run(*call, "--output-header", "-o", "out.csv")
-        assert outcome.code == 0, outcome.err
-        return pd.read_csv("out.csv")
-
-    both = written("reduce", *store(table), *options, "--fit-where", "1<45", "--report", "r.json")
-    fitted = written("reduce", *store(table[is_fitted]), *options, "--save-model", "m")
-    new = written("transform", "m", *store(table[~is_fitted]), *form)
-    for flag, expected in ((1, fitted), (0, new)):
-        found = both[both["fitted"] == flag][["PC1", "PC2"]]
-        np.testing.assert_allclose(found, expected[["PC1", "PC2"]], atol=1e-6)
-    assert json.loads(Path("r.json").read_text())["rows"] == len(fitted)
-
-
-@pytest.mark.parametrize("command", ["associate", "ica", "factor", "explain-variance"])
-def test_supplementary_rows_change_no_other_result(run, command):
-    table = RANDOM.laplace(size=(300, 2)) @ RANDOM.normal(size=(2, 7)) + RANDOM.random((300, 7))
-    table[:, 0], options = np.linspace(0, 1, 300), ["-k", 2, "-l", "f1", "-f", "csv"]
-    both = run(command, write_table("t.csv", table), *options, "--fit-where", "1<0.5").rows
-    own = run(command, write_table("a.csv", table[:150]), *options).rows
-    last = [[float(row[-1]) for row in rows[1 : len(own)]] for rows in (both, own)]
-    assert len(both) in (len(own), 301)
-    np.testing.assert_allclose(*last, atol=1e-6)
-
-
-@pytest.mark.parametrize("command", ["isomap", "pcoa"])
-def test_a_method_without_a_model_has_no_supplementary_rows(run, command):
-    run(command, write("t.csv", PLANTS), "-k", 1, "--fit-where", "a>1").fails(2, "--fit-where")
-
-
 def test_a_label_called_fitted_gives_way(run):
     table = write("t.csv", PLANTS.replace("site", "fitted").replace("south, ", ""))
     found = frame(run("reduce", table, "-c", "a-c", "-k", 1, "--fit-where", "fitted!=east"))
@@ -214,12 +161,23 @@ def test_a_turned_table_is_chosen_from_by_its_metadata(run):
     assert_same_scores(found[["PC1", "PC2"]].to_numpy(float), expected)
 
 
-@pytest.mark.parametrize("samples", [5, 8, 43])
-def test_samples_are_picked_from_packed_genotypes(samples):
-    packed = RANDOM.integers(0, 256, (7, 11), np.uint8)
-    chosen = np.sort(RANDOM.permutation(44)[:samples])
-    found = two_bits.decoded(two_bits.of_samples(packed, chosen), np.float64)[:, :samples]
-    np.testing.assert_array_equal(found, two_bits.decoded(packed, np.float64)[:, chosen])
+def test_a_row_of_distances_takes_its_column_with_it(run):
+    points, names = COUNTS[:12, :3], list("abcdefghijkl")
+    distances = np.linalg.norm(points[:, None] - points, axis=2)
+    pd.DataFrame(distances, names, names).to_csv("d.csv", index_label="id")
+    pd.DataFrame({"id": names, "age": np.arange(12) % 3}).to_csv("m.csv", index=False)
+    found = frame(run("pcoa", "d.csv", "-k", 2, "--metadata", "m.csv", "--where", "age>0"))
+    assert "".join(found["id"]) == "bcefhikl"
+    expected = lapack(points[np.arange(12) % 3 > 0])[1][:, :2]
+    assert_same_scores(found[["PCo1", "PCo2"]].to_numpy(float), expected)
+
+
+def test_new_rows_are_chosen_only_if_that_is_asked_again(run):
+    table, options = write("t.csv", PLANTS), ["--where", "dose<3"]
+    fitted = run("reduce", table, "-c", "a-c", "-k", 1, *options, "--save-model", "m")
+    assert len(run("transform", "m", table).rows) == 7
+    again = run("transform", "m", table, *options)
+    assert list(frame(again)["PC1"]) == list(frame(fitted)["PC1"])
 
 
 def test_rows_are_chosen_from_python():

@@ -4,6 +4,7 @@ from pcatool.errors import UsageError
 from pcatool.methods.embedding.pcoa import METRIC, distance_table, distances_under, fit_pcoa
 from pcatool.methods.options import Fitting
 from pcatool.options import OptionValues, require
+from pcatool.preparing.choosing.filters import choose_among_distances
 from pcatool.preparing.fitting import PREPARING_OPTIONS
 from pcatool.system.job import Job
 
@@ -27,7 +28,11 @@ def command(job: Job, given: OptionValues, files: InputPaths = None) -> None:
     count, metric = given.gather(Fitting).components, given[METRIC]
     if count is None:
         raise UsageError("pcoa needs the number of dimensions: give -k N")
-    steps = [declared.flag for declared in without(PREPARING_OPTIONS, "ddof") if declared in given]
+    steps = [
+        declared.flag
+        for declared in without(PREPARING_OPTIONS, "ddof", "where")
+        if declared in given
+    ]
     require(
         metric or not steps, f"distances are taken as they are; {', '.join(steps)} needs --metric"
     )
@@ -36,7 +41,7 @@ def command(job: Job, given: OptionValues, files: InputPaths = None) -> None:
         prepared = call.prepared()
         distances = distances_under(metric, prepared)
     else:
-        table, distances = distance_table(call.read())
+        table, distances = choose_among_distances(*distance_table(call.read()), given)
         prepared = call.pipeline.as_it_is(table)
     fit = fit_pcoa(prepared, distances, count)
     call.finish(fit, fit.scores_table())

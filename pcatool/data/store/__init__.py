@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial, reduce
 from typing import TYPE_CHECKING, Self, TypeVar
+
+import numpy as np
 
 from pcatool.data.block import Block
 from pcatool.data.packing import unpacked_block
@@ -92,6 +94,10 @@ class Store:
         viewed._rows = [int(is_kept.sum())]
         viewed.cells = self.cells * viewed.rows // self.rows
         return viewed
+
+    def only_columns(self, wanted: Sequence[int] = ()) -> Store:
+        """For passes that need the labels, and of the features only those `wanted`."""
+        return self.with_columns(np.array(wanted, np.intp)) if wanted else self
 
     def unlabelled(self) -> Self:
         """A view for passes that need no labels. Changes that only add labels are left out."""

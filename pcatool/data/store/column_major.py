@@ -64,6 +64,14 @@ class ColumnMajorStore(Store):
         narrow.cells = runs.rows * runs.width
         return narrow
 
+    def only_columns(self, wanted: Sequence[int] = ()) -> Store:
+        """Nothing else is turned into rows."""
+        if not (runs := self.by_columns) or (wanted and runs.fill is not None):
+            return super().only_columns(wanted)
+        return self.holding(
+            runs.columns(np.array(wanted)).T if wanted else np.zeros((runs.rows, 1))
+        )
+
     def with_rows(self, is_kept: Array) -> Store:
         if not self.by_columns:
             return super().with_rows(is_kept)

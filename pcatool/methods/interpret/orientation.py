@@ -121,7 +121,7 @@ def _covariances(prepared: PreparedTable, column: _Numbers, scorer: _Numbers) ->
         numbers, weights = known(block)
         return np.array([weights.sum(), weights @ numbers])
 
-    store = prepared.table.store
+    store = prepared.own_table.store
     weight, total = store.fold(totals, operator.add)
     if not weight:
         return None

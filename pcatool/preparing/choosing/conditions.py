@@ -22,7 +22,6 @@ from pcatool.data.table import Columns, Table
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, RowFault, UsageError, counted, listed, quoted
 from pcatool.options import require
-from pcatool.preparing.choosing.subsets import only_features
 from pcatool.preparing.levels import levels_of, plainly
 from pcatool.reading.columns.matching import find_names
 from pcatool.reading.scan.numbers import MISSING_LEVELS, NumberStyle, label_numbers
@@ -133,7 +132,7 @@ def _of_feature(condition: Condition, table: Table, at: int) -> Array:
     ):
         with np.errstate(over="ignore"):
             numbers = numbers.astype(np.float32)  # as the cells were rounded
-    store = only_features(table, [at]).unlabelled()
+    store = table.store.only_columns([at]).unlabelled()
     if order:
         return _by_row(store, lambda block: order(block.dense[:, 0], numbers[0]))
     names_gaps = "" in condition.values
@@ -146,7 +145,7 @@ def _of_feature(condition: Condition, table: Table, at: int) -> Array:
 
 
 def _of_label(condition: Condition, table: Table, at: int) -> Array:
-    store, na, order = only_features(table, []), table.columns.na, _ORDERS.get(condition.sign)
+    store, na, order = table.store.only_columns(), table.columns.na, _ORDERS.get(condition.sign)
     if not order:
         return _of_levels(condition, store, at, na) ^ (condition.sign == "!=")
     if np.isnan(bound := _number(condition.value)):

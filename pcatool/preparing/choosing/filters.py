@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 import operator
+import sys
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import reduce
@@ -16,9 +17,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.data.block import Block
+from pcatool.data.block import Block, stack_blocks
 from pcatool.data.store import Store
 from pcatool.data.store.column_runs import ColumnRuns
+from pcatool.data.store.local import LocalStore
 from pcatool.data.table import Table
 from pcatool.data.values import (
     DENSE_PIECE_CELLS,
@@ -128,6 +130,20 @@ def choose_rows(table: Table, given: OptionValues, least: int = 2) -> ChosenRows
     if not table.columns.labels and any(declared in given for declared in ROW_FILTERS):
         table = with_row_numbers(table)
     return ChosenRows(with_rows(table, is_kept), is_fitted)
+
+
+def choose_among_distances(
+    table: Table, distances: Array, given: OptionValues
+) -> tuple[Table, Array]:
+    """Of a square table of distances, in which a row that goes takes its column with it."""
+    if WHERE not in given:
+        return table, distances
+    table = choose_rows(table, given).table
+    block = stack_blocks(list(table.store.map(lambda block: block)))
+    kept = block.positions
+    distances = distances[np.ix_(kept, kept)]
+    store = LocalStore(table.store.job, [Block(distances, block.labels)], sys.maxsize)
+    return table._replace(store=store, columns=table.columns.with_features(kept)), distances.copy()
 
 
 def choose_features(table: Table, given: OptionValues, counted_rows: Store) -> Table:

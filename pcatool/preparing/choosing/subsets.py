@@ -5,14 +5,12 @@ Tests: tests/preparing/test_choosing.py.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 
 from pcatool.data.block import Block
-from pcatool.data.store import LabelChange, Store
-from pcatool.data.store.column_major import ColumnMajorStore
+from pcatool.data.store import LabelChange
 from pcatool.data.table import Columns, Table
 from pcatool.data.values import Array, first_cell, stored_cells
 from pcatool.errors import Place, quoted
@@ -48,15 +46,6 @@ def without_excluded_labels(table: Table) -> Table:
     )
     change = LabelChange(lambda block: block._replace(labels=tuple(block.labels[i] for i in kept)))
     return table._replace(store=table.store.view(change), columns=columns)
-
-
-def only_features(table: Table, features: Sequence[int]) -> Store:
-    """The labels and a few features, for which a table stored by columns need not be turned."""
-    store = table.store.with_columns(np.array(features, np.intp)) if features else table.store
-    if not (isinstance(store, ColumnMajorStore) and (runs := store.by_columns)):
-        return store
-    slabs = [slab for run in runs.runs for _, slab in runs.slabs(run, 1)] if features else []
-    return store.holding(np.concatenate(slabs or [np.zeros((1, runs.rows))]).T)
 
 
 def _own_labels(columns: Columns) -> list[int]:

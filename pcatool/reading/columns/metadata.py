@@ -78,7 +78,7 @@ class Metadata(NamedTuple):
 
     def _best_pair(self, table: Table) -> tuple[int, int]:
         """The shared column that tells most rows apart, or else the row names and the first."""
-        pairs, store = self._shared(table.columns.labels), table.store
+        pairs, store = self._shared(table.columns.labels), table.store.only_columns()
         if pairs and isinstance(store, StreamStore):
             return pairs[0]
         counts = [self._lines_met(store, *pair) for pair in pairs]
@@ -114,7 +114,7 @@ class Metadata(NamedTuple):
         return lookup
 
     def _check_coverage(self, table: Table, lookup: Lookup, ours: int, theirs: int) -> None:
-        count, example = _unmatched(table.store, lookup, ours)
+        count, example = _unmatched(table.store.only_columns(), lookup, ours)
         if count == table.store.rows:
             raise PcaError(
                 f"the column {quoted(self.names[theirs])} of {self.path} has none of the row "
