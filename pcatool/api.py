@@ -19,6 +19,7 @@ from pcatool.methods.pca.fit import PRINCIPAL_OPTIONS, fit_principal
 from pcatool.methods.pca.result import PcaFit
 from pcatool.methods.pca.scores import composite_scorer, scorer
 from pcatool.methods.trust.recall import RECALL, with_recall
+from pcatool.methods.trust.shrinkage import for_new_rows
 from pcatool.model.file import load_model, save_model
 from pcatool.model.linear import LinearModel, shares
 from pcatool.options import require
@@ -106,9 +107,12 @@ class Reduction:
         reading: Reading | None = None,
         missing: str | None = None,
         form: str = "scores",
+        unshrink: bool = False,
     ) -> Array:
         """Rows x components: scores, cos2 or contribution. `missing` overrules the fit's."""
-        numbers = written_scorer(self.model) if form == "scores" else scorer(self.model, form)
+        with _WarningJob(self.resources) as job:
+            model = for_new_rows(self.model, unshrink, job)
+        numbers = written_scorer(model) if form == "scores" else scorer(model, form)
         return self._of_rows(data, reading, missing, numbers, len(self.variances))
 
     def composite(
@@ -168,7 +172,7 @@ def fit(
         require(options.get("components") is None, "give only one of k and components")
         options["components"] = k
     with fitting(data, reading, resources, **options) as found:
-        found = found.with_limits() if found.prepared.has_rows else found
+        found = found.with_stretches().with_limits() if found.prepared.has_rows else found
         model, report = model_with_origin(found), report_record(found)
         return Reduction(model, report, resources or Resources(), found.loading_intervals)
 
@@ -239,7 +243,7 @@ def written_scorer(model: LinearModel) -> Callable[[Block], Array]:
     """Gives the scores as the command line writes them."""
     style = Style("npy", unit_length=True)
     if model.unit_length:
-        return lambda block: finished(model.scores(block.values), style, has_gaps=False)
+        return lambda block: finished(model.block_scores(block), style, has_gaps=False)
     return scorer(model, "scores")
 
 

@@ -21,6 +21,7 @@ from pcatool.methods.options import Fitting
 from pcatool.methods.trust.bootstrap import check_resampling
 from pcatool.methods.trust.recall import check_recall
 from pcatool.methods.trust.separation import inseparable
+from pcatool.methods.trust.shrinkage import check_unshrinking
 from pcatool.model.linear import LinearModel
 from pcatool.model.new_rows import load_new_rows, load_scores, with_policy
 from pcatool.options import OptionValues, require
@@ -92,6 +93,7 @@ class Pipeline:
         )
         check_resampling(fitting, self.given)
         check_recall(self.given)
+        check_unshrinking(self.given)
         check_correlations(self.given, fitting.choose)
         check_rotation(self.given)
         required = required_labels(self.given)

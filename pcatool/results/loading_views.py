@@ -28,6 +28,8 @@ def loadings_view(
     if len(fit.features) <= max(_MATRIX_FEATURES, screen.lines - 8):
         view = _matrix(fit, form, count, screen.columns, dim)
     view = (view or _lists(fit, form, count)) + more_line(len(fit.names) - count)
+    if ends := fit.form_intervals.get(form, fit.loading_intervals):
+        view += "\n" + section_view(fit.intervals_section(ends, count))
     if fit.model.correlations is None:
         return view
     return f"{view}\n{section_view(fit.correlations_section(fit.model.correlations, count))}"

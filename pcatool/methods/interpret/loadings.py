@@ -20,6 +20,7 @@ from pcatool.methods.interpret.reliability import SALIENT, reliability_section
 from pcatool.model.linear import LinearModel, component_names, shares
 
 _ALL_FEATURES, _STRONGEST_FEATURES, _COMPONENTS = 100, 30, 12
+_INTERVALS = "95% intervals of the loadings"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -36,6 +37,8 @@ class ExplainedFit(LinearFit):
         if self.correlations:
             yield self.correlations.section()
         yield self._brief(self.loadings_title, self.model.loadings(), self.shares())
+        if self.loading_intervals:
+            yield self.intervals_section(self.loading_intervals)
         if self.model.correlations is not None:
             yield self._brief("Structure", self.model.structure(), {})
             yield self.correlations_section(self.model.correlations, _COMPONENTS)
@@ -52,6 +55,8 @@ class ExplainedFit(LinearFit):
         if before := self.unrotated:
             yield self._sorted("Loadings before rotation", before, before.loadings())
         yield self._sorted(self.loadings_title, model, model.loadings())
+        if self.loading_intervals:
+            yield self._whole(_INTERVALS, *self.loading_columns())
         if model.correlations is not None:
             yield self._sorted("Structure", model, model.structure())
             yield self.correlations_section(model.correlations)
@@ -76,6 +81,13 @@ class ExplainedFit(LinearFit):
         return Section(
             f"{kind} correlations", ["correlation", *names], rows, ("z.3f",), topic="Loadings"
         )
+
+    def intervals_section(self, ends: tuple[Array, Array], most: int = _COMPONENTS) -> Section:
+        low, high = (self._brief(_INTERVALS, end, {}) for end in ends)
+        rows, spelt = [], f"{{:{style_for(ends[1])}}} to {{:{style_for(ends[1])}}}".format
+        for lows, highs in zip(low.rows, high.rows, strict=True):
+            rows.append([lows[0], *map(spelt, lows[1 : most + 1], highs[1:])])
+        return low._replace(header=low.header[: most + 1], rows=rows)
 
     @property
     def loadings_title(self) -> str:

@@ -41,9 +41,9 @@ RECALL = Option(
     parse=counting_number,
 )
 _MOST_ROWS, _MOST_CELLS = 20_000, 40_000_000
-# The search stops at so many multiply-adds, which take a little over a second on one core. Then
+# The search stops at so many multiply-adds, which take under two seconds on one core. Then
 # come the measured costs, in those units, of a sparse product, a comparison and a selection.
-_WORK, _SPARSE, _COMPARING, _SELECTING = 4e10, 12, 40, 300
+_WORK, _SPARSE, _COMPARING, _SELECTING = 3e10, 12, 60, 300
 _LEAST_QUERIES, _PAIRS_AT_ONCE = 200, 1 << 21
 _TIE = 1e-12
 

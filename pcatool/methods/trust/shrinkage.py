@@ -39,7 +39,7 @@ UNSHRINK = Option(
 _NOTABLE_PULL = 0.1
 # A component whose scores have a squared correlation below this with the true ones is noise.
 _LEAST_RELIABILITY = 0.6
-_EDGE_UNITS = 3  # noise of 30 rows or more then seldom passes for a component
+_EDGE_UNITS = 4  # pure noise of 20 rows or more then passed for a component in under 1% of trials
 _BEYOND = 20  # so many components past the kept ones may still be real
 _PROBES, _STEPS = 8, 4
 _SHORT_SPECTRUM = 200  # is found whole, as a few probes would estimate it poorly

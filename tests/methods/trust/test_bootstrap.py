@@ -174,14 +174,16 @@ def test_another_form_of_the_loadings_has_its_own_intervals(run):
 
 def test_reports_say_which_components_are_steady(run):
     table = planted(400, 6, [9, 4, 1, 0.99, 0.98, 0.97])[0]
-    call = ["explain-variance", write_table("t.csv", table), "-k", 4]
+    call = ["explain-variance", write_table("t.csv", table), "-k", 4, "--loadings", "l.npy"]
     outcome = run(*call, "--bootstrap", 100, "--report", "r.txt", "--report", "r.html")
     assert outcome.rows[0][4:] == ["ratio_low", "ratio_high", "congruence"]
     assert "neighbouring components are too close" in outcome.err
+    low, high = np.load("l.npy")[0, 1:3]
     for name in ("r.txt", "r.html"):
         with open(name, encoding="utf-8") as file:
             text = file.read()
         assert "PC1 and PC2 are steady" in text
+        assert f"{low:z.3f} to {high:z.3f}" in text
         assert "PC3 and PC4 may look different" in text
 
 
