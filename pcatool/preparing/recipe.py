@@ -178,6 +178,13 @@ class PreparedTable:
         moments = measure(rows) if self.moments.gram is None else measure_with_gram(rows)
         return replace(self.with_moments(moments, scale), fitted=rows)
 
+    @property
+    def fitted_without_gaps(self) -> Store:
+        """The fitted rows as they are scored: the last step fills what --missing pairwise left."""
+        if self.recipe.missing_policy != "pairwise":
+            return self.fitted
+        return self.recipe.steps[-1].over(self.table._replace(store=self.fitted)).store
+
     def with_estimate(self) -> PreparedTable:
         """With the correlations that the options ask for, from the fitted rows."""
         names = self.table.columns.features

@@ -85,7 +85,9 @@ def _sample_of_scores(fit: LinearFit) -> Array:
     """Of the fitted rows, without their labels."""
     require(fit.prepared.has_rows, "--keep-scores needs rows, which a covariance lacks")
     model, share = fit.model, _KEPT_ROWS / fit.prepared.moments.rows
-    parts = fit.prepared.fitted.map(lambda b: model.scores(b.values[drawn_rows(b, share, 0)]))
+    parts = fit.prepared.fitted_without_gaps.map(
+        lambda b: model.scores(b.values[drawn_rows(b, share, 0)])
+    )
     return np.concatenate(list(parts))
 
 
