@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -46,6 +47,15 @@ def of_samples(calls: Array, samples: Array) -> Array:
     """The packed `calls` of the samples at these positions."""
     shifts = (samples % CALLS_PER_BYTE * 2).astype(np.uint8)
     return packed(calls.take(samples // CALLS_PER_BYTE, axis=1) >> shifts & 3)
+
+
+def stacked(parts: Sequence[Array], samples: Sequence[int]) -> Array:
+    """The packed calls of the same variants in several sets of so many `samples`, as one set."""
+    if len(parts) == 1:
+        return parts[0]
+    starts = np.cumsum([0, *(part.shape[1] * CALLS_PER_BYTE for part in parts[:-1])])
+    kept = [start + np.arange(count) for start, count in zip(starts, samples, strict=True)]
+    return of_samples(np.hstack(parts), np.concatenate(kept))
 
 
 def gaps_in(packed: Array) -> Array:

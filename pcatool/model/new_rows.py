@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -58,7 +59,12 @@ def load_new_rows(recipe: Recipe, inputs: Inputs, job: Job, streamed: bool) -> T
     # The user's lists are applied to a table before it is turned.
     lists = ColumnOptions() if inputs.reading.transpose else inputs.columns
 
-    found = {}
+    layout: dict[str, Any] = {}
+
+    def count(source: Source, selection: Selection) -> None:
+        """The input with the fewest stands for them all."""
+        found = _count_matched(recipe, selection.absent or (), source, job)
+        layout["matched"] = min(found, layout.get("matched", found))
 
     def selector(source: Source) -> tuple[Selection, Columns]:
         if is_projected and _has_only_categories(source, recipe):
@@ -66,11 +72,13 @@ def load_new_rows(recipe: Recipe, inputs: Inputs, job: Job, streamed: bool) -> T
         else:
             selection, columns = select_for_model(source, fitted, lists, job, is_projected)
             columns = _naming_categories(columns, recipe)
-        found["matched"] = _count_matched(recipe, selection.absent or (), source, job)
+        count(source, selection)
         return selection, columns
 
+    inputs = inputs._replace(check_further=count)
     table = load_table(inputs, job, fitted, selector, streamed=streamed)
-    return table._replace(layout={**table.layout, **found})
+    layout |= table.layout  # a stream's later inputs are still to be counted
+    return table._replace(layout=layout)
 
 
 def _count_matched(recipe: Recipe, absent: Sequence[int], source: Source, job: Job) -> int:

@@ -14,7 +14,7 @@ from pcatool.data.table import PERCENT_SIGN, Columns, Table
 from pcatool.errors import PcaError, UsageError, listed, quoted
 from pcatool.options import require
 from pcatool.reading.assemble.sources import with_source_label
-from pcatool.reading.assemble.stacking import Stack, first_gap_in
+from pcatool.reading.assemble.stacking import Check, Stack
 from pcatool.reading.assemble.transposing import Turning
 from pcatool.reading.columns.answers import (
     WordedFeatures,
@@ -49,6 +49,7 @@ class Inputs(NamedTuple):
     has_role_rules: bool = True  # without them, every column of numbers is a feature
     # Reads the inputs on other machines.
     share_out: Callable[[Stack, Iterator[tuple[Source, Selection]]], Store] | None = None
+    check_further: Check | None = None
 
 
 def load_table(
@@ -64,7 +65,7 @@ def load_table(
     `selector` picks the columns in place of the user's lists, for data that follows the model
     whose columns are `expected`. A `streamed` table is read during its one pass.
     """
-    items, reading, columns, _, _, share_out = inputs
+    items, reading, columns, _, _, share_out, _ = inputs
     if sum(isinstance(item, str) and item == STANDARD_INPUT for item in items) > 1:
         raise UsageError("standard input can be read only once")
     if share_out and (reading.transpose or not all(map(_is_shareable, items))):
@@ -115,15 +116,14 @@ def _stacked(
     selection, columns = worded.selection, worded.columns
     if metadata and metadata.is_in_doubt([*columns.labels, inputs.columns.source_label or ""]):
         streamed = False
-    selected = stack.selected(selection, columns)
+    selected = stack.selected(selection, columns, inputs.check_further)
     store: Store
     first_gap = stack.first_gap
     if inputs.share_out:
         store = inputs.share_out(stack, selected)
-    elif stack.lead.whole and not (stack.items[1:] or reading.na):
-        store, streamed = stack.lead.whole(next(selected)[1]), False
-        stack.account(stack.lead.name).count(store.rows)
-        first_gap = cache(partial(first_gap_in, store, columns, stack.lead.name))
+    elif stack.are_genotypes and not reading.na:
+        store, streamed = stack.genotype_store(selected), False
+        first_gap = cache(partial(stack.first_gap_in, store, columns))
     else:
         store = (StreamStore if streamed else LocalStore)(job, stack.blocks(selected))
     if not store.rows and not streamed:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from pcatool.data.block import Block
-from pcatool.data.store import Store
 from pcatool.data.table import Columns, position_names
 from pcatool.data.values import Array
 from pcatool.errors import Place, quoted
@@ -99,11 +98,9 @@ class Source(NamedTuple):
     # What can be cut into spans that are read apart: bytes, rows or row groups.
     extent: range | None = None
     request: Request | None = None
-    # Of a format that is stored by columns: all of the input, without turning it.
-    whole: Callable[[Selection], Store] | None = None
     # About so many of the first rows of some columns, as floats. Call it before `parts`.
     sample: Callable[[Sequence[int], int], Array] | None = None
-    genotypes: Genotypes | None = None  # which may be joined to other files' side by side
+    genotypes: Genotypes | None = None  # which stay in two bits, and may be joined side by side
 
 
 def unnamed_schema(columns: int, **layout: Any) -> Schema:

@@ -38,3 +38,11 @@ def test_a_report_under_a_model_has_the_count(run):
     assert (
         report_of(run("outliers", "t.csv", "--model", "m", "--report", "r.json"))["matched"] == 40
     )
+
+
+def test_each_of_several_files_is_counted(run):
+    projected(run, 15)
+    call = ["transform", "m", "t.csv", "n.csv", "--missing", "project"]
+    assert "n.csv has only 15" in (said := run(*call).err) and "15 of the model's 40" in said
+    projected(run, 3)
+    run(*call).fails(1, "n.csv has only 3")

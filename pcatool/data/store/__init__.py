@@ -88,6 +88,10 @@ class Store:
         viewed.by_columns = self.by_columns and self.by_columns.picked(kept)
         return viewed
 
+    def narrowed(self, kept: Array) -> Self:
+        """As `with_columns`, but it need not be a view: the others may never be fetched."""
+        return self.with_columns(kept)
+
     def with_rows(self, is_kept: Array) -> Store:
         """`is_kept` has a flag for each row of the input, and is false for those that have gone."""
         viewed = self.view(lambda block: block.where(is_kept[block.positions]))

@@ -54,11 +54,10 @@ class ColumnMajorStore(Store):
         block = Block(values, self._labels, 0, self._per_row)
         return self._with_added_labels(LocalStore(self.job, [block], sys.maxsize))
 
-    def with_columns(self, kept: Array) -> Self:
-        """Rows are then made of the kept columns alone."""
+    def narrowed(self, kept: Array) -> Self:
         runs = self._runs.picked(kept) if self.by_columns is self._runs else None
         if not (runs and runs.width and runs.is_two_bit):
-            return super().with_columns(kept)
+            return self.with_columns(kept)
         narrow = copy.copy(self)
         narrow.by_columns, narrow._runs, narrow._bands = runs, runs, []
         narrow.cells = runs.rows * runs.width

@@ -126,18 +126,14 @@ class ColumnRuns:
             place = slice(run.start + first, run.start + first + len(slab))
             if self.fill is not None and len(gaps := self._gaps(cells, slab)):
                 slab = slab if self.is_two_bit else slab.astype(np.float64, order="C")
-                slab.put(gaps, self._fill_for(place, gaps, slab.shape[1]))
+                fill = self.fill[place][at := gaps // slab.shape[1]]
+                if self.estimates:
+                    loadings, scores = self.estimates
+                    # What pads the last byte may look like a gap.
+                    rows = np.minimum(gaps % slab.shape[1], self.rows - 1)
+                    fill += (loadings[place] @ scores.T)[at, rows]
+                slab.put(gaps, fill)
             yield place, slab[:, : self.rows]
-
-    def _fill_for(self, place: slice, gaps: Array, length: int) -> Array:
-        """`gaps` are flat offsets among the columns at `place`, each padded to `length`."""
-        assert self.fill is not None
-        fill: Array = self.fill[place][columns := gaps // length]
-        if self.estimates:
-            loadings, scores = self.estimates
-            rows = np.minimum(gaps - columns * length, self.rows - 1)
-            fill += (loadings[place] @ scores.T)[columns, rows]
-        return fill
 
     def _gaps(self, stored: Array, numbers: Array) -> Array:
         return two_bits.gaps_in(stored) if self.is_two_bit else np.flatnonzero(np.isnan(numbers))

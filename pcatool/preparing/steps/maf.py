@@ -67,6 +67,7 @@ class VariantFilter(Step):
 
     def keeping(self, kept: Array, state: Preparation) -> Preparation:
         table, moments = state.table.with_features(kept), state.moments
+        table = table._replace(store=state.table.store.narrowed(kept))
         state.job.note(f"{self.description}: {len(kept):,} of {len(moments.mean):,}")
         # Which rows have gaps depends on the variants that are left.
         known = None if moments.rows_with_gaps else moments.of_columns(kept)

@@ -15,10 +15,11 @@ from pcatool.data import two_bits
 from pcatool.data.table import Columns
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, counted, listed
+from pcatool.reading.columns.selection import DROPPED
 from pcatool.reading.formats.omics.calls import Genotypes, Reader
 from pcatool.reading.formats.omics.genotypes import genotype_source
-from pcatool.reading.formats.omics.variants import NO_ID, Variants, places
-from pcatool.reading.source import Source
+from pcatool.reading.formats.omics.variants import NO_ID, Variants, matched, places
+from pcatool.reading.source import FEATURE, Source
 
 
 def side_by_side(sources: Sequence[Source], expected: Columns | None) -> dict[int, Source]:
@@ -33,7 +34,26 @@ def side_by_side(sources: Sequence[Source], expected: Columns | None) -> dict[in
     for at, table in tables.items():
         if table.files[1:]:
             inputs[at] = following(inputs[at]._replace(genotypes=table), None if at else expected)
+    if not expected and len(tables) > 1:
+        inputs[0] = _with_shared_variants(inputs[0], list(tables.values()))
     return inputs
+
+
+def _with_shared_variants(lead: Source, tables: Sequence[Genotypes]) -> Source:
+    """Means in the place of a variant that one file lacks would set that file's samples apart."""
+    first, *others = tables
+    names, roles = lead.schema.names[len(first.samples) :], lead.schema.roles.copy()
+    columns = Columns(names, range(len(names)), annotations=first.variants.annotations)
+    shared = set(names).intersection(*(matched(other.variants, columns).names for other in others))
+    is_lacking = (roles == FEATURE) & [name not in shared for name in lead.schema.names]
+    if not is_lacking.any() or not shared or not lead.request:
+        return lead
+    lead.request.job.warn(
+        f"{is_lacking.sum():,} of the {counted(int((roles == FEATURE).sum()), 'variant')} of "
+        f"{first.name} left out, as not every file has a match for them"
+    )
+    roles[is_lacking] = DROPPED
+    return lead._replace(schema=lead.schema._replace(roles=roles))
 
 
 def following(source: Source, expected: Columns | None) -> Source:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,7 @@ from pcatool.reading.source import EMPTY, FEATURE, LABEL, Schema, Selection, Sou
 from pcatool.system.job import Job
 from pcatool.system.resources import Resources
 
+Check = Callable[[Source, Selection], None]  # of each input but the leading one
 # Each holds a descriptor. Those past this number are opened a second time when their turn comes.
 _MOST_KEPT_OPEN = 16
 _LINES_REPORTED = 100
@@ -151,7 +152,9 @@ class Stack:
         lowest, stop = min(span[0] for span in spans), max(span[1] for span in spans)
         self.lead = self.lead._replace(schema=svmlight_schema(stop - lowest, lowest))
 
-    def selected(self, lead: Selection, columns: Columns) -> Iterator[tuple[Source, Selection]]:
+    def selected(
+        self, lead: Selection, columns: Columns, check: Check | None = None
+    ) -> Iterator[tuple[Source, Selection]]:
         """Each input, opened one at a time so that any number of them can be stacked."""
         # Only a model's decimal mark settles another file's, as the first file's place is chance.
         decimal = self.expected.notation.decimal if self.expected else None
@@ -169,13 +172,28 @@ class Stack:
                 yield source, lead
                 continue
             check_same_notation(self.lead, source)
-            yield source, select_alike(source, columns, lead, self.job)
+            selection = select_alike(source, columns, lead, self.job)
+            if check:
+                check(source, selection)
+            yield source, selection
 
     def account(self, name: str) -> Tally:
         last = self.tallies[-1] if self.tallies else None
         self.starts.append(self.starts[-1] + len(last.kept or ()) if last else 0)
         self.tallies.append(Tally(name))
         return self.tallies[-1]
+
+    @property
+    def are_genotypes(self) -> bool:
+        return bool(self.lead.genotypes) and all(s.genotypes for s in self._opened.values())
+
+    def genotype_store(self, selected: Iterator[tuple[Source, Selection]]) -> Store:
+        from pcatool.reading.formats.omics.genotypes import stored
+
+        inputs = [(source.genotypes, chosen) for source, chosen in selected if source.genotypes]
+        for genotypes, _ in inputs:
+            self.account(genotypes.name).count(len(genotypes.samples["IID"]))
+        return stored(inputs, self.job)
 
     def blocks(self, selected: Iterator[tuple[Source, Selection]]) -> Iterator[Block]:
         for source, selection in selected:
@@ -187,6 +205,11 @@ class Stack:
 
     def first_gap(self) -> Place | None:
         return next((tally.gap for tally in self.tallies if tally.gap), None)
+
+    def first_gap_in(self, store: Store, columns: Columns) -> Place | None:
+        """Of inputs that were not read in parts."""
+        gap = first_gap_in(store, columns, "")
+        return gap and self.place_of(gap.line - 1)._replace(column=gap.column)
 
     def place_of(self, position: int) -> Place:
         """Of the table's row at `position`."""

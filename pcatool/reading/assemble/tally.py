@@ -88,6 +88,7 @@ class Tally:
     def count(self, rows: int) -> None:
         """For an input that was not read in parts."""
         self.add(Part(None, rows), rows)
+        self.kept = range(rows)
 
     def place_of(self, position: int) -> Place:
         """Of the row of data at `position`."""

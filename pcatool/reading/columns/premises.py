@@ -115,7 +115,7 @@ def first_row_names(source: Source) -> list[str]:
     """The cells of the first label column, at the top of an input that is being refused."""
     labels = np.flatnonzero(source.schema.roles == LABEL).tolist()[:1]
     names: list[str] = []
-    if labels and not source.whole:
+    if labels and not source.genotypes:
         with suppress(PcaError):
             parts = islice(
                 source.parts(Selection(np.empty(0, np.intp), labels), None), _PARTS_SEARCHED

@@ -101,7 +101,7 @@ def test_passes_over_rows_project_as_passes_over_columns_do(run, scores, monkeyp
     monkeypatch.setattr(column_major, "BLOCK_CELLS", 800)
     calls = np.where(RANDOM.random(NEW.shape) < 0.3, np.nan, NEW)
     expected, path = np.array(least_squares(calls)), genotypes("n", calls)
-    stacked = run("transform", "m.npz", path, path).numbers(labels=2)
+    stacked = run("transform", "m.npz", path, path, "--na", 9).numbers(labels=2)
     np.testing.assert_allclose(stacked, np.tile(expected, (2, 1)), atol=1e-6)
     fit = run("outliers", "g.bed", "-k", 2, "--save-model", "m.npz", "--report", "r.json")
     header, *rows = run("outliers", path, "--model", "m.npz").rows

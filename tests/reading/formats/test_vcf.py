@@ -188,3 +188,14 @@ def test_files_that_neither_join_nor_stack_are_refused(run):
     run("reduce", first, other).fails(1, "b.vcf lists other samples than a.vcf", "'s0', 'x'")
     overlapping = write("b.vcf", text_of(CALLS[:, 59:], first=59))
     run("reduce", first, overlapping).fails(1, "a.vcf and b.vcf", "rs59")
+
+
+def test_stacked_files_stay_in_two_bits_and_keep_the_variants_that_all_have(run):
+    first = write("a.vcf", text_of(CALLS[:9, :100], SAMPLES[:9]))
+    second = write("b.vcf", text_of(CALLS[9:, 20:], SAMPLES[9:], 20))
+    np.testing.assert_array_equal(read(first, second)[0], CALLS[:, 20:100])
+    outcome = run("reduce", first, second, "-k", 1, "--source-label", "file")
+    assert [row[1] for row in outcome.rows[1:]] == ["a.vcf"] * 9 + ["b.vcf"] * 14
+    assert "warning: 20 of the 100 variants of a.vcf left out" in outcome.err
+    whole = write("a.vcf", text_of(np.nan_to_num(CALLS[:9]), SAMPLES[:9]))
+    run("reduce", whole, second, "--missing", "error").fails(1, "b.vcf, row 1,")

@@ -27,6 +27,7 @@ class Genotypes(NamedTuple):
     variants: Variants
     read: Reader
     multiallelic: int = 0  # variants that were left out for having more than two alleles
+    is_swapped: Array | None = None  # for each variant, whether a model counts the other allele
 
     @property
     def name(self) -> str:
