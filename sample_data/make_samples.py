@@ -78,8 +78,27 @@ def roll(folder, random):
     write_csv(folder / "roll.csv", ["turn", "x", "y", "z"], np.transpose(table).round(3))
 
 
+def questionnaire(folder, random):
+    """Twelve answers in words, on three correlated traits. About one in 25 was left blank."""
+    words = np.array(["Never", "Rarely", "Sometimes", "Often", "Always"])
+    traits = [
+        {"tired": 0.8, "tense": 0.75, "sleepless": 0.65, "relaxed": -0.6},
+        {"ignored": 0.8, "alone": 0.7, "left_out": 0.75, "supported": -0.65},
+        {"bored": 0.75, "idle": 0.65, "distracted": 0.6, "absorbed": -0.7},
+    ]
+    shared, columns = random.normal(size=350), {}
+    for items in traits:
+        level = 0.6 * shared + 0.8 * random.normal(size=350)
+        for item, loading in items.items():
+            answer = loading * level + np.sqrt(1 - loading**2) * random.normal(size=350)
+            codes = np.searchsorted([-1.3, -0.5, 0.4, 1.2], answer + random.uniform(-0.4, 0.4))
+            columns[item] = np.where(random.random(350) < 0.04, "", words[codes])
+    rows = zip(range(1, 351), *columns.values(), strict=True)
+    write_csv(folder / "questionnaire.csv", ["id", *columns], rows)
+
+
 def write_all(folder):
-    for seed, write in enumerate((points, plants, counts, survey, signals, roll)):
+    for seed, write in enumerate((points, plants, counts, survey, signals, roll, questionnaire)):
         write(folder, np.random.default_rng(seed))
 
 

@@ -32,7 +32,7 @@ def with_policy(model: LinearModel, policy: str | None) -> Recipe:
     if policy in (None, recipe.missing_policy):
         return recipe
     require(
-        policy not in ("low", "iterative"),
+        policy not in ("low", "iterative", "pairwise"),
         f"--missing {policy} needs a model that was fitted with it; this one takes project or mean",
     )
     categories = [category.name for category in recipe.categories]
