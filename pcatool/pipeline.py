@@ -80,7 +80,7 @@ class Pipeline:
         """`labels` are lists of columns that the command needs read as labels."""
         fitting = self.fitting
         require(
-            self.given[MISSING] != "project",
+            self.given[MISSING] != "project" or FIT_WHERE in self.given,
             "--missing project needs a model; to fit, give --missing iterative",
         )
         require(
@@ -113,7 +113,8 @@ class Pipeline:
             implied.pop(SCALE_BY.name, None)
         given = self.given.with_defaults(implied)
         prepared = fit_recipe(table, given, self._fit_imputer, self._measuring(given))
-        if self.given[MISSING]:  # a policy that was asked for holds for supplementary rows too
+        # Any other policy that was asked for holds for supplementary rows too.
+        if self.given[MISSING] not in (None, "project"):
             prepared = replace(prepared, rescored=None)
         prepared = with_correlations(prepared)
         if not self.fitting.robust:
@@ -121,7 +122,7 @@ class Pipeline:
         if self.fitting.choose == "cv":
             steps, moments = prepared.recipe.steps, prepared.moments
             state = Preparation(
-                prepared.table, given, table.columns, self._fit_imputer, steps, moments
+                prepared.own_table, given, table.columns, self._fit_imputer, steps, moments
             )
             self._count(replace(state, scale=prepared.fixed_scale))
         return prepared

@@ -106,6 +106,7 @@ def test_a_command_takes_the_options_that_it_accepts(run):
     assert stood_for(again) == "-T"
     np.testing.assert_allclose(again.numbers(labels=1), fitted.numbers(labels=1), atol=1e-9)
     assert stood_for(run("outliers", table, "--model", "m", "--preset", "microbiome")) == "-T"
+    assert run("explain-variance", table, "--preset", "embeddings").code == 0
     assert "--extraction minres" in stood_for(run("factor", table_for("survey"), "--preset=survey"))
 
 

@@ -105,8 +105,8 @@ class PreparedTable:
     missing_levels: int = 0  # cells of categories that are missing, and so at the level NA
     counted_rows: int | None = None  # what all the rows stand for, under --frequencies
     supplementary_rows: int | None = None  # among `rows`, under --fit-where
-    # `table`, with those rows taken through another recipe, if they may have gaps to fill anew.
-    rescored: Callable[[Recipe], Table] | None = field(default=None, kw_only=True)
+    # Takes those rows of `table` through another recipe, if they may have gaps to fill anew.
+    rescored: Callable[[Table, Recipe], Table] | None = field(default=None, kw_only=True)
 
     @property
     def own_rows(self) -> int:

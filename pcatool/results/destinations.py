@@ -55,7 +55,11 @@ class Destinations:
         has_rows = not is_covariance(given)
         if not has_rows:
             _refuse_results_of_rows(given, table)
-        check_options_apply(writing, [table or "", *self.tables, *self.in_folder])
+        # A preset's options are passed over where they do not apply.
+        check_options_apply(
+            given.with_preset_among(()).gather(Writing),
+            [table or "", *self.tables, *self.in_folder],
+        )
         if side.out_dir:
             self._claim_folder(side.out_dir, has_rows and "save_model" in given.accepted)
         require(

@@ -1,5 +1,3 @@
-import numpy as np
-
 from pcatool.cli.accepted import ANY_INPUT, ROW_FIT_REFUSES, InputPaths, without
 from pcatool.cli.call import Call
 from pcatool.data.table import Table
@@ -9,7 +7,7 @@ from pcatool.methods.options import Fitting
 from pcatool.methods.permanova.geometry import Geometry, InnerProducts, euclidean, holds_distances
 from pcatool.methods.permanova.permutation import groupings, permanova
 from pcatool.options import Option, OptionValues, counting_number, require
-from pcatool.preparing.choosing.filters import choose_rows
+from pcatool.preparing.choosing.filters import choose_among_distances
 from pcatool.preparing.column_lists import labels_named
 from pcatool.preparing.covariance import MATRIX
 from pcatool.preparing.fitting import PREPARING_OPTIONS
@@ -80,7 +78,6 @@ def _given_distances(table: Table, given: OptionValues) -> tuple[Table, Geometry
         "the table is square with zeros on its diagonal, so it holds distances, to be taken as "
         f"they are.\nLeave out {', '.join(steps)}; or, if it is plain data, give --matrix rows.",
     )
-    table, distances = distance_table(table, "If it is plain data, give --matrix rows.")
-    table = choose_rows(table, given).table
-    kept = np.concatenate(list(table.store.map(lambda block: block.positions)))
-    return table, InnerProducts.of_distances(distances[np.ix_(kept, kept)])
+    whole = distance_table(table, "If it is plain data, give --matrix rows.")
+    table, distances = choose_among_distances(*whole, given)
+    return table, InnerProducts.of_distances(distances)

@@ -3,7 +3,7 @@
 They go through each fitted step by its `over`, as a saved model's new rows do, so a step needs no
 code of its own for them.
 
-Tests: tests/preparing/test_choosing.py.
+Tests: tests/preparing/test_supplementary.py.
 """
 
 from __future__ import annotations
@@ -23,8 +23,10 @@ from pcatool.data.store.column_major import ColumnMajorStore
 from pcatool.data.store.column_runs import Estimates
 from pcatool.data.table import Table
 from pcatool.data.values import Array, stack_values
+from pcatool.options import require
 from pcatool.preparing.choosing.subsets import with_features
 from pcatool.preparing.recipe import PreparedTable, Recipe
+from pcatool.preparing.steps.missing import COMPLETED, MISSING, Missing
 
 
 def with_supplementary(prepared: PreparedTable, table: Table, is_fitted: Array) -> PreparedTable:
@@ -32,25 +34,38 @@ def with_supplementary(prepared: PreparedTable, table: Table, is_fitted: Array) 
 
     The flags are for the rows of the input.
     """
-    recipe = prepared.recipe
+    recipe, given, tables = prepared.recipe, prepared.given, dict(prepared.tables)
+    steps = list(recipe.steps)
+    if given[MISSING] == "project":  # means stand in until there is a model to project on
+        means = Missing("mean", recipe.means, [category.name for category in recipe.categories])
+        steps = [means if step.missing_policy() else step for step in steps]
     kept = np.isin(table.columns.feature_positions, recipe.columns_in.feature_positions)
     read = before = table = with_features(table, np.flatnonzero(kept))
-    for step in recipe.steps:
+    for step in steps:
         before = table
         # A step that looks at a row's neighbours must not look across the two sets of rows.
-        table = step.over(table) if step.can_stream else apart(table, is_fitted, step.over)
+        table = step.over(table) if step.can_stream else _apart(table, is_fitted, step.over)
+        if COMPLETED.name in tables and step.under_policy("mean") is None:  # it treats the gaps
+            tables[COMPLETED.name] = table
+    if recipe.categories and given[MISSING] == "iterative":
+        require(
+            COMPLETED not in given,
+            "--completed cannot fill the categories of supplementary rows; leave out --fit-where",
+        )
+        tables.pop(COMPLETED.name, None)
     weights = _weights(prepared, len(is_fitted))
     store = table.store.unlabelled()
     rows = store.by_columns.rows if store.by_columns else store.fold(_rows, operator.add)
 
-    def rescored(other: Recipe) -> Table:
+    def rescored(so_far: Table, other: Recipe) -> Table:
         if not read.first_gap():
-            return _marked(table, is_fitted, weights)
-        return _marked(_either(read, table, other.over(read), is_fitted), is_fitted, weights)
+            return so_far
+        return _either(read, so_far, other.over(read), is_fitted)
 
     return replace(
         prepared,
         table=_marked(table, is_fitted, weights),
+        tables=tables,
         rescored=rescored,
         rows=rows,
         supplementary_rows=rows - prepared.rows,
@@ -58,7 +73,7 @@ def with_supplementary(prepared: PreparedTable, table: Table, is_fitted: Array) 
     )
 
 
-def apart(table: Table, is_fitted: Array, over: Callable[[Table], Table]) -> Table:
+def _apart(table: Table, is_fitted: Array, over: Callable[[Table], Table]) -> Table:
     """`over` of the fitted rows and of the others, each by themselves, in the table's order."""
 
     def only(fitted: bool) -> Table:
@@ -78,14 +93,17 @@ def apart(table: Table, is_fitted: Array, over: Callable[[Table], Table]) -> Tab
 
 
 def _either(read: Table, fitted: Table, other: Table, is_fitted: Array) -> Table:
-    """The fitted rows of one view of the dense table `read`, and the others of another."""
+    """The fitted rows of one view of `read`, which is marked, and the others of another."""
     chains = [view.store.changes[len(read.store.changes) :] for view in (fitted, other)]
 
     def merged(block: Block) -> Block:
         one, two = (reduce(lambda rows, change: change(rows), chain, block) for chain in chains)
-        return one.with_values(np.where(is_fitted[one.positions, None], one.dense, two.dense))
+        values = np.where(is_fitted[one.positions, None], one.dense, two.dense)
+        return one._replace(values=values, labels=one.labels[:-1])
 
-    store = read.store.view(merged, reads_labels=True)
+    store = read.store.densified(len(read.columns.features)).view(merged, reads_labels=True)
+    # Scores that are found by columns keep only the labels that a change of this kind adds.
+    store = store.view(LabelChange(_labelled, is_fitted))
     ours, theirs = fitted.store.by_columns, other.store.by_columns
     if not (isinstance(store, ColumnMajorStore) and ours and theirs and theirs.estimates):
         return fitted._replace(store=store)
@@ -115,6 +133,10 @@ def _weights(prepared: PreparedTable, rows: int) -> Array | None:
     return weights
 
 
+def _labelled(is_fitted: Array, block: Block) -> Block:
+    return block._replace(labels=(*block.labels, WholeLabels(is_fitted[block.positions])))
+
+
 def _marked(table: Table, is_fitted: Array, weights: Array | None) -> Table:
     def mark(block: Block) -> Block:
         if weights is not None:
@@ -123,10 +145,7 @@ def _marked(table: Table, is_fitted: Array, weights: Array | None) -> Table:
             block = block.with_per_row(WEIGHT, weights[block.positions] * by_steps)
         return block.with_per_row(SUPPLEMENTARY, ~is_fitted[block.positions])
 
-    def label(block: Block) -> Block:
-        return block._replace(labels=(*block.labels, WholeLabels(is_fitted[block.positions])))
-
-    store = table.store.view(mark).view(LabelChange(label))
+    store = table.store.view(mark).view(LabelChange(_labelled, is_fitted))
     store.by_columns = table.store.by_columns
     # Results keep their names, so a label of the input gives way.
     labels = table.columns.labels

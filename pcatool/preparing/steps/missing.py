@@ -82,6 +82,8 @@ class Missing(Step):
     @classmethod
     def fit(cls, state: Preparation) -> Preparation:
         policy, moments = state.given[MISSING] or "error", state.moments
+        if policy == "project":  # which is for the supplementary rows alone
+            policy = state.table.layout["defaults"].get(MISSING.name, "error")
         warn_of_sentinels(state.table, moments)
         counts = _counts(state, may_have_empty_rows=policy in ESTIMATING)
         state = replace(state, missing_cells=int(moments.missing.sum() + counts.by_category.sum()))
