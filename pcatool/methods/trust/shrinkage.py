@@ -40,7 +40,7 @@ _NOTABLE_PULL = 0.1
 # A component whose scores have a squared correlation below this with the true ones is noise.
 _LEAST_RELIABILITY = 0.6
 _EDGE_UNITS = 4  # pure noise of 20 rows or more then passed for a component in under 1% of trials
-_BEYOND = 20  # so many components past the kept ones may still be real
+_BEYOND = 20  # so many components past the kept ones may be real, in a spectrum that is estimated
 _PROBES, _STEPS = 8, 4
 _SHORT_SPECTRUM = 200  # is found whole, as a few probes would estimate it poorly
 _SLIGHT_PULL = 0.002  # is not worth passes to measure
@@ -73,7 +73,8 @@ def stretches(prepared: PreparedTable, monitor: Monitor, whole_spectrum: Array |
         values, copies = whole_spectrum, np.ones(len(whole_spectrum))
     values = values / values[0]
     # A wide table has as many variances as rows, and the last ones have no noise beneath them.
-    most = min(count + _BEYOND, prepared.moments.rows // 2)
+    most = max(count + _BEYOND, 0 if whole_spectrum is None else prepared.dimensions // 2)
+    most = min(most, prepared.moments.rows // 2)
     # The real components are those up to the last one that is clear of all that follow it.
     for real in range(int((copies.cumsum() <= most).sum()), 0, -1):
         value, noise, left = values[real - 1], values[real:], prepared.dimensions - real

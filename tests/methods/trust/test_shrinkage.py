@@ -84,6 +84,19 @@ def test_pure_noise_is_not_stretched(backend, linked):
         assert not pcatool.fit(table, 2, backend=backend).model.stretches.any()
 
 
+def test_many_equal_components_are_not_taken_for_noise():
+    deviations = np.sqrt(np.repeat([30, 1], [30, 970]))
+    table = np.random.default_rng(0).normal(size=(150, 1000)) * deviations
+    assert (pcatool.fit(table, 2).model.stretches > 1.05).all()
+
+
+def test_where_the_noise_has_no_edge_only_clear_components_are_stretched():
+    table = np.random.default_rng(0).normal(size=(100, 1000)) * np.arange(1, 1001) ** -0.3
+    found = pcatool.fit(table, 8).model.stretches
+    assert found[0] > 1
+    assert not found[6:].any()
+
+
 @pytest.mark.parametrize("shape", [(40, 6), (3000, 60)])
 def test_a_tall_table_has_no_pull_to_warn_of(run, shape):
     np.save("t.npy", groups(*shape, apart=2))
