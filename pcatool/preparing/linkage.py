@@ -59,14 +59,15 @@ def linked_variants(
     size = max(len(task.variants) for task in tasks) * rows * _BYTES_PER_CELL
     job.require_memory(size, f"--prune on {rows:,} samples", "Give a smaller window")
     work = partial(_links, moments.mean, r2)
+    each = job.map if size * job.threads <= job.workspace else map
     if runs := store.by_columns:
-        found = job.map(lambda task: work(task, runs.columns(task.variants), None), tasks)
+        found = each(lambda task: work(task, runs.columns(task.variants), None), tasks)
         return chain.from_iterable(found)
     # Each pass over the rows gathers the variants of as many tasks as memory holds.
     count = max(1, job.workspace // size)
     batches = (tasks[start : start + count] for start in range(0, len(tasks), count))
     gathered = chain.from_iterable(_gathered(store, batch) for batch in batches)
-    return chain.from_iterable(job.map(lambda arguments: work(*arguments), gathered))
+    return chain.from_iterable(each(lambda arguments: work(*arguments), gathered))
 
 
 def _gathered(

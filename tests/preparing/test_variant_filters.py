@@ -127,3 +127,15 @@ def test_bad_filters_are_refused(run):
     run("reduce", path, "--prune", "50,200,0.2").fails(2, "STEP")
     table = write("t.csv", "a,b\n0,1\n2,-9\n1,1\n")
     run("reduce", table, "--maf", 0.1).fails(1, "line 3, column 'b'", "--na")
+
+
+def test_windows_follow_the_positions_whatever_the_order_of_the_variants(run):
+    order = np.random.default_rng(0).permutation(150)
+    path = fileset("g", CALLS[:, order])
+    write("g.bim", "".join(f"1 rs{i} 0 {i} A G\n" for i in order))
+    assert sorted(kept_by(run, path, "--prune", "9,4,0.2")) == pruned(CALLS, 9, 4, 0.2)
+
+
+def test_a_gap_is_reported_among_the_variants_that_are_left(run):
+    calls = np.array([[np.nan, 0], [0, 1], [0, np.nan], [0, 2]])
+    run("reduce", fileset("g", calls), "--maf", 0.1, "--missing", "error").fails(1, "row 3", "rs1")

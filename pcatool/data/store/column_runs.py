@@ -76,16 +76,14 @@ class ColumnRuns:
         return other
 
     def columns(self, wanted: Array) -> Array:
-        """The columns at these rising positions, a row each, in a new array. Gaps stay NaN."""
-        starts = [run.start for run in self.runs]
+        """The columns at these positions, a row each, in a new array. Gaps stay NaN."""
+        starts, dtype = [run.start for run in self.runs], np.float32 if self.is_two_bit else float
         owners = np.searchsorted(starts, wanted, "right") - 1
-        shares = (
-            self.runs[at].stored()[wanted[owners == at] - starts[at]]
-            for at in dict.fromkeys(owners.tolist())
-        )
-        dtype = np.float32 if self.is_two_bit else np.float64
-        parts = [self.numbers(share, dtype)[:, : self.rows] for share in shares]
-        return np.ascontiguousarray(np.concatenate(parts) if parts[1:] else parts[0], dtype)
+        found = np.empty((len(wanted), self.rows), dtype)
+        for at in set(owners.tolist()):
+            share = self.runs[at].stored()[wanted[owners == at] - starts[at]]
+            found[owners == at] = self.numbers(share, dtype)[:, : self.rows]
+        return found
 
     def has_gaps(self) -> bool:
         def in_run(run: ColumnRun) -> bool:

@@ -20,7 +20,7 @@ def with_rows(table: Table, is_kept: Array) -> Table:
     """`is_kept` has a flag for each row of the input, and is false for those that have gone."""
     if is_kept.sum() == table.store.rows:
         return table
-    return _finding_gaps(table._replace(store=table.store.with_rows(is_kept)))
+    return finding_gaps(table._replace(store=table.store.with_rows(is_kept)))
 
 
 def with_features(table: Table, kept: Array) -> Table:
@@ -29,7 +29,7 @@ def with_features(table: Table, kept: Array) -> Table:
     if len(kept) == len(columns.features):
         return table
     narrow = table.with_features(kept)
-    return _finding_gaps(narrow._replace(columns=_excluding(narrow.columns, columns)))
+    return finding_gaps(narrow._replace(columns=_excluding(narrow.columns, columns)))
 
 
 def without_excluded_labels(table: Table) -> Table:
@@ -64,7 +64,7 @@ def _excluding(columns: Columns, before: Columns) -> Columns:
     return columns._replace(excluded=[name for _, name in sorted(gone)])
 
 
-def _finding_gaps(table: Table) -> Table:
+def finding_gaps(table: Table) -> Table:
     """The input's first missing cell may have gone with its row or column."""
 
     def in_block(block: Block) -> tuple[int, int] | None:

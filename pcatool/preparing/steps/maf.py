@@ -17,6 +17,7 @@ from pcatool.data.table import Table
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, counted
 from pcatool.options import Option, number, require
+from pcatool.preparing.choosing.subsets import finding_gaps
 from pcatool.preparing.step import CellPremise, Preparation, Step
 
 # Frequencies are ratios of counts, so those that are this close are equal but for rounding.
@@ -67,7 +68,7 @@ class VariantFilter(Step):
 
     def keeping(self, kept: Array, state: Preparation) -> Preparation:
         table, moments = state.table.with_features(kept), state.moments
-        table = table._replace(store=state.table.store.narrowed(kept))
+        table = finding_gaps(table._replace(store=state.table.store.narrowed(kept)))
         state.job.note(f"{self.description}: {len(kept):,} of {len(moments.mean):,}")
         # Which rows have gaps depends on the variants that are left.
         known = None if moments.rows_with_gaps else moments.of_columns(kept)

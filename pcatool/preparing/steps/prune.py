@@ -13,7 +13,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from pcatool.data.table import CHROMOSOME, Columns
+from pcatool.data.table import CHROMOSOME, POSITION, Columns
 from pcatool.data.values import Array
 from pcatool.errors import PcaError
 from pcatool.options import Option
@@ -107,8 +107,13 @@ STEP = Prune
 
 
 def _by_chromosome(columns: Columns) -> list[Array]:
-    """The variants' positions among the features. A table that names no chromosome is one."""
+    """The variants' indices, along each chromosome. A table that names no chromosome is one."""
     names = columns.annotations.get(CHROMOSOME) or [""] * len(columns.features)
     numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
     codes = np.fromiter(map(numbers.__getitem__, names), np.intp, len(names))
-    return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+    try:
+        # The files of a chromosome's parts may come in any order.
+        positions = np.array(columns.annotations.get(POSITION, ()), float).reshape(len(names))
+    except ValueError:
+        positions = np.zeros(len(names))
+    return np.split(np.lexsort([positions, codes]), np.cumsum(np.bincount(codes))[:-1])
