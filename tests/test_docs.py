@@ -42,6 +42,12 @@ def test_the_examples_run(page):
     assert outcome.err.count("retained") >= 4
 
 
+def test_the_questionnaire_has_the_figures_that_its_page_gives():
+    outcome = shell("set -e\n" + "".join(code_blocks("docs/questionnaires.md", "sh")))
+    assert "k = 3, 43.85%" in outcome.err
+    assert Path("factors.xlsx").exists()
+
+
 def test_the_python_example_runs():
     names = {}
     exec("".join(code_blocks("docs/models.md", "python")), names)

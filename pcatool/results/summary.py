@@ -9,6 +9,7 @@ from pcatool.errors import counted, listed
 from pcatool.methods.base import Embedding, Fit
 from pcatool.methods.interpret.loadings import ExplainedFit
 from pcatool.methods.interpret.rotation import ROTATION
+from pcatool.preparing.correlations.estimate import CORRELATION
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.preparing.scaling_rules import SCALE
 from pcatool.preparing.steps.missing import MISSING
@@ -55,6 +56,8 @@ def _what_was_done(fit: Fit) -> str:
     policy = prepared.given[MISSING]
     if prepared.missing_cells and policy and policy != "drop-rows":
         done += [step.description for step in prepared.recipe.steps if step.missing_policy()]
+    if CORRELATION in prepared.given:
+        done.append(f"{prepared.given[CORRELATION]} correlations")
     if prepared.missing_levels:
         done.append(f"{counted(prepared.missing_levels, 'missing cell')} kept as the level NA")
     if prepared.supplementary_rows:

@@ -32,8 +32,10 @@ def estimate_obstacle(given: OptionValues, asked: Sequence[type[Step]]) -> str |
         return "needs rows, which --matrix covariance lacks"
     if not (given[SCALE] or given[SCALE_BY] == "sd"):
         return "analyses correlations, so it needs --scale"
+    if given[ROBUST]:
+        return "does not go with --robust, which the pictures of outliers take too: leave it out"
     clashes = [_flag(step, given) for step in asked if step.reads_categories]
-    clashes += ["--no-center"] * (not given[CENTER]) + ["--robust"] * bool(given[ROBUST])
+    clashes += ["--no-center"] * (not given[CENTER])
     return f"does not go with {clashes[0]}: leave that out" if clashes else None
 
 
