@@ -35,6 +35,7 @@ from pcatool.preparing.steps.vst_trend import dispersions, fit_trend
 
 VST = Option("--vst", "", "Stabilise the variance of counts, as DESeq2's vst does.", False)
 _TREND_FEATURES, _LEAST_MEAN = 1000, 5  # DESeq2's
+_CACHED_ROWS = 32  # of those features, for the likelihood's arrays to fit in a core's cache
 _INSTEAD = "--normalize-rows median-ratio --log1p"
 _RAW_COUNTS = CellPremise(
     "--vst needs raw counts, which are whole and not negative",
@@ -150,9 +151,12 @@ def _trend(normalised: Preparation) -> tuple[float, float]:
     ranks = np.linspace(1, total, min(total, _TREND_FEATURES)).round().astype(np.intp)
     chosen, trend = np.sort(ranked[ranks - 1]), None
     if total:
-        rows = normalised.table.store.unlabelled().with_columns(chosen).densified(len(chosen))
+        rows = (
+            normalised.table.store.unlabelled().with_columns(chosen).densified(len(chosen)).kept()
+        )
+        rows.most_rows = _CACHED_ROWS
         count, means = observation_count(moments, normalised.given), moments.mean[chosen]
-        trend = fit_trend(means, dispersions(rows.kept(), means, count, moments.weight / count))
+        trend = fit_trend(means, dispersions(rows, means, count, moments.weight / count))
     usable = f"{counted(total, 'feature')} with a mean count above {_LEAST_MEAN}"
     if trend is None:
         raise PcaError(

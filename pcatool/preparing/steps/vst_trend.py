@@ -62,14 +62,23 @@ def _moment_terms(means: Array, block: Block) -> Array:
 
 def _likelihood_terms(means: Array, alphas: Array, block: Block) -> Array:
     """The sums over the rows of ℓ, less the terms without α, and of μ / (1 + α μ), shape (2, p)."""
-    from scipy.special import gammaln
-
     sizes, weights, shapes = block.per_row[SIZE][:, None], block.weights_or_ones, 1 / alphas
     counts, expected = block.dense * sizes, np.maximum(sizes * means, _LEAST_EXPECTED)
     inflation = 1 + alphas * expected
-    terms = gammaln(counts + shapes) - gammaln(shapes)
+    terms = _log_gamma(counts + shapes) - _log_gamma(shapes)
     terms += counts * np.log(alphas) - (counts + shapes) * np.log(inflation)
     return np.array([weights @ terms, weights @ (expected / inflation)])
+
+
+def _log_gamma(x: Array) -> Array:
+    """ln Γ(x) less a constant, to 1e-7, by Stirling's series at x + 4.
+
+    It is quicker than SciPy's, whose import alone takes as long as the whole trend.
+    """
+    z, pair = x + 4, x * (x + 3)
+    inverse = 1 / (z * z)
+    series = (1 / 12 - inverse * (1 / 360 - inverse / 1260)) / z
+    return np.asarray((z - 0.5) * np.log(z) - z + series - np.log(pair * (pair + 2)))
 
 
 def _maximise(

@@ -40,6 +40,7 @@ class Weights(Step):
 
     name = "weights"
     options = (WEIGHTS, FREQUENCIES)
+    keeps_values = True
 
     column: str
     are_counts: bool = False
