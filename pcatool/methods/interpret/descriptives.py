@@ -20,6 +20,8 @@ _KINDS = {"pearson": "Pearson's", "spearman": "Spearman's", "polychoric": "Polyc
 
 
 def descriptive_sections(fit: ExplainedFit) -> Iterator[Section]:
+    if fit.method.name not in ("pca", "factor"):  # correspondence analysis fits no measurements
+        return
     prepared, columns = fit.prepared, fit.prepared.table.columns
     if prepared.has_rows:
         yield _means(prepared)
