@@ -109,7 +109,7 @@ def coverage(setting, tables, seed=0):
     return np.mean(found, axis=0)
 
 
-def main(tables=200, only=""):
+def main(tables=50, only=""):
     print("| call, with `-k 3` | table | shares covered | loadings covered | runs that warn |")
     print("| --- | --- | ---: | ---: | ---: |")
     for setting in SETTINGS:

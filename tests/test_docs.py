@@ -34,7 +34,9 @@ def test_the_walkthrough_runs_and_finds_what_it_says():
     assert re.search(r"^P139,meadow,.*,1$", outcome.out, re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/methods.md", "docs/meaning.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/methods.md", "docs/meaning.md", "docs/trust.md"]
+)
 def test_the_examples_run(page):
     lines = [x for block in code_blocks(page, "sh") for x in block.splitlines() if "pip " not in x]
     outcome = shell("set -e\n" + "\n".join(lines))

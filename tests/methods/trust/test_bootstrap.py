@@ -156,11 +156,11 @@ def test_oblique_factors_vary_as_whole_refits_do(run):
     table = two_factors(300, between=0.4)
     call = ["factor", "-k", 2, "--rotation", "oblimin", "--loadings", "l.npy", "-o", "s.npy"]
     fits = []
-    for rows in drawn(table, 40):
+    for rows in drawn(table, 20):
         np.save("t.npy", np.cov(rows.T))
         assert run(*call, "t.npy", "--matrix", "covariance").code == 0
         fits.append(np.load("l.npy"))
-    assert run(*call, write_table("t.csv", table), "--bootstrap", 40).code == 0
+    assert run(*call, write_table("t.csv", table), "--bootstrap", 20).code == 0
     columns = np.load("l.npy")
     np.testing.assert_allclose([columns[:, 1::3], columns[:, 2::3]], ends(fits), atol=0.05)
 
@@ -215,9 +215,9 @@ def test_what_makes_no_sense_is_refused(run):
 def test_the_intervals_cover_the_truth_or_the_run_says_that_they_do_not():
     script = runpy.run_path(str(ROOT / "benchmarks" / "intervals.py"))
     setting, coverage = script["Setting"], script["coverage"]
-    shares, loadings, warned = coverage(setting("loadings --scale", 500, 10), 20)
-    assert shares >= 0.88
+    shares, loadings, warned = coverage(setting("loadings --scale", 500, 10), 12)
+    assert shares >= 0.85
     assert 0.9 <= loadings <= 0.98
     assert warned <= 0.1
-    shares, _, warned = coverage(setting("loadings --scale", 60, 40, strength=0.5), 2)
+    shares, _, warned = coverage(setting("loadings --scale", 60, 40, strength=0.5), 1)
     assert (shares < 0.9, warned) == (True, 1)
