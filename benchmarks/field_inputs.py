@@ -91,10 +91,10 @@ def spoiled(stem, random, rows, columns):
     _frame(table).write_csv(f"{stem}.csv", float_precision=4)
 
 
-def embeddings(stem, random, rows, columns):
-    basis = (
-        np.linalg.qr(random.normal(size=(columns, columns)))[0] / np.arange(1, columns + 1) ** 0.5
-    )
+def embeddings(stem, random, rows, columns, steepness=1):
+    """Vectors of length 1. The variance of component j is about j to the power -`steepness`."""
+    deviations = np.arange(1, columns + 1) ** (-steepness / 2)
+    basis = np.linalg.qr(random.normal(size=(columns, columns)))[0] * deviations
     table = random.standard_normal((rows, columns), np.float32) @ basis.T.astype(np.float32) + 0.02
     table /= np.linalg.norm(table, axis=1, keepdims=True)
     frame = pl.DataFrame({"id": np.arange(rows), "embedding": table})

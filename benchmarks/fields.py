@@ -38,6 +38,11 @@ def _in_noise(stem, random, *shape):
     field_inputs.genotypes(stem, random, *shape, populations=6)
 
 
+def _steep(stem, random, *shape):
+    """The last kept variance is about a thousandth of the first."""
+    field_inputs.embeddings(stem, random, *shape, steepness=1.65)
+
+
 RECIPE = "--normalize-rows 10000 --log1p --top 2000 --top-by dispersion --scale --clip 10"
 VECTORS = "--vector-column embedding --dtype float32"
 JOBS = [
@@ -111,6 +116,10 @@ JOBS = [
         2,
         0.999,
     ),
+]
+JOBS += [
+    JOBS[-1]._replace(name="embeddings, steep spectrum", make=_steep),
+    JOBS[-1]._replace(name="embeddings, narrower", shape=(400_000, 384), k=128),
 ]
 
 

@@ -45,7 +45,7 @@ from pcatool.preparing.fitting import (
 from pcatool.preparing.gram import measure_with_gram
 from pcatool.preparing.moments import measure
 from pcatool.preparing.recipe import PreparedTable, Recipe
-from pcatool.preparing.scaling_rules import CENTER, DDOF, SCALE, SCALE_BY, fit_scaling
+from pcatool.preparing.scaling_rules import DDOF, SCALE, SCALE_BY, fit_scaling
 from pcatool.preparing.step import Preparation, Step
 from pcatool.preparing.steps.categorical import CATEGORICAL, scaling_numbers
 from pcatool.preparing.steps.missing import ESTIMATING, MISSING
@@ -201,7 +201,7 @@ class Pipeline:
     def _measuring(self, given: OptionValues) -> Measuring:
         """With the cross-product in the same pass, if the fit is going to ask for it."""
         fitting = self.fitting
-        if fitting.backend == "svd" or not given[CENTER]:
+        if fitting.backend == "svd":
             return measure
         may_be_rough = fitting.backend == "auto" and not (given[SCALE] or given[SCALE_BY])
         return partial(measure_with_gram, rough_count=fitting.components if may_be_rough else None)

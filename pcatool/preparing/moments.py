@@ -42,7 +42,7 @@ _WITH_UNITS = ("origin", "offset", "root_sum_squares", "low", "high")
 
 class GramMatrix(NamedTuple):
     product: Array  # XᵀX of the rows less the origin of their moments
-    resolved: int | None = None  # so many leading variances are accurate, if it is in float32
+    is_rough: bool = False  # it was formed in float32
 
 
 class Moments(NamedTuple):

@@ -7,9 +7,9 @@ Tests: tests/methods/pca/test_mathematics.py.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -150,6 +150,22 @@ class Scaling:
         affines = (affine, self.affine(True))
         return Projector(weights, affines, [affine.offset @ weights for affine in affines])
 
+    def float32_projector(self, weights: Array) -> Callable[[Values], Array]:
+        """As `projector`, but dense float32 rows are multiplied as they are, in half the time.
+
+        A score is then off by a few roundings of its row's length, and no more: nothing is squared.
+        """
+        exact = self.projector(weights)
+        # A centre that is far from zero would cancel, so as much is taken off as float32 holds.
+        is_far = (abs(self.center) > self.spread).any()
+        with np.errstate(over="ignore", under="ignore"):
+            affine = self.shifted_by((self.center * is_far).astype(np.float32).astype(np.float64))
+            narrow = np.ascontiguousarray(weights * affine.weight[:, None], np.float32)
+        if affine.unit is not None or not 1e-20 < abs(narrow).max() < 1e20:
+            return exact
+        offset = (affine.offset @ narrow).astype(np.float32)
+        return partial(_in_float32, exact, affine.shift, narrow, offset)
+
     def dense(self, values: Values) -> Array:
         """The centred and scaled rows."""
         return self._dense_affine.dense(values)
@@ -171,3 +187,13 @@ class Scaling:
             prepared *= self.scale
         prepared += self.center
         return prepared
+
+
+def _in_float32(
+    exact: Projector, shift: Array | None, weights: Array, offset: Array, values: Values
+) -> Array:
+    if is_sparse(values) or values.dtype != np.float32:
+        return exact(values)
+    product: Array = (values if shift is None else values - shift.astype(np.float32)) @ weights
+    product -= offset
+    return product

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pcatool.solvers import eig, sparse_svd, svd
+from pcatool.solvers import eig, mixed, sparse_svd, svd
 from pcatool.solvers.matrix import Matrix, Spectrum
 
 # Measured against one multiply-add of a dense cross-product.
@@ -58,4 +58,8 @@ def iterate_or_eig(matrix: Matrix, count: int) -> Spectrum:
         return sparse_svd.solve(matrix, count)
     budget = _eig_cost(matrix, count) / _product_cost(matrix, count)
     found = sparse_svd.attempt(matrix, count, 20 * budget if matrix.is_sparse else budget)
-    return found or eig.solve(matrix, count)
+    return found or mixed.solve(matrix, count)
+
+
+# What `auto` runs in place of the backends that it chooses.
+SOLVERS = {"sparse-svd": iterate_or_eig, "eig": mixed.solve}

@@ -12,13 +12,11 @@ from pcatool.errors import PcaError, counted
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.solvers import BACKENDS, auto
 from pcatool.solvers.column_matrix import ColumnMatrix
-from pcatool.solvers.matrix import CovarianceMatrix, Matrix, Spectrum
+from pcatool.solvers.matrix import AUTO_ACCURACY, CovarianceMatrix, Matrix, Spectrum
 from pcatool.solvers.nulls import real_components
 from pcatool.solvers.row_matrix import RowMatrix
 
 ACCURACY = 1e-6
-# The error bound is several times the error, so `auto` meets 1e-9 with this.
-_AUTO_ACCURACY = 4e-9
 _FIRST_GUESS = 24
 _TIE = 1e-6
 # From the shares of the variance found so far to a count; one beyond them asks for more.
@@ -111,7 +109,7 @@ def _search(matrix: Matrix, count: int | Rule | None, asked_backend: str) -> _Fo
         if rule and backend.is_direct and backend.memory(matrix, limit) <= matrix.job.workspace:
             size = limit
         _require_memory(matrix, name, size, is_chosen=count is not None)
-        solve = auto.iterate_or_eig if is_auto and name == "sparse-svd" else backend.solve
+        solve = auto.SOLVERS.get(name, backend.solve) if is_auto else backend.solve
         spectrum = solve(matrix, size)
         real = real_components(spectrum, matrix)
         wanted = min(rule(spectrum.values[real] / matrix.total), limit) if rule else size
@@ -126,7 +124,7 @@ def _search(matrix: Matrix, count: int | Rule | None, asked_backend: str) -> _Fo
 
 def _is_worth_svd(found: _Found, matrix: Matrix) -> bool:
     # svd works on dense rows, which is dear for a sparse table.
-    bound = ACCURACY if matrix.is_sparse and matrix.size > 1000 else _AUTO_ACCURACY
+    bound = ACCURACY if matrix.is_sparse and matrix.size > 1000 else AUTO_ACCURACY
     fits = BACKENDS["svd"].memory(matrix, found.wanted) <= matrix.job.workspace
     return found.doubt() > bound and fits
 

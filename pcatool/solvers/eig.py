@@ -35,6 +35,10 @@ def _product(gram: Array, block: Array, matrix: Matrix) -> Array:
 def solve(matrix: Matrix, count: int) -> Spectrum:
     iterates = is_partial(matrix, count)
     gram = matrix.row_gram(iterates) if matrix.is_wide else matrix.gram_matrix()
+    return of_gram(gram, matrix, count, iterates)
+
+
+def of_gram(gram: Array, matrix: Matrix, count: int, iterates: bool) -> Spectrum:
     if iterates:
         found = leading_eigenpairs(
             lambda block: _product(gram, block, matrix), len(gram), count, 8, matrix

@@ -33,10 +33,11 @@ def solve(matrix: Matrix, count: int) -> Spectrum:
     # One more than asked for shows whether k splits equal variances.
     wanted = min(count + 1, matrix.rank_limit)
     values, vectors, steps = np.zeros(wanted), np.zeros((matrix.size, wanted)), 0
+    tolerance = matrix.tolerance or _TOLERANCE
     for index in range(wanted):
         start = random.normal(size=matrix.size)
         floor = matrix.rounding(values[0]) / 4
-        value, vector, taken = _ascend(apply, start, vectors[:, :index], floor)
+        value, vector, taken = _ascend(apply, start, vectors[:, :index], floor, tolerance)
         if taken == MOST_STEPS and index < count:
             raise PcaError(
                 f"gradient ascent did not converge on component {index + 1} in {taken:,} steps.\n"
@@ -50,7 +51,7 @@ def solve(matrix: Matrix, count: int) -> Spectrum:
 
 
 def _ascend(
-    apply: Callable[[Array], Array], start: Array, earlier: Array, floor: float
+    apply: Callable[[Array], Array], start: Array, earlier: Array, floor: float, tolerance: float
 ) -> tuple[float, Array, int]:
     """Each step goes to the best unit vector in the span of the gradient and the last step.
 
@@ -70,7 +71,7 @@ def _ascend(
     for step in range(MOST_STEPS):
         variance, gradient = projected_variance(direction, image)
         gradient = beyond(gradient, [direction])
-        if np.linalg.norm(gradient) / 2 <= max(_TOLERANCE * variance, floor):
+        if np.linalg.norm(gradient) / 2 <= max(tolerance * variance, floor):
             return variance, direction, step
         span = [direction]
         for candidate in (gradient, last_step):

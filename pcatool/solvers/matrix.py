@@ -32,6 +32,10 @@ TOLERANCE = Option(
 )
 
 
+# The error bound is several times the error, so `auto` meets 1e-9 with this.
+AUTO_ACCURACY = 4e-9
+
+
 class Matrix(ABC):
     """A has the columns that vary, divided so that `unit`² AᵀA is their covariance.
 
@@ -82,6 +86,14 @@ class Matrix(ABC):
     @abstractmethod
     def factor(self) -> Array:
         """R with RᵀR = AᵀA and hardly more rows than columns, found without squaring."""
+
+    def rough_gram_matrix(self) -> Array | None:
+        """AᵀA by way of float32; None unless that saves time, and suits the table."""
+        return None
+
+    def projected_gram(self, vectors: Array) -> Array:
+        """(A vectors)ᵀ(A vectors), of a matrix that has a `rough_gram_matrix`."""
+        raise NotImplementedError
 
     def back_and_there(self, left: Array) -> Array:
         """A(Aᵀ left), in one pass, of a matrix that `iterates_rows`."""

@@ -23,6 +23,8 @@ from pcatool.data.values import (
     to_dense,
     with_cells,
 )
+from pcatool.preparing import gram
+from pcatool.preparing.moments import GramMatrix
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.preparing.scaling import SQUARE_REACH, Affine
 from pcatool.solvers.matrix import Matrix, rounding_bound
@@ -32,6 +34,7 @@ _HEAVY_QR_WIDTH = 400
 _QR_RUN_CELLS = 1 << 14
 _SLAB_CELLS = 1 << 20
 _DENSE_ENOUGH = 0.05
+_WIDE_SPARSE = 1000  # features, from which `auto` holds a sparse table to six digits
 _EXACT_IN_FLOAT32 = 2**24
 
 
@@ -43,6 +46,8 @@ class RowMatrix(Matrix):
         # The rows' Gram matrix takes all the rows at once.
         self.is_wide = self.rows < self.size and store.in_memory
         self._moments, self._is_centred = prepared.moments, prepared.recipe.is_centred
+        known = prepared.moments.gram
+        self._gram = None if known is None or known.is_rough else known
 
     def rounding(self, largest: float) -> float:
         affine = self._for_squares
@@ -53,12 +58,38 @@ class RowMatrix(Matrix):
         return rounding_bound(largest, uncentred)
 
     def gram_matrix(self) -> Array:
-        affine = self._for_squares
-        if self._moments.gram is None:
+        return self._centred_gram(self._gram, np.float64)
+
+    def rough_gram_matrix(self) -> Array | None:
+        known, sizes = self._moments.gram, self.scaling.size[self.active]
+        if known is not None:
+            return self._centred_gram(known, np.float32) if known.is_rough else None
+        # Dense float64 keeps the last digits of its directions, which float32 cells never had.
+        is_suited = self.narrow_noise.all() or (self.is_sparse and self.size > _WIDE_SPARSE)
+        is_large = self.rows * self.size >= gram.FLOAT32_CELLS and not self.is_wide
+        least, most = gram.FLOAT32_RANGE
+        is_moderate = least < self.scaling.spread[self.active].min() and sizes.max() < most
+        is_dense = self.cells > _DENSE_ENOUGH * self.rows * self.width
+        if is_suited and is_large and is_moderate and is_dense and not self.iterates_rows:
+            return self._centred_gram(None, np.float32)
+        return None
+
+    def projected_gram(self, vectors: Array) -> Array:
+        project = self.scaling.float32_projector(self.widened(vectors))
+        product: Array = self.store.fold(partial(_projected_square, project), operator.add)
+        return np.asarray(product / self.divisor**2)
+
+    def _centred_gram(self, known: GramMatrix | None, dtype: type) -> Array:
+        """From Y, the rows less a shift: Σ (y - c)(y - c)ᵀ = YᵀY - n (m cᵀ + c mᵀ - c cᵀ).
+
+        m is the mean of y, and c is the centre, which is m too unless the fit is uncentred.
+        """
+        affine = self._squaring(known)
+        if known is None:
             store = self.store.serial() if self.width >= WIDE_GRAM else self.store
-            product: Array = store.fold(partial(_square, affine), operator.add).matrix()
+            product: Array = store.fold(partial(_square, affine, dtype), operator.add).matrix()
         else:
-            product = self._moments.gram.product.copy()
+            product = known.product.copy()
         if self.size < self.width:
             product = product[np.ix_(self.active, self.active)]
         offset, weight = affine.offset[self.active], affine.weight[self.active]
@@ -66,12 +97,14 @@ class RowMatrix(Matrix):
         for start in range(0, self.size, step):
             rows = slice(start, start + step)
             product[rows] -= np.outer(offset[rows] * self._moments.weight, offset)
+            if known is not None and not self._is_centred:
+                apart = (self._moments.offset[self.active] - offset) * self._moments.weight
+                product[rows] -= np.outer(apart[rows], offset) + np.outer(offset[rows], apart)
             product[rows] *= np.outer(weight[rows], weight)
         return product
 
     def multiplier(self, widest_squared: int) -> Callable[[Array], Array]:
-        is_squared_already = self._moments.gram is not None
-        return super().multiplier(self.width if is_squared_already else widest_squared)
+        return super().multiplier(widest_squared if self._gram is None else self.width)
 
     def gram_times(self, vectors: Array) -> Array:
         affine = self._for_products
@@ -112,7 +145,10 @@ class RowMatrix(Matrix):
 
     @cached_property
     def _for_squares(self) -> Affine:
-        if self._moments.gram is not None:
+        return self._squaring(self._gram)
+
+    def _squaring(self, known: GramMatrix | None) -> Affine:
+        if known is not None:
             return self._divided(self.scaling.shifted_by(self._moments.origin))
         if self.store.has_bytes and not self.store.sparse:
             return self._divided(self.scaling.whole_affine())
@@ -161,12 +197,20 @@ def _weighted(rows: Kind, weights: Array | None) -> Kind:
     return with_cells(rows, stored_cells(rows) * by_row(rows, np.sqrt(weights)))
 
 
-def _square(affine: Affine, block: Block) -> GramSum:
+def _projected_square(project: Callable[[Values], Array], block: Block) -> Array:
+    scores = _weighted(project(block.values).astype(np.float64, copy=False), block.weights)
+    return np.asarray(scores.T @ scores)
+
+
+def _square(affine: Affine, dtype: type, block: Block) -> GramSum:
+    def prepared(piece: Block) -> Values:
+        rows = _weighted(affine.shifted(piece.values), piece.weights)
+        return with_cells(rows, stored_cells(rows).astype(dtype, copy=False))
+
     values, weights = block.values, block.weights
     if is_sparse(values) and values.nnz > _DENSE_ENOUGH * block.rows * values.shape[1]:
         pieces = block.pieces(least_rows=512)
-        squares = (GramSum(_weighted(affine.shifted(p.dense), p.weights)) for p in pieces)
-        return reduce(operator.add, squares)
+        return reduce(operator.add, (GramSum(to_dense(prepared(piece))) for piece in pieces))
     shift = np.zeros(1) if affine.shift is None else affine.shift
     is_whole = values.dtype == np.uint8 and weights is None and not (shift % 1).any()
     if is_whole and not is_sparse(values):
@@ -174,7 +218,7 @@ def _square(affine: Affine, block: Block) -> GramSum:
         shifted = values - shift.astype(np.float32)
         if np.einsum("ij,ij->j", shifted, shifted).max() < _EXACT_IN_FLOAT32:
             return GramSum(shifted)
-    return GramSum(_weighted(affine.shifted(values), weights))
+    return GramSum(prepared(block))
 
 
 def _there_and_back(

@@ -13,7 +13,8 @@ _EXACT_POWERS = 10.0 ** np.arange(23)
 
 def finished(values: Array, style: Style, has_gaps: bool) -> Array:
     """In row order and in the style's type. Only a gap is not finite."""
-    values = values.astype(np.float64, copy=False)
+    if style.unit_length or style.precision or values.dtype != style.dtype:
+        values = values.astype(np.float64, copy=False)
     with np.errstate(over="ignore", invalid="ignore"):
         if style.unit_length:
             values = _of_unit_length(values)

@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
-from helpers import correlated, lapack, planted
+from helpers import correlated, lapack
 
 import pcatool
-from pcatool.api import fitting
 from pcatool.data.block import Block
 from pcatool.data.store import local
 from pcatool.preparing import gram
@@ -20,14 +19,13 @@ ROWS, COLUMNS = 6000, 12
 def every_table_is_large(monkeypatch):
     monkeypatch.setattr(local, "BLOCK_CELLS", 1)
     monkeypatch.setattr(local, "WIDE_BLOCK_ROWS", 200)
-    for name in ("_LEAST_CELLS", "_FLOAT32_WIDTH", "_FLOAT32_CELLS"):
-        monkeypatch.setattr(gram, name, 0)
+    monkeypatch.setattr(gram, "_LEAST_CELLS", 0)
 
 
-def measured(table, count=None, cuts=()):
+def measured(table):
     with Job(Resources()) as job:
-        store = local.LocalStore(job, map(Block, np.split(table, cuts)))
-        return gram.measure_with_gram(store, count)
+        store = local.LocalStore(job, [Block(table)])
+        return gram.measure_with_gram(store)
 
 
 def changed(change):
@@ -68,8 +66,9 @@ def test_each_backend_gives_lapacks_scores(backend):
     np.testing.assert_allclose(scores, lapack(table)[1][:, :3], atol=1e-6)
 
 
-def test_an_uncentred_fit_is_of_the_rows_themselves():
-    table = correlated(ROWS, COLUMNS)
+@pytest.mark.parametrize("name", ["plain", "near zero", "trend", "constant"])
+def test_an_uncentred_fit_is_of_the_rows_themselves(name):
+    table = changed(SQUARED[name])
     expected = np.linalg.svd(table, compute_uv=False)[:3] ** 2 / (ROWS - 1)
     np.testing.assert_allclose(pcatool.fit(table, 3, center=False).variances, expected, 1e-10)
 
@@ -81,63 +80,6 @@ def test_a_late_gap_is_counted_and_filled():
     filled = np.where(np.isnan(table), np.nanmean(table, axis=0), table)
     found = pcatool.fit(table, 3, missing="mean")
     np.testing.assert_allclose(found.variances, lapack(filled)[0][:3], 1e-10)
-
-
-def is_squared_in_float32(table, count):
-    return not np.allclose(
-        measured(table, count).root_sum_squares, measured(table).root_sum_squares, 1e-12, 0
-    )
-
-
-def test_float32_is_kept_where_it_leaves_seven_digits():
-    table = (planted(ROWS, COLUMNS, np.linspace(3, 1, COLUMNS))[0] + 9).astype(np.float32)
-    assert is_squared_in_float32(table, 3)
-    expected = lapack(table.astype(float))[0][:3]
-    np.testing.assert_allclose(pcatool.fit(table, 3).variances, expected, 1e-7)
-    np.testing.assert_allclose(pcatool.fit(table, 3, backend="eig").variances, expected, 1e-12)
-
-
-@pytest.mark.parametrize("size", [1, 1e-25, 1e25])
-def test_float32_gives_way_to_small_variances_and_extreme_sizes(size):
-    variances = [1, 0.5, 1e-5] if size == 1 else [3, 2, 1, 0.9]
-    table = (planted(ROWS, COLUMNS, variances)[0] * size).astype(np.float32)
-    assert not is_squared_in_float32(table, 3)
-    expected = lapack(table.astype(float))[0][:3]
-    np.testing.assert_allclose(pcatool.fit(table, 3).variances, expected, 1e-9)
-
-
-@pytest.mark.parametrize("seed", range(6))
-def test_rounding_that_does_not_cancel_is_noticed(seed):
-    """Two values only, as in quantised embeddings: every block then rounds the same way."""
-    random = np.random.default_rng(seed)
-    table = (np.sign(correlated(ROWS, COLUMNS, seed) - 5) * random.uniform(0.01, 1)).astype("f4")
-    expected = lapack(table.astype(float))[0][:3]
-    np.testing.assert_allclose(pcatool.fit(table, 3).variances, expected, 3e-7)
-
-
-@pytest.mark.parametrize("row", range(1001, ROWS, 1000))
-@pytest.mark.parametrize("size", [30, 999])
-def test_a_wild_row_costs_no_digits_wherever_it_lies(row, size):
-    table = planted(ROWS, COLUMNS, np.linspace(3, 1, COLUMNS))[0].astype(np.float32)
-    table[row] = size * np.linspace(3, 7, COLUMNS)
-    expected = lapack(table.astype(float))[0][:3]
-    np.testing.assert_allclose(pcatool.fit(table, 3).variances, expected, 1e-7)
-
-
-def test_a_few_checked_rows_do_not_speak_for_the_table(monkeypatch):
-    monkeypatch.setattr(local, "SLAB_BYTES", 20_000)
-    monkeypatch.setattr(gram, "CHECKED_SHARE", 0)
-    table = planted(ROWS, COLUMNS, np.linspace(3, 1, COLUMNS))[0].astype(np.float32)
-    table[:20] = table[:20].round()  # which float32 squares all but exactly
-    assert measured(table, 3, [20]).gram.resolved is None
-
-
-def test_float32_lists_no_variance_that_is_its_own_rounding():
-    table = planted(ROWS, COLUMNS, [3, 2.5, 2, 1.5, 1e-8])[0].astype(np.float32)
-    assert is_squared_in_float32(table, 3)
-    with fitting(table, None, None, components=3) as found:
-        np.testing.assert_allclose(found.spectrum, lapack(table.astype(float))[0][:4], 1e-6)
-        assert not found.is_whole_spectrum
 
 
 def test_spreads_just_too_small_to_be_moderate():

@@ -29,7 +29,7 @@ def command(job: Job, given: OptionValues, files: InputPaths = None) -> None:
     call = Call(job, given, files)
     fit = fit_principal(call.prepared(), call.fitting)
     fit = replace(fit, model=with_cuts(fit.model, fit.prepared.own_table.store, given[QUANTILES]))
-    call.finish(fit, fitted_scores(fit))
+    call.finish(fit, fitted_scores(fit, given.gather(Writing).dtype == "float32"))
 
 
 def check_form(given: OptionValues) -> None:

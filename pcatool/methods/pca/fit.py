@@ -76,8 +76,6 @@ def fit_pca(prepared: PreparedTable, fitting: Fitting) -> PcaFit:
     monitor = replace(monitor_from(found), axes=basis, variances=variances)
     model = replace(model, monitor=monitor)
     details["inseparable"] = inseparable(model) if prepared.has_count else None
-    gram = prepared.moments.gram
-    spectrum = found.known[: gram.resolved if gram and found.backend != "svd" else None]
     return PcaFit(
         method=PCA,
         backend=found.backend,
@@ -85,8 +83,8 @@ def fit_pca(prepared: PreparedTable, fitting: Fitting) -> PcaFit:
         details=details,
         # Limits for outliers rest on variances that the rows' own scores have.
         model=replace(model, monitor=None) if prepared.estimate else model,
-        spectrum=spectrum,
-        is_whole_spectrum=found.is_whole and len(spectrum) == len(found.known),
+        spectrum=found.known,
+        is_whole_spectrum=found.is_whole,
         chance=compared[-1] * model.total_variance if compared else None,
     )
 

@@ -23,6 +23,7 @@ from pcatool.methods.pca.quantiles import QUANTILES, quantile_cuts
 from pcatool.methods.tables import NamedTable, result_columns, row_table, scores_table
 from pcatool.model.linear import LinearModel
 from pcatool.options import Option, OptionValues, require
+from pcatool.preparing import gram
 
 SCORE_FORM = Option(
     "--as",
@@ -97,10 +98,20 @@ def asked_scores(
     return NamedTable("scores", columns, store.view(ranked), len(rising))
 
 
-def fitted_scores(fit: LinearFit) -> NamedTable:
-    prepared = fit.prepared
+def fitted_scores(fit: LinearFit, in_float32: bool = False) -> NamedTable:
+    """Scores that are to be written `in_float32` may be found in it too, where that saves time."""
+    prepared, model, given = fit.prepared, fit.model, fit.prepared.given
+    is_plain = SCORE_FORM not in given and not given[COMPOSITE]
+    is_large = prepared.fitted.cells >= gram.FLOAT32_CELLS and not prepared.fitted.by_columns
+    if is_plain and is_large and in_float32 and not prepared.estimate:
+        project = model.recipe.scaling.float32_projector(model.unmixing / model.score_scale)
+
+        def narrow(block: Block) -> Array:
+            return model.unshrunk(block, project(block.values))
+
+        return row_table("scores", prepared.table, model.names, narrow, prepared.rows)
     mean_weight = prepared.moments.weight / prepared.observations
-    return asked_scores(prepared.table, fit.model, prepared.given, prepared.rows, mean_weight)
+    return asked_scores(prepared.table, model, given, prepared.rows, mean_weight)
 
 
 def with_cuts(model: LinearModel, rows: Store, groups: int | None) -> LinearModel:
