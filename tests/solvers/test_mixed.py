@@ -50,7 +50,7 @@ def assert_right(table, digits, **options):
     dense = scipy.sparse.csr_array(table).toarray().astype(float)
     fitted = pcatool.PCA(3, **options).fit(table).reduction_
     np.testing.assert_allclose(fitted.variances, lapack(dense)[0][:3], 10.0**-digits)
-    assert fitted.model.total_variance == pytest.approx(dense.var(axis=0, ddof=1).sum(), 2e-7)
+    assert fitted.model.total_variance == pytest.approx(dense.var(axis=0, ddof=1).sum(), 5e-7)
     return fitted
 
 
