@@ -58,6 +58,11 @@ class Call:
             *(item[1:] for item in ",".join(chain(*lists)).split(",") if item.startswith("@")),
         ]
         self.destinations = Destinations(job, self.files, others, given, table)
+        require(
+            not (model and self.destinations.annotated)
+            or not (job.is_live or self.pipeline.inputs.reading.pivot),
+            "under a model, an .h5ad is written from files as they are: not a pipe, nor --pivot",
+        )
         drawing = given.gather(Drawing)
         drawing.check_is_used(draws or self.destinations.has_figure)
         if not (table or draws):
@@ -103,7 +108,6 @@ class Call:
 
     def _read_again(self) -> Table:
         """With all its features, of which a model reads only its own."""
-        require(not self.job.is_live, "to write an .h5ad, transform needs files, and not a pipe")
         return load_table(self.pipeline.inputs, self.job)
 
     def _followed(self, table: Table) -> Table:

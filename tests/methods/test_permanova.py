@@ -95,6 +95,7 @@ def test_labels_that_make_no_groups_are_passed_over(run):
     }
     outcome = run("permanova", labelled(COUNTS, **labels))
     assert list(results(outcome)) == ["g"]
+    assert run("permanova", "t.csv", "-f", "jsonl").json["dof"] == 2
     named = run("permanova", "t.csv", "--by", "kit,g")
     assert results(named) == results(outcome)
     assert "'kit' has only one level" in named.err

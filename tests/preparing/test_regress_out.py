@@ -124,6 +124,12 @@ def test_a_design_that_cannot_be_fitted_is_refused(run, labels, mentions):
     run("reduce", written(**labels), "--regress-out", "b", "--preserve", "g").fails(1, *mentions)
 
 
+def test_gaps_that_are_left_open_are_refused(run):
+    table = written(b=BATCH, u=[np.nan, *VALUES[1:, 0]])
+    options = ["--regress-out", "b", "--scale", "--missing", "pairwise"]
+    run("reduce", table, *options).fails(1, "gaps", "drop-rows")
+
+
 def test_a_level_of_one_row_is_warned_of(run):
     outcome = run("reduce", written(b=["c", *"ab" * 44, "a"]), "--regress-out", "b")
     assert outcome.code == 0

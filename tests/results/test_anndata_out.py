@@ -206,3 +206,16 @@ def test_a_file_from_before_anndata_0_7_keeps_its_records(run):
     data = anndata.read_h5ad("out.h5ad")
     assert (data.obs["b"].iloc[1], data.obsm["X_umap"].shape) == ("stim", (40, 2))
     np.testing.assert_allclose(data.obsm["X_pca"], lapack(COUNTS)[1][:, :2], atol=1e-4)
+
+
+def test_a_transposed_table_keeps_its_genes_in_line_under_a_model(run):
+    table = pd.DataFrame(COUNTS.T, [f"g{i}" for i in range(12)], [f"c{i}" for i in range(40)])
+    table.to_csv("t.csv", index_label="gene")
+    table[::-1].to_csv("new.csv", index_label="gene")
+    options = ["-T", "--top", 5, "-k", 2, "--save-model", "m.npz"]
+    assert run("reduce", "t.csv", *options, "-o", "fit.h5ad").code == 0
+    assert run("transform", "m.npz", "new.csv", "-T", "-o", "new.h5ad").code == 0
+    fitted, new = anndata.read_h5ad("fit.h5ad"), anndata.read_h5ad("new.h5ad")
+    np.testing.assert_array_equal(new[:, fitted.var_names].varm["PCs"], fitted.varm["PCs"])
+    np.testing.assert_array_equal(new[fitted.obs_names, fitted.var_names].X, COUNTS)
+    run("transform", "m.npz", "-", "-o", "piped.h5ad").fails(2, "pipe")

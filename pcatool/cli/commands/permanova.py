@@ -30,7 +30,8 @@ OPTIONS = [
     *Writing.declared(),
     *Fitting.declared("seed"),
 ]
-UNLISTED = {**ROW_FIT_REFUSES, "missing": ["iterative", "project"]}
+_NEED_COMPONENTS = ["pairwise", "iterative", "project"]
+UNLISTED = {**ROW_FIT_REFUSES, "missing": _NEED_COMPONENTS}
 EXAMPLES = """
     pcatool permanova counts.tsv -T --metadata samples.tsv --metric braycurtis --by site
     pcatool permanova distances.tsv --metadata samples.tsv --permutations 9999
@@ -43,7 +44,7 @@ def command(job: Job, given: OptionValues, files: InputPaths = None) -> None:
     It compares the prepared rows, or their distances under --metric, or a table of distances.
     """
     require(
-        given[MISSING] != "iterative",
+        given[MISSING] not in _NEED_COMPONENTS,
         "permanova fits no components to fill gaps from; give --missing drop-rows or mean",
     )
     call = Call(job, given, files, table="permanova")

@@ -9,17 +9,20 @@ Tests: tests/methods/test_permanova.py.
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.data.labels import stack_labels
+from pcatool.data.block import Block
+from pcatool.data.labels import TextLabels, WholeLabels, stack_labels
+from pcatool.data.store.local import LocalStore
 from pcatool.data.table import Table
 from pcatool.data.values import EPSILON, Array
 from pcatool.errors import PcaError, counted, quoted
 from pcatool.methods.permanova.geometry import PRODUCT_GAIN, Geometry, Points
-from pcatool.methods.tables import NamedTable, small_table
+from pcatool.methods.tables import NamedTable, result_columns
 from pcatool.preparing.levels import level_names, levels_of
 from pcatool.system.job import Job
 
@@ -90,9 +93,12 @@ def permanova(
     """A row for each grouping. Each has the same permutations, whatever others are tested."""
     job.progress("permuting")
     tests = [_tests(geometry, grouping, permutations, seed, job) for grouping in found]
-    labels = {"column": [grouping.name for grouping in found], "dof": [str(t.dof) for t in tests]}
-    table = small_table("permanova", labels, Tests._fields[1:], np.array(tests)[:, 1:], job)
-    return table._replace(has_gaps=True)
+    numbers, names = np.array(tests), TextLabels.of_texts(grouping.name for grouping in found)
+    store = LocalStore(
+        job, [Block(numbers[:, 1:], (names, WholeLabels(numbers[:, 0])))], sys.maxsize
+    )
+    columns = result_columns(Tests._fields[1:], ["column", "dof"])
+    return NamedTable("permanova", columns, store, len(tests), is_by_feature=True, has_gaps=True)
 
 
 def _tests(geometry: Geometry, grouping: Grouping, permutations: int, seed: int, job: Job) -> Tests:

@@ -34,6 +34,7 @@ from pcatool.preparing.levels import (
 )
 from pcatool.preparing.scaling_rules import observation_count
 from pcatool.preparing.step import Preparation, Step
+from pcatool.preparing.steps.missing import MISSING
 from pcatool.reading.columns.matching import find_names
 from pcatool.reading.columns.selection import RequiredLabels
 from pcatool.reading.scan.numbers import label_numbers
@@ -95,10 +96,21 @@ class _Term(NamedTuple):
         return np.asarray(indicators[:, :-1] - indicators[:, -1:])
 
 
+def _has_whole_features(state: Preparation) -> str | None:
+    if not state.table.columns.features:
+        return "--regress-out corrects columns of numbers, and there are none.\nLeave it out."
+    if state.missing_cells and state.given[MISSING] == "pairwise":
+        return (
+            "--regress-out cannot fit features with gaps.\nGive --missing iterative or drop-rows."
+        )
+    return None
+
+
 class RegressOut(Step):
     name = "regress_out"
     options = (REGRESS_OUT, PRESERVE)
     makes_dense = is_costly = True
+    premises = (_has_whole_features,)
 
     columns: Sequence[str]
     levels: Sequence[Sequence[str]]  # of each column; a covariate has none
@@ -120,7 +132,6 @@ class RegressOut(Step):
     @classmethod
     def fit(cls, state: Preparation) -> Preparation:
         columns = state.table.columns
-        require(columns.features, "--regress-out corrects columns of numbers, and there are none")
         removed, preserved = (labels_named(columns, state.given[o], o.flag) for o in cls.options)
         require(removed, "--regress-out names no label")
         if both := [columns.labels[label] for label in removed if label in preserved]:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import re
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -63,9 +63,8 @@ def write_anndata(
         places, genes = _copy(table, target)
     else:
         whole = input_table()
-        index = {position: at for at, position in enumerate(whole.columns.feature_positions)}
-        places = np.array([index.get(at, -1) for at in table.columns.feature_positions], np.intp)
-        genes = len(index)
+        places = _places(table.columns.feature_positions, whole.columns.feature_positions)
+        genes = len(whole.columns.features)
     with opened(target, not is_copy) as file:
         if is_copy:
             coordinates = _in_all_rows(coordinates, rows, table)
@@ -85,6 +84,12 @@ def write_anndata(
             params["use_highly_variable"] = False
         results = {"params": params, "variance": fit.variances, "variance_ratio": fit.ratios}
         put(file, "uns", {key: results})
+
+
+def _places(wanted: Sequence[Hashable], among: Sequence[Hashable]) -> Array:
+    """-1 for one that is absent."""
+    index = {key: at for at, key in enumerate(among)}
+    return np.array([index.get(key, -1) for key in wanted], np.intp)
 
 
 def _is_one_h5ad(table: Table) -> bool:
@@ -107,8 +112,7 @@ def _copy(table: Table, target: str) -> tuple[Array, int]:
     places[places >= genes] = -1
     if table.layout["layer"] == RAW:  # it has genes of its own
         names = gene_names(original)
-        index, genes = {name: at for at, name in enumerate(names)}, len(names)
-        own = np.array([index.get(name, -1) for name in table.columns.features], np.intp)
+        own, genes = _places(table.columns.features, names), len(names)
         if lacking := int(((own < 0) & (places >= 0)).sum()):
             job.warn(f"varm lacks {counted(lacking, 'gene')} of raw; --basis has them all")
         places = own
