@@ -34,6 +34,7 @@ class ColumnMatrix(RowMatrix):
         self._runs, self.is_wide = runs, self.rows < self.size
         self._is_narrow = runs.is_two_bit and self._for_products.shift is None
         self.pass_cost = _TWO_BIT_PASS_COST if self._is_narrow else 1
+        self._known_gaps: dict[int, Array] = {}
 
     def allowed_residuals(self, values: Array, tolerance: float) -> Array:
         if not self._is_narrow:
@@ -48,7 +49,7 @@ class ColumnMatrix(RowMatrix):
 
         def of_run(run: ColumnRun) -> Array:
             total, offsets = np.zeros(left.shape[::-1], dtype), np.zeros(left.shape[1])
-            for place, slab in _shifted_slabs(self._runs, run, affine, dtype):
+            for place, slab in _shifted_slabs(self._runs, run, affine, dtype, self._known_gaps):
                 right = slab @ left - np.outer(affine.offset[place], sums)
                 right *= np.square(affine.weight[place, None])
                 total += right.T.astype(dtype) @ slab
@@ -105,9 +106,14 @@ def column_scores(runs: ColumnRuns, scaling: Scaling, weights: Array) -> Array:
 
 
 def _shifted_slabs(
-    runs: ColumnRuns, run: ColumnRun, affine: Affine, dtype: type = np.float64
+    runs: ColumnRuns,
+    run: ColumnRun,
+    affine: Affine,
+    dtype: type = np.float64,
+    known_gaps: dict[int, Array] | None = None,
 ) -> Iterator[tuple[slice, Array]]:
-    for place, slab in runs.slabs(run, max(_LEAST_COLUMNS, _CACHED_CELLS // runs.rows), dtype):
+    width = max(_LEAST_COLUMNS, _CACHED_CELLS // runs.rows)
+    for place, slab in runs.slabs(run, width, dtype, known_gaps):
         if dtype is np.float64:
             slab = to_dense(affine.of_columns(place).shifted(slab.T)).T
         yield place, slab

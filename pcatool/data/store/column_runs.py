@@ -17,6 +17,8 @@ from pcatool.data.store.spill import SpillCache
 from pcatool.data.values import Array
 from pcatool.system.job import Job
 
+_KEPT_GAPS_SHARE = 0.25  # of the calls' own memory, which is reached when 0.8% are missing
+
 
 class ColumnRun(NamedTuple):
     start: int  # the columns before it
@@ -114,15 +116,22 @@ class ColumnRuns:
         return two_bits.decoded(stored, dtype) if self.is_two_bit else unpacked(stored)
 
     def slabs(
-        self, run: ColumnRun, columns: int, dtype: type = np.float64
+        self,
+        run: ColumnRun,
+        columns: int,
+        dtype: type = np.float64,
+        known_gaps: dict[int, Array] | None = None,
     ) -> Iterator[tuple[slice, Array]]:
-        """A few of the run's columns at a time, a row each, and their place among all."""
-        stored = run.stored()
+        """A few of the run's columns at a time, a row each, and their place among all.
+
+        Passes that cut the same slabs may share `known_gaps`, so that few gaps are found only once.
+        """
+        stored, known = run.stored(), {} if known_gaps is None else known_gaps
         for first in range(0, run.width, columns):
             cells = stored[first : first + columns]
             slab = self.numbers(cells, dtype)
             place = slice(run.start + first, run.start + first + len(slab))
-            if self.fill is not None and len(gaps := self._gaps(cells, slab)):
+            if self.fill is not None and len(gaps := self._gaps(cells, slab, known, place.start)):
                 slab = slab if self.is_two_bit else slab.astype(np.float64, order="C")
                 fill = self.fill[place][at := gaps // slab.shape[1]]
                 if self.estimates:
@@ -133,8 +142,14 @@ class ColumnRuns:
                 slab.put(gaps, fill)
             yield place, slab[:, : self.rows]
 
-    def _gaps(self, stored: Array, numbers: Array) -> Array:
-        return two_bits.gaps_in(stored) if self.is_two_bit else np.flatnonzero(np.isnan(numbers))
+    def _gaps(self, stored: Array, numbers: Array, known: dict[int, Array], start: int) -> Array:
+        if not self.is_two_bit:
+            return np.flatnonzero(np.isnan(numbers))
+        if (gaps := known.get(start)) is None:
+            gaps = two_bits.gaps_in(stored)
+            if gaps.nbytes <= _KEPT_GAPS_SHARE * stored.nbytes and not self.spill_cache.spilled:
+                known[start] = gaps
+        return gaps
 
 
 def _take(stored: Callable[[], Array], rows: Array) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from helpers import correlated, fileset, lapack, variances_of, write, write_table
 
-from pcatool.data.store import column_major
+from pcatool.data.store import column_major, column_runs
 from pcatool.reading.formats.omics import genotypes
 from pcatool.solvers import eig
 
@@ -22,6 +22,7 @@ IDS = [f"rs{i}" for i in range(900)]
 def _in_many_runs(monkeypatch):
     monkeypatch.setattr(genotypes, "RUN_BYTES", 5000)
     monkeypatch.setattr(column_major, "BLOCK_CELLS", 20_000)
+    monkeypatch.setattr(column_runs, "_KEPT_GAPS_SHARE", 0.64)  # about half the slabs keep theirs
 
 
 def standardised(calls):
