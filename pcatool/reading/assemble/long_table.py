@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import count, filterfalse
+from itertools import count, repeat
 from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.data.block import Block
+from pcatool.data.block import Block, stack_blocks
 from pcatool.data.labels import Labels
+from pcatool.data.store import StreamStore
 from pcatool.data.store.spill import BlockReference, SpillCache
 from pcatool.data.table import Columns, Table
 from pcatool.data.values import Array
@@ -20,6 +21,8 @@ from pcatool.reading.columns.selection import DROPPED, ColumnLists, with_roles
 from pcatool.reading.source import EMPTY, FEATURE, LABEL, Selection, Source
 
 AXES = ROW, COLUMN = "row", "column"
+# A thread's share of memory is for several blocks in flight, at about 50 bytes a line in each.
+_BYTES_A_LINE, _MOST_LINES = 200, 1 << 19
 _Coded = tuple[list[bytes], Array]  # the distinct cells, and each line's place among them
 
 
@@ -57,11 +60,13 @@ class Axis:
     def add(self, names: list[bytes], described: dict[int, list[bytes]]) -> Array:
         """The numbers of a block's distinct `names`, with which the labels have these cells."""
         numbers, before = self._numbers, len(self._numbers)
-        numbers.update(zip(list(filterfalse(numbers.__contains__, names)), count(before)))
-        found = np.fromiter(map(numbers.__getitem__, names), np.int32, len(names))
+        found = np.fromiter(map(numbers.get, names, repeat(-1)), np.int32, len(names))
+        new = np.flatnonzero(found < 0).tolist()
+        found[new] = np.arange(before, before + len(new))
+        numbers.update(zip((names[at] for at in new), count(before)))
         for label, known in list(self.described.items()):
             if label in described:
-                known += [described[label][at] for at in np.flatnonzero(found >= before).tolist()]
+                known += [described[label][at] for at in new]
             if label not in described or [known[n] for n in found.tolist()] != described[label]:
                 del self.described[label]
         return found
@@ -82,8 +87,12 @@ def read_long(table: Table) -> LongTable:
     axes = Axis(range(2, len(names))), Axis(range(2, len(names)))
     cache, blocks, lines = SpillCache(job.memory // 4), [], 0
     wanted, dtype = list(range(2, len(names))), np.dtype(np.float32)
+    store = table.store
+    if not store.remote_parts:
+        size = min(job.workspace // (_BYTES_A_LINE * job.threads), _MOST_LINES)
+        store = StreamStore(job, _joined(store.map(lambda block: block), size))
     try:
-        for block, sides in table.store.map(partial(_coded, names, wanted)):
+        for block, sides in store.map(partial(_coded, names, wanted)):
             numbers = {
                 side: axis.add(distinct, described)[codes]
                 for side, axis, ((distinct, codes), described) in zip(
@@ -99,6 +108,18 @@ def read_long(table: Table) -> LongTable:
     if not lines:
         raise PcaError(f"{table.layout['file']} is empty: it has no rows of data.")
     return LongTable(*axes, blocks, lines, dtype)
+
+
+def _joined(blocks: Iterable[Block], lines: int) -> Iterator[Block]:
+    """Each name costs a look-up in every block that has it, so few blocks are quicker."""
+    held: list[Block] = []
+    for block in blocks:
+        if held and sum(piece.rows for piece in (*held, block)) > lines:
+            yield stack_blocks(held)
+            held = []
+        held.append(block)
+    if held:
+        yield stack_blocks(held)
 
 
 def _coded(
