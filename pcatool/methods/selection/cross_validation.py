@@ -14,7 +14,7 @@ import math
 import operator
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from itertools import pairwise
 
 import numpy as np
@@ -129,16 +129,21 @@ def _windows(numbers: int, reach: int) -> Iterator[_HeldCells]:
 def _errors(scaling: Scaling, basis: Array, ridge: Array, numbers: int, block: Block) -> Array:
     """Σ (r / (1 - h))², for every k at once: r is a cell's residual, and h its leverage."""
     total, width = np.zeros(len(ridge)), len(basis)
+
+    def frame_for(known: Array) -> tuple[Array, Array]:
+        """For rows with these cells: the shrunk axes, and 1 - h as each axis joins."""
+        penalties = np.broadcast_to(np.diag(np.sqrt(ridge)), (len(known), len(ridge), len(ridge)))
+        axes = np.linalg.qr(np.hstack([basis * known[:, :, None], penalties]))[0][:, :width]
+        return axes, np.maximum(1 - np.cumsum(axes**2, axis=2), LEAST_RIDGE)
+
+    whole_frame = cache(lambda: frame_for(np.ones((1, width))))
     for piece in block.cut(max(1, _WORKING_CELLS // basis.size)) if block.rows else ():
         rows = scaling.dense(piece.values)
         is_known = ~np.isnan(rows)
         rows[~is_known] = 0
-        # Rows without gaps all have the same basis.
-        known = is_known[:1] if is_known.all() else is_known
-        penalties = np.broadcast_to(np.diag(np.sqrt(ridge)), (len(known), len(ridge), len(ridge)))
-        axes = np.linalg.qr(np.hstack([basis * known[:, :, None], penalties]))[0][:, :width]
+        axes, rest = whole_frame() if is_known.all() else frame_for(is_known)
         residuals = rows[:, :, None] - np.cumsum(axes * (rows[:, None] @ axes), axis=2)
-        residuals /= np.maximum(1 - np.cumsum(axes**2, axis=2), LEAST_RIDGE)
+        residuals /= rest
         total += piece.weights_or_ones @ np.square(residuals[:, :numbers]).sum(axis=1)
     return total
 
