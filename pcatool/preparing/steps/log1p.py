@@ -44,7 +44,7 @@ def _pseudocount_is_small(state: Preparation) -> str | None:
         return None
     return (
         f"each row sums to {min(totals)}, so the cells are shares, and the 1 that --log1p adds "
-        "would swamp them.\nGive --na 0 --missing low in place of --log1p, or give the counts."
+        "would swamp them.\nGive --log --na 0 --missing low in place of --log1p, or give counts."
     )
 
 
