@@ -74,12 +74,11 @@ def geometric_means(state: Preparation, flag: str, premises: Sequence[CellPremis
         """For each feature their sum and its zeros, and the rows' weight."""
         for premise in premises:
             premise.check(block, columns)
-        values, cells = block.values, stored_cells(block.values)
-        weights = block.weights_or_ones
-        logs = with_cells(values, np.log(np.where(cells > 0, cells, 1), dtype=np.float64))
-        counted = with_cells(values, (cells > 0).astype(np.float64)).T @ np.ones(block.rows)
-        whole = np.full(len(features), weights.sum())
-        return np.array([logs.T @ weights, block.rows - counted, whole])
+        values, weights = block.values, block.weights_or_ones
+        zeros = block.rows - with_cells(values, stored_cells(values) > 0).T.sum(axis=1)
+        sums, usable = np.zeros(len(features)), np.flatnonzero(zeros == 0)
+        sums[usable] = weights @ np.log(to_dense(pick_columns(values, usable)), dtype=np.float64)
+        return np.array([sums, zeros, np.full(len(features), weights.sum())])
 
     sums, zeros, weight = state.table.store.unlabelled().fold(logarithms, operator.add)
     if zeros.all():

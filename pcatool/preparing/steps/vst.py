@@ -12,12 +12,14 @@ Tests: tests/preparing/test_vst.py.
 
 from __future__ import annotations
 
+import operator
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from pcatool.data.block import Block
+from pcatool.data.store import Store
 from pcatool.data.table import Columns
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, counted
@@ -87,7 +89,7 @@ class Vst(Step):
         is_filled = state.given[MISSING] in ESTIMATING
         reference = geometric_means(state, VST.flag, () if is_filled else (_RAW_COUNTS,))
         normalised = state.then(MedianRatio(reference)).stored()
-        step = cls(reference, *_trend(normalised), is_filled)
+        step = cls(reference, *_trend(state, normalised.table.store.unlabelled()), is_filled)
         store = normalised.table.store.densified(len(reference)).view(step._stabilised)
         return state.then(step, table=state.table._replace(store=store))
 
@@ -142,21 +144,19 @@ class Vst(Step):
 STEP = Vst
 
 
-def _trend(normalised: Preparation) -> tuple[float, float]:
+def _trend(state: Preparation, normalised: Store) -> tuple[float, float]:
     """a and b, from features that are evenly spaced by the rank of their mean."""
-    moments = normalised.moments
-    ranked = np.argsort(moments.mean, kind="stable")
-    ranked = ranked[moments.mean[ranked] > _LEAST_MEAN]
+    weight, count = state.moments.weight, observation_count(state.moments, state.given)
+    means = normalised.fold(lambda b: b.values.T @ b.weights_or_ones, operator.add) / weight
+    ranked = np.argsort(means, kind="stable")
+    ranked = ranked[means[ranked] > _LEAST_MEAN]
     total = len(ranked)
     ranks = np.linspace(1, total, min(total, _TREND_FEATURES)).round().astype(np.intp)
     chosen, trend = np.sort(ranked[ranks - 1]), None
     if total:
-        rows = (
-            normalised.table.store.unlabelled().with_columns(chosen).densified(len(chosen)).kept()
-        )
+        rows, means = normalised.with_columns(chosen).densified(len(chosen)).kept(), means[chosen]
         rows.most_rows = _CACHED_ROWS
-        count, means = observation_count(moments, normalised.given), moments.mean[chosen]
-        trend = fit_trend(means, dispersions(rows, means, count, moments.weight / count))
+        trend = fit_trend(means, dispersions(rows, means, count, weight / count))
     usable = f"{counted(total, 'feature')} with a mean count above {_LEAST_MEAN}"
     if trend is None:
         raise PcaError(
@@ -164,7 +164,7 @@ def _trend(normalised: Preparation) -> tuple[float, float]:
             f"{usable}.\nIf the file has a line for each gene, give -T; else give {_INSTEAD}."
         )
     if total < _TREND_FEATURES:
-        normalised.job.note(
+        state.job.note(
             f"the trend of --vst rests on the {usable}; DESeq2's vst asks for {_TREND_FEATURES:,}"
         )
     return trend
