@@ -103,7 +103,7 @@ def test_only_the_gaps_of_chosen_rows_count(run):
         (["--where", "a=big"], 2, "holds numbers"),
         (["--where", "a>100"], 1, "leaves no rows"),
         (["--fit-where", "id=p1"], 1, "a fit needs two"),
-        (["--min-features", "4"], 1, "leaves no rows"),
+        (["--min-features", "4"], 1, "give -T"),
         (["--min-rows", "7"], 1, "leaves no features"),
         (["--min-rows", "0.1"], 2, "10%"),
         (["--min-rows", "101%"], 2, "10%"),

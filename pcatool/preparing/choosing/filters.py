@@ -115,13 +115,15 @@ def choose_rows(table: Table, given: OptionValues, least: int = 2) -> ChosenRows
     if WHERE in given:
         is_kept = narrowed(is_kept, passing(table, given[WHERE], WHERE.flag), WHERE.flag, remedy)
     if MIN_FEATURES in given:
-        counts = _counts_by_row(table.store)
+        counts, width = _counts_by_row(table.store), len(table.columns.features)
+        needed = _least(given[MIN_FEATURES], width)
         is_kept = narrowed(
             is_kept,
-            counts >= _least(given[MIN_FEATURES], len(table.columns.features)),
+            counts >= needed,
             f"{MIN_FEATURES.flag} {given[MIN_FEATURES]}",
             f"The fullest row has {counted(int(counts[is_kept].max()), 'cell')} that are neither "
-            "zero nor missing; ask for fewer",
+            "zero nor missing; ask for fewer"
+            + ("" if width >= needed else ", or give -T if the columns are the samples"),
         )
     if FIT_WHERE in given:
         passes = passing(table, given[FIT_WHERE], FIT_WHERE.flag)
