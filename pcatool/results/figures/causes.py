@@ -43,7 +43,8 @@ class Tally(NamedTuple):
 
 def causes_of(store: Store, detector: Detector, points: Points) -> tuple[Causes | None, Tally]:
     sums, found = np.zeros((3, len(detector.model.basis))), []
-    of_block = partial(_of_block, detector, points.outliers, points.worst, points.numbers)
+    are_drawn = np.isin(points.outliers + 1, points.numbers)
+    of_block = partial(_of_block, detector, points.outliers, points.worst, are_drawn)
     for block_sums, causes in store.unlabelled().map(of_block) if points.flagged else ():
         sums += block_sums
         found += causes
@@ -52,18 +53,18 @@ def causes_of(store: Store, detector: Detector, points: Points) -> tuple[Causes 
 
 
 def _of_block(
-    detector: Detector, outliers: Array, worst: Array, drawn: Array, block: Block
+    detector: Detector, outliers: Array, worst: Array, are_drawn: Array, block: Block
 ) -> tuple[Array, list[Causes]]:
     places = np.searchsorted(outliers, block.positions).clip(max=len(outliers) - 1)
     width, found = block.values.shape[1], []
     sums = np.zeros((3, width))
     for piece in block.where(outliers[places] == block.positions).pieces(32):
-        rows, first = piece.dense, worst[np.searchsorted(outliers, piece.positions)]
+        own = np.searchsorted(outliers, piece.positions)
+        rows, first, kept = piece.dense, worst[own], are_drawn[own]
         is_by_q, expected, shares = _shares(detector, rows, first)
         is_high = (rows > expected)[np.arange(len(rows)), first]
         sums[:2] += [np.bincount(first[side], minlength=width) for side in (is_high, ~is_high)]
         sums[2] += shares.sum(axis=0)
-        kept = np.isin(piece.positions + 1, drawn)
         features = _strongest(shares[kept], first[kept])
         values, usual, parts = (
             np.take_along_axis(table[kept], features, 1) for table in (rows, expected, shares)

@@ -16,6 +16,7 @@ from pcatool.data.values import Array
 from pcatool.preparing.levels import level_names
 from pcatool.reading.scan.numbers import (
     MISSING,
+    MISSING_LEVELS,
     PERCENT,
     NumberStyle,
     read_cell,
@@ -24,7 +25,7 @@ from pcatool.results.figures.abridging import abridged
 from pcatool.results.figures.chart import GREY, PALETTE, SHAPES, SLATE, dot_opacity, dot_size
 
 _FEW_GROUPS, _FEW_VALUES = 12, 6
-_WIDTH = 28
+_WIDTH, _MANY_NAMES = 28, 5000
 
 
 class LegendGroup(NamedTuple):
@@ -65,6 +66,10 @@ class Column:
     @cached_property
     def levels(self) -> list[str]:
         """Each point's level; the empty one is for missing cells."""
+        # Names are no levels, and comparing all their spellings would be slow.
+        if 2 * len(set(self.texts)) > len(self.texts) > _MANY_NAMES:
+            stripped = map(str.strip, self.texts)
+            return ["" if text.lower() in MISSING_LEVELS else text for text in stripped]
         return list(map(level_names(self.texts).__getitem__, self.texts))
 
     @cached_property

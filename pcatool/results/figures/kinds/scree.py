@@ -15,6 +15,7 @@ from pcatool.results.figures.figure_data import FigureData
 from pcatool.results.figures.marks import every_point, whiskers
 
 _USUAL_BARS, _MOST_BARS, _WRITTEN_BARS = 50, 200, 12
+_INCHES_TO_A_TEXT = 0.55
 _BEYOND = 5  # bars after the kept ones, to show whether the curve has flattened
 
 
@@ -37,7 +38,8 @@ def chart(data: FigureData, axes: Sequence[int]) -> Chart:
     texts = [f"{value:.2f}" for value in values] if are_reduced else [f"{s:.1f}%" for s in shares]
     hovers = [f"{value:.4g} ({text})" for value, text in zip(values, texts, strict=True)]
     intervals = fit.ratio_intervals if are_own else None
-    written = texts if is_few and not intervals else []
+    has_room = (data.drawing.size or (7,))[0] >= _INCHES_TO_A_TEXT * len(values)
+    written = texts if is_few and has_room and not intervals else []
     parts = ((slice(kept), BLUE, "kept"), (slice(kept, None), GREY, "not kept"))
     marks = [
         Mark("bars", [numbers[part], values[part]], color, name, written[part], hovers=hovers[part])

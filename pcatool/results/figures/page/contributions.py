@@ -16,6 +16,7 @@ from pcatool.results.figures.points import oddest
 from pcatool.results.figures.statistics import flagged_caption
 
 _TALLIED_FEATURES = 200
+_MANY_ROWS, _FEW_FEATURES = 5000, 3  # to keep a page of 20,000 flagged rows under 10 MB
 _REASONS = (
     "It lies far out (T²). The expected value is the feature's mean.",
     "It breaks the pattern (Q). The expected value is what the components rebuild.",
@@ -26,6 +27,8 @@ def causes_record(data: FigureData) -> dict[str, Any] | None:
     """For the card of each flagged row that is drawn. Tables are flat, a row after a row."""
     if not data.has_outlier_scores or not (causes := data.causes[0]):
         return None
+    if len(causes.rows) > _MANY_ROWS:
+        causes = Causes(*causes[:2], *(table[:, :_FEW_FEATURES] for table in causes[2:]))
     used, places = np.unique(causes.features, return_inverse=True)
     is_listed = causes.features >= 0
     ending = " Values are as the preparing steps left them." if data.is_changed else ""

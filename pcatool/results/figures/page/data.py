@@ -22,7 +22,8 @@ from pcatool.results.figures.page.contributions import causes_record
 from pcatool.results.figures.page.features import colouring_features, features_record
 from pcatool.results.figures.selection import chart_of, offered
 
-_SHORT = 200  # numbers; longer arrays are packed, and sent once however many charts use them
+# Arrays of more numbers are sent once however many charts use them, and longer ones are packed.
+_FEW, _SHORT = 12, 200
 
 
 class Figure(NamedTuple):
@@ -33,10 +34,10 @@ class Figure(NamedTuple):
 
 def figures_of(data: FigureData) -> list[Figure]:
     asked = [data.drawing.kind] if data.drawing.kind else []
-    # The command's own figure leads. Then the table's order puts the plainest of each topic first.
+    # The table's order puts the plainest figure of a topic first, unless another is the result.
     kinds = sorted({*asked, *offered(data)}, key=list(KINDS).index)
-    if (own := data.fit.method.charts[0]) in ("series", "control"):
-        kinds.sort(key=lambda name: name != own)
+    own = {"profile", *{"series", "control"} & {data.fit.method.charts[0]}}
+    kinds.sort(key=lambda name: name not in own)
     axes, figures = range(len(data.components)), []
     pairs = {f"{a},{b}": [a, b] for a, b in combinations(axes, 2)}
     for name in kinds:
@@ -68,8 +69,11 @@ def page_data(data: FigureData, figures: Sequence[Figure]) -> str:
         "style": {"dark": DARK, "grey": GREY, "slate": SLATE, "many": MANY_POINTS},
     }
     body = orjson.dumps(record, default=packer)
-    stamp = crc32(body + "".join(text for _, text in packer.packed).encode())
-    whole = orjson.dumps({"page": orjson.Fragment(body), "arrays": packer.packed, "stamp": stamp})
+    parts = {"page": body, "arrays": orjson.dumps(packer.packed)}
+    stamp = crc32(parts["arrays"], crc32(body))  # tells this page from an earlier one of its name
+    whole = orjson.dumps(
+        {name: orjson.Fragment(part) for name, part in parts.items()} | {"stamp": stamp}
+    )
     # Inside a script, "<" could close it.
     return whole.replace(b"<", b"\\u003c").decode()
 
@@ -104,9 +108,7 @@ def _rows(data: FigureData) -> dict[str, Any]:
         "is_supplementary": points.is_supplementary.astype(np.uint8)
         if points.is_supplementary.any()
         else None,
-        "labels": [
-            {"title": c.title, "texts": list(map(printable, c.texts))} for c in points.labels
-        ],
+        "labels": list(map(_label, points.labels)),
         "naming": position(points.naming),
         "columns": [_looks(data, column, feature_of.get(column)) for column in columns],
         "color": position(colouring.column if colouring else None),
@@ -114,6 +116,16 @@ def _rows(data: FigureData) -> dict[str, Any]:
         "outlines": list(data.drawing.outlines) if data.ringed else [],
         "causes": causes_record(data),
     }
+
+
+def _label(column: Column) -> dict[str, Any]:
+    """With few distinct texts, each is sent once."""
+    code_of = {text: code for code, text in enumerate(dict.fromkeys(column.texts))}
+    label: dict[str, Any] = {"title": column.title, "texts": list(map(printable, code_of))}
+    if len(code_of) < len(column.texts):
+        kind = np.uint8 if len(code_of) <= 256 else np.intp
+        label["codes"] = np.fromiter(map(code_of.__getitem__, column.texts), kind)
+    return label
 
 
 def _looks(data: FigureData, column: Column, feature: int | None) -> dict[str, Any]:
@@ -141,13 +153,13 @@ class _Packer:
     """Spells for JSON what orjson does not."""
 
     def __init__(self) -> None:
-        self.packed: list[tuple[str, str]] = []
+        self.packed: list[tuple[str, Any]] = []
         self._known: dict[int, tuple[int, Array]] = {}  # holding an array keeps its id its own
 
     def __call__(self, item: Any) -> Any:
         if isinstance(item, tuple) and hasattr(item, "_asdict"):
             return item._asdict()
-        if not isinstance(item, np.ndarray) or item.size <= _SHORT:
+        if not isinstance(item, np.ndarray) or item.size <= _FEW:
             return item.tolist()
         if id(item) not in self._known:
             self._known[id(item)] = len(self.packed), item
@@ -155,8 +167,10 @@ class _Packer:
         return {"array": self._known[id(item)][0]}
 
 
-def _packed(values: Array) -> tuple[str, str]:
+def _packed(values: Array) -> tuple[str, Any]:
     """In single precision, where that would move no point and change no whole number."""
+    if values.size <= _SHORT:
+        return "list", values.tolist()
     if values.dtype == np.uint8:
         return "u1", b64encode(values.tobytes()).decode()
     with np.errstate(all="ignore"):

@@ -50,7 +50,7 @@ def draw_mark(plot: Any, mark: Mark, data: FigureData) -> None:
         bars = plot.bar(*mark.at, 0.8, color=mark.color)
         if mark.texts:
             plot.bar_label(
-                bars, mark.texts, padding=4, fontsize=7, color=DARK, zorder=4, bbox=BACKING
+                bars, mark.texts, padding=4, fontsize=7, color=DARK, zorder=2.9, bbox=BACKING
             )
     elif mark.kind == "rows":
         plot.barh(*mark.at[::-1], 0.72, color=mark.color)

@@ -10,7 +10,7 @@ const byId = (id) => document.getElementById(id);
 const PAGE = (() => {
   const { page, arrays, stamp } = JSON.parse(byId("data").textContent);
   const types = { u1: Uint8Array, f4: Float32Array, f8: Float64Array };
-  const unpacked = arrays.map(([type, text]) => new types[type](bytesOf(text).buffer));
+  const unpacked = arrays.map(([type, content]) => (type === "list" ? content : new types[type](bytesOf(content).buffer)));
   const filled = (item) => {
     if (item === null || typeof item !== "object") return item;
     if ("array" in item) return unpacked[item.array];
@@ -23,6 +23,9 @@ const ROWS = PAGE.rows, FEATURES = PAGE.features, STYLE = PAGE.style;
 const placesOf = (items = []) => new Map(Array.from(items, (item, at) => [item, at]));
 // A row has its number in the input, and a point its place among the drawn rows.
 const POINT_OF_ROW = placesOf(ROWS?.numbers), POINTS = [...POINT_OF_ROW.values()];
+for (const label of ROWS?.labels ?? []) {
+  if (label.codes) label.texts = Array.from(label.codes, (code) => label.texts[code]);
+}
 const PLACE_OF_FEATURE = placesOf(FEATURES.named);
 const PIXELS = 4 / 3; // to a printer's point
 
