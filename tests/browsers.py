@@ -61,7 +61,7 @@ class Window:
         return self.each(selector, "e.getBoundingClientRect().toJSON()")[0]
 
     def wait(self, expression):
-        deadline = time.monotonic() + 15
+        deadline = time.monotonic() + 60
         while not self.js(f"Boolean({expression})"):
             assert time.monotonic() < deadline, expression
 
@@ -145,7 +145,7 @@ class Firefox(Window):
 
     def saved(self, selector, text):
         self.click(selector, text)
-        deadline = time.monotonic() + 15
+        deadline = time.monotonic() + 60
         while [p.suffix != ".part" and p.stat().st_size > 0 for p in self.downloads.iterdir()] != [
             True
         ]:

@@ -14,6 +14,8 @@ function select(points, title = "") {
   choice.found = choice.foundFeatures = [];
   describeSelection();
   if (points.length) focusOn(selection);
+  // The card is painted before the points, which take longer.
+  work = work.then(() => new Promise((resume) => requestAnimationFrame(() => setTimeout(resume))));
   return refresh((figure) => figure.hasRows);
 }
 
@@ -72,7 +74,7 @@ function differencesOf(points) {
   const rows = found.map(({ feature, at, own, rest, size }) => {
     // A mean has one digit more than the values that it comes from.
     const step = FEATURES.steps[at], decimals = Math.max(0, 2 - Math.ceil(Math.log10(step)));
-    const spelt = (value) => (decimals > 6 || step > 1e6 ? rounded(value, 3) : value.toFixed(decimals));
+    const spelt = (value) => (decimals > 6 || step > 1e6 ? rounded(value, 3) : Number(value.toFixed(decimals)).toFixed(decimals)); // not -0.0
     const mean = (shade) => spelt(FEATURES.least[at] + step * shade);
     const name = button(cut(featureName(feature), 40), () => chooseFeature(feature), { className: "row" });
     return [name, mean(own), mean(rest), `${size > 0 ? "+" : "−"}${Math.abs(size).toFixed(2)}`];
