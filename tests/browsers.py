@@ -27,13 +27,15 @@ def _require(found, what):
 
 
 @contextmanager
-def chromium():
+def chromium(has_webgl=True):
+    """Without a graphics card, WebGL takes several times as long as all the rest."""
     path = _require(shutil.which("chromium") or shutil.which("google-chrome"), "Chromium")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as driver:
         flags = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
-        yield driver.chromium.launch(executable_path=path, args=flags)
+        bare = ["--disable-gpu", "--disable-software-rasterizer", "--disable-webgl"]
+        yield driver.chromium.launch(executable_path=path, args=flags if has_webgl else bare)
 
 
 class Window:
@@ -98,10 +100,6 @@ class Chromium(Window):
             self.page.mouse.move(*place, steps=2)
         self.page.mouse.up()
 
-    def wheel(self, place, pixels):
-        self.hover(place)
-        self.page.mouse.wheel(0, pixels)
-
     def saved(self, selector, text):
         with self.page.expect_download() as saving:
             self.click(selector, text)
@@ -134,9 +132,6 @@ class Firefox(Window):
             mouse.pointer_move(*map(round, place), duration=30)
         mouse.pointer_up().perform()
 
-    def wheel(self, place, pixels):
-        self.driver.actions.sequence("wheel", "wheel").scroll(*place, 0, pixels).perform()
-
     def type(self, text):
         self.driver.actions.sequence("key", "keys").send_keys(text).perform()
 
@@ -164,7 +159,7 @@ class Firefox(Window):
 @contextmanager
 def window_of(name, folder):
     if name == "chromium":
-        with chromium() as browser:
+        with chromium(has_webgl=False) as browser:
             yield Chromium(browser)
         return
     path = shutil.which("firefox-esr") or pytest.skip("needs firefox-esr on the PATH")

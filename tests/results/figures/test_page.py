@@ -337,6 +337,17 @@ def test_a_drag_zooms_or_turns_but_a_swipe_scrolls(page, kind, button, view):
     page.wait_for_function(f"() => Math.abs({look} - {before}) > 0.05")
 
 
+def test_the_wheel_scrolls_past_every_figure(page):
+    if page.viewport_size["width"] < 500:
+        pytest.skip("a phone has no wheel")
+    for plot in page.locator("figure .plot").all():
+        plot.evaluate("plot => plot.scrollIntoView({block: 'center'})")
+        plot.hover(force=True)
+        before = settled(page).evaluate("scrollY")
+        page.mouse.wheel(0, 40)
+        page.wait_for_function(f"() => scrollY >= {before + 39}")
+
+
 def test_every_figure_prints_whole_on_one_page(page):
     if not shutil.which("pdftotext"):
         pytest.skip("needs Poppler's pdftotext on the PATH")

@@ -219,14 +219,6 @@ def test_an_answer_is_on_the_screen_and_escape_gives_the_focus_back(show):
     assert len(names) == len(set(names) - {None}) > 14
 
 
-def test_the_wheel_scrolls_past_every_figure(show):
-    page = show("clusters")
-    for kind in page.each("figure", "e.dataset.kind"):
-        place, before = page.middle(f"[data-kind={kind}] .plot"), page.js("scrollY")
-        page.wheel(place, 40)
-        page.wait(f"scrollY >= {before + 39}")
-
-
 def test_hidden_groups_and_the_zoom_outlast_other_choices_saving_and_back(show):
     page = show("clusters")
     page.pick("#shape", "sex")

@@ -74,7 +74,9 @@ class Figure {
 
   /** Names need the frame, so they follow in a second step. */
   async paint(plot, medium) {
-    const chart = chartOf(this.record), isFlat = this.isSolid && !(medium.drag && hasWebGl());
+    // A zoomed figure keeps its height on other axes, or equal scales would widen its range.
+    const usual = chartOf(this.record), chart = { ...usual, size: this.zoom?.size ?? usual.size };
+    const isFlat = this.isSolid && !(medium.drag && hasWebGl());
     const { data, layout, panels } = plotOf(isFlat ? flattened(chart, this.eye) : chart, {
       ...medium,
       isNarrow: medium.width < NARROW && !medium.isFile,
@@ -129,7 +131,7 @@ class Figure {
       this.eye = change["scene.camera"]?.eye ?? this.eye;
       if (change.annotations || !Object.keys(change).some((name) => /^[xy]axis\d*\.range/.test(name))) return;
       for (const name of Object.keys(plot.layout).filter((key) => /^[xy]axis/.test(key))) {
-        (choice.zooms[this.record.kind] ??= {})[this.zoomKey(name)] = [...plot.layout[name].range];
+        (choice.zooms[this.record.kind] ??= { size: chartOf(this.record).size })[this.zoomKey(name)] = [...plot.layout[name].range];
       }
       this.describe();
       this.hasStaleNotes = true;
