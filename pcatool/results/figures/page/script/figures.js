@@ -173,10 +173,11 @@ class Figure {
     return bottom > -100 && top < innerHeight + 100;
   }
 
-  /** And not under a card, which lies over the foot of a narrow screen. */
+  /** And not under the controls or a card, which lie over the page on a narrow screen. */
   get isWhollyInView() {
     const { top, bottom, right } = this.plot.getBoundingClientRect(), cards = byId("cards").getBoundingClientRect();
-    return top >= 0 && bottom <= (cards.height && cards.left < right ? cards.top : innerHeight);
+    const controls = byId("controls").getBoundingClientRect();
+    return top >= Math.max(0, controls.left < right ? controls.bottom : 0) && bottom <= (cards.height && cards.left < right ? cards.top : innerHeight);
   }
 }
 
