@@ -12,6 +12,8 @@ from collections.abc import Callable, Iterator
 from itertools import count
 
 _TINY = 1e-300
+_MOST_DOF = 1e5  # beyond which a χ² is a normal
+NORMAL_MAD = 0.6745  # the median absolute deviation of a standard normal
 
 
 def shown_p_value(p_value: float) -> float | str:
@@ -74,3 +76,28 @@ def upper_quantile(tail: Callable[[float], float], probability: float) -> float:
         middle = math.sqrt(low * high)
         low, high = (middle, high) if tail(middle) > probability else (low, middle)
     return high
+
+
+def pearson_quantile(probability: float, skewness: float) -> float:
+    """The value passed with this probability by a χ² of this skewness, in standard deviations.
+
+    It has 8 / skewness² degrees of freedom (Pearson's type III). Without skewness it is a normal.
+    """
+    dof = min(8 / skewness**2, _MOST_DOF) if skewness > 1e-6 else _MOST_DOF
+    return (upper_quantile(lambda x: chi_square_tail(x, dof), probability) - dof) / math.sqrt(
+        2 * dof
+    )
+
+
+def hotelling_quantile(
+    probability: float, rows: int, count: int, is_centred: bool, ddof: int, is_new: bool
+) -> float:
+    """Of T² in `count` Gaussian dimensions: Beta for the `rows` of a fit, and F for new ones."""
+    divisor, free = rows - ddof, rows - is_centred - count + is_new
+    if not free:
+        # Every row lies exactly on the limit, and none is an outlier.
+        return divisor * (1 - is_centred / rows) * (1 + 1e-6)
+    share = upper_quantile(lambda x: beta_tail(x, count / 2, free / 2), probability)
+    if is_new:
+        return divisor * (1 + is_centred / rows) * share / max(1 - share, 1e-16)
+    return divisor * (1 - is_centred / rows) * share

@@ -7,7 +7,6 @@ Tests: tests/methods/pca/test_gaps.py, tests/methods/outliers/test_outliers.py.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
@@ -65,16 +64,6 @@ def axes_of(prepared: PreparedTable, count: int | Rule) -> Monitor:
     if not prepared.rank_limit:
         raise PcaError("these rows have no variance.")
     return monitor_from(decompose(matrix_of(prepared), count))
-
-
-def noise_variance(monitor: Monitor, total: float, rows: float) -> float:
-    """The variance σ² of the noise beyond the components.
-
-    Over n rows, noise of total variance t has a largest eigenvalue of about (σ + √(t / n))²
-    (Marchenko and Pastur 1967). That is set equal to the first variance left out, and solved for σ.
-    """
-    per_row = max(total - float(monitor.variances.sum()), 0) / rows
-    return max(math.sqrt(monitor.following) - math.sqrt(per_row), 0) ** 2
 
 
 def are_among(positions: Array, wanted: Array) -> Array:

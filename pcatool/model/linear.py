@@ -38,12 +38,14 @@ class Monitor:
     # Of rows that the fit did not see. Without them T² is taken as F, and Q as `residuals`.
     unseen_t2: Sequence[float] = ()
     unseen_q: Sequence[float] = ()
-    fitted_t2: Sequence[float] = ()  # where the fitted rows show that their T² is not Beta
+    fitted_t2: Sequence[float] = ()  # without it, the fitted rows' T² is taken as Beta
     expects_moves: bool = False  # of constant features, as new rows of counts have new words
+    shares_alpha: bool = False  # Q gets what T² leaves of alpha; in earlier formats, half
 
     def fits(self, features: int) -> bool:
         optional = (self.unseen_t2, self.unseen_q, self.fitted_t2)
         is_whole = len(self.residuals) == 3 and set(map(len, optional)) <= {0, 3}
+        is_whole &= bool(self.fitted_t2 and self.unseen_t2) or not self.shares_alpha
         return self.axes.shape == (features, len(self.variances)) and is_whole
 
 

@@ -1,276 +1,206 @@
-"""How far rows lie from a fit, and how far they would if the fit had not seen them.
+"""The shapes of T² and Q: of a fit's own rows, and of the same rows as if it had not seen them.
 
-A fit bends towards its own rows, so their Q is too small to give a limit for new ones.
+A fit bends towards its rows, so only held-out statistics give limits for new ones. Each row is
+left out by a formula, with no refit. Rows that drift are held out in runs (Burman, Chow and Nolan
+1994), since their neighbours would stand in for them.
+
+Tests: tests/methods/outliers/test_rules.py, test_rates.py.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from pcatool.data.block import Block, drawn_rows
-from pcatool.data.values import Array
+from pcatool.data.values import Array, Values
 from pcatool.errors import PcaError
-from pcatool.methods.outliers.limits import Shape, far_limit, gaussian_t2, power_sums
-from pcatool.methods.outliers.statistics import Measures, Statistics, rounding_floor, squares
-from pcatool.methods.resampling import axes_of, noise_variance, refits
+from pcatool.methods.outliers.limits import Shape, are_within
+from pcatool.methods.outliers.outlyingness import LEAST_GROUP, Projections
+from pcatool.methods.outliers.statistics import Statistics, squares
+from pcatool.methods.resampling import axes_of, refits
 from pcatool.model.linear import Monitor
 from pcatool.preparing.moments import Moments
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.preparing.robustness import ROBUST
+from pcatool.preparing.scaling_rules import FREQUENCIES, SCALE_BY
 from pcatool.solvers.auto import eigensolve_cost
-from pcatool.solvers.decompose import matrix_of
 
-SAMPLE_ROWS = 30_000  # more would hardly move a limit
-_RUNS = 10
-_LEAST_HELD_ROWS = 150
-# In multiply-adds: what all the refits together may cost, which takes about a tenth of a second.
-BUDGET = 3e9
-_PASS_COST = 150
-# A row's own pull is known from a formula while the components are at most this share of the
-# table's shorter side, or while all that they can overfit is this share of Q's deviation.
+_CELLS, _LEAST_ROWS, _MOST_ROWS = 1e7, 500, 20_000  # of the sample; more would hardly move a limit
+_CHEAP, _BUDGET = 1e8, 6e9  # multiply-adds: for all the components, and for all the refits
+# The rest of the spectrum can be taken as flat while the components are at most this share of the
+# rank, or while all that they can overfit is this share of Q's deviation.
 _FEW_COMPONENTS, _LITTLE_OVERFIT = 0.05, 0.35
-_NULL = 1e-12
-_USUAL_TAIL = 0.005
-# Beta gives way if this share of the rows passes its limit, and their quartiles are so much wider.
-_TOLERATED, _WIDER = 2 * _USUAL_TAIL, 1.3
-_ENOUGH_FOR_A_TAIL, _FEW_LONE_CELLS = 100, 3
+_RUNS, _DRIFT = 10, 4  # a correlation of neighbours of so many standard errors is a drift
+_STEP, _REACH = 0.7, 15  # of the integrals over ln y, which are then right to five digits
+_RARE, _RARE_SHARE = 3.5, 0.01  # cells of a rare column; and such columns for each row
+_LEADING = 24  # components, in which groups and drift are sought
 
 
-class HeldOutStatistics(NamedTuple):
-    t2: Array
-    q: Array
-    weights: Array
+def measured(monitor: Monitor, prepared: PreparedTable) -> Monitor:
+    """`monitor`, which was fitted to `prepared`, with the shapes of T² and Q."""
+    prepared.job.progress("measuring residuals")
+    count, scaling = int(np.count_nonzero(monitor.variances)), prepared.scaling
+    # A plain fit of every component is seldom meant for testing rows, so it is spared the pass.
+    if not prepared.has_rows or not (count < scaling.varies.sum() or prepared.given[ROBUST]):
+        return monitor
+    rows, width = prepared.moments.rows, len(scaling.scale)
+    side = min(rows, width)
+    cost = rows * width * side + eigensolve_cost(side)
+    overfit = count * np.sqrt(width / rows / (2 * max(width - count, 1)))
+    known = replace(monitor, axes=monitor.axes[:, :count], variances=monitor.variances[:count])
+    if cost <= _CHEAP or (count > _FEW_COMPONENTS * side and overfit > _LITTLE_OVERFIT):
+        with suppress(PcaError):  # all the components may not fit in memory
+            known = axes_of(prepared, prepared.rank_limit)
+    cells = width if (scaling.scale != 1).any() else prepared.fitted.cells / rows  # made dense
+    share = min(np.clip(_CELLS / cells, _LEAST_ROWS, _MOST_ROWS) / rows, 1)
+    parts = prepared.fitted.map(partial(_measure, _LeaveOneOut(prepared, known, count), share))
+    sample = np.concatenate([piece for part in parts for piece in part] or [np.empty((0, 6))])
+    if not len(sample):  # none of the rows that were drawn has any weight
+        return monitor
+    positions, weights = sample[:, :2].T
+    own, held, white = sample[:, 2:4], sample[:, 4:6], sample[:, 6:]
+    if share == 1 and _RUNS * cost <= _BUDGET and _drifts(white):
+        held = np.maximum(held, _by_runs(prepared, positions, count))
+    keep = np.ones(len(held), bool) if prepared.given[ROBUST] else _are_inliers(held, white)
 
+    def shape(values: Array, is_new: bool) -> list[float]:
+        size = keep.sum() * prepared.observations / rows
+        return list(Shape.of(values[keep], weights[keep], size, is_new))
 
-def scale_stretch(prepared: PreparedTable) -> float:
-    """How much larger a row's squares would be if the columns' scales had not seen it."""
-    scaling = prepared.scaling
-    is_scaled = (scaling.scale != 1).any() and np.allclose(
-        scaling.prepared_spread[scaling.varies], 1
+    return replace(
+        monitor,
+        fitted_t2=shape(own[:, 0], False),
+        residuals=shape(own[:, 1], False),
+        unseen_t2=shape(held[:, 0], True),
+        unseen_q=shape(held[:, 1], True),
+        expects_moves=_expects_moves(prepared.moments),
+        shares_alpha=True,
     )
-    return 1 + 2 / max(prepared.moments.rows - 4, 1) if is_scaled else 1.0
 
 
-def held_out(prepared: PreparedTable, variances: Array) -> Iterator[HeldOutStatistics]:
-    """Nothing where refits would be dear and a formula will do. `variances` are the whole fit's."""
-    matrix = matrix_of(prepared)
-    rows, side = matrix.rows, min(matrix.rows, matrix.size)
-    cost = rows * matrix.size * (side / 2 + _PASS_COST) + 2 * eigensolve_cost(side)
-    if _RUNS * cost <= BUDGET:
-        return _by_refits(prepared, variances, cost)
-    count = len(variances)
-    overfit = count * np.sqrt(matrix.size / rows / (2 * (matrix.size - count)))
-    if count <= _FEW_COMPONENTS * side or overfit <= _LITTLE_OVERFIT:
-        return iter(())
-    if matrix.is_wide and 8 * 6 * rows**2 <= matrix.job.workspace:
-        gram = matrix.row_gram() * matrix.divisor**2
-        return _by_gram(prepared, gram, variances, 2 * eigensolve_cost(rows))
-    return _by_refits(prepared, variances, cost)
+class _LeaveOneOut:
+    """T² and Q of `count` components, by the fit to all the other rows.
+
+    A row with scores t leaves the covariance S = Λ - c t tᵀ. By interlacing, λₖ₊₁ parts the k
+    leading eigenvalues of S from the rest, so the projection on them is an integral of (S - z)⁻¹
+    along z = λₖ₊₁ + iy (Kato 1966). By Sherman and Morrison's formula,
+
+        (S - z)⁻¹ t = (Λ - z)⁻¹ t / (1 - c f),  f = Σ tⱼ² / (λⱼ - z).
+
+    What lies beyond the `known` components counts as one more, with its typical variance.
+    """
+
+    def __init__(self, prepared: PreparedTable, known: Monitor, count: int) -> None:
+        scaling, variances = prepared.scaling, known.variances
+        self.statistics, self.count = Statistics(scaling, known), min(count, len(variances))
+        self.total, self.divisor = scaling.total_variance, prepared.divisor
+        self.weight = prepared.moments.weight if prepared.recipe.is_centred else None
+        self.are_frequencies = FREQUENCIES in prepared.given
+        self.power = (scaling.scale != 1).any() / (2 if prepared.given[SCALE_BY] == "pareto" else 1)
+        rest = max(self.total - variances.sum(), 0)
+        typical = (
+            rest / max(scaling.varies.sum() - len(variances), 1) + rest / prepared.moments.rows
+        )
+        last = np.clip(min(typical, known.following), 1e-6 * variances[-1], 0.999 * variances[-1])
+        self.variances = np.append(variances, last) / self.total
+        edge = self.variances[self.count]
+        y = np.exp(np.arange(np.log(edge) - _REACH, np.log(self.variances[0]) + _REACH, _STEP))
+        self.z, self.dy = edge + 1j * y, y * _STEP / np.pi
+        self.resolvent = 1 / (self.variances[:, None] - self.z)
+
+    def __call__(self, values: Values, weights: Array) -> list[Array]:
+        """The rows' own T² and Q, the held-out ones, and the leading scores with variance 1."""
+        statistics, count = self.statistics, self.count
+        split = statistics.split(values) if self.power else None
+        scores, _, rest, _ = split.measures if split else statistics(values)
+        parts = np.column_stack([np.square(scores), rest]) / self.total
+        # The row's share of the fit, and how much farther it lies from the others' centre.
+        weights = np.ones((len(rest), 1)) if self.are_frequencies else weights[:, None]
+        away = self.weight / np.maximum(self.weight - weights, 1e-9 * weights) if self.weight else 1
+        pull, shrink = weights * away / self.divisor, np.maximum(1 - weights / self.divisor, 1e-9)
+        f = (parts @ self.resolvent.view(float)).view(complex)
+        terms = self.dy / (1 - pull * f)
+        t2 = (terms * f / self.z).real.sum(axis=1) * shrink[:, 0]
+        unexplained = 0.5 - terms.view(float) @ self.resolvent.conj().view(float).T
+        own_t2 = parts[:, :count] @ (1 / self.variances[:count])
+        own_q = parts[:, count:].sum(axis=1) * self.total
+        q = (parts * np.square(unexplained)).sum(axis=1) * self.total
+        if split:
+            residuals = (scores * unexplained[:, :-1]) @ statistics.axes.T
+            residuals += split.residuals * unexplained[:, -1:]
+            rescaling = self._rescaling(split.prepared, pull, shrink)
+            q = squares(residuals * rescaling)
+            # A cell that set its column's scale would lie far out along the axes as well.
+            rescaled = (split.prepared * rescaling) @ statistics.axes[:, :count]
+            t2 += np.maximum(np.square(rescaled) @ statistics.precisions[:count] - own_t2, 0)
+        # The integral's own error must not pass for a residual.
+        q = np.where(q > 1e-9 * parts.sum(axis=1) * self.total, q, own_q)
+        white = scores[:, :_LEADING] * np.sqrt(statistics.precisions[:_LEADING])
+        return [own_t2, own_q, np.column_stack([t2, q]) * np.square(away), white]
+
+    def _rescaling(self, prepared: Array, pull: Array, shrink: Array) -> Array:
+        """Each column's scale over the other rows' scale, which is 1 if they are constant."""
+        scaling = self.statistics.scaling
+        left = 1 - pull * np.square(prepared / np.where(scaling.varies, scaling.prepared_spread, 1))
+        ratios = (shrink / np.maximum(left, 1e-9)) ** (self.power / 2)
+        return np.asarray(np.where(left > 1e-9, ratios, scaling.scale))
 
 
-def _runs(positions: Array, cost: float) -> list[Array]:
-    """As many of the ten as can be afforded at this `cost` each, evenly spread."""
-    rows = len(positions)
-    if rows < 2:
-        return []
-    runs = min(_RUNS, rows)
-    wanted = min(runs, max(int(BUDGET / cost), -(-_LEAST_HELD_ROWS * runs // rows)))
-    chosen = [(2 * index + 1) * runs // (2 * wanted) for index in range(wanted)]
-    return [positions[index * rows // runs : (index + 1) * rows // runs] for index in chosen]
+def _measure(leave_one_out: _LeaveOneOut, share: float, block: Block) -> list[Array]:
+    """For each drawn row: its position, its weight, and what `leave_one_out` gives."""
+    pieces = block.where(drawn_rows(block, share, 0) & (block.weights_or_ones > 0)).pieces(32)
+    return [
+        np.column_stack(
+            [p.positions, p.weights_or_ones, *leave_one_out(p.values, p.weights_or_ones)]
+        )
+        for p in pieces
+    ]
 
 
-def _by_refits(
-    prepared: PreparedTable, variances: Array, cost: float
-) -> Iterator[HeldOutStatistics]:
-    store = prepared.fitted
-    weighed = store.map(lambda block: block.positions[block.weights_or_ones > 0])
-    runs = _runs(np.concatenate(list(weighed)), cost)
-    share = SAMPLE_ROWS / max(sum(map(len, runs)), 1)
-    for rest, held in refits(prepared, (partial(_is_outside, run[0], run[-1]) for run in runs)):
+def _drifts(white: Array) -> bool:
+    """Whether the scores, (n, r), have a lag-1 autocorrelation. Its error is 1 / √(n r)."""
+    white = white - white.mean(axis=0)
+    return bool((white[1:] * white[:-1]).sum() * white.size**0.5 > _DRIFT * np.square(white).sum())
+
+
+def _by_runs(prepared: PreparedTable, positions: Array, count: int) -> Array:
+    """T² and Q, shape (n, 2), by refits that each lack a run of consecutive rows."""
+    held, runs = (
+        np.zeros((len(positions), 2)),
+        np.array_split(positions, min(_RUNS, len(positions))),
+    )
+    for again, run in refits(prepared, (partial(_is_outside, run[0], run[-1]) for run in runs)):
         with suppress(PcaError):  # the other rows may differ by rounding alone
-            distances = Statistics(rest.scaling, axes_of(rest, len(variances)))
-            yield from held.map(partial(_measure_held_out, distances, variances, share))
-
-
-def _t2(scores: Array, variances: Array) -> Array:
-    """By the whole fit's variances, as new rows will be. Fewer rows may give fewer components."""
-    found = scores.shape[1]
-    return np.asarray(
-        np.square(scores) @ (1 / variances[:found]) * (len(variances) / max(found, 1))
-    )
+            statistics = Statistics(again.scaling, axes_of(again, count))
+            for at, found in run.map(partial(_weighed, statistics)):
+                held[np.searchsorted(positions, at)] = found
+    return held
 
 
 def _is_outside(first: int, last: int, block: Block) -> Array:
     return (block.positions < first) | (block.positions > last)
 
 
-def _measure_held_out(
-    distances: Statistics, variances: Array, share: float, block: Block
-) -> HeldOutStatistics:
-    block = block.where(drawn_rows(block, share, 0))
-    found = distances(block.values)
-    return HeldOutStatistics(_t2(found.scores, variances), found.q, block.weights_or_ones)
+def _weighed(statistics: Statistics, block: Block) -> tuple[Array, Array]:
+    block = block.where(block.weights_or_ones > 0)
+    return block.positions, np.column_stack(statistics(block.values)[1:3])
 
 
-def _by_gram(
-    prepared: PreparedTable, gram: Array, variances: Array, cost: float
-) -> Iterator[HeldOutStatistics]:
-    """From the rows' weighted products with each other, so that no fit passes over the columns."""
-    weights = np.concatenate(list(prepared.fitted.map(lambda block: block.weights_or_ones)))
-    roots, stretch = np.sqrt(weights), scale_stretch(prepared)
-    gram /= np.outer(*[np.where(roots > 0, roots, 1)] * 2)
-    for run in _runs(np.flatnonzero(weights), cost):
-        rest = weights.copy()
-        rest[run] = 0
-        is_rest = rest > 0
-        if is_rest.sum() < 2:
-            continue
-        means = gram @ rest / rest.sum() * prepared.recipe.is_centred
-        centred = gram - means - means[:, None] + means @ rest / rest.sum()
-        across = centred[:, is_rest] * roots[is_rest]
-        values, vectors = np.linalg.eigh(across[is_rest] * roots[is_rest, None])
-        kept = np.flatnonzero(values > _NULL * values[-1])[::-1][: len(variances)]
-        scores = across[run] @ (vectors[:, kept] / np.sqrt(values[kept]))
-        t2 = _t2(scores, variances)
-        q = np.maximum(centred.diagonal()[run] - squares(scores), 0)
-        yield HeldOutStatistics(t2 * stretch, q * stretch, weights[run])
-
-
-def measured(monitor: Monitor, prepared: PreparedTable) -> Monitor:
-    """`monitor` with the shapes of T² and Q. It was fitted to `prepared`."""
-    prepared.job.progress("measuring residuals")
-    count, total = int(np.count_nonzero(monitor.variances)), prepared.scaling.total_variance
-    has_q = count < prepared.scaling.varies.sum()
-    # A plain fit of every component is seldom meant for judging rows, so it is spared the pass.
-    if not prepared.has_rows or not (has_q or prepared.given[ROBUST]):
-        return monitor
-    share, store = SAMPLE_ROWS / prepared.moments.rows, prepared.fitted
-    if not has_q:
-        store = store.view(lambda block: block.where(drawn_rows(block, share, 0)))
-    work = partial(
-        _measure, Statistics(prepared.scaling, monitor), _LeaveOneOut.of(monitor, prepared), share
-    )
-    sums, own_t2, parts = zip(*store.map(work), strict=True)
-    monitor = replace(
-        monitor,
-        residuals=list(Shape.of_powers(np.sum(sums, axis=0), total)),
-        fitted_t2=_unless_beta(np.concatenate(own_t2), prepared, count),
-        expects_moves=_expects_moves(prepared.moments),
-    )
-    if not (has_q or monitor.fitted_t2):
-        return monitor
-    refitted = list(held_out(prepared, monitor.variances[:count])) if has_q else []
-    return _with_unseen(monitor, prepared, _stacked(refitted or list(parts)))
-
-
-def _unless_beta(t2: Array, prepared: PreparedTable, count: int) -> Sequence[float]:
-    """The shape of the fitted rows' T², if neither its tail nor its middle is a Gaussian's.
-
-    A long tail alone may be of outliers, which must not raise their own limit.
-    """
-    if len(t2) < _ENOUGH_FOR_A_TAIL:
-        return ()
-    beta = partial(gaussian_t2, prepared.recipe, prepared.observations, count, is_new=False)
-    usual, tolerated = beta(_USUAL_TAIL), _TOLERATED * len(t2)
-    if np.count_nonzero(t2 > usual) <= tolerated + 3 * tolerated**0.5:
-        return ()
-    low, high = np.sort(t2)[[len(t2) // 4, 3 * len(t2) // 4]]
-    if high <= low * (beta(0.25) / beta(0.75)) ** _WIDER:
-        return ()
-    shape = Shape.of(t2[t2 <= far_limit(t2, len(t2))]).as_squares()
-    return list(shape) if shape.limit(_USUAL_TAIL) > usual else ()
+def _are_inliers(held: Array, white: Array) -> Array:
+    """Outliers in a plain fit must not raise their own limit. Groups are no outliers."""
+    is_inlier, least = are_within(held, np.zeros(2), 1)[0], [np.zeros(2)]
+    if is_inlier.mean() <= 1 - LEAST_GROUP:
+        groups = Projections(white, np.zeros((white.shape[1],) * 2), 0).groups(~is_inlier)
+        least += [np.median(held[group], axis=0) for group in groups]
+    return are_within(held, np.max(least, axis=0), 1)[0]
 
 
 def _expects_moves(moments: Moments) -> bool:
-    """New rows enter empty columns as often as fitted rows are alone in one (Good and Turing)."""
-    # A column's sum is its length if it has one cell that is not zero.
-    is_lone = abs(abs(moments.mean) * moments.rows**0.5 - moments.size) < 1e-9 * moments.size
-    return bool(is_lone.sum() > max(_USUAL_TAIL * moments.rows, _FEW_LONE_CELLS))
-
-
-def _with_unseen(monitor: Monitor, prepared: PreparedTable, unseen: HeldOutStatistics) -> Monitor:
-    t2, q, weights = unseen
-    if not len(t2):  # the sample has no row with any weight
-        return monitor
-    # Outliers among the fitted rows say nothing of how far normal ones lie.
-    rows, count = prepared.moments.rows, int(np.count_nonzero(monitor.variances))
-    is_near = t2 <= far_limit(t2, len(t2))
-    noise = noise_variance(monitor, prepared.scaling.total_variance, rows)
-    is_near &= q <= far_limit(q, len(q), noise, rounding_floor(prepared.scaling))
-    of_t2, of_q = (_foretold(values[is_near], weights[is_near]) for values in (t2, q))
-    # F is exact where it holds, so it gives way only to a difference beyond chance.
-    by_f = gaussian_t2(prepared.recipe, prepared.observations, count, _USUAL_TAIL, is_new=True)
-    doubt = 5 * (1 + of_t2.skewness) * of_t2.deviation / _independent(t2[is_near]) ** 0.5
-    is_f = abs(of_t2.limit(_USUAL_TAIL) - by_f) <= doubt or not of_t2.deviation
-    is_f &= not monitor.fitted_t2
-    return replace(monitor, unseen_t2=() if is_f else list(of_t2), unseen_q=list(of_q))
-
-
-def _foretold(values: Array, weights: Array) -> Shape:
-    """The shape of further values. It is a little wider, as that of a few is itself in doubt."""
-    shape = Shape.of(values, weights).as_squares()
-    return shape._replace(deviation=shape.deviation * (1 + 4 / len(values)))
-
-
-def _independent(values: Array) -> float:
-    """How many independent values these are worth, where each resembles the one before."""
-    deviations = values - values.mean()
-    likeness = max(deviations[1:] @ deviations[:-1], 0) / (deviations @ deviations or 1)
-    return float(len(values) * (1 - likeness) / (1 + likeness))
-
-
-def _stacked(parts: list[HeldOutStatistics]) -> HeldOutStatistics:
-    t2, q, weights = map(np.concatenate, zip(*parts, strict=True))
-    return HeldOutStatistics(t2[weights > 0], q[weights > 0], weights[weights > 0])
-
-
-class _LeaveOneOut(NamedTuple):
-    """Takes a row's own pull on the axes out of its T² and Q, as leaving it out would.
-
-    Its score on an axis would be 1 + g times smaller, where g is its Q / rows over the axis's
-    lead on the rest of the spectrum. That rest is taken to be noise (Marchenko and Pastur's law).
-    """
-
-    per_q: Array  # g for a Q of 1
-    precisions: Array
-    rows: int
-    stretch: float  # of squared lengths, by a centre and a scale that did not see the row
-
-    @classmethod
-    def of(cls, monitor: Monitor, prepared: PreparedTable) -> _LeaveOneOut:
-        scaling, rows = prepared.scaling, prepared.observations
-        total = scaling.total_variance
-        variances = np.where(monitor.variances > 0, monitor.variances / total, np.inf)
-        per_row = max(1 - monitor.variances.sum() / total, 1e-30) / rows
-        noise = noise_variance(monitor, total, rows) / total
-        lead = np.maximum(variances - noise - per_row, per_row / rows)
-        leads = (lead + np.sqrt(np.maximum(lead**2 - 4 * noise * per_row, 0))) / 2
-        stretch = (rows / (rows - 1)) ** 2 if prepared.recipe.is_centred else 1.0
-        stretch *= scale_stretch(prepared)
-        return cls(1 / (leads * total * rows), 1 / (variances * total), rows, stretch)
-
-    def __call__(self, found: Measures, weights: Array) -> HeldOutStatistics:
-        own = np.square(found.scores)
-        unseen = own / np.square(1 + np.outer(found.q * weights, self.per_q))
-        # The variances would lose the row too.
-        leverage = np.minimum(unseen @ self.precisions * weights / self.rows, 1 - 1 / self.rows)
-        t2 = unseen @ self.precisions / (1 - leverage)
-        q = np.where(found.q > 0, found.q + (own - unseen).sum(axis=1), 0)
-        return HeldOutStatistics(t2 * self.stretch, q * self.stretch, weights)
-
-
-def _measure(
-    distances: Statistics, pull: _LeaveOneOut, share: float, block: Block
-) -> tuple[Array, Array, HeldOutStatistics]:
-    """The power sums of Q; and of a sample, T² as it is and both as if unseen."""
-    found, weights = distances.quickly(block.values), block.weights_or_ones
-    is_drawn = drawn_rows(block, share, 0) & (weights > 0)
-    drawn = Measures(*(field[is_drawn] for field in found))
-    sums = power_sums(found.q / distances.scaling.total_variance, block.weights)
-    return sums, drawn.t2, pull(drawn, weights[is_drawn])
+    """New rows enter empty columns about as often as fitted ones enter rare ones (Good 1953)."""
+    # (Σx)² / Σx² is at most the number of cells that are not zero.
+    is_rare = abs(moments.mean) * moments.rows**0.5 < _RARE**0.5 * moments.size
+    return bool(np.count_nonzero(is_rare & (moments.low == 0)) > _RARE_SHARE * moments.rows)

@@ -1,100 +1,108 @@
-"""The sample of rows on which the robust search tries its fits."""
+"""The subsample of rows on which the robust search makes its fits, and its robust scaling.
+
+Tests: tests/methods/outliers/test_rules.py.
+"""
 
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from pcatool.data.block import POSITION, Block, drawn_rows, stack_blocks
 from pcatool.data.store.local import LocalStore
-from pcatool.data.values import Array, Values, is_sparse, pick_columns, stored_cells, to_dense
+from pcatool.data.values import Array, Values, is_sparse, pick_columns, to_dense
 from pcatool.errors import PcaError
-from pcatool.methods.outliers.statistics import Measures, Statistics
+from pcatool.methods.distributions import NORMAL_MAD
+from pcatool.methods.resampling import refits
 from pcatool.preparing.recipe import PreparedTable
+from pcatool.preparing.scaling_rules import FREQUENCIES
 
-_CELLS = 300_000
-_LEAST_ROWS, _MOST_ROWS = 400, 3000
-_COPIES = 4  # of the sample, that are in memory at once
-_COLUMNS_AT_ONCE = 4096
+_CELLS, _LEAST_ROWS, _MOST_ROWS = 300_000, 400, 3000  # about a tenth of a second's search
+_COPIES = 4  # of the subsample, that are in memory at once
+_COLUMNS_AT_ONCE, _SKEWED_COLUMNS = 4096, 200
 
 
 class Subsample:
-    """Its rows have no weights, which do not make a row odd.
+    """Its rows have no weights, which do not make a row an outlier; frequencies repeat them.
 
-    A column in which half the rows tie, such as one of 0 and 1, may lose its variance with a few
-    rows. It then keeps its scale and is given slack, or each of its other values would be far.
+    A column of counts, or of 0 and 1, can lose all its variance with a few rows. So every column
+    is allowed a deviation of half its step, or each of its other values would be an outlier.
     """
 
-    def __init__(self, prepared: PreparedTable, sample: Block) -> None:
-        self.rows, self.positions, self._values = sample.rows, sample.positions, sample.values
-        self._prepared, plain = prepared, prepared.scaling
-        self._is_tied, steps = _ties(sample.values)
-        self._is_tied &= plain.varies
-        self._steps = steps
-        self._least_spread = np.where(self._is_tied, np.minimum(steps / 2, plain.spread), 0)
-        # Half a step is a scale for counts, and one that outliers have not stretched.
-        self._is_counted = self._is_tied & (steps == steps.round()) & (plain.scale == plain.spread)
+    def __init__(self, prepared: PreparedTable, seed: int) -> None:
+        store, self._plain = prepared.fitted, prepared.scaling
+        per_row = max(store.cells / store.rows, 1)
+        wanted = min(max(_CELLS / per_row, _LEAST_ROWS), _MOST_ROWS)
+        wanted = min(wanted, prepared.job.workspace / (8 * _COPIES * per_row))
+        draw = partial(_drawn, wanted / prepared.observations, FREQUENCIES in prepared.given, seed)
+        drawn = stack_blocks(list(store.map(draw)))
+        self.rows, self.positions, self.values = drawn.rows, drawn.positions, drawn.values
+        block = Block(drawn.values)
+        self._table = replace(prepared, fitted=LocalStore(prepared.job, [block], block.nbytes * 2))
+        self._mads, steps = _mads_and_steps(drawn.values)
+        # A column that is constant here has few other cells, and none is larger than this.
+        largest = self._plain.spread * prepared.moments.rows**0.5
+        self._least_scale = np.where(np.isfinite(steps), steps, largest) / 2
+        # A value that under one row in 64 has is no step of its column.
+        self._slack = np.minimum(self._least_scale, 4 * self._plain.spread)
 
-    def fitted_to(self, chosen: Array) -> PreparedTable:
-        block, plain = Block(self._values[chosen]), self._prepared.scaling
-        fitted = self._prepared.fitted_to(LocalStore(self._prepared.job, [block], block.nbytes * 2))
-        if not fitted.rank_limit:
-            raise PcaError("these rows have no variance.")
-        # A trace of spread keeps a tied column from being set aside as constant.
-        spread = np.maximum(fitted.scaling.spread, 1e-8 * self._least_spread)
-        scale = np.where(self._is_tied, plain.scale, fitted.scaling.scale)
-        scale = np.where(self._is_counted, np.maximum(spread, self._least_spread), scale)
+    def whole(self) -> PreparedTable:
+        """Scaled by the MAD, as a standard deviation that has seen wild cells hides them."""
+        return self._scaled(self._table.fitted_to(self._table.fitted), self._mads)
+
+    def refit(self, part: Array) -> PreparedTable:
+        """Centred and scaled by the rows that are true in `part`."""
+        for again, _ in refits(self._table, [lambda block: part[block.positions]]):
+            return self._scaled(again, again.scaling.spread)
+        raise PcaError("these rows have no variance.")
+
+    def slack(self, fitted: PreparedTable) -> Array:
+        """The variance that each column is allowed in any case, in prepared units, shape (p,)."""
+        return np.asarray(np.square(self._slack / fitted.scaling.scale))
+
+    def skewness(self, part: Array, fitted: PreparedTable) -> float:
+        """Of those rows' cells, pooled over the columns that vary most in `fitted`."""
+        columns = np.sort(np.argsort(-fitted.scaling.prepared_spread)[:_SKEWED_COLUMNS])
+        cells = to_dense(pick_columns(self.values[part], columns)) / fitted.scaling.scale[columns]
+        cells -= cells.mean(axis=0)
+        squares = np.square(cells := cells / (abs(cells).max() or 1))
+        return float((squares * cells).mean(axis=0).sum() / ((squares.mean(0) ** 1.5).sum() or 1))
+
+    def _scaled(self, fitted: PreparedTable, spread: Array) -> PreparedTable:
+        scale = self._plain.scale
+        if (scale != 1).any():
+            scale = np.where(self._plain.varies, np.maximum(spread, self._least_scale), 1)
+        # A trace of spread keeps a column from being set aside as constant.
+        spread = np.maximum(fitted.scaling.spread, 1e-8 * self._slack)
         scaling = replace(fitted.scaling, spread=spread, scale=scale)
         return replace(fitted, recipe=replace(fitted.recipe, scaling=scaling))
 
-    def slack(self, fitted: PreparedTable, whole_variance: bool = False) -> Array:
-        """The variance that each column lacks in `fitted`, or all that it must have."""
-        has = 0 if whole_variance else np.square(fitted.scaling.prepared_spread)
-        return np.asarray(np.maximum(np.square(self._least_spread / fitted.scaling.scale) - has, 0))
 
-    def usual_step(self, fitted: PreparedTable) -> float:
-        """In prepared units, if most columns are tied, as those of sparse counts are; else 0."""
-        steps = np.where(self._is_tied, self._steps, 0) / fitted.scaling.scale
-        shown = np.sort(steps[np.isfinite(steps) & fitted.scaling.varies])
-        return float(shown[(len(shown) - 1) // 2]) if len(shown) else 0.0
-
-    def measured(self, distances: Statistics, chosen: Array | None = None) -> Measures:
-        return distances(self._values if chosen is None else self._values[chosen])
+def _drawn(share: float, are_frequencies: bool, seed: int, block: Block) -> Block:
+    """About `share` of the observations. Those of a frequency are drawn at even steps."""
+    weights = block.weights_or_ones
+    if are_frequencies:
+        ends = np.cumsum(np.append(0, weights)) * min(share, 1) + 0.5
+        rows = np.repeat(np.arange(block.rows), np.diff(ends.astype(int)))
+    else:
+        rows = np.flatnonzero(drawn_rows(block, share, seed) & (weights > 0))
+    return Block(block.values[rows], per_row={POSITION: block.positions[rows]})
 
 
-def draw_subsample(prepared: PreparedTable, seed: int) -> Subsample:
-    store, rows = prepared.fitted, prepared.moments.rows
-    per_row = max(store.cells / store.rows, 1)
-    wanted = min(max(_CELLS / per_row, _LEAST_ROWS), _MOST_ROWS)
-    wanted = min(wanted, prepared.job.workspace / (8 * _COPIES * per_row))
-    share = wanted / rows
-
-    def draw(block: Block) -> Block:
-        is_drawn = drawn_rows(block, share, seed)
-        if block.weights is not None:
-            is_drawn &= block.weights > 0
-        return Block(block.values[is_drawn], per_row={POSITION: block.positions[is_drawn]})
-
-    return Subsample(prepared, stack_blocks(list(store.map(draw))))
-
-
-def _ties(values: Values) -> tuple[Array, Array]:
-    """For each column, whether half its cells equal its median, and the least step from that."""
+def _mads_and_steps(values: Values) -> tuple[Array, Array]:
+    """Each column's robust deviation, and the least step from its median to another value."""
     rows, width = values.shape
-    is_tied, steps, full = np.ones(width, bool), np.full(width, np.inf), np.arange(width)
-    if is_sparse(values):
-        is_stored = stored_cells(values) != 0
-        columns = values.indices[is_stored]
-        np.minimum.at(steps, columns, abs(values.data[is_stored].astype(float)))
-        full = np.flatnonzero(2 * np.bincount(columns, minlength=width) > rows)
+    mads, steps, full = np.zeros(width), np.full(width, np.inf), np.arange(width)
+    if is_sparse(values):  # most of its columns have the median 0
+        columns, cells = values.indices[values.data != 0], values.data[values.data != 0]
+        np.minimum.at(steps, columns, abs(cells.astype(float)))
+        full = np.flatnonzero(2 * np.bincount(columns, minlength=width) >= rows)
     for start in range(0, len(full) if rows else 0, _COLUMNS_AT_ONCE):
         some = full[start : start + _COLUMNS_AT_ONCE]
         cells = np.sort(to_dense(pick_columns(values, some)).T.astype(float, order="C"))
-        # One of these two is a value that half the cells have, if any is.
-        low, high = (abs(cells - cells[:, [middle]]) for middle in ((rows - 1) // 2, rows // 2))
-        is_low = np.count_nonzero(low, axis=1) <= np.count_nonzero(high, axis=1)
-        gaps = np.where(is_low[:, None], low, high)
-        is_tied[some] = 2 * np.count_nonzero(gaps, axis=1) <= rows
-        steps[some] = gaps.min(axis=1, where=gaps > 0, initial=np.inf)
-    return is_tied, steps
+        offsets = np.sort(abs(cells - cells[:, [(rows - 1) // 2]]))
+        mads[some] = offsets[:, rows // 2] / NORMAL_MAD
+        steps[some] = offsets.min(axis=1, where=offsets > 0, initial=np.inf)
+    return mads, steps

@@ -20,8 +20,7 @@ from pcatool.methods.interpret.adequacy import scaled_correlations
 from pcatool.methods.interpret.orientation import oriented
 from pcatool.methods.interpret.rotation import KAISER_NORMALIZE, ROTATION, check_size, rotate
 from pcatool.methods.options import VARIANCE, Fitting
-from pcatool.methods.outliers.detector import DEFAULT_SHARE
-from pcatool.methods.outliers.robust_fit import Counting, without_outliers
+from pcatool.methods.outliers.robust_fit import without_outliers
 from pcatool.methods.pca.result import PCA, PcaFit
 from pcatool.methods.resampling import monitor_from
 from pcatool.methods.selection import rules
@@ -48,9 +47,9 @@ def fit_pca(prepared: PreparedTable, fitting: Fitting) -> PcaFit:
     needed = 0
     if fitting.robust:
         require(prepared.has_rows, "--robust needs rows, which a covariance lacks")
-        rows = prepared.moments.rows
-        prepared, needed = without_outliers(prepared, _count_for_search(fitting), fitting.seed)
-        details["left_out"] = rows - prepared.moments.rows
+        rows = prepared.observations
+        prepared, needed = without_outliers(prepared, fitting.seed)
+        details["left_out"] = rows - prepared.observations
     matrix = matrix_of(prepared, fitting.seed)
     count: int | Rule | None = asked or rules.rule_for(fitting, prepared.dimensions)
     compared: list[Array] = []
@@ -87,16 +86,6 @@ def fit_pca(prepared: PreparedTable, fitting: Fitting) -> PcaFit:
         is_whole_spectrum=found.is_whole,
         chance=compared[-1] * model.total_variance if compared else None,
     )
-
-
-def _count_for_search(fitting: Fitting) -> Counting:
-    """A weak real component that a rule drops would fill Q, and hide outliers there."""
-    if count := fitting.components:
-        return lambda most: count
-    # Parallel analysis is too dear to repeat, and Kaiser's rule is its cheap relative.
-    fitting = replace(fitting, choose="kaiser") if fitting.choose == "parallel" else fitting
-    usual = partial(rules.for_share, share=DEFAULT_SHARE)
-    return lambda most: _with_weak_ones(rules.rule_for(fitting, most) or usual, most, most)
 
 
 def _with_weak_ones(rule: Rule, components: int, most: int) -> Rule:

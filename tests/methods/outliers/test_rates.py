@@ -1,0 +1,32 @@
+"""A quick part of the simulation in benchmarks/outlier_rates.py."""
+
+import runpy
+from pathlib import Path
+
+import pytest
+
+SIMULATION = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks" / "outlier_rates.py"))
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "columns", "k", "seeds"),
+    [
+        ("Gaussian, factors", 30, 6, None, 30),
+        ("Gaussian, factors", 50, 300, None, 16),
+        ("Gaussian, power law", 2000, 20, 3, 1),
+        ("lognormal, factors", 99, 300, None, 3),
+        ("lognormal, independent", 60, 30, None, 12),
+        ("counts, rare", 60, 30, None, 8),
+        ("0/1, factors", 80, 300, 3, 3),
+        ("groups, 4 equal", 400, 6, None, 2),
+        ("groups, 45/45/10", 400, 30, 3, 2),
+        ("groups, 90/5/5", 400, 6, None, 2),
+        ("cluster, 20%", 100, 30, None, 2),
+        ("wild cells, 10%", 60, 300, None, 3),
+        ("wild cells, 20%", 300, 10, 3, 3),
+    ],
+)
+def test_the_promised_rates_hold_for_scaled_tables(name, rows, columns, k, seeds):
+    kind = SIMULATION["KINDS"][name]
+    rates = SIMULATION["mean_rates"](kind, rows, columns, True, k, range(seeds))
+    assert SIMULATION["holds"](kind, rates), rates
