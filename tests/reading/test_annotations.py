@@ -115,3 +115,11 @@ def test_rows_are_chosen_by_value_labels_as_by_codes(run, survey):
     call = ["reduce", survey, "-l", "diet", "-k", 1, "--where"]
     by_words = run(*call, "diet=Vegan,3")
     assert (by_words.out, set(features(by_words))) == (run(*call, "diet=2,3").out, {"2", "3"})
+
+
+@pytest.mark.parametrize("role", ["-l", "--categorical"])
+def test_figures_use_variable_labels_and_value_labels(run, survey, role):
+    options = [role, "diet", "--color", "diet", "--kind", "biplot", "-o", "p.svg"]
+    assert run("plot", survey, *options).code == 0
+    drawn = Path("p.svg").read_text("utf-8")
+    assert ("Likes tea" in drawn, ">Vegan" in drawn) == (True, True)

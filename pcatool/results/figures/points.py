@@ -10,6 +10,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from pcatool.data.block import POSITION, SUPPLEMENTARY, WEIGHT, Block, drawn_rows, stack_blocks
+from pcatool.data.table import Columns
 from pcatool.data.values import Array, Values, to_dense
 from pcatool.methods.base import Fit
 from pcatool.methods.outliers.detector import Detector, detector_for_new_rows
@@ -62,6 +63,15 @@ class Wanted:
     detector: Detector | None
 
 
+def _as_shown(columns: Columns, label: str, cells: list[str]) -> list[str]:
+    """By a survey's value labels. An amount with a few, such as "90 or older", stays an amount."""
+    if label not in columns.value_labels:
+        return cells
+    shown = {cell: columns.shown_level(label, cell) for cell in set(cells)}
+    unlabelled = sum(bool(cell) and cell == text for cell, text in shown.items())
+    return [shown[cell] for cell in cells] if 2 * unlabelled < len(shown) else cells
+
+
 class Points:
     def __init__(
         self, fit: Fit, wanted: Wanted, found: Block, flagged: Array, caption: str
@@ -76,11 +86,11 @@ class Points:
         self.features = {at: Column(names[at], next(columns)) for at in wanted.features}
         self.levels: list[Array] = list(columns)  # each category's codes
         self.labels = [
-            Column(title or "row name", cells.texts())
+            Column(title or "row name", _as_shown(table_columns, title, cells.texts()))
             for title, cells in zip(table_columns.labels, found.labels, strict=True)
         ]
         self.labels += [
-            Column(category.title, category.texts(codes))
+            Column(category.title, _as_shown(table_columns, category.title, category.texts(codes)))
             for category, codes in zip(wanted.categories, self.levels, strict=True)
         ]
         self.numbers: Array = found.positions + 1
