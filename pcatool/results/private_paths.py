@@ -7,7 +7,6 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import PurePath
 
 from pcatool.preparing.recipe import PreparedTable
 
@@ -48,7 +47,7 @@ def _path_in(word: str) -> str | None:
 
 
 def _tail(path: str, parts: int) -> str:
-    return os.path.join(*PurePath(path).parts[-parts:] or [path])
+    return os.sep.join(os.path.normpath(path).split(os.sep)[-parts:]) or path
 
 
 def _told_apart(paths: Sequence[str]) -> dict[str, str]:

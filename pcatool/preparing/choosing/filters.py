@@ -11,7 +11,6 @@ import math
 import operator
 import sys
 from collections.abc import Iterator
-from fractions import Fraction
 from functools import reduce
 from typing import NamedTuple
 
@@ -167,6 +166,8 @@ def _least(amount: int | str, whole: int) -> int:
     """A percentage rounds up, exactly: in floats, 7% of 100 would be just over 7."""
     if isinstance(amount, int):
         return amount
+    from fractions import Fraction
+
     return math.ceil(Fraction(str(float(amount[:-1]))) * whole / 100)
 
 

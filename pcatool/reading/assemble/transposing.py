@@ -5,12 +5,12 @@ Tests: tests/reading/test_transposing.py.
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import chain
-from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -208,8 +208,8 @@ class Turning:
 
 
 def _stem(path: str) -> str:
-    name = PurePath(path)
-    return PurePath(name.stem).stem if name.suffix.lower() in _COMPRESSED else name.stem
+    stem, suffix = os.path.splitext(os.path.basename(os.path.normpath(path)))
+    return os.path.splitext(stem)[0] if suffix.lower() in _COMPRESSED else stem
 
 
 def _with_labels_at(places: Sequence[int | None], block: Block) -> Block:

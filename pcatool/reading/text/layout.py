@@ -123,7 +123,7 @@ def _layout(lines: Lines, has_comments: bool, top: Top, request: Request) -> Lay
         body = rows
     numeric = parsed.numeric_columns(body)
     above = np.flatnonzero(lines.types[: top.body] != BLANK)
-    passed = above[~np.isin(above, top.header)]
+    passed = above[np.array([line not in top.header for line in above.tolist()], bool)]
     header, rest = cells.cut(int(above[-1]) + 1 if len(above) else 0)
     record: dict[str, Any] = {
         "format": "text",
