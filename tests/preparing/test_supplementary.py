@@ -165,3 +165,16 @@ def test_supplementary_rows_are_projected_on_every_store(run, store):
     assert run("reduce", *store(table[is_fitted]), "-k", 2, "--save-model", "m").code == 0
     assert run("transform", "m", *store(table), *options).code == 0
     np.testing.assert_allclose(both, np.load("found.npy"), atol=1e-7)
+
+
+@pytest.mark.parametrize("options", [[], ["--scale", "--clip", 3], ["--no-robust"]])
+def test_outliers_tests_supplementary_rows_as_new_ones(run, options):
+    table = RANDOM.normal(size=(160, 6)) @ RANDOM.normal(size=(6, 6))
+    table[:3] += 40
+    table[:, 0], options = np.arange(160), [*options, "-k", 2, "-l", "f1"]
+    both = frame(run("outliers", write_table("t.csv", table), *options, "--fit-where", "1<40"))
+    own = frame(run("outliers", write_table("a.csv", table[:40]), *options, "--save-model", "m"))
+    new = frame(run("outliers", write_table("b.csv", table[40:]), "--model", "m"))
+    expected = pd.concat([own, new])
+    assert list(both["outlier"]) == list(expected["outlier"])
+    np.testing.assert_allclose(both["Q"].astype(float), expected["Q"].astype(float), rtol=1e-6)

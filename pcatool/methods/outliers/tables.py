@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from pcatool.data.block import Block
+from pcatool.data.block import SUPPLEMENTARY, Block
 from pcatool.data.labels import TextLabels, WholeLabels
 from pcatool.data.table import Table
 from pcatool.methods.outliers.detector import Detector, OutlierScores, detector_for_new_rows
@@ -60,8 +60,9 @@ class OutlierTables:
 
 def score_block(detector: Detector, of_new: Detector, block: Block) -> OutlierScores:
     """Rows that the fit left out are new to it."""
-    outlier_scores, is_new = detector(block.values), block.per_row.get(LEFT_OUT)
-    if is_new is not None and is_new.any():
+    outlier_scores, none = detector(block.values), np.zeros(block.rows, bool)
+    is_new = block.per_row.get(LEFT_OUT, none) | block.per_row.get(SUPPLEMENTARY, none)
+    if is_new.any():
         for whole, part in zip(outlier_scores, of_new(block.values[is_new]), strict=True):
             whole[is_new] = part
     return outlier_scores
