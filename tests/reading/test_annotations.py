@@ -123,3 +123,11 @@ def test_figures_use_variable_labels_and_value_labels(run, survey, role):
     assert run("plot", survey, *options).code == 0
     drawn = Path("p.svg").read_text("utf-8")
     assert ("Likes tea" in drawn, ">Vegan" in drawn) == (True, True)
+
+
+def test_outliers_name_their_features_as_the_models_fit_did(run, survey):
+    call = ["outliers", survey, "--contributions", "c.csv"]
+    for more in (["-k", 1, "--name-by", "label", "--save-model", "m.npz"], ["--model", "m.npz"]):
+        worst = {row[-1] for row in run(*call, *more).rows[1:]}
+        header = Path("c.csv").read_text().splitlines()[0]
+        assert worst <= set(header.split(",")) == {"Likes tea", "Likes rain", "q3", "Usual diet"}

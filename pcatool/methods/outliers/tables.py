@@ -27,7 +27,7 @@ class OutlierTables:
 
     def outliers(self) -> NamedTable:
         columns, scores_of, flagged = self._table.columns, self._outlier_scores, self._flagged
-        features = np.array([name.encode() for name in columns.features], object)
+        features = np.array([name.encode() for name in columns.written_features], object)
 
         def judged(block: Block) -> Block:
             outlier_scores = scores_of(block)
@@ -44,7 +44,7 @@ class OutlierTables:
         fitted, detector = self._table.columns, self._detector
         return NamedTable(
             "contributions",
-            result_columns(fitted.features, fitted.labels),
+            result_columns(fitted.written_features, fitted.labels),
             self._table.store,
             self._rows,
             lambda piece: piece.with_values(detector.residuals(piece.values)),
