@@ -115,13 +115,12 @@ def test_rows_that_lack_a_label_or_fail_a_test_are_left_out(run):
         np.testing.assert_allclose(results(outcome)["g"], expected["g"])
 
 
-def test_groups_too_small_for_a_spread_are_warned_of(run):
-    outcome = run(
-        "permanova",
-        labelled(COUNTS, g=["x", *"ab" * 14, "a"], pair=np.arange(30) // 2),
-        "--by",
-        "g,pair",
-    )
+def test_groups_too_small_for_a_spread(run):
+    path = labelled(COUNTS, g=["x", *"ab" * 14, "a"], pair=np.arange(30) // 2)
+    run("permanova", path, "--by", "g,pair").fails(1, "'x' at t.csv, line 2", "--where")
+    run("permanova", path, "-x", "pair").fails(1, "'x' at t.csv, line 2")
+    outcome = run("permanova", path, "-l", "pair")
+    assert list(results(outcome)) == ["pair"]
     assert "'x' at t.csv, line 2" in outcome.err
     assert "dispersions of 'pair' cannot be tested" in outcome.err
     assert np.isnan(results(outcome)["pair"]).tolist() == [False] * 4 + [True] * 2

@@ -47,7 +47,7 @@ class Tests(NamedTuple):
 
 def groupings(table: Table, labels: Sequence[int], are_named: bool) -> list[Grouping]:
     """Those of the `labels` that make groups. Unless they `are_named`, the rest go unremarked."""
-    job, found, passed_over = table.store.job, [], []
+    job, found, passed_over, lonely = table.store.job, [], [], []
     parts = list(
         table.store.map(lambda block: (block.positions, [block.labels[i] for i in labels]))
     )
@@ -69,20 +69,21 @@ def groupings(table: Table, labels: Sequence[int], are_named: bool) -> list[Grou
             )
         if (alone := np.flatnonzero(sizes == 1)).size:
             place = table.place_of(positions[groups == alone[0]][0])
-            job.warn(
+            lonely.append(
                 f"{quoted(name)} has {counted(len(alone), 'group')} of one row, such as "
-                f"{quoted(levels[alone[0]])} at {place}; "
-                "one row has no spread, which misleads the test of dispersions, so merge such "
-                "groups or leave them out with --where"
+                f"{quoted(levels[alone[0]])} at {place}, and one row has no spread"
             )
-        found.append(Grouping(name, groups))
+        else:
+            found.append(Grouping(name, groups))
+    if lonely and (are_named or not found):
+        raise PcaError(f"{lonely[0]}.\nMerge such groups, or leave them out with --where.")
     if not found:
         reasons = "; ".join(passed_over[:5]) or "there is none"
         raise PcaError(
             f"no label divides the rows into groups: {reasons}."
             "\nName a column of groups with --by, and join it with --metadata if need be."
         )
-    for reason in passed_over if are_named else ():
+    for reason in passed_over if are_named else lonely:
         job.warn(f"{reason}, so it is passed over")
     return found
 
