@@ -7,7 +7,7 @@ import pytest
 from helpers import write_table
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from matplotlib.figure import Figure
+from pictures import saved_figures
 
 from pcatool.results.figures.abridging import abridged
 
@@ -15,13 +15,8 @@ from pcatool.results.figures.abridging import abridged
 @pytest.fixture
 def drawn(run, monkeypatch):
     """Runs `plot`, and gives its outcome and the first panel of the figure that it saved."""
-    figures, save = [], Figure.savefig
+    figures = saved_figures(monkeypatch)
 
-    def keeping(figure, *arguments, **options):
-        figures.append(figure)
-        save(figure, *arguments, **options)
-
-    monkeypatch.setattr(Figure, "savefig", keeping)
     return lambda *call: (run("plot", *call, "-o", "p.png"), figures[-1].axes[0])
 
 

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from conftest import SAMPLES
 from helpers import correlated, lapack, write, write_table
-from matplotlib.figure import Figure
 from matplotlib.path import Path as Outline
+from pictures import saved_figures
 from PIL import Image
 from scipy.stats import f
 
@@ -20,18 +20,13 @@ import pcatool
 @pytest.fixture
 def drawn(run, monkeypatch):
     """Runs a call that draws p.png, and gives the figure that it saved."""
-    figures, save = [], Figure.savefig
-
-    def keeping(figure, *arguments, **options):
-        figures.append(figure)
-        save(figure, *arguments, **options)
+    figures = saved_figures(monkeypatch)
 
     def draw(command, *call):
         outcome = run(command, *call, "-o" if command == "plot" else "--plot", "p.png", "--dpi", 72)
         assert outcome.code == 0, outcome.err
         return figures[-1]
 
-    monkeypatch.setattr(Figure, "savefig", keeping)
     return draw
 
 
