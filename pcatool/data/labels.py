@@ -201,7 +201,10 @@ class ArrowLabels(Labels):
 
     @property
     def nbytes(self) -> int:
-        return int(self._array.nbytes)
+        import pyarrow.ipc
+
+        # An array's own `nbytes` fails on views of strings in older releases of Arrow.
+        return int(pyarrow.ipc.get_record_batch_size(pyarrow.record_batch([self._array], [""])))
 
     @property
     def kind(self) -> object:

@@ -172,6 +172,12 @@ def test_tensors_and_lists_of_lists_are_flattened():
         np.testing.assert_array_equal(Read(parquet({"t": column})).values, cubes.reshape(100, 18))
 
 
+def test_a_list_of_texts_from_polars_is_a_label_that_reaches_parquet(run):
+    tags = [["a tag too long to be stored in its view"] * (1 + i % 3) for i in range(600)]
+    run("reduce", polars_ipc(pa.table({"tags": tags, **NUMBERS})), "-o", "s.parquet")
+    assert pq.read_table("s.parquet")["tags"].to_pylist() == tags
+
+
 def test_ragged_tags_are_a_label_and_a_fault_in_a_late_vector_has_its_row():
     tags = [list(range(1 + i % 3)) for i in range(600)]
     assert Read(parquet({"tags": tags, **NUMBERS})).features == ["a", "b", "c"]
@@ -187,15 +193,20 @@ def test_the_vectors_of_spark(size):
     def sparse(indices, values):
         return {"type": 0, "size": size, "indices": indices, "values": values}
 
+    def column(vectors):
+        # Left to infer the type, older releases of Arrow sort the fields by name.
+        lists = {"indices": pa.list_(pa.int32()), "values": pa.list_(pa.float64())}
+        return pa.array(vectors, pa.struct({"type": pa.int8(), "size": pa.int32(), **lists}))
+
     dense = {"type": 1, "size": None, "indices": None, "values": [7.0] * size}
     vectors = [sparse([0, 2], [1.0, 2.0])] * 6 + [sparse([], []), dense, None]
     expected = np.zeros((9, size))
     expected[:6, [0, 2]], expected[7], expected[8] = [1, 2], 7, np.nan
-    found = Read(parquet({"features": vectors, "y": np.arange(9.0)}))
+    found = Read(parquet({"features": column(vectors), "y": np.arange(9.0)}))
     np.testing.assert_array_equal(found.values, expected)
     assert found.is_sparse == (size == 500)
     with pytest.raises(PcaError, match="beyond its size"):
-        Read(parquet({"features": [sparse([size], [1.0])]}))
+        Read(parquet({"features": column([sparse([size], [1.0])])}))
 
 
 def test_text_that_spells_numbers_is_a_feature_unless_they_are_codes():
