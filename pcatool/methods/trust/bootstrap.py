@@ -4,7 +4,7 @@ Unrotated axes keep their rank and take the fit's sign. Rotated ones are turned 
 Procrustes (Timmerman, Kiers and Smilde 2007). The likeness of two axes a and b is Tucker's
 congruence, a·b / (|a| |b|).
 
-Tests: tests/methods/trust/test_bootstrap.py; benchmarks/coverage.py measures the coverage.
+Tests: tests/methods/trust/test_bootstrap.py; benchmarks/intervals.py measures the coverage.
 """
 
 from __future__ import annotations
