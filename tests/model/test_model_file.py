@@ -93,7 +93,9 @@ def test_the_file_names_each_step_and_its_arrays(arrays):
 
 def test_a_cut_foreign_or_newer_model_is_refused(run, arrays):
     np.savez("newer.npz", **{**arrays, "format_version": 4})
-    np.savez("step.npz", **with_description(arrays, lambda d: d["steps"].append({"step": "whitening"})))
+    np.savez(
+        "step.npz", **with_description(arrays, lambda d: d["steps"].append({"step": "whitening"}))
+    )
     np.savez("foreign.npz", x=1)
     write("cut.npz", Path("m.npz").read_bytes()[:900])
     for name in ("newer.npz", "step.npz"):
