@@ -102,9 +102,8 @@ class _LeaveOneOut:
         self.are_frequencies = FREQUENCIES in prepared.given
         self.power = (scaling.scale != 1).any() / (2 if prepared.given[SCALE_BY] == "pareto" else 1)
         rest = max(self.total - variances.sum(), 0)
-        typical = (
-            rest / max(scaling.varies.sum() - len(variances), 1) + rest / prepared.moments.rows
-        )
+        typical = rest / max(scaling.varies.sum() - len(variances), 1)
+        typical += rest / prepared.moments.rows
         last = np.clip(min(typical, known.following), 1e-6 * variances[-1], 0.999 * variances[-1])
         self.variances = np.append(variances, last) / self.total
         edge = self.variances[self.count]
@@ -169,10 +168,8 @@ def _drifts(white: Array) -> bool:
 
 def _by_runs(prepared: PreparedTable, positions: Array, count: int) -> Array:
     """T² and Q, shape (n, 2), by refits that each lack a run of consecutive rows."""
-    held, runs = (
-        np.zeros((len(positions), 2)),
-        np.array_split(positions, min(_RUNS, len(positions))),
-    )
+    held = np.zeros((len(positions), 2))
+    runs = np.array_split(positions, min(_RUNS, len(positions)))
     for again, run in refits(prepared, (partial(_is_outside, run[0], run[-1]) for run in runs)):
         with suppress(PcaError):  # the other rows may differ by rounding alone
             statistics = Statistics(again.scaling, axes_of(again, count))

@@ -103,7 +103,7 @@ class _Search:
         self.found = np.empty((subsample.rows, 3))
         for is_held in folds == np.arange(size)[:, None]:
             fitted = subsample.refit(is_inlier & ~is_held)
-            weights = self.suspicion * ~(is_inlier | is_held) + 1e-9
+            weights = (self.suspicion * ~is_inlier + 1e-9) * ~is_held  # none may point at itself
             suspect = subsample.values.T @ (weights / weights.sum())
             self.distances = _Distances(fitted, subsample.slack(fitted), self.count, suspect)
             self.found[is_held] = self.distances(subsample.values[is_held])

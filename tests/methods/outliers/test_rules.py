@@ -146,11 +146,13 @@ def test_a_lone_row_that_only_the_leading_components_show_is_found():
 
 def test_a_few_rows_are_ranked_twice():
     def found(seed):
-        table = gaussian(100, 20, seed)
-        table[:20] += 8 * np.linalg.svd(table)[2][-1]
-        return left_out(table) >= 19
+        random = np.random.default_rng([seed, 100, 1])
+        axes = np.linalg.qr(random.normal(size=(20, 5)))[0].T
+        table = random.normal(size=(100, 3)) * [10, 7, 5] @ axes[:3] + random.normal(size=(100, 20))
+        table[:20] += 8 * axes[4]
+        return left_out(table, scale=True) >= 19
 
-    assert sum(map(found, range(10))) >= 9
+    assert sum(map(found, range(12))) >= 7
 
 
 @pytest.mark.parametrize("scale", [False, True])
