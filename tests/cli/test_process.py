@@ -143,7 +143,7 @@ def test_a_picture_does_not_change_the_summary_of_new_rows(run, call):
 def test_a_terminal_gets_the_loadings_of_a_covariance_once():
     path = write_table("c.csv", np.corrcoef(correlated(80, 5).T))
     shown = on_terminal("factor", path, "--matrix", "covariance", "-k", 1)
-    assert shown.count("F1") == 1
+    assert shown.count("communality") == 1
     assert "uniqueness" in shown
 
 
@@ -154,7 +154,7 @@ def test_version_and_completion():
         "COMP_WORDS": "pcatool reduce --wh",
         "COMP_CWORD": "2",
     }
-    assert spawn(env={**os.environ, **words}).out.split() == ["--whiten"]
+    assert spawn(env={**os.environ, **words}).out.split() == ["--where", "--whiten"]
 
 
 @pytest.mark.parametrize(

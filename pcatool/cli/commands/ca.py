@@ -33,7 +33,7 @@ EXAMPLES = """
 
 
 def command(job: Job, given: OptionValues, files: InputPaths = None) -> None:
-    """Map the rows and columns of a table of counts: correspondence analysis.
+    """Map a table of counts: correspondence analysis.
 
     With --categorical it maps rows and the levels of their categories: multiple correspondence
     analysis.

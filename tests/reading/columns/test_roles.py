@@ -47,7 +47,7 @@ def cases(values, names):
     ],
 )
 def test_numbers_that_identify_classify_or_date_the_row_are_labels(name, values):
-    found = read_text(table(**{name: values}))
+    found = read_text(table(**{name: values}), transpose=False)
     assert (found.features, found.layout["numeric_labels"]) == (["a", "b"], [name])
     assert found.labels[name] == list(map(str, values.tolist()))
     assert read_text(table(**{name: values}), columns=["1-"]).features == ["a", name, "b"]

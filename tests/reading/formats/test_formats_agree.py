@@ -145,7 +145,7 @@ def test_a_model_holds_typed_text_to_its_percent(run):
 def test_the_order_of_the_rows_changes_no_role(name, cells, is_label):
     for ordered in (cells, cells[::-1], np.random.default_rng(0).permutation(cells)):
         for item in saved_every_way(**{name: ordered}):
-            assert (name in Read(item).labels) == is_label
+            assert (name in Read(item, transpose=False).labels) == is_label
 
 
 def test_workers_read_their_spans_of_anndata(run, tmp_path):
