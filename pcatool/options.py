@@ -82,8 +82,7 @@ class Options:
     @classmethod
     def declared(cls, *names: str) -> list[Option]:
         """All of the group's options, or those with these `names`."""
-        record: Any = cls
-        found = {f.name: f.metadata["option"] for f in fields(record)}
+        found = _options_of(cls)
         return [found[name] for name in names or found]
 
     def __post_init__(self) -> None:
@@ -93,6 +92,11 @@ class Options:
 
     def check(self) -> None:
         """Refuse values that make no sense."""
+
+
+@cache
+def _options_of(group: Any) -> dict[str, Option]:
+    return {f.name: f.metadata["option"] for f in fields(group)}
 
 
 OptionGroup = TypeVar("OptionGroup", bound=Options)

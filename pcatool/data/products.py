@@ -78,9 +78,10 @@ class GramSum:
 
 def _add_panels(total: Array, rows: Array) -> None:
     def add(start: int) -> None:
-        panel = slice(start, start + _PANEL)
-        total[panel, start:] += rows[:, panel].T @ rows[:, start:]
+        panel, beyond = slice(start, start + _PANEL), slice(start + _PANEL, None)
+        total[panel, panel] += rows[:, panel].T @ rows[:, panel]  # BLAS does half of this one
+        total[panel, beyond] += rows[:, panel].T @ rows[:, beyond]
 
     # BLAS's own threads wait for each other, and crawl on a machine that has other work.
     threads = max((library["num_threads"] for library in blas().info()), default=1)
-    list(ordered_map(add, range(0, len(total), _PANEL), threads))
+    list(ordered_map(add, list(range(0, len(total), _PANEL)), threads))

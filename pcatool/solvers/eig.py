@@ -8,6 +8,7 @@ from pcatool.data.products import times
 from pcatool.data.values import Array
 from pcatool.solvers.krylov import leading_eigenpairs
 from pcatool.solvers.matrix import Matrix, Spectrum
+from pcatool.system.threads import serial_if_small
 
 _LARGE = 1000
 
@@ -45,6 +46,7 @@ def of_gram(gram: Array, matrix: Matrix, count: int, iterates: bool) -> Spectrum
         )
         if found:
             return found._replace(backend="eig", iterations=None, of_rows=matrix.is_wide)
-    values, vectors = np.linalg.eigh(gram)
+    with serial_if_small(len(gram) ** 3 // 2):
+        values, vectors = np.linalg.eigh(gram)
     error = matrix.rounding(values[-1])
     return Spectrum("eig", values[::-1], vectors[:, ::-1], error, of_rows=matrix.is_wide)

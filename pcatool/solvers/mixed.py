@@ -1,8 +1,8 @@
 """Mixed precision: the subspace from a Gram matrix in float32, and the rest from the rows.
 
-Squaring is most of the work on a large table, and takes half the time in float32. The variances
-are then found anew from the rows' scores in that subspace (Rayleigh-Ritz), so their error is of
-second order in float32's rounding (Parlett 1998, chapter 11).
+Squaring is most of the work on a large table, and takes half the time in float32. Where its
+rounding would show in the variances, they are found anew from the rows' scores in that subspace
+(Rayleigh-Ritz), which leaves an error of second order (Parlett 1998, chapter 11).
 
 Tests: tests/solvers/test_mixed.py.
 """
@@ -15,6 +15,9 @@ from pcatool.preparing.gram import subspace_size
 from pcatool.solvers import eig
 from pcatool.solvers.matrix import AUTO_ACCURACY, Matrix, Spectrum
 
+# About half of the last digit that cells in float32 have.
+_NEGLIGIBLE = 5e-8
+
 
 def solve(matrix: Matrix, count: int) -> Spectrum:
     """As `eig.solve`, which does the work unless float32 is both sooner and as good."""
@@ -23,8 +26,12 @@ def solve(matrix: Matrix, count: int) -> Spectrum:
     if rough is None:
         return eig.solve(matrix, count)
     subspace = eig.of_gram(rough, matrix, size, eig.is_partial(matrix, count))
-    del rough
     frame, guesses = subspace.vectors[:, :size], subspace.values[:size]
+    # The diagonal is known from the moments, and a variance is off by about as much as it is.
+    slip = np.sqrt(np.square(rough.diagonal() - matrix.spread**2).mean())
+    del rough
+    if not matrix.is_sparse and slip <= _NEGLIGIBLE * guesses[count - 1]:
+        return Spectrum("eig", guesses[:count], frame[:, :count], subspace.error, guesses[count])
     projected = matrix.projected_gram(frame)
     values, turn = np.linalg.eigh(projected)
     values, turn = values[::-1], turn[:, ::-1]

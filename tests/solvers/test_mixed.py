@@ -65,6 +65,19 @@ def test_flat_and_steep_spectra_are_squared_once_in_float32(squarings, by, offse
     )
 
 
+@pytest.mark.parametrize(("by", "corrections"), [(2, 0), (1000, 1)])
+def test_the_rows_correct_the_variances_only_where_rounding_would_show(
+    monkeypatch, by, corrections
+):
+    method, calls = row_matrix.RowMatrix.projected_gram, []
+    monkeypatch.setattr(
+        row_matrix.RowMatrix, "projected_gram", lambda *given: calls.append(1) or method(*given)
+    )
+    monkeypatch.setattr(local, "WIDE_BLOCK_ROWS", 100)
+    assert_right(falling(by).astype(np.float32), 7)
+    assert len(calls) == corrections
+
+
 def test_variances_too_small_for_float32_are_found_in_float64(squarings):
     assert_right(falling(1e6).astype(np.float32), 8)
     assert squarings == [32, 64]

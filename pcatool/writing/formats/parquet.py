@@ -13,6 +13,7 @@ from pcatool.writing.options import Style
 from pcatool.writing.sheet import Encoding, Sheet
 
 _GROUP_BYTES = 24 << 20
+_BATCH_CELLS = 1 << 16  # Arrow's own 1,024 make lists a third slower to write
 
 
 def encoding(sheet: Sheet, style: Style) -> Encoding:
@@ -28,6 +29,7 @@ def encoding(sheet: Sheet, style: Style) -> Encoding:
             use_dictionary=labels,
             compression={key: "snappy" if key in labels else "none" for key in schema.names},
             write_statistics=False,
+            write_batch_size=_BATCH_CELLS,
         ) as writer:
             for group in _row_groups(tables):
                 writer.write_table(pyarrow.concat_tables(group))
