@@ -82,7 +82,8 @@ class Options:
     @classmethod
     def declared(cls, *names: str) -> list[Option]:
         """All of the group's options, or those with these `names`."""
-        found = _options_of(cls)
+        record: Any = cls
+        found = _options_of(record)
         return [found[name] for name in names or found]
 
     def __post_init__(self) -> None:
