@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
+from itertools import count, repeat
 from typing import NamedTuple
 
 import numpy as np
 
 from pcatool.data.block import Block
 from pcatool.data.labels import TextLabels
+from pcatool.data.spans import starts_of
 from pcatool.data.store import LabelChange, Store, StreamStore
 from pcatool.data.table import Table
+from pcatool.data.values import Array
 from pcatool.errors import PcaError, UsageError, listed, quoted
 from pcatool.reading.assemble.tally import Tally
 from pcatool.reading.columns.selection import ColumnOptions, loosely
@@ -20,14 +23,14 @@ from pcatool.reading.options import Reading
 from pcatool.reading.source import EMPTY, FEATURE, Schema, Selection
 from pcatool.system.job import Job
 
-Lookup = dict[bytes, tuple[bytes, ...]]
+Lookup = dict[bytes, int]  # the line of each key
 
 
 class Metadata(NamedTuple):
     path: str
     on: str | None
     names: list[str]
-    lines: list[tuple[bytes, ...]]
+    columns: list[TextLabels]
 
     @property
     def _sides(self) -> tuple[str, str] | None:
@@ -59,13 +62,14 @@ class Metadata(NamedTuple):
         if not isinstance(store, StreamStore):
             self._check_coverage(table, lookup, ours, theirs)
         names = self.names[:theirs] + self.names[theirs + 1 :]
-        store = store.view(LabelChange(_join, lookup, ours, len(names)))
+        others = [_with_blank(column) for at, column in enumerate(self.columns) if at != theirs]
+        store = store.view(LabelChange(_join, lookup, ours, others))
         return table._replace(store=store, columns=columns.with_labels(names, columns.width))
 
     def found_among(self, names: Sequence[str]) -> list[bool]:
         """Which of `names` stand in the column that has most of them."""
         cells = [name.encode() for name in names]
-        known = (set(cells).intersection(column) for column in zip(*self.lines, strict=True))
+        known = (set(cells).intersection(column.cells()) for column in self.columns)
         best: set[bytes] = max(known, key=len, default=set())
         return [cell in best for cell in cells]
 
@@ -73,8 +77,7 @@ class Metadata(NamedTuple):
         """Each label and column of one name, where the column tells the metadata's lines apart."""
         ours, theirs = list(map(loosely, labels)), map(loosely, self.names)
         pairs = [(ours.index(name), i) for i, name in enumerate(theirs) if name and name in ours]
-        count = len(set(self.lines)) if pairs else 0
-        return [(at, i) for at, i in pairs if len({line[i] for line in self.lines}) == count]
+        return [(at, i) for at, i in pairs if self._ambiguous_key(i) is None]
 
     def _best_pair(self, table: Table) -> tuple[int, int]:
         """The shared column that tells most rows apart, or else the row names and the first."""
@@ -99,36 +102,42 @@ class Metadata(NamedTuple):
         return _row_names(labels) if ours is None else ours, theirs or 0
 
     def _lines_met(self, store: Store, ours: int, theirs: int) -> int:
-        keys = {line[theirs] for line in self.lines}
+        keys = set(self.columns[theirs].cells())
         return len(store.fold(lambda b: keys.intersection(b.labels[ours].cells()), operator.ior))
 
+    def _ambiguous_key(self, key: int) -> bytes | None:
+        """The first cell of this column that stands on two lines which differ."""
+        keys = self.columns[key].cells()
+        if len(set(keys)) == len(keys):
+            return None
+        first: dict[bytes, tuple[bytes, ...]] = {}
+        lines = zip(*(column.cells() for column in self.columns), strict=True)
+        return next((ln[key] for ln in lines if first.setdefault(ln[key], ln) != ln), None)
+
     def _lookup(self, key: int) -> Lookup:
-        lookup: Lookup = {}
-        for line in self.lines:
-            others = line[:key] + line[key + 1 :]
-            if lookup.setdefault(line[key], others) != others:
-                raise PcaError(
-                    f"{self.path} has two different lines for {quoted(line[key].decode())}.\n"
-                    "Name a column that tells its lines apart with --on."
-                )
-        return lookup
+        if (ambiguous := self._ambiguous_key(key)) is not None:
+            raise PcaError(
+                f"{self.path} has two different lines for {quoted(ambiguous.decode())}.\n"
+                "Name a column that tells its lines apart with --on."
+            )
+        return dict(zip(self.columns[key].cells(), count()))
 
     def _check_coverage(self, table: Table, lookup: Lookup, ours: int, theirs: int) -> None:
-        count, example = _unmatched(table.store.only_columns(), lookup, ours)
-        if count == table.store.rows:
+        absent, example = _unmatched(table.store.only_columns(), lookup, ours)
+        if absent == table.store.rows:
             raise PcaError(
                 f"the column {quoted(self.names[theirs])} of {self.path} has none of the row "
                 f"names, such as {quoted(example)}.\n"
                 + (self._if_turned(table) or self._other_join(table))
             )
-        if count:
+        if absent:
             table.store.job.warn(
-                f"{self.path} has no line for {count:,} of the rows, such as {quoted(example)}"
+                f"{self.path} has no line for {absent:,} of the rows, such as {quoted(example)}"
             )
 
     def _if_turned(self, table: Table) -> str | None:
-        features = table.columns.features
-        if 2 * sum(self.found_among(features)) <= min(len(features), len(self.lines)):
+        features, lines = table.columns.features, len(self.columns[0].cells())
+        if 2 * sum(self.found_among(features)) <= min(len(features), lines):
             return None
         return (
             "It has the names of the features instead: if the file's columns are the samples, give "
@@ -139,8 +148,8 @@ class Metadata(NamedTuple):
         first = next(table.store.map(lambda block: [column.texts() for column in block.labels]))
         for label, texts in zip(table.columns.labels, first, strict=True):
             cells = {text.encode() for text in texts}
-            for name, column in zip(self.names, zip(*self.lines, strict=True), strict=False):
-                if 2 * len(cells.intersection(column)) > len(texts):
+            for name, column in zip(self.names, self.columns, strict=True):
+                if 2 * len(cells.intersection(column.cells())) > len(texts):
                     return f"Give --on {quoted(f'{label}={name}')}: those two have the same names."
         return "Name the columns to join on with --on, or write the names alike: 007 is not 7."
 
@@ -160,12 +169,12 @@ def read_metadata(columns: ColumnOptions, options: Reading, job: Job) -> Metadat
     source = open_input(columns.metadata, reading, job, labels_only=True)
     filled = np.flatnonzero(source.schema.roles != EMPTY).tolist()
     parts = source.parts(Selection(np.empty(0, np.intp), filled), None)
-    lines = [
-        line
-        for block in Tally(source.name).blocks(parts, job)
-        for line in zip(*(column.cells() for column in block.labels), strict=True)
+    blocks = list(Tally(source.name).blocks(parts, job))
+    cells = [
+        TextLabels.of_cells(cell for block in blocks for cell in block.labels[at].cells())
+        for at in range(len(filled))
     ]
-    return Metadata(columns.metadata, columns.on, [source.schema.names[i] for i in filled], lines)
+    return Metadata(columns.metadata, columns.on, [source.schema.names[i] for i in filled], cells)
 
 
 def _unmatched(store: Store, lookup: Lookup, key: int) -> tuple[int, str]:
@@ -178,8 +187,15 @@ def _unmatched(store: Store, lookup: Lookup, key: int) -> tuple[int, str]:
     return store.fold(absent, lambda a, b: (a[0] + b[0], a[1] or b[1]))
 
 
-def _join(lookup: Lookup, key: int, count: int, block: Block) -> Block:
-    blank = (b"",) * count
-    rows = [lookup.get(name, blank) for name in block.labels[key].cells()]
-    joined = (TextLabels.of_cells(row[column] for row in rows) for column in range(count))
+def _with_blank(column: TextLabels) -> tuple[Array, Array, Array]:
+    """Its bytes, and where each cell starts and ends. An empty last one serves unmatched rows."""
+    data, ends = column.spans()
+    return data, np.append(starts_of(ends), 0), np.append(ends, 0)
+
+
+def _join(lookup: Lookup, key: int, columns: Sequence[tuple[Array, ...]], block: Block) -> Block:
+    lines = np.fromiter(map(lookup.get, block.labels[key].cells(), repeat(-1)), np.intp)
+    joined = (
+        TextLabels.of_spans(data, starts[lines], ends[lines]) for data, starts, ends in columns
+    )
     return block._replace(labels=(*block.labels, *joined))
