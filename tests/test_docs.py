@@ -52,7 +52,7 @@ def test_the_questionnaire_has_the_figures_that_its_page_gives():
 
 def test_the_python_example_runs():
     names = {}
-    exec("".join(code_blocks("docs/models.md", "python")), names)
+    exec("".join(code_blocks("docs/python.md", "python")), names)
     assert names["accuracy"] > 0.95
     assert (names["scores"].shape, names["rows"].shape) == ((6, 2), (6, 6))
 
