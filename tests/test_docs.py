@@ -50,6 +50,12 @@ def test_the_questionnaire_has_the_figures_that_its_page_gives():
     assert Path("factors.xlsx").exists()
 
 
+def test_the_smokers_have_their_published_inertia():
+    outcome = shell("set -e\n" + "".join(code_blocks("docs/correspondence.md", "sh")))
+    assert outcome.code == 0, outcome.err
+    assert "k = 2, 99.51% of the inertia" in outcome.err
+
+
 def test_the_python_example_runs():
     names = {}
     exec("".join(code_blocks("docs/python.md", "python")), names)
@@ -64,10 +70,18 @@ def test_every_option_is_documented(run, command):
     assert {option for option in options if option not in documented} == set()
 
 
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 def test_links_lead_somewhere():
-    for page in PAGES:
-        for target in re.findall(r"\]\(([^)#]+)", page.read_text("utf-8")):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+    for page in [*PAGES, ROOT / "CHANGELOG.md"]:
+        for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page.name}: {path}"
+            assert not anchor or anchor in anchors(target), f"{page.name}: {path}#{anchor}"
 
 
 def test_the_samples_are_what_their_script_makes(tmp_path):
