@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import shlex
-from collections.abc import Collection, Iterable, Mapping
-from importlib import import_module
+import warnings
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
-from pcatool.errors import UsageError, quoted
+from pcatool.errors import PcaWarning, UsageError, quoted
 from pcatool.options import Option, OptionValues, either, require
 
 PRESET = Option(
@@ -42,14 +42,20 @@ _SUGGESTED = {
 
 
 def with_preset(
-    accepted: Collection[Option], typed: Mapping[str, Any], command: str | None = None
+    accepted: Collection[Option],
+    typed: Mapping[str, Any],
+    command: str | None = None,
+    every_option: Callable[[], Collection[str]] | None = None,
 ) -> OptionValues:
-    """The options of a call: those that were `typed`, and those of its preset that it accepts."""
+    """The options of a call: those that were `typed`, and those of its preset that it accepts.
+
+    `every_option` gives the names that any command has. Only the command line knows them.
+    """
     given = OptionValues(accepted, typed, command)
     if given[PRESET] is None:
         return given
     typed = {name: value for name, value in typed.items() if value is not None}
-    values = _checked(_options_in(given[PRESET]), given)
+    values = _accepted(_options_in(given[PRESET]), given, every_option)
     replaced = {other for name in typed if typed[name] for other in _REPLACES.get(name, ())}
     if typed.get("matrix") == "covariance":
         replaced.add("missing")  # there are no rows to have gaps
@@ -126,47 +132,52 @@ def _read(path: str) -> dict[str, Any]:
         ) from None
 
 
-def _checked(options: Mapping[str, Any], given: OptionValues) -> dict[str, Any]:
-    """Those that the call accepts. One that no command has is a mistake."""
+def _accepted(
+    options: Mapping[str, Any],
+    given: OptionValues,
+    every_option: Callable[[], Collection[str]] | None,
+) -> dict[str, Any]:
+    """The options of a preset that the call accepts, by their names in Python."""
     values, preset = {}, given[PRESET]
     for key, value in options.items():
         name = "components" if key == "k" else key.replace("-", "_")
         require(name != PRESET.name, f"{preset}: a preset cannot name another")
-        if declared := given.accepted.get(name):
-            items = value if isinstance(value, list) else [value]
-            if declared.metavar:
-                is_sound = not any(isinstance(item, bool | dict | list) for item in items)
-                require(is_sound, f"{preset}: {key} is a value for {declared.flag}")
-            else:
-                require(isinstance(value, bool), f"{preset}: {key} is true or false")
+        if name in given.accepted:
             try:
-                accepted = declared.accept(value)
+                values[name] = _as_typed(given.accepted[name], key, value)
             except UsageError as error:
                 raise UsageError(f"{preset}: {error}") from None
-            values[name] = accepted if declared.repeats else _as_typed(value)
-        elif ".toml" in preset.lower() and name not in (known := _every_option()):
+        elif ".toml" in preset.lower():
+            known = every_option() if every_option else given.accepted
             positive = name.removeprefix("no_")
             hint = f" Write {positive} = false." if positive in known else _nearest(name, known)
-            raise UsageError(
+            require(
+                name in known or not (every_option or hint),
                 f"{preset}: {quoted(key)} is no option.{hint}\n"
-                "Options go by their names in Python, such as min_rows for --min-rows."
+                "Options go by their names in Python, such as min_rows for --min-rows.",
             )
+            if not every_option:
+                message = f"{preset}: {quoted(key)} is no option here, so it is passed over"
+                warnings.warn(message, PcaWarning, stacklevel=2)
     return values
 
 
-def _as_typed(value: Any) -> Any:
+def _as_typed(declared: Option, key: str, value: Any) -> Any:
+    """A value of TOML, checked, and in the form that the command line would give it."""
+    items = value if isinstance(value, list) else [value]
+    if declared.metavar:
+        are_plain = not any(isinstance(item, bool | dict | list) for item in items)
+        require(are_plain, f"{key} is a value for {declared.flag}")
+    else:
+        require(isinstance(value, bool), f"{key} is true or false")
+    accepted = declared.accept(value)
+    if declared.repeats:
+        return accepted
     return ",".join(map(str, value)) if isinstance(value, list) else value
-
-
-def _every_option() -> set[str]:
-    """Only the commands know them all. They are loaded just for a key that the call lacks."""
-    package = f"{__package__}.cli.commands"
-    names = (name.replace("-", "_") for name in import_module(package).COMMANDS)
-    return {o.name for name in names for o in import_module(f"{package}.{name}").OPTIONS}
 
 
 def _nearest(name: str, known: Iterable[str]) -> str:
     from difflib import get_close_matches
 
-    near = get_close_matches(name.lower(), known, 1)
+    near = get_close_matches(name.lower(), known, 1, cutoff=0.8)
     return f" Did you mean {near[0]}?" if near else ""

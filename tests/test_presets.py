@@ -15,6 +15,8 @@ from helpers import fileset, lapack, write, write_table
 
 import pcatool
 from pcatool import presets
+from pcatool.api import FIT_OPTIONS
+from pcatool.cli.command import every_option
 
 RANDOM = np.random.default_rng(2)
 MEANS = RANDOM.uniform(5, 300, 200)
@@ -135,6 +137,7 @@ def test_a_users_file_is_spelt_out_as_it_could_be_typed(run, heading):
     ("content", "mention"),
     [
         ("scael = true", "Did you mean scale?"),
+        ("zzz = 1", "'zzz' is no option"),
         ("no_center = true", "center = false"),
         ('scale = "no"', "true or false"),
         ("top = true", "a value for --top"),
@@ -161,7 +164,17 @@ def test_presets_work_from_python():
     found = pcatool.fit(COUNTS, 2, preset="microbiome", transpose=False)
     np.testing.assert_allclose(found.variances, expected)
     own = Path(write("own.toml", 'k = 3\nmetric = "jaccard"'))
-    assert len(pcatool.fit(COUNTS, preset=own).variances) == 3
+    with pytest.warns(pcatool.PcaWarning, match="'metric' is no option here"):
+        assert len(pcatool.fit(COUNTS, preset=own).variances) == 3
+    with pytest.raises(pcatool.PcaError, match="Did you mean scale"):
+        pcatool.fit(COUNTS, preset=write("own.toml", "scael = true"))
+
+
+def test_python_takes_no_commands_option_for_a_misspelling():
+    others = every_option() - {declared.name for declared in FIT_OPTIONS}
+    own = write("own.toml", "".join(f"{name} = 1\n" for name in others))
+    with pytest.warns(pcatool.PcaWarning):
+        assert not presets.with_preset(FIT_OPTIONS, {"preset": own}).preset
 
 
 def test_the_estimator_takes_a_preset_and_keeps_its_rows():

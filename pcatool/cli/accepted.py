@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
 from pcatool.methods.pca.fit import PRINCIPAL_OPTIONS
+from pcatool.methods.pca.quantiles import QUANTILES
+from pcatool.methods.pca.scores import COMPOSITE, SCORE_FORM
 from pcatool.methods.trust.shrinkage import UNSHRINK
-from pcatool.options import Option, OptionValues
+from pcatool.options import Option, OptionValues, require
 from pcatool.preparing.choosing.filters import ROW_FILTERS
 from pcatool.preparing.fitting import PREPARING_OPTIONS
 from pcatool.preparing.steps.missing import MISSING
@@ -69,6 +71,24 @@ EMBEDDING_REFUSES = {**ROW_FIT_REFUSES, "kind": kinds_needing("limits", "model")
 
 def wants_json(given: OptionValues) -> bool:
     return given[JSON] or split_extensions(given.gather(Writing).output or "")[0] == ".json"
+
+
+def check_score_form(given: OptionValues) -> None:
+    """Refuse options for the form of the scores that do not go together."""
+    writing = given.gather(Writing)
+    require(
+        given[COMPOSITE] or QUANTILES not in given,
+        "--quantiles cuts the composite into groups, so it needs --composite",
+    )
+    require(
+        not (given[COMPOSITE] and (writing.vector_column or writing.unit_length)),
+        "the composite is no part of a vector of scores, so --composite does not go with "
+        "--vector-column or --unit-length",
+    )
+    require(
+        not (SCORE_FORM in given and writing.unit_length),
+        f"--unit-length is for scores, so it does not go with --as {given[SCORE_FORM]}",
+    )
 
 
 def without(options: Sequence[Option], *names: str) -> list[Option]:

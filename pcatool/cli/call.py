@@ -47,24 +47,15 @@ class Call:
         self.pipeline = Pipeline(job, self.files, given)
         if not files and os.isatty(0):
             raise UsageError("name a FILE or pipe a table in; - reads one as it is typed")
-        lists = (
-            given[declared]
-            for declared in given.accepted.values()
-            if declared.repeats and not declared.is_destination
-        )
-        others = [
-            *filter(None, (given.gather(ColumnOptions).metadata, model, given[PRESET])),
-            *(path for name in self.files for path in files_beside(name)),
-            *(item[1:] for item in ",".join(chain(*lists)).split(",") if item.startswith("@")),
-        ]
-        self.destinations = Destinations(job, self.files, others, given, table)
+        self.destinations = Destinations(job, self.files, self._also_read(model), given, table)
         require(
             not (model and self.destinations.annotated)
             or not (job.is_live or self.pipeline.inputs.reading.pivot),
             "under a model, an .h5ad is written from files as they are: not a pipe, nor --pivot",
         )
         drawing = given.gather(Drawing)
-        drawing.check_is_used(draws or self.destinations.has_figure)
+        has_picture = draws or bool(self.destinations.side.plot)
+        drawing.check_is_used(has_picture or self.destinations.has_page)
         if not (table or draws):
             check_text_path(self.destinations.main or "")
         self.delivery = Delivery(job, self.destinations, drawing, self._read_again)
@@ -105,6 +96,17 @@ class Call:
     @property
     def _can_stream(self) -> bool:
         return can_stream(self.destinations.format_of(self.destinations.main or ""))
+
+    def _also_read(self, model: str | None) -> list[str]:
+        """The files beside the tables that the call reads, and so must not write over."""
+        given = self.given
+        lists = (given[o] for o in given.accepted.values() if o.repeats and not o.is_destination)
+        items = ",".join(chain(*lists)).split(",")
+        return [
+            *filter(None, (given.gather(ColumnOptions).metadata, model, given[PRESET])),
+            *(path for name in self.files for path in files_beside(name)),
+            *(item[1:] for item in items if item.startswith("@")),
+        ]
 
     def _read_again(self) -> Table:
         """With all its features, of which a model reads only its own."""

@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import Any, get_args
 
 from pcatool.cli.accepted import Argument
+from pcatool.cli.commands import COMMANDS
 from pcatool.cli.console import Console, say
 from pcatool.errors import PcaError
 from pcatool.options import Option
@@ -37,7 +38,7 @@ class Command:
             with warnings.catch_warnings():
                 if not is_debugging:
                     warnings.simplefilter("ignore")
-                given = with_preset(self.options, typed, self._line)
+                given = with_preset(self.options, typed, self._line, every_option)
                 with Console(given.gather(Resources), given.gather(Writing).quiet) as job:
                     self.module.command(job, given, **arguments)
         except PcaError as error:
@@ -58,3 +59,8 @@ class Command:
             )
             return 1
         return 0
+
+
+def every_option() -> set[str]:
+    """The names of all the commands' options. It imports every command, so it is called seldom."""
+    return {declared.name for name in COMMANDS for declared in Command(name, ()).options}

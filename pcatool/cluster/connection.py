@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from pcatool import __version__
-from pcatool.errors import PcaError, listed
+from pcatool.errors import PcaError, import_extra, listed
 from pcatool.system.job import Job
 
 _CONNECT_SECONDS = 4
@@ -19,12 +19,7 @@ _NO_WORKER_SECONDS = 6
 
 class Cluster:
     def __init__(self, job: Job) -> None:
-        try:
-            import distributed
-        except ImportError:
-            raise PcaError(
-                "--cluster needs Dask.\nInstall pcatool with its extra: pip install '.[cluster]'"
-            ) from None
+        distributed = import_extra("distributed", "cluster", "--cluster runs on Dask")
         logging.getLogger("distributed").setLevel(logging.CRITICAL)
         warnings.filterwarnings("ignore", module="distributed")
         self.address = job.cluster

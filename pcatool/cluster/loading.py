@@ -51,13 +51,12 @@ def load_on_cluster(stack: Stack, selected: Iterator[tuple[Source, Selection]]) 
             try:
                 found = cluster.result(shard.account)
             except PlacedError as error:
-                cut, last = shard.span.span, shards[-1].span.span
-                if not (
-                    isinstance(error, UnclosedQuoteError) and cut and last and shards[index + 1 :]
-                ):
+                cut, last = shard.span.extent, shards[-1].span.extent
+                is_cut_in_quotes = isinstance(error, UnclosedQuoteError) and shards[index + 1 :]
+                if not (is_cut_in_quotes and cut and last):
                     raise tally.placed(error) from None
-                # The cut fell inside a quoted field, so no later one can be trusted either.
-                rest = shard.span._replace(span=range(cut.start, last.stop))
+                # No later cut can be trusted either, so the rest of the file is one shard.
+                rest = shard.span._replace(extent=range(cut.start, last.stop))
                 del shards[index + 1 :]
                 yield from finished([start(rest)], tally)
                 return
@@ -84,18 +83,19 @@ def load_on_cluster(stack: Stack, selected: Iterator[tuple[Source, Selection]]) 
 def _whole_file(path: str, source: Source, selection: Selection) -> tuple[str, Span]:
     if not source.request:
         raise UsageError(f"--cluster cannot share out {source.name}.\nRun without it.")
-    stream, reading, _, expected, _ = source.request
-    stream.finish()
+    request = source.request
+    request.stream.finish()
     path = os.path.abspath(path)
-    whole = Span(path, signature(path), reading, expected, selection, source.extent)
+    whole = Span(path, signature(path), request.options, request.expected, selection, source.extent)
     beside = source.genotypes.files[1:] if source.genotypes else ()
     return source.name, whole._replace(beside=list(map(os.path.abspath, beside)))
 
 
 def _cut(whole: Span, size: int) -> list[Span]:
-    extent = whole.span
+    """Into spans of about `size` bytes."""
+    extent = whole.extent
     count = min(len(extent or ()), round(whole.signature[0] / size))
     if not extent or count < 2:
-        return [whole._replace(span=None)]
+        return [whole._replace(extent=None)]
     cuts = [extent.start + len(extent) * index // count for index in range(count + 1)]
-    return [whole._replace(span=range(*ends)) for ends in pairwise(cuts)]
+    return [whole._replace(extent=range(*ends)) for ends in pairwise(cuts)]

@@ -31,12 +31,14 @@ def signature(path: str) -> tuple[int, int]:
 
 
 class Span(NamedTuple):
+    """A part of one input, with all that a worker needs to read it."""
+
     path: str
     signature: tuple[int, int]
     reading: Reading
     expected: Columns | None
     selection: Selection
-    span: range | None
+    extent: range | None  # in bytes, rows or row groups; None is the whole input
     kept: range = range(sys.maxsize)  # its rows, less any summaries
     beside: Sequence[str] = ()  # files of other variants, to join to it
 
@@ -97,7 +99,7 @@ class Shard:
             others = [open_input(path, span.reading, job) for path in span.beside]
             source = side_by_side([source, *others], span.expected)[0]
         self._tally = Tally("")
-        for part in self._tally.added(selected_parts(source, span.selection, span.span)):
+        for part in self._tally.added(selected_parts(source, span.selection, span.extent)):
             if block := part.block and rows_within(part.block, span.kept):
                 yield block
         span.check()

@@ -15,7 +15,7 @@ from pcatool.errors import PcaError, UsageError, listed, quoted
 from pcatool.options import require
 from pcatool.reading.assemble.sources import with_source_label
 from pcatool.reading.assemble.stacking import Check, Stack
-from pcatool.reading.assemble.transposing import Turning
+from pcatool.reading.assemble.transposing import Transposer
 from pcatool.reading.columns.answers import (
     WordedFeatures,
     offering_words,
@@ -32,7 +32,7 @@ from pcatool.reading.columns.premises import (
 from pcatool.reading.columns.roles import without_label_rules
 from pcatool.reading.columns.selection import ColumnOptions, NoFeaturesError, RequiredLabels, select
 from pcatool.reading.options import Reading
-from pcatool.reading.source import Selection, Source
+from pcatool.reading.source import Selection, Source, first_gap_in, no_rows
 from pcatool.reading.streams import STANDARD_INPUT
 from pcatool.system.job import Job
 
@@ -49,7 +49,9 @@ class Inputs(NamedTuple):
     has_role_rules: bool = True  # without them, every column of numbers is a feature
     # Reads the inputs on other machines.
     share_out: Callable[[Stack, Iterator[tuple[Source, Selection]]], Store] | None = None
-    check_further: Check | None = None
+    check_further: Check | None = None  # of each input after the first
+    # Takes the place of `select` and its refusals, for `inspect`.
+    select: Callable[[Source, ColumnOptions], tuple[Selection, Columns]] | None = None
 
 
 def load_table(
@@ -65,10 +67,10 @@ def load_table(
     `selector` picks the columns in place of the user's lists, for data that follows the model
     whose columns are `expected`. A `streamed` table is read during its one pass.
     """
-    items, reading, columns, _, _, share_out, _ = inputs
+    items, reading, columns = inputs.items, inputs.reading, inputs.columns
     if sum(isinstance(item, str) and item == STANDARD_INPUT for item in items) > 1:
         raise UsageError("standard input can be read only once")
-    if share_out and (reading.transpose or not all(map(_is_shareable, items))):
+    if inputs.share_out and (reading.transpose or not all(map(_is_shareable, items))):
         raise UsageError(
             "--cluster needs files that the workers can open: not a pipe, and not --transpose"
         )
@@ -79,12 +81,11 @@ def load_table(
     job.progress("reading")
     metadata = read_metadata(columns, reading, job)
     if reading.transpose:
-        turning = Turning(inputs, job, metadata, expected, selector)
-        table, starts = turning.table(), turning.starts
+        transposer = Transposer(inputs, job, metadata, expected, selector)
+        table, starts = transposer.table(), transposer.starts
     else:
-        stack = Stack(
-            items, reading, job, expected, streamed and not (share_out or columns.answers)
-        )
+        streamed = streamed and not (inputs.share_out or columns.answers)
+        stack = Stack(items, reading, job, expected, streamed)
         require(
             not (columns.source_label and stack.lead.genotypes and len(stack.items) < len(items)),
             "--source-label names each row's one file, but these files are joined side by side",
@@ -100,6 +101,7 @@ def load_table(
 def _stacked(
     stack: Stack, inputs: Inputs, metadata: Metadata | None, selector: Selector | None
 ) -> Table:
+    """Choose the columns by the leading input, and read those of every input into one store."""
     job, reading, streamed = stack.job, inputs.reading, stack.eager
     if not inputs.has_role_rules:
         stack.lead = without_label_rules(stack.lead)
@@ -123,15 +125,13 @@ def _stacked(
         store = inputs.share_out(stack, selected)
     elif stack.are_genotypes and not reading.na:
         store, streamed = stack.genotype_store(selected), False
-        first_gap = cache(partial(stack.first_gap_in, store, columns))
+        first_gap = cache(partial(first_gap_in, store, columns, stack.place_of))
     else:
         store = (StreamStore if streamed else LocalStore)(job, stack.blocks(selected))
     if not store.rows and not streamed:
-        raise PcaError(f"{stack.lead.name} is empty: it has no rows of data.")
-    layout, epsilon = (
-        stack.layout(selection, streamed),
-        stack.epsilon(selection, len(columns.features)),
-    )
+        raise no_rows(stack.lead.name)
+    layout = stack.layout(selection, streamed)
+    epsilon = stack.epsilon(selection, len(columns.features))
     table = Table(store, columns, layout, first_gap, epsilon, stack.place_of, stack.blank_rows)
     table = worded.coded(table, are_chosen=bool(stack.expected or options.columns))
     if not (selector or inputs.required.are_features or options.columns):
@@ -146,6 +146,8 @@ def _select(stack: Stack, inputs: Inputs, metadata: Metadata | None) -> tuple[Se
     options = replace(options, label=[*options.label, *keys])
     if inputs.has_role_rules:
         stack.lead = with_counts_only(stack.lead, options, required.are_counts, stack.job)
+    if inputs.select:
+        return inputs.select(stack.lead, options)
     selection, columns = select(stack.lead, options, stack.job, required)
     if inputs.reading.transpose is None:
         check_rows_are_observations(stack.lead, columns, required)

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from pcatool.data.block import Block
+from pcatool.data.store import Store
 from pcatool.data.table import Columns, position_names
-from pcatool.data.values import Array
-from pcatool.errors import Place, quoted
+from pcatool.data.values import Array, first_cell, stored_cells
+from pcatool.errors import PcaError, Place, quoted
 from pcatool.reading.options import Reading
 from pcatool.reading.streams import Stream
 from pcatool.reading.text.findings import Findings
@@ -34,6 +35,8 @@ class Request(NamedTuple):
 
 
 class Schema(NamedTuple):
+    """What is known of an input's columns before its rows are read."""
+
     names: Sequence[str]
     roles: Array
     named: bool
@@ -63,9 +66,7 @@ class Schema(NamedTuple):
     count_layers: Sequence[str] = ()
     notes: Sequence[str] = ()  # for the user, once the input is known to be read
     set_aside: str = ""  # says which columns of numbers are left out unless -c picks them
-    text_lists: Mapping[
-        int, int
-    ] = {}  # labels whose text spells lists of numbers, and their length
+    text_lists: Mapping[int, int] = {}  # labels that spell lists of numbers, and their lengths
 
 
 class Selection(NamedTuple):
@@ -91,6 +92,8 @@ class Part(NamedTuple):
 
 
 class Source(NamedTuple):
+    """An open input."""
+
     name: str
     schema: Schema
     # Reads all of the input, or one of its spans.
@@ -110,3 +113,23 @@ def unnamed_schema(columns: int, **layout: Any) -> Schema:
 def column_title(schema: Schema, position: int) -> str:
     name = schema.names[position] if schema.named and position < len(schema.names) else ""
     return f"{position + 1} ({quoted(name)})" if name else str(position + 1)
+
+
+def no_rows(name: str) -> PcaError:
+    return PcaError(f"{name} is empty: it has no rows of data.")
+
+
+def gap_in(block: Block) -> tuple[int, int] | None:
+    """The position of the row, and the feature, of a block's first missing cell."""
+    if not (gaps := np.isnan(stored_cells(block.values))).any():
+        return None
+    row, feature = first_cell(block.values, gaps)
+    return int(block.positions[row]), feature
+
+
+def first_gap_in(store: Store, columns: Columns, place_of: Callable[[int], Place]) -> Place | None:
+    """The first missing cell, where reading has not noted it."""
+    if store.by_columns and not store.by_columns.has_gaps():
+        return None
+    gap = next(filter(None, store.unlabelled().map(gap_in)), None)
+    return gap and place_of(gap[0])._replace(column=quoted(columns.features[gap[1]]))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -38,51 +38,37 @@ class Delivery:
 
     def deliver_fit(self, fit: Fit, main: Main, more: Sequence[NamedTable] = ()) -> None:
         """Write what was asked for of the fit's tables and `more`, the side files, then `main`."""
-        kinds = {path: REPORTS.get(split_extensions(path)[0]) for path in self.to.reports}
-        if self.to.models or any(kind and kind.has_figures for kind in kinds.values()):
+        if self.to.models or self.to.has_page:
             fit = fit.with_limits()
         if self.to.models:
             fit = fit.with_stretches()
         self.job.progress("writing")
         own = {table.title: table for table in (*more, main) if isinstance(table, NamedTable)}
-        offered = fit.tables()
-        for title in dict.fromkeys([*self.to.in_folder, *self.to.tables]):
-            require(title in own or title in offered, f"this call has no {title} to write")
-            # Only the main result, which --out-dir also holds, takes the form that --as names.
-            if path := self.to.tables.get(title):
-                table = offered[title]() if title in offered else own[title]
-                self._side_file(path, self._table_writer(table, path))
-            if title in self.to.in_folder:
-                self._folder_files(own.get(title) or offered[title]())
+        self._side_tables(fit, own)
         for path in self.to.models:
             from pcatool.model.file import save_model
 
             self._side_file(path, partial(save_model, model_with_origin(fit)))
-        if path := self.to.side.plot or "":
+        if picture := self.to.side.plot:
             from pcatool.results.figures.picture import draw
 
-            self._side_file(path, _writing(draw(fit, self.drawing, picture_format(path))))
+            self._side_file(picture, _writing(draw(fit, self.drawing, picture_format(picture))))
         # Writing a table may warn, and the reports list every warning.
         write_main = None
         if self.to.annotated and self.to.main and isinstance(main, NamedTable):
             from pcatool.results.anndata import write_anndata
 
             with write_errors(self.to.main):
-                write_anndata(
-                    fit,
-                    main,
-                    self.input_table,
-                    self.files.stage(self.to.main),
-                    self.to.writing.dtype,
-                )
+                staged = self.files.stage(self.to.main)
+                write_anndata(fit, main, self.input_table, staged, self.to.writing.dtype)
         else:
             write_main = self._main_writer(main)
         if write_main and self.to.main and not is_stream(self.to.main):
             self._side_file(self.to.main, write_main)
             write_main = None
         fit = replace(fit, own_tables=own)
-        for path, kind in kinds.items():
-            if kind:
+        for path in self.to.reports:
+            if kind := REPORTS.get(split_extensions(path)[0]):
                 files = names_from(os.path.dirname(path), self.to.written())
                 self._side_file(path, _writing(kind.content(fit, self.drawing, files)))
             else:
@@ -92,6 +78,18 @@ class Delivery:
     def deliver(self, main: Main, hold: bool = False) -> None:
         """With `hold`, a stream gets nothing until the whole result has proved sound."""
         self._finish(self._main_writer(main), hold)
+
+    def _side_tables(self, fit: Fit, own: Mapping[str, NamedTable]) -> None:
+        """Those that an option or --out-dir asks for. `own` are the command's, by their titles."""
+        offered = fit.tables()
+        for title in dict.fromkeys([*self.to.in_folder, *self.to.tables]):
+            require(title in own or title in offered, f"this call has no {title} to write")
+            # Only the main result, which --out-dir also holds, takes the form that --as names.
+            if path := self.to.tables.get(title):
+                table = offered[title]() if title in offered else own[title]
+                self._side_file(path, self._table_writer(table, path))
+            if title in self.to.in_folder:
+                self._folder_files(own.get(title) or offered[title]())
 
     def _main_writer(self, main: Main) -> Writer | None:
         if self.to.main is None:

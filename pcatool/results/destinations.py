@@ -74,10 +74,10 @@ class Destinations:
             folder.refuse_leftovers(side.out_dir, either_way, parts_may_follow=bool(job.cluster))
 
     @property
-    def has_figure(self) -> bool:
-        """Whether a side file has one."""
+    def has_page(self) -> bool:
+        """Whether a report has figures."""
         kinds = (REPORTS.get(split_extensions(path)[0]) for path in self.side.report)
-        return bool(self.side.plot or any(kind and kind.has_figures for kind in kinds))
+        return any(kind and kind.has_figures for kind in kinds)
 
     @property
     def has_rows(self) -> bool:

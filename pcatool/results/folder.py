@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
-from itertools import count, takewhile
 
 import orjson
 
 from pcatool.errors import UsageError, listed
-from pcatool.results.options import TABLES
-from pcatool.writing.formats import FORMATS
 
 REPORT, MODEL = "report.json", "model.npz"
 
@@ -51,20 +48,11 @@ def refuse_leftovers(folder: str, written: Collection[str], parts_may_follow: bo
 
 
 def _earlier_results(folder: str) -> list[str]:
+    """The files in `folder` that its report lists."""
     report: object = None
     with suppress(OSError, ValueError), open(os.path.join(folder, REPORT), "rb") as file:
         report = orjson.loads(file.read())
     if not isinstance(report, dict) or not {"method", "components", "retained"} <= report.keys():
         return []
-    names = report["files"] if isinstance(report.get("files"), list) else _unlisted(folder)
+    names = report["files"] if isinstance(report.get("files"), list) else []
     return [n for n in map(str, names) if not (n.startswith(os.pardir) or os.path.isabs(n))]
-
-
-def _unlisted(folder: str) -> Iterator[str]:
-    """What may stand beside a report that does not list its files."""
-    yield MODEL
-    for extension in {form.extensions[0] for form in FORMATS.values()}:
-        for title in TABLES:
-            yield title + extension
-            parts = (part_name(title, index, extension) for index in count())
-            yield from takewhile(lambda name: os.path.exists(os.path.join(folder, name)), parts)

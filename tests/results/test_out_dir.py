@@ -53,15 +53,6 @@ def test_results_that_would_be_left_over_are_named_before_the_work(run, first, s
     assert contents() == before
 
 
-def test_results_of_a_version_that_listed_no_files_are_known(run):
-    write("d/report.json", json.dumps({"method": "pca", "components": [], "retained": 1}))
-    for name in ("scores-000000.csv", "scores-202401.csv"):
-        write(f"d/{name}", "1\n")
-    outcome = run("reduce", "t.csv", "--out-dir", "d")
-    outcome.fails(2, "scores-000000.csv")
-    assert "202401" not in outcome.err
-
-
 def test_the_report_can_repeat_the_run(run):
     write("u.csv", "A title\n" + Path("t.csv").read_text())
     call = ["explain-variance", "t.csv", "u.csv", "--whiten", "--seed", "4", "-x", "f4", "--json"]

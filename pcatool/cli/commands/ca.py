@@ -1,6 +1,12 @@
-from pcatool.cli.accepted import FIT_REFUSES, LINEAR_FIT, InputPaths, kinds_needing, without
+from pcatool.cli.accepted import (
+    FIT_REFUSES,
+    LINEAR_FIT,
+    InputPaths,
+    check_score_form,
+    kinds_needing,
+    without,
+)
 from pcatool.cli.call import Call
-from pcatool.cli.commands.reduce import check_form
 from pcatool.methods.correspondence import fit_correspondence
 from pcatool.methods.options import Fitting
 from pcatool.methods.pca.scores import SCORE_FORM, fitted_scores
@@ -38,7 +44,7 @@ def command(job: Job, given: OptionValues, files: InputPaths = None) -> None:
     With --categorical it maps rows and the levels of their categories: multiple correspondence
     analysis.
     """
-    check_form(given)
+    check_score_form(given)
     require(
         CATEGORICAL in given or given[MISSING] not in (*_FILLS, "iterative"),
         f"--missing {given[MISSING]} would invent counts; give zero, drop-rows or drop-columns",

@@ -77,11 +77,7 @@ def _test_new_rows(call: Call, path: str, alpha: float) -> None:
         table = call.new_rows(model, streamed=False)
         fit = call.pipeline.applied(model, PCA, table).drawn_as("control", "outliers")
         details = {**fit.details, "limits": detector.limits.record()}
-        _finish(
-            call,
-            replace(fit, detector=detector, details=details),
-            detector,
-        )
+        _finish(call, replace(fit, detector=detector, details=details), detector)
         return
     table = call.new_rows(model)
     tables = OutlierTables(table, detector)

@@ -1,3 +1,5 @@
+from collections.abc import Container
+
 from pcatool.cli.accepted import ANY_INPUT, ROW_FIT_REFUSES, InputPaths, without
 from pcatool.cli.call import Call
 from pcatool.data.table import Table
@@ -5,7 +7,7 @@ from pcatool.errors import counted
 from pcatool.methods.embedding.pcoa import METRIC, distance_table, distances_under
 from pcatool.methods.options import Fitting
 from pcatool.methods.permanova.geometry import Geometry, InnerProducts, euclidean, holds_distances
-from pcatool.methods.permanova.permutation import groupings, permanova
+from pcatool.methods.permanova.permutation import Grouping, groupings, permanova
 from pcatool.options import Option, OptionValues, counting_number, require
 from pcatool.preparing.choosing.filters import choose_among_distances
 from pcatool.preparing.column_lists import labels_named
@@ -49,26 +51,32 @@ def command(job: Job, given: OptionValues, files: InputPaths = None) -> None:
     )
     call = Call(job, given, files, table="permanova")
     table = call.read(given[BY])
-    are_distances, used = MATRIX not in given and holds_distances(table), set[str]()
-    if not are_distances:
-        prepared = call.pipeline.prepare(table)
-        table, used = prepared.table, {n for s in prepared.recipe.steps for n in s.used_labels()}
-    else:
+    if are_distances := MATRIX not in given and holds_distances(table):
         table, geometry = _given_distances(table, given)
-    labels = [at for at, name in enumerate(table.columns.labels) if name not in used]
-    if BY in given:
-        labels = labels_named(table.columns, given[BY], BY.flag)
-    found = groupings(table, labels, BY in given)
-    if not are_distances and METRIC in given:
-        geometry = InnerProducts.of_distances(distances_under(given[METRIC], prepared))
-    elif not are_distances:
-        geometry = euclidean(prepared)
+        found = _groupings(table, given, used=())
+    else:
+        prepared = call.pipeline.prepare(table)
+        table, steps = prepared.table, prepared.recipe.steps
+        # The labels are checked before the distances, which may take long.
+        found = _groupings(table, given, {name for step in steps for name in step.used_labels()})
+        if METRIC in given:
+            geometry = InnerProducts.of_distances(distances_under(given[METRIC], prepared))
+        else:
+            geometry = euclidean(prepared)
     count = given[PERMUTATIONS]
     call.delivery.deliver(permanova(geometry, found, count, call.fitting.seed, job))
     job.progress_over()
     kind = "the table's" if are_distances else given[METRIC] or "euclidean"
     read = table_summary(table, len(found[0].groups))
     job.say(f"{read}; {kind} distances, {counted(count, 'permutation')}")
+
+
+def _groupings(table: Table, given: OptionValues, used: Container[str]) -> list[Grouping]:
+    """By the labels of --by, or else by all that no step has `used`."""
+    labels = [at for at, name in enumerate(table.columns.labels) if name not in used]
+    if BY in given:
+        labels = labels_named(table.columns, given[BY], BY.flag)
+    return groupings(table, labels, BY in given)
 
 
 def _given_distances(table: Table, given: OptionValues) -> tuple[Table, Geometry]:

@@ -1,11 +1,11 @@
 from dataclasses import replace
 
-from pcatool.cli.accepted import PCA_FIT, ROW_FIT_REFUSES, InputPaths
+from pcatool.cli.accepted import PCA_FIT, ROW_FIT_REFUSES, InputPaths, check_score_form
 from pcatool.cli.call import Call
 from pcatool.methods.pca.fit import fit_principal
 from pcatool.methods.pca.quantiles import QUANTILES
 from pcatool.methods.pca.scores import COMPOSITE, SCORE_FORM, fitted_scores, with_cuts
-from pcatool.options import OptionValues, require
+from pcatool.options import OptionValues
 from pcatool.system.job import Job
 from pcatool.writing.options import Writing
 
@@ -25,25 +25,8 @@ def command(job: Job, given: OptionValues, files: InputPaths = None) -> None:
     All the components are kept, unless -k, --variance or --choose keeps fewer. Give --scale if the
     columns have different units.
     """
-    check_form(given)
+    check_score_form(given)
     call = Call(job, given, files)
     fit = fit_principal(call.prepared(), call.fitting)
     fit = replace(fit, model=with_cuts(fit.model, fit.prepared.own_table.store, given[QUANTILES]))
     call.finish(fit, fitted_scores(fit, given.gather(Writing).dtype == "float32"))
-
-
-def check_form(given: OptionValues) -> None:
-    writing = given.gather(Writing)
-    require(
-        given[COMPOSITE] or QUANTILES not in given,
-        "--quantiles cuts the composite into groups, so it needs --composite",
-    )
-    require(
-        not (given[COMPOSITE] and (writing.vector_column or writing.unit_length)),
-        "the composite is no part of a vector of scores, so --composite does not go with "
-        "--vector-column or --unit-length",
-    )
-    require(
-        not (SCORE_FORM in given and writing.unit_length),
-        f"--unit-length is for scores, so it does not go with --as {given[SCORE_FORM]}",
-    )

@@ -1,6 +1,5 @@
-from pcatool.cli.accepted import NEW_ROWS, InputPaths, ModelPath, kinds_needing
+from pcatool.cli.accepted import NEW_ROWS, InputPaths, ModelPath, check_score_form, kinds_needing
 from pcatool.cli.call import Call
-from pcatool.cli.commands.reduce import check_form
 from pcatool.methods.base import Method
 from pcatool.methods.pca.quantiles import QUANTILES
 from pcatool.methods.pca.scores import COMPOSITE, SCORE_FORM, asked_scores, with_cuts
@@ -32,7 +31,7 @@ EXAMPLES = """
 
 def command(job: Job, given: OptionValues, path: ModelPath, files: InputPaths = None) -> None:
     """Write the scores of new rows under a saved model."""
-    check_form(given)
+    check_score_form(given)
     model = load_model(path, job)
     if model.unit_length and SCORE_FORM not in given and COMPOSITE not in given:
         given = given.with_defaults({"unit_length": True})

@@ -15,10 +15,10 @@ from pcatool.data.store import StreamStore
 from pcatool.data.store.spill import BlockReference, SpillCache
 from pcatool.data.table import Columns, Table
 from pcatool.data.values import Array
-from pcatool.errors import PcaError, RowFault, UsageError, listed, quoted
+from pcatool.errors import RowFault, UsageError, listed, quoted
 from pcatool.options import require
 from pcatool.reading.columns.selection import DROPPED, ColumnLists, with_roles
-from pcatool.reading.source import EMPTY, FEATURE, LABEL, Selection, Source
+from pcatool.reading.source import EMPTY, FEATURE, LABEL, Selection, Source, no_rows
 
 AXES = ROW, COLUMN = "row", "column"
 # A thread's share of memory is for several blocks in flight, at about 50 bytes a line in each.
@@ -106,7 +106,7 @@ def read_long(table: Table) -> LongTable:
     except RowFault as fault:
         raise fault.at(table.place_of(fault.position)) from None
     if not lines:
-        raise PcaError(f"{table.layout['file']} is empty: it has no rows of data.")
+        raise no_rows(table.layout["file"])
     return LongTable(*axes, blocks, lines, dtype)
 
 

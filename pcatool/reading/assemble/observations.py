@@ -12,6 +12,7 @@ import math
 import re
 from collections.abc import Sequence
 from itertools import takewhile
+from typing import NamedTuple
 
 import numpy as np
 
@@ -74,6 +75,7 @@ def unlike_at_edges(rows: Array, names: Sequence[str], known: Sequence[bool] = (
 
 
 def _some(rows: Array) -> Array:
+    """Evenly spaced ones, no more than are compared."""
     return rows[:: -(-len(rows) // _MOST_ROWS)].astype(np.float64)
 
 
@@ -86,11 +88,12 @@ class _Samples:
         self._compared = [columns[round(place)] for place in places.tolist()]
         ranks = [_ranks(rows[:, column]) for column in self._compared]
         self._profile = np.sum(ranks, axis=0)
-        self._agreement = sorted(_cosine(own, self._profile - own) for own in ranks)[
-            len(ranks) // 2
-        ]
+        # The median of Spearman's correlation between one sample and the others together.
+        agreements = sorted(_cosine(own, self._profile - own) for own in ranks)
+        self._agreement = agreements[len(ranks) // 2]
 
     def doubted(self, inwards: Sequence[int]) -> list[int]:
+        """The columns from an edge `inwards`, up to the first that ranks as a sample does."""
         return list(takewhile(self._dissent, inwards[:_MOST_AT_EDGE]))
 
     def is_unlike(self, column: int) -> bool:
@@ -98,16 +101,17 @@ class _Samples:
         if not (dissent := self._dissent(column)):
             return False
         kinds = np.array([_kind(self._rows[:, other]) for other in self._compared])
-        (size, spread, _, is_whole), low, high = _kind(self._rows[:, column]), *_range(kinds)
+        low, high = _Kind(*np.fmin.reduce(kinds)), _Kind(*np.fmax.reduce(kinds))
+        own = _kind(self._rows[:, column])
         # Columns that agree little, and differ in size or are empty, may each be of its own kind.
         tolerated = _SIZE_RATIO ** (2 if self.has_profile else 0.5)
-        if self._agreement < _CLOSE and not high[0] <= tolerated * low[0]:
+        if self._agreement < _CLOSE and not high.size <= tolerated * low.size:
             return False
         signs = (
-            not low[0] / _SIZE_RATIO <= size <= high[0] * _SIZE_RATIO,
-            not low[1] / _SPREAD_RATIO <= spread <= high[1] * _SPREAD_RATIO,
-            low[2] > _MANY_ZEROS,
-            low[3] == high[3] != is_whole,
+            not low.size / _SIZE_RATIO <= own.size <= high.size * _SIZE_RATIO,
+            not low.spread / _SPREAD_RATIO <= own.spread <= high.spread * _SPREAD_RATIO,
+            low.absent > _MANY_ZEROS,
+            low.is_whole == high.is_whole != own.is_whole,
         )
         return bool(dissent + sum(signs) >= 3)
 
@@ -148,14 +152,18 @@ def _cosine(first: Array, second: Array) -> float:
     return float(first @ second / (np.sqrt((first @ first) * (second @ second)) or 1))
 
 
-def _kind(cells: Array) -> tuple[float, float, float, bool]:
-    """The median size, the spread of the logarithms, the share absent, and whether whole."""
+class _Kind(NamedTuple):
+    """What a column's values are like, apart from their order."""
+
+    size: float  # the median of those that are not zero
+    spread: float  # the logarithm of the ninth decile over the first
+    absent: float  # the share that is zero or missing
+    is_whole: bool
+
+
+def _kind(cells: Array) -> _Kind:
     sizes = np.sort(abs(cells[abs(cells) > 0]))
     if not len(sizes):
-        return np.nan, np.nan, 1, True
+        return _Kind(np.nan, np.nan, 1, True)
     low, middle, high = sizes[[len(sizes) // 10, len(sizes) // 2, -1 - len(sizes) // 10]]
-    return middle, np.log(high / low), 1 - len(sizes) / len(cells), not (sizes % 1).any()
-
-
-def _range(kinds: Array) -> tuple[Array, Array]:
-    return np.fmin.reduce(kinds), np.fmax.reduce(kinds)
+    return _Kind(middle, np.log(high / low), 1 - len(sizes) / len(cells), not (sizes % 1).any())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -11,8 +12,8 @@ import numpy as np
 from pcatool.data.block import Block
 from pcatool.data.store import Store
 from pcatool.data.table import Columns
-from pcatool.data.values import Array, first_cell
-from pcatool.errors import PcaError, Place, quoted
+from pcatool.data.values import Array
+from pcatool.errors import PcaError, Place
 from pcatool.reading.assemble.tally import Tally
 from pcatool.reading.columns.matching import (
     check_same_notation,
@@ -178,6 +179,7 @@ class Stack:
             yield source, selection
 
     def account(self, name: str) -> Tally:
+        """Start the tally of the next input."""
         last = self.tallies[-1] if self.tallies else None
         self.starts.append(self.starts[-1] + len(last.kept or ()) if last else 0)
         self.tallies.append(Tally(name))
@@ -206,26 +208,15 @@ class Stack:
     def first_gap(self) -> Place | None:
         return next((tally.gap for tally in self.tallies if tally.gap), None)
 
-    def first_gap_in(self, store: Store, columns: Columns) -> Place | None:
-        """Of inputs that were not read in parts."""
-        gap = first_gap_in(store, columns, "")
-        return gap and self.place_of(gap.line - 1)._replace(column=gap.column)
-
     def place_of(self, position: int) -> Place:
         """Of the table's row at `position`."""
-        for tally in self.tallies[:-1]:
-            if position < len(tally.kept or ()):
-                return tally.place_of(position)
-            position -= len(tally.kept or ())
-        return self.tallies[-1].place_of(position)
+        index = bisect_right(self.starts, position) - 1
+        return self.tallies[index].place_of(position - self.starts[index])
 
     def blank_rows(self) -> list[int]:
         """As `Tally.blank_rows`, by positions in the whole table."""
-        found, before = list[int](), 0
-        for tally in self.tallies:
-            found += [before + position for position in tally.blank_rows()]
-            before += len(tally.kept or ())
-        return found
+        inputs = zip(self.starts, self.tallies, strict=False)
+        return [start + position for start, tally in inputs for position in tally.blank_rows()]
 
     def layout(self, selection: Selection, streamed: bool) -> dict[str, Any]:
         """How the inputs were read. A streamed table has passed over nothing yet."""
@@ -263,19 +254,8 @@ class Stack:
         return sum(os.path.getsize(path) for path in paths if os.path.isfile(path))
 
 
-def first_gap_in(store: Store, columns: Columns, name: str) -> Place | None:
-    def in_block(block: Block) -> Place | None:
-        if not (gaps := np.isnan(block.dense)).any():
-            return None
-        row, column = first_cell(block.values, gaps)
-        return Place(block.start + row + 1, quoted(columns.features[column]), name, "row")
-
-    if store.by_columns and not store.by_columns.has_gaps():
-        return None
-    return next(filter(None, store.unlabelled().map(in_block)), None)
-
-
 def _shown(schema: Schema) -> Array:
+    """What an input shows of each of its columns, from _NOTHING to _FRACTIONS."""
     shown: Array = np.select(
         [schema.roles == FEATURE, schema.roles == LABEL], [_NUMBERS, _TEXT], _NOTHING
     )

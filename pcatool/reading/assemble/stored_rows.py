@@ -34,7 +34,7 @@ from pcatool.reading.columns.metadata import Metadata
 from pcatool.reading.columns.roles import FIRST_ROWS
 from pcatool.reading.columns.selection import as_number
 from pcatool.reading.formats.typed import number_labels
-from pcatool.reading.source import Selection
+from pcatool.reading.source import Selection, no_rows
 from pcatool.system.job import too_large
 
 _LEAST_WHOLE_POINT = 30  # an axis in steps of 1 starts higher: mass spectra at 30 or so
@@ -54,13 +54,12 @@ class StoredRows:
         self._stack, self._job, self._columns = stack, stack.job, columns
         blocks = slabs(stack.blocks(stack.selected(selection, columns)))
         if (first := next(blocks, None)) is None:
-            raise PcaError(f"{stack.lead.name} is empty: it has no rows of data.")
+            raise no_rows(stack.lead.name)
         self.is_spectrum = bool(first.labels) and _is_axis(first.labels[0], first.rows)
-        self._aside: list[int] = []
-        if not is_sparse(first.values):
+        self._aside: list[int] = []  # the columns of numbers that are annotations
+        if columns.named and not (are_chosen or is_sparse(first.values)):
             self._warn_of_a_key(first.dense)
-            if columns.named and not are_chosen:
-                self._aside = self._no_samples(first.dense, metadata)
+            self._aside = self._no_samples(first.dense, metadata)
         self._kept = np.delete(np.arange(len(columns.features)), self._aside)
         self.samples, self.are_named = self.of_samples(columns.features), columns.named
         self.has_lost_columns = bool(self._aside)
@@ -152,7 +151,7 @@ class StoredRows:
 
     def _warn_of_a_key(self, rows: Array) -> None:
         is_ordered = len(rows) > 3 and are_ordered(rows[:, 0].astype(np.float64))
-        if is_ordered and self._columns.named and not self._columns.labels:
+        if is_ordered and not self._columns.labels:
             self._job.warn(
                 f"{listed(self._columns.features[:1])} is in order like a key, but --transpose "
                 "makes it a row; -l 1 makes it the features' names"

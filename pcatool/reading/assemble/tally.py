@@ -30,6 +30,8 @@ _PARTS_SEARCHED = 16  # for more strays, once there is one
 
 
 class Tally:
+    """Takes an input's parts in order. Their rows and lines then count from its start."""
+
     def __init__(self, name: str) -> None:
         self.name = name
         self.lines = self.rows = 0
@@ -127,6 +129,7 @@ class Tally:
                 continue
             held.append(part.block)
             size += part.block.nbytes
+            # The rows before `safe` can no longer prove to be summaries.
             if not part.findings.edges:
                 safe = self.rows
             elif part.findings.is_urgent:
@@ -202,6 +205,7 @@ class Tally:
         return place.within(self.name, self.lines)
 
     def _waits_for_first(self, size: int, job: Job) -> bool:
+        """Whether `size` bytes of rows are still held, as the first may prove their total."""
         if size < _ALWAYS_HELD_BYTES:
             return True
         return size < job.memory // 4 and may_be_total(self._first[0], self._sums)

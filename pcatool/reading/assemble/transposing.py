@@ -20,7 +20,7 @@ from pcatool.data.labels import TextLabels
 from pcatool.data.store.local import LocalStore
 from pcatool.data.table import Columns, Notation, Table, position_names
 from pcatool.errors import PcaError, Place, UsageError, listed, quoted
-from pcatool.reading.assemble.stacking import Stack, first_gap_in
+from pcatool.reading.assemble.stacking import Stack
 from pcatool.reading.assemble.stored_rows import StoredRows
 from pcatool.reading.columns.matching import check_same_notation, find_names, select_alike, widened
 from pcatool.reading.columns.metadata import Metadata
@@ -28,7 +28,7 @@ from pcatool.reading.columns.premises import counters_among
 from pcatool.reading.columns.roles import EDGE, SAMPLE_ROWS, is_named_as_label, without_label_rules
 from pcatool.reading.columns.selection import ColumnLists, ColumnOptions, RequiredLabels, select
 from pcatool.reading.formats.typed import number_labels
-from pcatool.reading.source import FEATURE, Schema, Selection, Source
+from pcatool.reading.source import FEATURE, Schema, Selection, Source, first_gap_in
 from pcatool.system.job import Job
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ ROW_NAMES = "name"
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
 
 
-class Turning:
+class Transposer:
     """The header names the new rows, and the first label column the new features.
 
     `model` are the columns of a model that the inputs follow, and `selector` picks its features.
@@ -54,7 +54,7 @@ class Turning:
     ) -> None:
         self._inputs, self._job, self._metadata = inputs, job, metadata
         self._model, self._selector = model, selector
-        self._sources: list[Source] = []  # the first
+        self._first: Source | None = None
         self._used: set[str] = set()  # the items of -l and -x that have named a column or a row
         self._stems = Counter(_stem(item) for item in inputs.items if isinstance(item, str))
         self.starts = [0]  # the rows before each input's
@@ -64,12 +64,11 @@ class Turning:
         table = self._stacked(tables) if self._inputs.items[1:] else next(tables)
         lists = self._inputs.columns
         for flag, texts in (("-l", lists.label), ("-x", lists.exclude)):
-            if unused := [
-                x for x in ColumnLists(()).split(texts, flag)[1] if not self._is_used(x, texts)
-            ]:
+            items = ColumnLists(()).split(texts, flag)[1]
+            if self._first and (unused := [x for x in items if not self._is_used(x, texts)]):
                 raise UsageError(
                     f"{flag}: there is no column or row {quoted(unused[0])}.\nThe columns are "
-                    f"{listed(self._sources[0].schema.names, 12)}, and the rows "
+                    f"{listed(self._first.schema.names, 12)}, and the rows "
                     f"{listed(table.columns.features)}."
                 )
         return table
@@ -85,8 +84,8 @@ class Turning:
         stack = Stack([item], inputs.reading, job, expected, eager=False)
         if not inputs.has_role_rules:
             stack.lead = without_label_rules(stack.lead)
-        self._sources = self._sources or [stack.lead]
-        check_same_notation(self._sources[0], stack.lead)
+        self._first = self._first or stack.lead
+        check_same_notation(self._first, stack.lead)
         selection, stored = select(
             stack.lead, self._of_columns(stack.lead.schema), job, RequiredLabels()
         )
@@ -120,7 +119,7 @@ class Turning:
                 raise error.among_rows(rows.samples, True) from None
         if stack.first_gap() and (len(table.columns.features) != count or rows.has_lost_columns):
             # The gap that reading met may be in what was left out.
-            gap = partial(first_gap_in, table.store, table.columns, stack.lead.name)
+            gap = partial(first_gap_in, table.store, table.columns, partial(_place_of, stack))
             table = table._replace(first_gap=cache(gap))
         return table
 
@@ -130,11 +129,11 @@ class Turning:
         label, exclude = lists.split(options.label, "-l")[0], lists.split(options.exclude, "-x")[0]
         self._used.update(label, exclude)
         annotations = {options.name_by, *(self._model.annotations if self._model else ())}
+        # The name that --keep gives is an annotation's only if its column holds flags.
         for name in set(self._inputs.required.annotations).intersection(schema.names):
-            cells = (
-                () if schema.first_rows is None else schema.first_rows[:, schema.names.index(name)]
-            )
-            annotations |= {name} if np.isin(cells, (0, 1)).all() else set()
+            first = schema.first_rows
+            if first is None or np.isin(first[:, schema.names.index(name)], (0, 1)).all():
+                annotations.add(name)
         label += [name for name in annotations.intersection(schema.names) if name]
         return replace(options, label=label, exclude=exclude)
 
@@ -160,12 +159,10 @@ class Turning:
     ) -> set[int]:
         """A position always counts the columns, and a name that both have is the column's."""
         others = ColumnLists(schema.names, schema.groups).split(texts, flag)[1]
+        if not others:
+            return set()
         lists = ColumnLists(names, takes_positions=False)
-        items = (
-            lists.split([*others, *(text for text in texts if text in names)], flag)[0]
-            if others
-            else []
-        )
+        items = lists.split([*others, *(text for text in texts if text in names)], flag)[0]
         self._used.update(items)
         return set(lists.positions(items, flag))
 
@@ -205,6 +202,10 @@ class Turning:
         store = LocalStore(self._job, blocks(chain([first], tables)))
         gap = next(filter(None, gaps), None)
         return Table(store, columns, {**layout, "inputs": inputs}, lambda: gap, epsilon)
+
+
+def _place_of(stack: Stack, position: int) -> Place:
+    return Place(position + 1, file=stack.lead.name, unit="row")
 
 
 def _stem(path: str) -> str:

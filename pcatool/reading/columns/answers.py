@@ -21,11 +21,11 @@ from pcatool.data.block import Block
 from pcatool.data.labels import Labels
 from pcatool.data.store import Store, StreamStore
 from pcatool.data.table import Columns, Table
-from pcatool.data.values import EPSILON, Array, first_cell
+from pcatool.data.values import EPSILON, Array
 from pcatool.errors import PcaError, Place, RowFault, listed, printable, quoted
-from pcatool.reading.columns.selection import ColumnOptions, loosely, words_of
+from pcatool.reading.columns.selection import ColumnOptions, answers_of, loosely, text_columns
 from pcatool.reading.scan.numbers import MISSING_LEVELS
-from pcatool.reading.source import FEATURE, LABEL, Schema, Selection, Source
+from pcatool.reading.source import FEATURE, Schema, Selection, Source, gap_in
 
 SCALE = "answers"  # the annotation: a feature's scale as it was typed, or empty
 _FEW_WORDS = 12  # more than a rating scale has
@@ -37,14 +37,9 @@ def offering_words(source: Source, options: ColumnOptions) -> Source:
     """`source`, in which any column of text may be a feature. -c already says which are."""
     if not options.answers or options.columns:
         return source
-    roles = np.where(_are_text(source.schema), FEATURE, source.schema.roles)
+    roles = source.schema.roles.copy()
+    roles[text_columns(source.schema)] = FEATURE
     return source._replace(schema=source.schema._replace(roles=roles))
-
-
-def _are_text(schema: Schema) -> Array:
-    flags: Array = schema.roles == LABEL
-    flags[list(schema.numeric_labels)] = False
-    return flags
 
 
 class WordedFeatures:
@@ -59,7 +54,8 @@ class WordedFeatures:
         self.places: Sequence[int] = ()  # in the input, of the `worded` features
         if not (self._typed or any(self._saved)):
             return
-        places, self._is_text = np.array(columns.feature_positions, np.intp), _are_text(schema)
+        places = np.array(columns.feature_positions, np.intp)
+        self._is_text = np.isin(np.arange(len(schema.names)), text_columns(schema))
         may_be_words = self._is_text.copy()
         if schema.first_rows is not None and any(map(_has_mark, [*self._typed, *self._saved])):
             may_be_words |= (schema.roles == FEATURE) & np.isnan(schema.first_rows).all(axis=0)
@@ -68,13 +64,12 @@ class WordedFeatures:
         self.worded, plain = np.flatnonzero(is_worded).tolist(), places[~is_worded]
         self.places = places[is_worded].tolist()
         labels = sorted([*selection.labels, *self.places])
+        percent = selection.percent
         self.selection = selection._replace(
             features=plain[plain >= 0],
             labels=labels,
             absent=selection.absent and np.flatnonzero(plain < 0).tolist(),
-            percent=None
-            if selection.percent is None
-            else selection.percent[~is_worded[places >= 0]],
+            percent=None if percent is None else percent[~is_worded[places >= 0]],
         )
         self.columns = columns.with_features(np.flatnonzero(~is_worded))._replace(
             labels=[schema.names[at] for at in labels], label_positions=labels
@@ -124,7 +119,7 @@ def _has_mark(scale: str) -> bool:
 
 @cache
 def _codes(scale: str) -> dict[str, int]:
-    return {loosely(word): code for code, word in enumerate(words_of(scale), 1)}
+    return {loosely(word): code for code, word in enumerate(answers_of(scale), 1)}
 
 
 def _words(column: Labels) -> tuple[list[str], Array]:
@@ -184,16 +179,11 @@ def _viewed(table: Table, read: Columns, scales: Mapping[int, str], order: Array
     kept: Store
     store = table.store.densified(len(order)).view(code, reads_labels=True)
 
-    def gap_in(block: Block) -> tuple[int, int] | None:
-        if not (gaps := np.isnan(block.dense)).any():
-            return None
-        row, column = first_cell(block.values, gaps)
-        return int(block.positions[row]), column
-
     if isinstance(store, StreamStore):
         # A stream's gaps are noted as they pass.
         def noted(block: Block) -> Block:
-            gaps.extend(filter(None, [None if gaps else gap_in(block)]))
+            if not gaps and (gap := gap_in(block)):
+                gaps.append(gap)
             return block
 
         gaps, kept = list[tuple[int, int]](), store.view(noted)
@@ -224,7 +214,7 @@ def _code(read: Columns, scales: Mapping[int, str], order: Array, block: Block) 
             raise RowFault(
                 block.positions[row],
                 read.labels[label],
-                f"{quoted(word)} is not among the answers {listed(words_of(scale), 7)}.\n"
+                f"{quoted(word)} is not among the answers {listed(answers_of(scale), 7)}.\n"
                 f"Correct it, add it to --answers, read it as missing with "
                 f"--na={printable(shlex.quote(word[:60]))}, or make the column a label with -l.",
             )
@@ -248,7 +238,7 @@ def warn_of_words(table: Table, undeclared: Container[int]) -> None:
 
 def with_advice_on_words(error: PcaError, source: Source, na: Sequence[str]) -> PcaError:
     """The `error` that no column holds numbers, which names --answers where that may help."""
-    labels = np.flatnonzero(_are_text(source.schema)).tolist()
+    labels = text_columns(source.schema)
     with suppress(PcaError):
         parts = source.parts(Selection(np.empty(0, np.intp), labels), None)
         block = next((part.block for part in parts if part.block), None)

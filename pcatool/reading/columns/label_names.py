@@ -20,7 +20,9 @@ _JOINED_KEY = re.compile(
     r".+((?<!en)(?<!de)code|fips|nummer|schlue?ssel|kennziffer|编号|序号|代码|编码|号码|单号|证号)"
     r"|.{4,}nr"
 )
+# Such as userid, but not acid, lipid, humid, solid, rapid, hybrid, oxid or covid.
 _JOINED_ID = re.compile(r"(?!.*(?:[aou]|ac|lip|hum|[aoe]l|rap|[abg]r|or|ox|ov|^[bdkm])id$).+id")
+# ID1 and ZIP4 are genes.
 _GENE = re.compile(r"(id|zip)\d")
 _NUMBERED_THING = re.compile(r"(.+?)(?:id|no|nr|num|number)|id(.+)")
 _JOINED_KIND = re.compile(r"(?!.*(?:eno|plo)type).+(class|type|group|klasse|gruppe|类别|类型|分类)")

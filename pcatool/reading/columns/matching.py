@@ -16,6 +16,7 @@ from pcatool.reading.columns.selection import (
     assign_roles,
     declared_labels,
     loosely,
+    text_columns,
     with_roles,
 )
 from pcatool.reading.source import EMPTY, FEATURE, LABEL, Part, Selection, Source
@@ -116,7 +117,9 @@ def select_for_model(
         )
         carried = count + len(model.labels)
         labels, excluded = found[count:carried], found[carried:]
-        if others := sorted(set(np.flatnonzero(roles == FEATURE).tolist()) - set(found)):
+        others = sorted(set(np.flatnonzero(roles == FEATURE).tolist()) - set(found))
+        roles[others] = DROPPED
+        if others and _knows_every_column(model):
             job.note(f"not in the model, so left out: {listed([schema.names[i] for i in others])}")
     else:
         features, labels, excluded = _by_position(source, model, roles)
@@ -127,7 +130,7 @@ def select_for_model(
     roles[[i for i in excluded if i is not None and i not in declared]] = DROPPED
     roles[[i for i in features if i < len(roles)]] = FEATURE
     selection, table_columns = with_roles(
-        schema, roles, np.array(features, np.intp), {*declared, *present}
+        schema, roles, np.array(features, np.intp), {*declared, *present, *text_columns(schema)}
     )
     if schema.layout["format"] not in ("text", "workbook"):
         _check_typed_notation(source, model, job)
@@ -140,6 +143,12 @@ def select_for_model(
         positions[np.delete(np.arange(len(positions)), absent)] = features
         table_columns = table_columns.with_features_of(model, positions.tolist())
     return selection._replace(absent=absent, percent=_percent(model, absent)), table_columns
+
+
+def _knows_every_column(model: Columns) -> bool:
+    """Whether a column that it does not name is new. It forgets the variants that it filtered."""
+    labels = sum(0 <= at < model.width for at in model.label_positions)
+    return len(model.features) + labels + len(model.excluded) >= model.width
 
 
 def _check_typed_notation(source: Source, model: Columns, job: Job) -> None:
@@ -195,9 +204,8 @@ def _present(
             f"has.\nColumns are matched by name, and it has {listed(source.schema.names)}."
             + (remedy if owner == "the model" and len(absent) < len(found) else "")
         ).lacking([wanted[i] for i in absent])
-    return [
-        position for position in found if position is not None
-    ], absent if allow_absent else None
+    positions = [position for position in found if position is not None]
+    return positions, absent if allow_absent else None
 
 
 def selected_parts(source: Source, selection: Selection, span: range | None) -> Iterator[Part]:
@@ -210,6 +218,7 @@ def selected_parts(source: Source, selection: Selection, span: range | None) -> 
 
 
 def widened(values: Values, absent: Sequence[int]) -> Values:
+    """With columns of missing cells, which come to stand at the positions `absent`."""
     before = np.array(absent) - np.arange(len(absent))
     if not is_sparse(values):
         return np.insert(values.astype(np.float64), before, np.nan, axis=1)

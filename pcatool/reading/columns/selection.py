@@ -66,7 +66,7 @@ class ColumnOptions(Options):
 
     def check(self) -> None:
         for scale in self.answers:
-            words = list(map(loosely, words_of(scale)))
+            words = list(map(loosely, answers_of(scale)))
             require(
                 all(words) and len(set(words)) == len(words) > 1,
                 "--answers is two or more different words, from low to high, with commas "
@@ -194,8 +194,8 @@ def loosely(name: str) -> str:
     return " ".join(name.removeprefix("'").casefold().split())
 
 
-def words_of(scale: str) -> list[str]:
-    """Of a value of --answers. A word that has a comma stands in double quotes."""
+def answers_of(scale: str) -> list[str]:
+    """The words of a value of --answers. A word that has a comma stands in double quotes."""
     line = " ".join(scale.split())
     return [word.strip() for word in next(csv.reader([line], skipinitialspace=True), [])]
 
@@ -214,6 +214,11 @@ def assign_roles(schema: Schema, columns: ColumnOptions) -> Array:
 
 def declared_labels(schema: Schema, columns: ColumnOptions) -> set[int]:
     return set(ColumnLists(schema.names, schema.groups).positions(columns.label, "-l"))
+
+
+def text_columns(schema: Schema) -> list[int]:
+    """Those that are labels because they hold text."""
+    return sorted({*np.flatnonzero(schema.roles == LABEL).tolist()} - {*schema.numeric_labels})
 
 
 class NoFeaturesError(PcaError):
@@ -235,14 +240,14 @@ class RequiredLabels(NamedTuple):
         for text in self.lists:
             found += lists.positions([text], "", may_lack=True)
         if self.are_features:
-            texts = np.flatnonzero((schema.roles == LABEL) & (roles == FEATURE)).tolist()
-            found += set(texts).difference(schema.numeric_labels)
+            found += [at for at in text_columns(schema) if roles[at] == FEATURE]
         return found
 
 
 def select(
     source: Source, columns: ColumnOptions, job: Job, required: RequiredLabels
 ) -> tuple[Selection, Columns]:
+    """The columns of a table that is to be fitted."""
     schema = source.schema
     roles = assign_roles(schema, columns)
     required_positions = required.positions(schema, roles)
@@ -262,6 +267,8 @@ def select(
     kept_for_tests = [at for at in dropped if {loosely(schema.names[at]), str(at + 1)} & tested]
     roles[kept_for_tests] = LABEL
     declared = {*declared_labels(schema, columns), *required_positions, *kept_for_tests}
+    if columns.columns:  # then no other column can be a feature that was misread
+        declared.update(text_columns(schema))
     selection, table_columns = with_roles(schema, roles, declared=declared)
     table_columns = table_columns._replace(excluded=[schema.names[at] for at in dropped])
     mixed = [schema.names[i] for i in schema.mixed if i in selection.undeclared]

@@ -39,6 +39,8 @@ class Rows(NamedTuple):
 
 
 class Checks:
+    """Of the rows of one input, in the columns that were selected."""
+
     def __init__(self, layout: Layout, selection: Selection) -> None:
         self.layout, self.schema = layout, layout.schema
         self.features = np.sort(selection.features)

@@ -48,7 +48,7 @@ class Layout(NamedTuple):
     body_lines: int
     passed: Passed
     has_multiline_cells: bool
-    cell_bytes: float
+    cell_bytes: float  # in the mean
     wordless: dict[int, str]  # columns that have shown nothing but a mark such as -
     unsure_points: dict[int, PlacedError]  # by column: raised if that is read as numbers
     has_sentences: bool  # as the names of its rows
@@ -60,6 +60,7 @@ class Layout(NamedTuple):
 
 
 def decide_layout(request: Request) -> Layout:
+    """From the first bytes, of which more are taken until every column has shown a cell."""
     stream, size = request.stream, _OPENING_BYTES
     while True:
         opening = stream.peek(size)[:size]
@@ -106,6 +107,7 @@ def _parse(opening: bytes, request: Request, is_whole: bool, least_rows: int) ->
 
 
 def _classified(parsed: Parsed, is_final: bool) -> tuple[Lines, bool]:
+    """The lines, and whether a # starts a comment. If nearly all rows have one, it does not."""
     voting, is_hashed = parsed.number_counts[parsed.rows] > 0, parsed.is_hashed[parsed.rows]
     are_labels = is_hashed[voting].sum() > 0.9 * voting.sum() and (is_final or not is_hashed.all())
     if not are_labels:
@@ -133,12 +135,8 @@ def _layout(lines: Lines, has_comments: bool, top: Top, request: Request) -> Lay
         "header": bool(top.header),
         "header_line": request.options.skip + cells.line(top.header[0]) if top.header else None,
     }
-    if (
-        top.header
-        and lines.has_numbers[top.header[0]]
-        and request.options.header is None
-        and not request.expected
-    ):
+    is_guessed = request.options.header is None and not request.expected
+    if top.header and lines.has_numbers[top.header[0]] and is_guessed:
         request.job.note(
             f"{request.stream.name}: the numbers on line {record['header_line']} are taken as the "
             "columns' names; --no-header makes them data"
@@ -149,27 +147,29 @@ def _layout(lines: Lines, has_comments: bool, top: Top, request: Request) -> Lay
         i: set(parsed.grid.at((body & (parsed.kinds[:, i] == TEXT), i)).texts()) for i in labels
     }
     expects_commas = bool(request.expected and request.expected.notation.decimal == ",")
+    sizes = {i: list_size(sorted(texts[i])[:FIRST_ROWS]) for i in labels}
+    schema = schema._replace(
+        mixed=[i for i in labels if may_be_measured(parsed.kinds[body, i], texts[i])],
+        text_lists={i: size for i, size in sizes.items() if size},
+        has_rows=bool((lines.types[top.body :] > COMMENT).any()),
+    )
     return Layout(
-        schema._replace(
-            mixed=[i for i in labels if may_be_measured(parsed.kinds[body, i], texts[i])],
-            text_lists={
-                i: size for i in labels if (size := list_size(sorted(texts[i])[:FIRST_ROWS]))
-            },
-            has_rows=bool((lines.types[top.body :] > COMMENT).any()),
+        schema=schema,
+        delimiter=parsed.delimiter,
+        style=parsed.style,
+        numeric=numeric | (schema.roles == FEATURE),
+        has_comments=has_comments,
+        body_offset=len(cells.chunk.raw) - len(rest),
+        body_lines=header.lines,
+        passed=Passed.of(cells, passed, lines.has_numbers & np.isin(lines.types, (ROW, COMMENT))),
+        has_multiline_cells=cells.lines - cells.rows > header.lines - header.rows,
+        cell_bytes=len(cells.chunk.raw) / len(cells.spans.starts),
+        wordless={i: min(t) for i, t in texts.items() if t and all(map(is_stray_mark, t))},
+        unsure_points=_unsure_points(
+            parsed, body, expects_commas and not request.options.delimiter
         ),
-        parsed.delimiter,
-        parsed.style,
-        numeric | (schema.roles == FEATURE),
-        has_comments,
-        len(cells.chunk.raw) - len(rest),
-        header.lines,
-        Passed.of(cells, passed, lines.has_numbers & np.isin(lines.types, (ROW, COMMENT))),
-        cells.lines - cells.rows > header.lines - header.rows,
-        len(cells.chunk.raw) / len(cells.spans.starts),
-        {i: min(t) for i, t in texts.items() if t and all(map(is_stray_mark, t))},
-        unsure_points(parsed, body, expects_commas and not request.options.delimiter),
-        any(text.endswith((".", "。")) and SENTENCE.match(text) for text in texts.get(0, ())),
-        {i for i, t in texts.items() if len(t) == 1},
+        has_sentences=any(t.endswith((".", "。")) and SENTENCE.match(t) for t in texts.get(0, ())),
+        one_worded={i for i, t in texts.items() if len(t) == 1},
     )
 
 
@@ -201,7 +201,7 @@ def _schema(
     )
 
 
-def unsure_points(parsed: Parsed, body: Array, expects_commas: bool) -> dict[int, PlacedError]:
+def _unsure_points(parsed: Parsed, body: Array, expects_commas: bool) -> dict[int, PlacedError]:
     """Where only the likes of 1.230 are to be seen, 987 in the same column hints at thousands.
 
     So does a model that was fitted to decimal commas.

@@ -108,20 +108,18 @@ def judge_numbers(lines: Lines, line: Aligned, names: Aligned | None) -> bool | 
     run, is_unlike = seen.run, seen.is_far or seen.is_rounder
     has_empty_corner = bool(not line.cells[0] and parsed.filled[rows, 0].all())
     if names:
-        if has_row_names and is_unlike and numbers_columns(line):
+        if has_row_names and is_unlike and _numbers_the_columns(line):
             return True
         return _judge_under_names(seen, names.values[columns], has_row_names and has_empty_corner)
 
     has_word = TEXT in line.kinds[numeric]
     is_marked = has_empty_corner or (has_word and bool(_are_ordered(run[None])[0]))
+    is_certain = seen.is_even and len(run) >= _CERTAIN_RUN and not seen.is_ranking
     signs = {
         "unlike the values below": is_unlike,
         "an axis": seen.is_axis,
-        "a very long and even one": seen.is_even
-        and len(run) >= _CERTAIN_RUN
-        and not seen.is_ranking,
-        "an empty corner, or a word before ordered numbers": is_marked
-        and len(below) + len(run) > 3,
+        "a very long and even one": is_certain,
+        "an empty corner, or a word before a sorted run": is_marked and len(below) + len(run) > 3,
     }
     if sum(signs.values()) >= 2 or seen.are_years(has_empty_corner or has_word):
         return True
@@ -134,9 +132,9 @@ def judge_numbers(lines: Lines, line: Aligned, names: Aligned | None) -> bool | 
         return None  # no row of data is written so
     are_names = len(run) > 2 and count_distinct(run) == len(run)
     is_rising = seen.is_ordered and run[0] < run[1] and (seen.is_whole or is_unlike)
+    may_be_names = seen.is_whole or seen.is_deep
     hints = {
-        "the rows have names, so the columns likely do": has_row_names
-        and (seen.is_whole or seen.is_deep),
+        "the rows have names, so the columns likely do": has_row_names and may_be_names,
         "a short rising run": are_names and is_rising and not seen.is_axis,
         "a count from 0 or 1": seen.is_axis and seen.is_even and run[0] in (0, 1),
         "codes of one length": are_names and seen.is_whole and _has_own_length(run, below),
@@ -150,10 +148,8 @@ def _judge_under_names(seen: _Line, above: Array, has_empty_corner: bool) -> boo
     run = seen.run
     if len(run) < 2 or not (seen.is_far or (seen.is_rounder and has_empty_corner)):
         return False
-    is_long, are_codes = (
-        len(run) >= _EVEN_RUN,
-        seen.is_rounder and count_distinct(run) == len(run) > 2,
-    )
+    is_long = len(run) >= _EVEN_RUN
+    are_codes = seen.is_rounder and count_distinct(run) == len(run) > 2
     is_axis = is_long and seen.is_ordered and (seen.is_even or _is_other_unit(run, above))
     if seen.is_far and (seen.may_be_years or is_axis or (are_codes and has_empty_corner)):
         return True
@@ -168,7 +164,7 @@ def _is_other_unit(run: Array, above: Array) -> bool:
         return any(abs(np.corrcoef(run, axis)[0, 1]) > 1 - 1e-6 for axis in (above, 1 / above))
 
 
-def numbers_columns(line: Aligned) -> bool:
+def _numbers_the_columns(line: Aligned) -> bool:
     """Whether the line is 1, 2, 3 or (1), (2), (3), as yearbooks print under the names."""
     run = abs(line.values[line.kinds < DOUBTFUL])
     return len(run) > 2 and TEXT not in line.kinds and np.array_equal(run, 1 + np.arange(len(run)))

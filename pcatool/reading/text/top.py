@@ -29,10 +29,10 @@ class Top(NamedTuple):
 
 
 def find_top(lines: Lines, request: Request) -> Top:
-    return _Grammar(lines, request).top() if ROW in lines.types else Top(0)
+    return _Search(lines, request).top() if ROW in lines.types else Top(0)
 
 
-class _Grammar:
+class _Search:
     """`first` is the first row with numbers, and `above` has the filled lines before it."""
 
     def __init__(self, lines: Lines, request: Request) -> None:
