@@ -45,16 +45,18 @@ def warn_of_sentinels(table: Table, moments: Moments) -> None:
     def sums(block: Block) -> Array:
         cells = block.dense[:, columns] - marks
         others = np.nan_to_num(cells)
-        return np.array(
-            [(cells == 0).sum(0), (others != 0).sum(0), others.sum(0), (others**2).sum(0)]
-        )
+        are_near = (others != 0) & (abs(others) < marks / 2)
+        terms = (cells == 0, others != 0, are_near, others, others**2)
+        return np.array([term.sum(0) for term in terms])
 
-    hits, count, total, squares = table.store.unlabelled().fold(sums, operator.add)
+    hits, count, near, total, squares = table.store.unlabelled().fold(sums, operator.add)
     distance = total / np.maximum(count, 1)
     spread = np.sqrt(np.maximum(squares / np.maximum(count, 1) - distance**2, 0))
     # One large count is no mark, where two alike or a negative one would be a wonder.
     is_telling = (hits > 1) | (marks < 0) | (marks > 9000)
     is_mark = (count > 2) & (spread > 0) & (abs(distance) > _FAR * spread) & is_telling
+    # The tail of counts reaches that far too, but other counts lead up to it.
+    is_mark &= (moments.low[columns] != 0) | (near == 0)
     for mark in dict.fromkeys(marks[is_mark].tolist()):
         names = [table.columns.features[i] for i in columns[is_mark & (marks == mark)].tolist()]
         table.store.job.warn(

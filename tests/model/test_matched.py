@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import correlated, report_of, write_table
+from helpers import correlated, fileset, report_of, write_table
 
 import pcatool.model.new_rows
 
@@ -46,3 +46,23 @@ def test_each_of_several_files_is_counted(run):
     assert "n.csv has only 15" in (said := run(*call).err) and "15 of the model's 40" in said
     projected(run, 3)
     run(*call).fails(1, "n.csv has only 3")
+
+
+@pytest.mark.parametrize("options", ["--maf 0.3", "--prune 20,5,0.05", "--min-rows 50%"])
+@pytest.mark.parametrize("is_plink", [True, False])
+def test_what_the_fit_filtered_out_is_not_called_new(run, options, is_plink):
+    calls = np.random.default_rng(0).binomial(2, np.linspace(0.05, 0.5, 30), (40, 30))
+    path = fileset("g", calls) if is_plink else write_table("g.csv", calls)
+    fitted = run("reduce", path, *options.split(), "-k", 2, "--save-model", "m.npz")
+    assert len(pcatool.load("m.npz").features) < 30
+    again = run("transform", "m.npz", path, path)
+    assert "left out" not in again.err
+    assert len(again.rows) == 2 * len(fitted.rows) - 1
+
+
+def test_a_new_column_is_named_once_however_many_files_have_it(run):
+    table = correlated(20, 4)
+    run("reduce", write_table("fit.csv", table[:, :3]), "--save-model", "m.npz")
+    said = run("transform", "m.npz", write_table("new.csv", table), "new.csv").err
+    assert "not in the model, so left out: 'f4'" in said
+    assert "warning" not in said

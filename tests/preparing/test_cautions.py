@@ -28,6 +28,13 @@ def test_values_that_only_happen_to_be_nines_get_no_warning(run):
     assert not warnings(run, scores) + warnings(run, genes, "--log1p")
 
 
+@pytest.mark.parametrize(("tail", "is_mark"), [([99, 99, 71, 40], False), ([99, 99, 9, 7], True)])
+def test_a_mark_among_counts_stands_alone_where_their_tail_does_not(run, tail, is_mark):
+    counts = np.random.default_rng(1).poisson(0.5, (2000, 4))
+    counts[:4, 1] = tail
+    assert ("--na=99" in warnings(run, counts, "--scale")) == is_mark
+
+
 @pytest.mark.parametrize("count", [1, 2, 3])
 def test_up_to_three_dominating_columns_are_named(run, count):
     table = TABLE * np.where(np.arange(8) < count, 100, 1)

@@ -146,7 +146,8 @@ def _layout(lines: Lines, has_comments: bool, top: Top, request: Request) -> Lay
     texts = {
         i: set(parsed.grid.at((body & (parsed.kinds[:, i] == TEXT), i)).texts()) for i in labels
     }
-    expects_commas = bool(request.expected and request.expected.notation.decimal == ",")
+    remembered = request.expected and request.expected.notation.decimal
+    expects_commas = remembered == "," and not request.options.delimiter
     sizes = {i: list_size(sorted(texts[i])[:FIRST_ROWS]) for i in labels}
     schema = schema._replace(
         mixed=[i for i in labels if may_be_measured(parsed.kinds[body, i], texts[i])],
@@ -165,9 +166,7 @@ def _layout(lines: Lines, has_comments: bool, top: Top, request: Request) -> Lay
         has_multiline_cells=cells.lines - cells.rows > header.lines - header.rows,
         cell_bytes=len(cells.chunk.raw) / len(cells.spans.starts),
         wordless={i: min(t) for i, t in texts.items() if t and all(map(is_stray_mark, t))},
-        unsure_points=_unsure_points(
-            parsed, body, expects_commas and not request.options.delimiter
-        ),
+        unsure_points=_unsure_points(parsed, body, expects_commas),
         has_sentences=any(t.endswith((".", "。")) and SENTENCE.match(t) for t in texts.get(0, ())),
         one_worded={i for i, t in texts.items() if len(t) == 1},
     )

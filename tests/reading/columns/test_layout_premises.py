@@ -66,3 +66,10 @@ def test_an_aligners_counters_are_no_columns_either(run):
     assert "warning: '__no_feature' left out" in outcome.err
     word = run("reduce", shared(ambiguous=COUNTS[::-1, 0]), "--report", "r.json")
     assert report_of(word)["features"] == 6
+
+
+def test_inspect_shows_the_roles_that_a_fit_gives(run):
+    table = write("t.csv", "pot,a,b,__no_feature\n31,1,4,9\n7,2,2,8\n12,5,3,7\n")
+    sheet = write("sheet.csv", "pot,soil\n7,clay\n12,sand\n31,loam\n")
+    columns = run("inspect", table, "--metadata", sheet, "--json").json["columns"]
+    assert [column["role"] for column in columns] == ["label", "feature", "feature", "dropped"]

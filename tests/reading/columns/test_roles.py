@@ -339,3 +339,28 @@ def test_a_table_of_labels_alone_loads_when_asked():
     with Listener() as job:
         found = load_table(inputs, job)
         assert (found.store.rows, found.columns.labels) == (2, ["x", "y"])
+
+
+@pytest.mark.parametrize(
+    ("cells", "complaint"),
+    [
+        (["low", "high", "mid", "7", "8"] * 6, "numbers among other text"),
+        (["-"] * 20_000 + ["1.5"] * 5, "above only marks"),
+        (["red", "blue"] * 10_000 + ["7"] * 100, "numbers later"),
+    ],
+    ids=["mixed", "marks first", "words first"],
+)
+def test_a_column_is_doubted_only_while_it_could_be_a_feature(run, cells, complaint):
+    lines = (f"{at % 7}.5,{at % 11}.25,{cell}\n" for at, cell in enumerate(cells))
+    path = write("t.csv", "a,b,odd\n" + "".join(lines))
+    assert complaint in run("explain-variance", path).err
+    run("reduce", write("fit.csv", "a,b\n1,2\n3,5\n4,4\n"), "--save-model", "m.npz")
+    for call in (["reduce", path, "-c", "a,b"], ["transform", "m.npz", path]):
+        outcome = run(*call, "-q")
+        assert (outcome.err, outcome.rows[-1][0]) == ("", cells[-1])
+
+
+def test_a_sorted_column_that_is_picked_is_not_taken_for_a_key():
+    text = "a,b,c\n1,5,2\n3,2,9\n7,7,4\n20,1,6\n21,3,3\n"
+    assert "like a key" in read_text(text, transpose=True).warnings[0]
+    assert not read_text(text, transpose=True, columns=["a-c"]).warnings
