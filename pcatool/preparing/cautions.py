@@ -17,9 +17,9 @@ from pcatool.preparing.moments import Moments
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.preparing.scaling_rules import SCALE
 
-_COLUMNS_SHARE, _MOST_COLUMNS = 0.95, 3
-_ROW_SHARE, _LEAST_ROWS = 0.8, 6
-_CHEAP_CELLS = 1_000_000
+_COLUMNS_SHARE, _MOST_COLUMNS = 0.95, 3  # so few columns dominate if they hold this much variance
+_ROW_SHARE, _LEAST_ROWS = 0.8, 6  # the same for one row, among so many or more
+_CHEAP_CELLS = 1_000_000  # a sparse table has no extremes to go by, so only a small one is searched
 _NINES = [float("9" * digits + tail) for digits in range(2, 11) for tail in ("", ".9", ".99")]
 _OTHERS = [-32768, -(2**31), 1e20, 1e30, -1e30]
 _SENTINELS = np.sort(np.array([*_NINES, *(-x for x in _NINES), *_OTHERS], np.float32))
@@ -52,7 +52,7 @@ def warn_of_sentinels(table: Table, moments: Moments) -> None:
     hits, count, near, total, squares = table.store.unlabelled().fold(sums, operator.add)
     distance = total / np.maximum(count, 1)
     spread = np.sqrt(np.maximum(squares / np.maximum(count, 1) - distance**2, 0))
-    # One large count is no mark, where two alike or a negative one would be a wonder.
+    # A single 99 or 999 may be a true value. A repeated, negative or larger one hardly is.
     is_telling = (hits > 1) | (marks < 0) | (marks > 9000)
     is_mark = (count > 2) & (spread > 0) & (abs(distance) > _FAR * spread) & is_telling
     # The tail of counts reaches that far too, but other counts lead up to it.
@@ -66,7 +66,7 @@ def warn_of_sentinels(table: Table, moments: Moments) -> None:
 
 
 def warn_of_columns(prepared: PreparedTable) -> None:
-    """Warn if a few columns hold nearly all the variance, and dwarf the typical other."""
+    """Warn if a few columns hold nearly all the variance, each 19 times an average other's."""
     if SCALE.name not in prepared.given.accepted:  # the method has a scaling of its own
         return
     spread = prepared.scaling.prepared_spread
@@ -95,7 +95,8 @@ def warn_of_a_row(prepared: PreparedTable) -> None:
     with np.errstate(over="ignore"):
         reach = np.maximum(moments.high - scaling.center, scaling.center - moments.low)
         longest = np.square(reach / scaling.scale).sum()
-    if store.cells > _CHEAP_CELLS if store.sparse else longest <= _ROW_SHARE * whole:
+    is_possible = store.cells <= _CHEAP_CELLS if store.sparse else longest > _ROW_SHARE * whole
+    if not is_possible:
         return
 
     def farthest(block: Block) -> tuple[float, int, str]:
@@ -117,7 +118,7 @@ def warn_of_a_row(prepared: PreparedTable) -> None:
 
 
 def warn_of_blank_rows(table: Table) -> None:
-    """Results without labels can be joined to the file only by their order."""
+    """Warn if skipped rows break the order by which unlabelled results join the file."""
     if not table.columns.labels and (blank := table.blank_rows()):
         table.store.job.warn(
             f"{counted(len(blank), 'row')} of bare separators passed over, the first before "

@@ -1,4 +1,7 @@
-"""The users' column lists, resolved in a table that has been read."""
+"""The users' column lists, resolved in a table that has been read.
+
+Tests: tests/preparing/test_steps.py, tests/preparing/test_categories.py.
+"""
 
 from __future__ import annotations
 
@@ -9,6 +12,18 @@ from pcatool.errors import UsageError, listed
 from pcatool.options import OptionValues, require
 from pcatool.reading.columns.selection import ColumnLists, ColumnOptions
 from pcatool.reading.options import Reading
+
+
+def own_label_positions(columns: Columns) -> list[int]:
+    """Where the input's own labels stood in it. Those that were added have no such place."""
+    return [place for place in columns.label_positions if 0 <= place < columns.width]
+
+
+def excluded_positions(columns: Columns) -> list[int] | None:
+    """Where each of `columns.excluded` stood in the input; None if that cannot be told."""
+    used = {*columns.feature_positions, *columns.label_positions}
+    free = [place for place in range(columns.width) if place not in used]
+    return free if len(free) == len(columns.excluded) else None
 
 
 def labels_named(
@@ -30,22 +45,14 @@ def features_named(columns: Columns, lists: Sequence[str], flag: str) -> list[in
 
 def free_text_labels(table: Table, given: OptionValues, taken: Sequence[str]) -> list[int]:
     """The input's own labels, bar numbers and those that -l, -c or the `taken` lists set aside."""
-    table_columns, numeric = table.columns, table.layout["numeric_labels"]
-    labels = enumerate(zip(table_columns.labels, table_columns.label_positions, strict=True))
-    found = [
-        at
-        for at, (name, place) in labels
-        if name and place < table_columns.width and name not in numeric
-    ]
+    columns, numeric = table.columns, table.layout["numeric_labels"]
+    labels = enumerate(zip(columns.labels, columns.label_positions, strict=True))
+    found = [at for at, (x, place) in labels if x and place < columns.width and x not in numeric]
     if given.gather(Reading).transpose:
         return found
-    columns = given.gather(ColumnOptions)
-    aside = labels_named(table_columns, [*columns.label, *taken], "-l", may_differ=True)
-    chosen = (
-        labels_named(table_columns, columns.columns, "-c", may_differ=True)
-        if columns.columns
-        else found
-    )
+    lists = given.gather(ColumnOptions)
+    aside = labels_named(columns, [*lists.label, *taken], "-l", may_differ=True)
+    chosen = labels_named(columns, lists.columns, "-c", may_differ=True) if lists.columns else found
     return [at for at in found if at in chosen and at not in aside]
 
 
@@ -67,12 +74,7 @@ def _among(
             if are_features == is_feature:
                 owners[place] = index
     # Lists may name what -x dropped, or end a range there.
-    free = sorted(
-        set(range(columns.width)).difference(columns.feature_positions, columns.label_positions)
-    )
-    for place, name in zip(
-        free, columns.excluded if len(free) == len(columns.excluded) else (), strict=False
-    ):
+    for place, name in zip(excluded_positions(columns) or (), columns.excluded, strict=False):
         names[place] = name
     found = dict.fromkeys(
         ColumnLists(names).positions(lists, flag, may_lack=not (is_strict or is_feature))

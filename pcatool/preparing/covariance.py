@@ -1,4 +1,4 @@
-"""Square tables that are no rows of data: covariances or correlations, and distances.
+"""Square tables that are not rows of data: covariances or correlations, and distances.
 
 Tests: tests/solvers/test_matrices.py.
 """
@@ -11,10 +11,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from pcatool.data.block import Block, stack_blocks
-from pcatool.data.table import Table
+from pcatool.data.table import Columns, Table
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, counted, quoted
 from pcatool.options import Option, OptionValues, counting_number, require
+from pcatool.preparing.column_lists import own_label_positions
 from pcatool.preparing.moments import Moments
 from pcatool.preparing.recipe import PreparedTable, Recipe
 from pcatool.preparing.scaling_rules import DDOF, fit_scaling
@@ -28,8 +29,8 @@ MATRIX = Option(
 OBSERVATIONS = Option(
     "--observations", "N", "How many rows the covariance is of, for tests.", parse=counting_number
 )
-_ASYMMETRY = 1e-6
-# Published matrices are rounded, which can take a variance this far below zero.
+_ASYMMETRY = 1e-6  # of the cells' size; a smaller difference is rounding
+# Published matrices are rounded, which can take an eigenvalue this share of the first below zero.
 _ROUNDED = 1e-3
 
 
@@ -57,7 +58,7 @@ def refuse_symmetric(table: Table) -> None:
     probe = np.random.default_rng(0).uniform(1, 2, size)
 
     def products(block: Block) -> Array:
-        """A probe, Aᵀ probe, their greatest size, and the diagonal's."""
+        """A v, Aᵀ v, |A| v and the diagonal's sizes, shape (4, p)."""
         rows, at, found = block.dense.astype(np.float64), block.positions, np.zeros((4, size))
         found[0, at], found[1], found[2, at] = rows @ probe, probe[at] @ rows, abs(rows) @ probe
         found[3, at] = abs(rows[np.arange(block.rows), at])
@@ -86,7 +87,12 @@ def symmetric_matrix(table: Table, remedy: str, diagonal: float = np.nan) -> tup
     names = table.columns.features
     table.store.job.require_memory(40 * table.store.rows * len(names), "the matrix")
     whole = stack_blocks(list(table.store.map(lambda block: block)))
-    chosen = _rows_of_features(table, whole, remedy)
+    if (chosen := rows_of_features(table.columns, whole.rows)) is None:
+        width = table.columns.width - len(own_label_positions(table.columns))
+        raise PcaError(
+            f"the matrix is not square: it has {counted(whole.rows, 'row')} and "
+            f"{counted(width, 'column')} of numbers.\n{remedy}"
+        )
     stored = whole.dense[chosen].astype(np.float64, copy=False)
     matrix = np.where(np.isnan(stored), stored.T, stored)
     np.fill_diagonal(matrix, np.nan_to_num(matrix.diagonal(), nan=diagonal))
@@ -103,19 +109,12 @@ def symmetric_matrix(table: Table, remedy: str, diagonal: float = np.nan) -> tup
     return (matrix + matrix.T) / 2, whole.where(np.isin(np.arange(whole.rows), chosen))
 
 
-def _rows_of_features(table: Table, whole: Block, remedy: str) -> Array:
-    """-c and -x pick columns, and the rows must follow them."""
-    columns = table.columns
-    if whole.rows == len(columns.features):
-        return np.arange(whole.rows)
-    others = np.sort([place for place in columns.label_positions if 0 <= place < columns.width])
-    if columns.width - len(others) != whole.rows:
-        raise PcaError(
-            f"the matrix is not square: it has {counted(whole.rows, 'row')} and "
-            f"{counted(columns.width - len(others), 'column')} of numbers.\n" + remedy
-        )
-    places = np.array(columns.feature_positions)
-    return np.asarray(places - np.searchsorted(others, places))
+def rows_of_features(columns: Columns, rows: int) -> Array | None:
+    """Each feature's own row, in a table that was square before -c and -x; else None."""
+    if rows == len(columns.features):
+        return np.arange(rows)
+    labels, places = np.sort(own_label_positions(columns)), np.array(columns.feature_positions, int)
+    return places - np.searchsorted(labels, places) if rows == columns.width - len(labels) else None
 
 
 def prepare_covariance(table: Table, given: OptionValues) -> PreparedTable:
@@ -126,21 +125,12 @@ def prepare_covariance(table: Table, given: OptionValues) -> PreparedTable:
     _check_semidefinite(covariance, table.columns.features)
     size, count = len(covariance), given[OBSERVATIONS]
     rows = count or size + 1  # enough for any rank
-    zeros, full = np.zeros(size), np.full(size, rows)
-    root_sum_squares = np.sqrt(covariance.diagonal() * (rows - given[DDOF]))
-    moments = Moments(rows, 0, rows, full, full, zeros, zeros, root_sum_squares, zeros, zeros)
+    zeros, roots = np.zeros(size), np.sqrt(covariance.diagonal() * (rows - given[DDOF]))
+    moments = Moments.of_whole_rows(rows, zeros, zeros, roots, zeros, zeros)
     recipe = Recipe(table.columns, (), fit_scaling(moments, given), zeros, True, given[DDOF])
-    table = table._replace(columns=table.columns._replace(labels=(), label_positions=()))
-    store = table.store.unlabelled()
-    return PreparedTable(
-        table._replace(store=store),
-        count or 0,
-        recipe,
-        store,
-        moments,
-        given,
-        covariance=covariance,
-    )
+    store, columns = table.store.unlabelled(), table.columns._replace(labels=(), label_positions=())
+    table = table._replace(store=store, columns=columns)
+    return PreparedTable(table, count or 0, recipe, store, moments, given, covariance=covariance)
 
 
 def _check_semidefinite(covariance: Array, names: Sequence[str]) -> None:

@@ -1,4 +1,7 @@
-"""Fitting a recipe to a table: each step that was asked for, then the scaling."""
+"""Fitting a recipe to a table: each step that was asked for, then the scaling.
+
+Tests: tests/preparing/test_steps.py.
+"""
 
 from __future__ import annotations
 
@@ -52,14 +55,16 @@ _SMALLEST_SPREAD, _LARGEST_SPREAD = np.sqrt([np.finfo(float).tiny, np.finfo(floa
 
 
 def check_steps(given: OptionValues) -> None:
+    """Refuse, before the work, options of the preparation that make no sense together."""
     check_matrix_options(given, (*CHOOSING_OPTIONS, *_STEP_OPTIONS, CENTER))
-    tested_columns(given)
+    tested_columns(given)  # refuses a test that is malformed
     check_scaling(given)
     for step in STEPS:
         step.check(given)
 
 
 def required_labels(given: OptionValues) -> RequiredLabels:
+    """What the steps and the tests of --where need the reader to keep as labels."""
     required = [step.required_labels(given) for step in STEPS if step.is_asked(given)]
     lists = [text for needed in required for text in needed.lists]
     return RequiredLabels(
@@ -117,19 +122,20 @@ def fit_recipe(
 def with_scaling(state: Preparation) -> PreparedTable:
     """The prepared table: the steps so far, then centring and scaling."""
     state = state.stored()
-    store, given, moments, scaling = state.table.store, state.given, state.moments, state.scaling()
+    given, moments, scaling = state.given, state.moments, state.scaling()
+    recipe = Recipe(state.columns_in, state.steps, scaling, state.means, given[CENTER], given[DDOF])
     scale_of = state.scale_rule or (lambda moments: fit_scaling(moments, given).scale)
     return PreparedTable(
-        state.table._replace(store=store),
-        moments.rows,
-        Recipe(state.columns_in, state.steps, scaling, state.means, given[CENTER], given[DDOF]),
-        store.unlabelled(),
-        moments,
-        given,
-        scaling.scale if state.scale is None and state.scale_rule else state.scale,
-        state.missing_cells,
-        state.dropped_rows,
-        state.tables,
+        table=state.table,
+        rows=moments.rows,
+        recipe=recipe,
+        fitted=state.table.store.unlabelled(),
+        moments=moments,
+        given=given,
+        fixed_scale=scaling.scale if state.scale is None and state.scale_rule else state.scale,
+        missing_cells=state.missing_cells,
+        dropped_rows=state.dropped_rows,
+        tables=state.tables,
         scale_of=scale_of,
         missing_levels=state.missing_levels,
         counted_rows=observation_count(moments, given),
@@ -150,6 +156,7 @@ def narrowed(prepared: PreparedTable, choose: Callable[[Store], Store]) -> Prepa
 
 
 def _check_spreads(prepared: PreparedTable) -> None:
+    """Refuse a table without variance, or with one that would overflow or underflow."""
     spread, names = prepared.scaling.prepared_spread, prepared.table.columns.features
     varying = np.flatnonzero(spread)
     if not len(varying):

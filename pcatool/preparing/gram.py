@@ -25,7 +25,8 @@ from pcatool.preparing.moments import (
 )
 from pcatool.preparing.scaling import SQUARE_REACH
 
-# Up to this width the solvers square a table for any k. A smaller table has no pass to spare.
+# Up to this width the solvers form the Gram matrix for any k. In a table of fewer cells a second
+# pass costs too little to matter.
 _WIDEST, _LEAST_CELLS = 700, 1 << 20
 # From this size on, the products are most of the work, and float32 halves them.
 FLOAT32_CELLS = 1 << 24
@@ -52,10 +53,10 @@ def subspace_size(count: int, width: int) -> int:
 
 
 def measure_with_gram(store: Store, rough_count: int | None = None) -> Moments:
-    """Where the table does not lend itself, the moments come without a cross-product.
+    """The moments, with the Gram matrix if the table is tall, dense and without gaps or weights.
 
-    `rough_count`: only so many components are wanted, so a large float32 table may be squared in
-    float32, for solvers/mixed.py to correct.
+    With `rough_count`, only so many components are wanted. The Gram matrix of a large float32 table
+    may then be formed in float32, for solvers/mixed.py to correct.
     """
     store = store.unlabelled()
     is_plain = not (store.sparse or store.has_bytes or store.by_columns or store.remote_parts)
@@ -96,7 +97,7 @@ def _sums_of_squares(rows: Array) -> Array:
 
 
 def _added(first: _Sums, second: _Sums) -> _Sums:
-    """Into `first`."""
+    """The sums of both. It overwrites the Gram matrix of `first`."""
     gram = first.gram.astype(np.float64, copy=False)
     return _Sums(
         first.rows + second.rows,
@@ -121,17 +122,7 @@ def _moments(sums: _Sums, origin: Array) -> Moments | None:
     is_moderate = ((spread > least) | (low == high)) & (largest < most)
     if not (is_near & is_moderate & np.isfinite(root_sum_squares)).all():
         return None
-    present = np.full(len(origin), rows)
-    return Moments(
-        rows,
-        0,
-        rows,
-        present,
-        present * 1.0,
-        origin.astype(np.float64),
-        offset,
-        root_sum_squares,
-        low,
-        high,
-        GramMatrix(gram.astype(np.float64, copy=False), is_rough),
+    found = Moments.of_whole_rows(
+        rows, origin.astype(np.float64), offset, root_sum_squares, low, high
     )
+    return found._replace(gram=GramMatrix(gram.astype(np.float64, copy=False), is_rough))

@@ -1,4 +1,7 @@
-"""Leaving out rows for their missing cells, and numbering the rows that stay."""
+"""Leaving out rows for their missing cells, and numbering the rows that stay.
+
+Tests: tests/preparing/test_incomplete_rows.py.
+"""
 
 from __future__ import annotations
 
@@ -22,7 +25,7 @@ class GapCounts(NamedTuple):
     rows_with_gaps: int
     empty_rows: int  # in which no feature is known
     first_empty: float  # its position, or infinity
-    by_category: Array
+    by_category: Array  # the missing cells of each
 
 
 class Gaps(NamedTuple):

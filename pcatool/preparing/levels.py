@@ -1,7 +1,9 @@
-"""The levels of a label, for categories, associations and colours alike, and sums by level.
+"""A label as levels or as numbers, for categories, covariates, associations and colours alike.
 
 Cells are one level if they differ only in padding, or spell one whole number or truth value in two
 ways, as 3 and 3.0 do. Every mark for missing is the empty level.
+
+Tests: tests/preparing/test_categories.py, tests/preparing/test_label_numbers.py.
 """
 
 from __future__ import annotations
@@ -18,7 +20,7 @@ from pcatool.data.labels import Labels
 from pcatool.data.table import Columns, Table
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, listed, quoted
-from pcatool.reading.scan.numbers import MISSING_LEVELS, NumberStyle
+from pcatool.reading.scan.numbers import MISSING_LEVELS, NumberStyle, label_numbers
 
 MOST_LEVELS, _MOST_AUTO_LEVELS = 1000, 20
 # A column with so many more spellings than it may have levels is given up at a glance.
@@ -30,7 +32,7 @@ LevelSums = dict[str, tuple[str, Array]] | None
 
 
 def levels_of(column: Labels, na: Sequence[str]) -> tuple[list[str], Array]:
-    """Its distinct cells, with every mark for missing as an empty one, and each row's of them."""
+    """Its distinct cells, with any mark for missing as empty; and each row's index among them."""
     cells, codes = column.as_text().coded()
     marks = MISSING_LEVELS.union(token.lower() for token in na)
     texts = [cell.decode().strip() for cell in cells]
@@ -38,10 +40,24 @@ def levels_of(column: Labels, na: Sequence[str]) -> tuple[list[str], Array]:
 
 
 def number_styles(columns: Columns, label: int) -> list[NumberStyle]:
-    """A label from the table's own file has its decimal mark. One from --metadata may not."""
+    """The decimal marks that a label may have, the likelier first. --metadata has its own."""
     is_own = 0 <= columns.label_positions[label] < columns.width
     marks = ",." if is_own and columns.notation.decimal == "," else ".,"
     return [NumberStyle(mark, columns.na) for mark in marks]
+
+
+def numbers_of(column: Labels, columns: Columns) -> Array:
+    """A label's cells as numbers, shape (n,), with NaN for any other.
+
+    They have the table's decimal mark, unless the other reads more of them, as in --metadata.
+    """
+    marks = ",." if columns.notation.decimal == "," else ".,"
+    first = label_numbers(column, NumberStyle(marks[0], columns.na))[0]
+    if not np.isnan(first).any():
+        return first
+    second = label_numbers(column, NumberStyle(marks[1], columns.na))[0]
+    better, worse = sorted([first, second], key=lambda numbers: int(np.isnan(numbers).sum()))
+    return np.where(np.isnan(better), worse, better)
 
 
 def plainly(level: str) -> str:
@@ -99,7 +115,7 @@ def weigh_levels(
 ) -> dict[int, dict[str, float]]:
     """The weight at each level: of the `named` labels, and of the `others` that are categories.
 
-    Those are text with 2 to 20 values that repeat.
+    One of the `others` is a category if it is text with 2 to 20 values that repeat.
     """
     columns = table.columns
     limits = dict.fromkeys(others, _MOST_AUTO_LEVELS + 1) | dict.fromkeys(named, MOST_LEVELS)

@@ -20,7 +20,7 @@ from pcatool.data.store import Store
 from pcatool.data.values import Array, pick_columns, to_dense
 from pcatool.preparing.moments import Moments
 
-_TASK_CELLS = 1 << 21
+_TASK_CELLS = 1 << 21  # calls that one thread works on at a time
 _BAND = 50  # variants in one product. More would waste work on pairs that share no window.
 _BYTES_PER_CELL = 32  # of a task, with its working copies
 # Far above the rounding of the float32 product, and of the exact sums.
@@ -40,6 +40,7 @@ class Stretch(NamedTuple):
         return min(at // self.step * self.step + self.window, len(self.variants))
 
     def cut(self, size: int) -> Iterator[Stretch]:
+        """Pieces of about `size` variants, which overlap so that no window is split."""
         size = -(-max(size, self.window) // self.step) * self.step
         for start in range(0, len(self.variants), size):
             own = min(size, len(self.variants) - start)
@@ -50,9 +51,10 @@ class Stretch(NamedTuple):
 def linked_variants(
     store: Store, moments: Moments, stretches: Sequence[Stretch], r2: float
 ) -> Iterator[int]:
-    """For each variant in turn, a number whose bit d is set if r² with the d-th after it is higher.
+    """For each variant in turn, a bit set of the later ones that it is linked to.
 
-    Only pairs that share a window are sure to be tested.
+    Bit d is set if its r² with the d-th variant after it exceeds `r2`. Only pairs that share a
+    window are sure to be tested.
     """
     job, rows = store.job, moments.rows
     tasks = [task for stretch in stretches for task in stretch.cut(_TASK_CELLS // rows)]
@@ -89,7 +91,7 @@ def _gathered(
 def _links(
     means: Array, r2: float, task: Stretch, calls: Array, weights: Array | None
 ) -> list[int]:
-    """`calls` are the task's variants x samples, with NaN for a missing one."""
+    """The bit sets of a task's own variants, from its `calls`, (variants, n), NaN if missing."""
     is_gap = np.isnan(calls)
     gaps = np.flatnonzero(is_gap)
     calls.put(gaps, 0)

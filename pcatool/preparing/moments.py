@@ -32,10 +32,8 @@ from pcatool.data.values import (
 
 # Squares of numbers within this factor of 1 can be summed without overflow or underflow.
 MODERATE = 1e100
-_LONG_ROW = 1024
+_LONG_ROW = 1024  # cells, from which NumPy reduces rows at full speed
 _NEARLY_CONSTANT = 0.99  # of a column's sum of squares is due to its mean
-
-
 _PER_COLUMN = slice(3, 10)  # the fields of `Moments` that are arrays
 _WITH_UNITS = ("origin", "offset", "root_sum_squares", "low", "high")
 
@@ -58,11 +56,19 @@ class Moments(NamedTuple):
     mass: Array  # their weight
     origin: Array
     offset: Array
-    root_sum_squares: Array  # of the weighted sum of squared deviations
+    root_sum_squares: Array  # √(Σ w (x - mean)²), which overflows later than its square
     low: Array  # the extremes of a dense table; a sparse one has zeros here
     high: Array
     gram: GramMatrix | None = None  # if the same pass took it
     empty_rows: int = 0  # in which every cell is missing
+
+    @classmethod
+    def of_whole_rows(
+        cls, rows: int, origin: Array, offset: Array, roots: Array, low: Array, high: Array
+    ) -> Moments:
+        """Of rows that have no gaps and no weights. `roots` is the `root_sum_squares`."""
+        present = np.full(len(origin), rows)
+        return cls(rows, 0, rows, present, present * 1.0, origin, offset, roots, low, high)
 
     @property
     def mean(self) -> Array:
@@ -95,6 +101,7 @@ class Moments(NamedTuple):
         return self._replace(**picked, gram=None)
 
     def filled_with_means(self) -> Moments:
+        """Once each gap has its column's mean, which changes no mean and no sum of squares."""
         whole = np.ones(len(self.root_sum_squares), np.intp)
         present, mass = whole * self.rows, whole * self.weight
         return self._replace(rows_with_gaps=0, empty_rows=0, present=present, mass=mass)
@@ -133,17 +140,15 @@ def _measure_columns(runs: ColumnRuns) -> Moments:
 
 
 def _measure_genotypes(packed: Array, rows: int) -> tuple[Moments, Array]:
+    """From the counts of ones and twos: Σ x = n₁ + 2 n₂, and Σ x² = n₁ + 4 n₂."""
     ones, twos, missing, has_gaps = two_bits.counts(packed, rows)
     present, sums = rows - missing, ones + 2.0 * twos
     mean = sums / np.maximum(present, 1)
     root_sum_squares = np.sqrt(np.maximum(ones + 4 * twos - sums * mean, 0))
-    low, high = (
-        np.select([ones + twos < present, ones > 0], [0.0, 1], 2),
-        np.select([twos > 0, ones > 0], [2.0, 1], 0),
-    )
-    return Moments(
-        rows, 0, rows, present, present * 1.0, mean * 0, mean, root_sum_squares, low, high
-    ), has_gaps
+    low = np.select([ones + twos < present, ones > 0], [0.0, 1], 2)
+    high = np.select([twos > 0, ones > 0], [2.0, 1], 0)
+    moments = Moments.of_whole_rows(rows, mean * 0, mean, root_sum_squares, low, high)
+    return moments._replace(present=present, mass=present * 1.0), has_gaps
 
 
 def measure_block(block: Block) -> Moments:
@@ -176,10 +181,10 @@ def _units(values: Values, found: Moments) -> Array | None:
         sizes = abs(values.data)
         if _are_extreme(sizes).any():
             np.fmax.at(largest, values.indices, sizes)
-    elif (
-        doubtful := ~((found.root_sum_squares > 1 / MODERATE) & (found.root_sum_squares < MODERATE))
-    ).any():
-        largest[doubtful] = np.fmax.reduce(abs(values[:, doubtful]))
+    else:
+        roots = found.root_sum_squares
+        if (doubtful := ~((roots > 1 / MODERATE) & (roots < MODERATE))).any():
+            largest[doubtful] = np.fmax.reduce(abs(values[:, doubtful]))
     units = power_of_two_units(largest)
     return units if (units != 1).any() else None
 
@@ -247,26 +252,16 @@ def _measure_sparse(values: Sparse, weights: Array | None) -> Moments:
 def _moments(
     weights: Array, gap_rows: Array, gap_columns: Array, origin: Array, sums: Array, squares: Array
 ) -> Moments:
+    """From Σ w d and Σ w d², with d = x - origin: S = Σ w d² - (Σ w d)² / Σ w."""
     rows, weight, width = len(weights), float(weights.sum()), len(origin)
     present = rows - np.bincount(gap_columns, minlength=width)
     mass = (weight - np.bincount(gap_columns, weights[gap_rows], width)) * (present > 0)
     offset = sums / np.where(mass > 0, mass, 1)
-    root_sum_squares = np.sqrt(np.maximum(squares - sums * offset, 0))
+    roots = np.sqrt(np.maximum(squares - sums * offset, 0))
     per_row, (low, high) = np.bincount(gap_rows), np.zeros((2, width))
     gapped, empty = int(np.count_nonzero(per_row)), int(np.count_nonzero(per_row == width))
     return Moments(
-        rows,
-        gapped,
-        weight,
-        present,
-        mass,
-        origin,
-        offset,
-        root_sum_squares,
-        low,
-        high,
-        None,
-        empty,
+        rows, gapped, weight, present, mass, origin, offset, roots, low, high, empty_rows=empty
     )
 
 

@@ -53,10 +53,13 @@ def no_negative_cells(option: str) -> CellPremise:
 
 
 def codes_are_amounts(state: Preparation) -> str | None:
-    """A survey's codes are analysed as numbers. With -c, the user has said that they are."""
+    """That a survey's codes are amounts, which a 9 for "no answer" on a scale of 1 to 5 is not.
+
+    With -c the user has said that they are, so such a code only gets a warning.
+    """
     columns, is_confirmed = state.table.columns, state.given.gather(ColumnOptions).columns
     is_nominal = [measure == "nominal" for measure in columns.annotations.get(MEASURE, ())]
-    # SPSS declares any variable of few values nominal, so it tells only as an exception.
+    # SPSS declares any variable of few values nominal, so that counts only for a minority.
     if 0 < 2 * sum(is_nominal) < len(is_nominal) and not is_confirmed:
         state.job.warn(
             f"{listed(list(compress(columns.features, is_nominal)))}: declared nominal, but the "
@@ -88,7 +91,7 @@ def _stray_codes(state: Preparation) -> dict[str, list[int]]:
         codes = {int(text) for text in texts if text.removeprefix("-").isdecimal()}
         low, high = state.moments.low[at], state.moments.high[at]
         # The extremes spare most surveys the pass: they show which codes can occur at all.
-        if len(codes) > 2 and len(_runs(code for code in codes if low <= code <= high)) > 1:
+        if len(codes) > 2 and len(consecutive_runs(x for x in codes if low <= x <= high)) > 1:
             suspects[at] = codes
     if not suspects:
         return {}
@@ -106,8 +109,11 @@ def _stray_codes(state: Preparation) -> dict[str, list[int]]:
 
 
 def _beyond_scale(codes: Collection[int], tally: Counter[float]) -> list[int]:
-    """The scale is the run of whole numbers with most answers. Only its ends need labels."""
-    runs = _runs({*codes, *(int(value) for value in tally if value % 1 == 0)})
+    """The labelled codes outside the scale, which is the run of whole numbers with most answers.
+
+    Only the scale's ends need labels.
+    """
+    runs = consecutive_runs({*codes, *(int(value) for value in tally if value % 1 == 0)})
     scale = max(runs, key=lambda run: (len(run) > 1, sum(tally[code] for code in run)))
     outside = [value for value in tally if not scale[0] <= value <= scale[-1]]
     # Such as -2, -1, 1, 2: a scale without its middle.
@@ -117,7 +123,7 @@ def _beyond_scale(codes: Collection[int], tally: Counter[float]) -> list[int]:
     return sorted(map(int, outside))
 
 
-def _runs(codes: Iterable[int]) -> list[list[int]]:
-    """Those of consecutive numbers."""
-    groups = groupby(enumerate(sorted(codes)), lambda pair: pair[1] - pair[0])
-    return [[code for _, code in run] for _, run in groups]
+def consecutive_runs(numbers: Iterable[int]) -> list[list[int]]:
+    """Such as [1, 2, 3] and [9], from 9, 1, 2 and 3."""
+    groups = groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])
+    return [[number for _, number in run] for _, run in groups]

@@ -1,4 +1,7 @@
-"""The fitted preparation: the columns read, the steps in order, and the scaling."""
+"""The fitted preparation: the columns read, the steps in order, and the scaling.
+
+Tests: tests/preparing/test_steps.py, tests/model/test_models.py.
+"""
 
 from __future__ import annotations
 
@@ -32,7 +35,7 @@ class InverseRecipe(NamedTuple):
     scaling: Scaling
     steps: tuple[tuple[Step, Columns], ...]  # the last one first, each with the columns it left
     columns: Columns
-    obstacle: Step | None
+    obstacle: Step | None  # the step that cannot be undone, if any
 
     def __call__(self, prepared: Block) -> Block:
         block = prepared.with_values(self.scaling.undo(prepared.dense))
@@ -43,6 +46,8 @@ class InverseRecipe(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
+    """What a model keeps of the preparation, to take new rows through it."""
+
     columns_in: Columns
     steps: tuple[Step, ...]
     scaling: Scaling
@@ -92,16 +97,15 @@ class PreparedTable:
     fitted: Store
     moments: Moments  # of the fitted rows
     given: OptionValues
-    fixed_scale: Array | None = None
+    fixed_scale: Array | None = None  # the columns' divisors, where a step has set them
     missing_cells: int = 0
     dropped_rows: int = 0
     tables: Mapping[str, Table] = field(default_factory=dict)  # that the steps offer
-    covariance: Array | None = None  # where that is all that was given
+    covariance: Array | None = None  # (p, p), where it stands in for the rows
     # What is analysed in place of the fitted rows' own correlations. Those rows may then have gaps.
     estimate: Estimate | None = field(default=None, kw_only=True)
     scale_of: Callable[[Moments], Array] | None = None  # the rule that gave `fixed_scale`
     before_last_step: Table | None = None  # where a robust fit must fit that step again
-
     missing_levels: int = 0  # cells of categories that are missing, and so at the level NA
     counted_rows: int | None = None  # what all the rows stand for, under --frequencies
     supplementary_rows: int | None = None  # among `rows`, under --fit-where
@@ -110,7 +114,7 @@ class PreparedTable:
 
     @property
     def own_rows(self) -> int:
-        """Those that are not supplementary."""
+        """How many rows are not supplementary."""
         return self.rows - (self.supplementary_rows or 0)
 
     @property
@@ -119,7 +123,7 @@ class PreparedTable:
         return self.without_supplementary(self.table)
 
     def without_supplementary(self, table: Table) -> Table:
-        """Also without the label `fitted`, which is the last."""
+        """`table` without those rows, and without its last label, `fitted`, which marks them."""
         if self.supplementary_rows is None:
             return table
         store = table.store.view(lambda block: block.where(~block.per_row[SUPPLEMENTARY]))
@@ -161,13 +165,13 @@ class PreparedTable:
 
     @property
     def dimensions(self) -> int:
-        """How many the table can have: `rank_limit`, less those that the steps take away."""
+        """How many components can have variance, given the steps' exact linear relations."""
         lost = self.recipe.lost_dimensions if self.recipe.is_centred else 0
         return max(min(self.rank_limit, int(self.scaling.varies.sum()) - lost), 1)
 
     @property
     def rank_limit(self) -> int:
-        """The most components that can be other than null."""
+        """min(n - 1, p) for the p features that vary; min(n, p) without centring."""
         return min(self.moments.rows - self.recipe.is_centred, int(self.scaling.varies.sum()))
 
     def fitted_to(self, rows: Store, scale: Array | None = None) -> PreparedTable:

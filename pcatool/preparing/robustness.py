@@ -15,7 +15,7 @@ from pcatool.preparing.step import Preparation
 
 ROBUST = Option("--robust/--no-robust", "", "Leave outliers out of the fit. Off by default.", False)
 _CELLS, _LEAST_ROWS = 100_000, 200  # of the sample
-_FAR = 2  # interquartile ranges
+_FAR = 2  # interquartile ranges between a mean and its median
 
 
 def robust_means(state: Preparation) -> Array:

@@ -37,9 +37,11 @@ NORMALIZE_ROWS = Option(
 
 
 class RowNormalising(Step):
+    """A subclass gives `shifts`, `sizes` or both, which stay with the rows for `undo`."""
+
     options: ClassVar[Sequence[Option]] = (NORMALIZE_ROWS,)
     gap_spoils: ClassVar[Literal["nothing", "size"]] = "size"
-    choice: ClassVar[str]
+    choice: ClassVar[str]  # its value of --normalize-rows
 
     @classmethod
     def is_asked(cls, given: OptionValues) -> bool:

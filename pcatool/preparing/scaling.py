@@ -32,7 +32,7 @@ from pcatool.preparing.moments import power_of_two_units
 # Rounding of the input can produce a standard deviation of about this share of a column's size.
 ROUNDING = 16 * EPSILON
 # An offset of so many standard deviations costs as many roundings in a product of the rows with
-# a vector, and the square of that in their product with themselves.
+# a vector, and the square of that in their Gram matrix.
 PRODUCT_REACH, SQUARE_REACH = 1000, 3
 
 
@@ -64,6 +64,7 @@ class Affine(NamedTuple):
         return with_cells(values, stored_cells(values) / by_column(values, self.unit))
 
     def dense(self, values: Values) -> Array:
+        """The centred and scaled rows, as a new dense array."""
         shifted = to_dense(self.shifted(to_dense(values)))
         prepared: Array = np.subtract(
             shifted, self.offset, out=None if shifted is values else shifted
@@ -128,6 +129,7 @@ class Scaling:
         )
 
     def shifted_by(self, shift: Array) -> Affine:
+        """Takes `shift` off the rows themselves; the rest of the centre is the offset."""
         unit = power_of_two_units(np.where(self.varies, self.spread, abs(self.center)))
         offset = ((self.center - shift) + self.center_rest) / unit
         weight = np.where(self.varies, unit / self.scale, 0)

@@ -49,15 +49,13 @@ def check_scaling(given: OptionValues) -> None:
 def divisors(moments: Moments, spread: Array, rule: str | None) -> Array:
     """What each column is divided by, shape (p,), given its standard deviation s in `spread`.
 
-    That is s; √s for Pareto scaling (van den Berg et al. 2006); or √(2f (1 - f)) for an allele of
-    frequency f (Patterson, Price and Reich 2006).
+    That is s; √s for Pareto scaling (van den Berg et al. 2006); or the binomial √(2f (1 - f)) for
+    an allele of frequency f, as in GCTA (Yang et al. 2011) and plink2.
     """
     if rule == "binomial":
         share = moments.mean / 2
-        if (
-            min(share.min(), np.nanmin(moments.low)) < 0
-            or max(2 * share.max(), np.nanmax(moments.high)) > 2
-        ):
+        least = min(2 * share.min(), np.nanmin(moments.low))
+        if least < 0 or max(2 * share.max(), np.nanmax(moments.high)) > 2:
             raise PcaError(
                 "--scale-by binomial is for counts of an allele, from 0 to 2, and the table has "
                 "other values.\nGive --scale for other data."

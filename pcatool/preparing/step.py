@@ -1,6 +1,8 @@
 """What a step of the preparation is, and the state that it is fitted to.
 
 Other code learns of a step only through the traits declared here, and never asks for its class.
+
+Tests: tests/preparing/test_steps.py, tests/test_design.py.
 """
 
 from __future__ import annotations
@@ -24,7 +26,7 @@ from pcatool.reading.columns.selection import RequiredLabels
 from pcatool.system.job import Job
 
 Levels = Mapping[int, Mapping[str, float]]  # by label, the weight of the rows at each level
-# From the table as it comes to a step: why the step cannot be fitted to it, and the remedy.
+# Says why a step cannot be fitted to the table as it comes, with the remedy; None if it can.
 Premise = Callable[["Preparation"], str | None]
 # The same from what the file says alone, so that it is checked for new rows too.
 FilePremise = Callable[[Columns], str | None]
@@ -66,15 +68,15 @@ class Step:
     cell_premises: ClassVar[Sequence[CellPremise]] = ()
 
     is_costly: ClassVar[bool] = False  # its results are worth storing for the later passes
-    can_stream: ClassVar[bool] = True
+    can_stream: ClassVar[bool] = True  # a row's result does not depend on other rows
     makes_dense: ClassVar[bool] = False
     reads_categories: ClassVar[bool] = False
-    keeps_values: ClassVar[bool] = False  # of the features that it passes on, bar extreme cells
+    keeps_values: ClassVar[bool] = False  # the cells that it passes on are unchanged, or clipped
     pseudocount: ClassVar[float | None] = None  # of a step that takes ln(x + pseudocount)
     # What a missing cell does to the step, which --missing project must know. It stays a gap; or
     # it spoils the row's size, or its neighbours, or the whole row beyond repair.
     gap_spoils: ClassVar[Literal["nothing", "size", "neighbours", "row"]] = "nothing"
-    sums_squares: ClassVar[bool] = False  # to find a row's size
+    sums_squares: ClassVar[bool] = False  # a row's size is a root sum of squares
     follows_scaling: ClassVar[bool] = False  # a robust fit must fit it again, by `around`
 
     def __init_subclass__(cls) -> None:
@@ -134,7 +136,7 @@ class Step:
         return columns
 
     def can_undo(self, has_input: bool) -> bool:
-        """`has_input`: the blocks still have what `apply` noted for each row."""
+        """Whether `undo` works. With `has_input`, blocks still have each row's size and shift."""
         return True
 
     def undo(self, block: Block, columns: Columns) -> Block:
@@ -160,11 +162,11 @@ class Step:
         return self
 
     def used_labels(self) -> Sequence[str]:
-        """Those that took part in the fit, and so are no independent check of it."""
+        """The labels that took part in the fit, and so are no independent check of it."""
         return ()
 
     def encoded_categories(self) -> Sequence[Category]:
-        """Their indicators are the last features, in this order."""
+        """The labels that it turns into indicators. Those are the last features, in this order."""
         return ()
 
     def kept_features(self) -> Array | slice:
@@ -176,12 +178,13 @@ class Step:
         return 0
 
     def lost_dimensions(self, before: int) -> int:
-        """How many exact linear relations hold among the features, of which `before` held."""
+        """How many exact linear relations hold among the features after it, if `before` did."""
         return 0
 
     def ties(self, before: list[Array], mean: Array) -> list[Array]:
         """The directions, each of shape (p,), along which a row's own size or shift moves it.
 
+        Normalising ties a row's cells together along them, which cross-validation must allow for.
         `before` are those of the earlier steps, and `mean` is the mean row after all the steps.
         """
         return before
@@ -209,7 +212,7 @@ class Preparation:
     categories: Levels = field(default_factory=dict)  # the labels that a step will analyse
     means: Array = field(default_factory=lambda: np.empty(0))  # to fill new rows with
     missing_cells: int = 0
-    missing_levels: int = 0
+    missing_levels: int = 0  # cells of categories that are missing
     dropped_rows: int = 0
     unfiltered: Table | None = None  # with the features that --min-rows left out
     before: Preparation | None = None  # as it was before the last step
@@ -221,7 +224,7 @@ class Preparation:
 
     @property
     def moments(self) -> Moments:
-        """Measured once, and passed on to drafts of the same table."""
+        """Of the table as it now is, measured at most once."""
         self.known_moments = self.known_moments or self.measuring(self.table.store)
         return self.known_moments
 
@@ -244,9 +247,8 @@ class Preparation:
         """With the steps so far done once and kept, for a step that passes over their results."""
         store = self.table.store
         # Sparse tables are passed over many times.
-        if store.by_columns:
-            return self
-        if store.changes and (store.sparse or any(step.is_costly for step in self.steps)):
+        is_worth_it = store.sparse or any(step.is_costly for step in self.steps)
+        if store.changes and is_worth_it and not store.by_columns:
             return replace(self, table=self.table._replace(store=store.kept()))
         return self
 

@@ -140,3 +140,15 @@ def test_lists_that_make_no_sense_are_refused(run):
     run("reduce", "absent.csv", "--preserve", "g").fails(2, "give both")
     run("reduce", written(b=BATCH), "--regress-out", "b", "--preserve", "b").fails(2, "both")
     run("reduce", "t.csv", "--regress-out", "batch").fails(2, "batch")
+
+
+def test_log_ratios_still_have_one_dimension_fewer_once_a_batch_is_out(run):
+    """Kaiser's rule compares with the mean of the three variances, not with a quarter of all."""
+    axes = np.linalg.qr(np.column_stack([np.ones(4), np.eye(4)[:, :3]]))[0][:, 1:]
+    design = np.column_stack([np.ones(ROWS), CONTRASTS, VALUES[:, :3]])
+    scores = np.linalg.qr(design)[0][:, 3:] * np.sqrt([0.5, 0.3, 0.2])
+    parts = pd.DataFrame(np.exp(scores @ axes.T), columns=list("wxyz"))
+    parts.assign(batch=np.array(list("abc"))[BATCH]).to_csv("t.csv", index=False)
+    options = ["--normalize-rows", "clr", "--regress-out", "batch", "--choose", "kaiser", "--json"]
+    report = run("explain-variance", "t.csv", *options).json
+    assert [component["ratio"] for component in report["components"]] == pytest.approx([0.5])

@@ -18,10 +18,10 @@ from pcatool.errors import PcaError, UsageError, listed, quoted
 from pcatool.methods.base import Embedding
 from pcatool.methods.options import ORIENT
 from pcatool.model.linear import LinearModel
+from pcatool.preparing.levels import numbers_of
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.preparing.scaling import ROUNDING
 from pcatool.reading.columns.matching import find_names
-from pcatool.reading.scan.numbers import NumberStyle, label_numbers
 
 _Numbers = Callable[[Block], Array]
 
@@ -70,12 +70,9 @@ def _signs(prepared: PreparedTable, scorer: _Numbers, structure: Array | None) -
             f"--orient: the result has no label or feature {quoted(name)}.\n"
             f"It has {listed(names)}. A column that -l names stays out of the fit, and can orient."
         )
-    style = NumberStyle(columns.notation.decimal or ".", columns.na)
     if (feature := at - len(columns.labels)) < 0:
-        covariances = _covariances(
-            prepared, lambda b: label_numbers(b.labels[at], style)[0], scorer
-        )
-    elif not (weights := _as_features(prepared, feature, style)).any():
+        covariances = _covariances(prepared, lambda b: numbers_of(b.labels[at], columns), scorer)
+    elif not (weights := _as_features(prepared, feature)).any():
         covariances = None
     elif structure is not None:
         covariances = (weights * prepared.scaling.scale) @ structure
@@ -89,17 +86,17 @@ def _signs(prepared: PreparedTable, scorer: _Numbers, structure: Array | None) -
     return np.where(direction * covariances < 0, -1.0, 1.0)
 
 
-def _as_features(prepared: PreparedTable, at: int, style: NumberStyle) -> Array:
+def _as_features(prepared: PreparedTable, at: int) -> Array:
     """The weights, shape (p,), that give a feature or, past them, a category coded as numbers."""
-    features, categories = prepared.table.columns.features, prepared.recipe.categories
-    weights = np.zeros(len(features))
+    columns, categories = prepared.table.columns, prepared.recipe.categories
+    features, weights = columns.features, np.zeros(len(columns.features))
     if at < len(features):
         weights[at] = 1
         return np.asarray(weights * prepared.scaling.varies)
     category, *later = categories[at - len(features) :]
     end = len(features) - sum(len(other.levels) for other in later)
     own = slice(end - len(category.levels), end)
-    codes = label_numbers(TextLabels.of_texts(list(category.levels)), style)[0]
+    codes = numbers_of(TextLabels.of_texts(list(category.levels)), columns)
     if not (is_coded := np.isfinite(codes)).any():
         raise PcaError(
             f"--orient: the levels of {quoted(category.name)} have no order.\n"

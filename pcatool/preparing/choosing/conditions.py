@@ -22,9 +22,9 @@ from pcatool.data.table import Columns, Table
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, RowFault, UsageError, counted, listed, quoted
 from pcatool.options import require
-from pcatool.preparing.levels import levels_of, plainly
+from pcatool.preparing.levels import levels_of, numbers_of, plainly
 from pcatool.reading.columns.matching import find_names
-from pcatool.reading.scan.numbers import MISSING_LEVELS, NumberStyle, label_numbers
+from pcatool.reading.scan.numbers import MISSING_LEVELS
 
 _SIGN = re.compile(r"[!<>=]=|[<>=]")
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -42,13 +42,13 @@ class Condition(NamedTuple):
 
     @property
     def values(self) -> list[str]:
-        """Those that a list names. A mark for missing is the empty one."""
+        """The items of a list such as `0,8,NA`, with any mark for missing as an empty text."""
         items = [item.strip() for item in self.value.split(",")]
         return ["" if item.lower() in MISSING_LEVELS else item for item in items]
 
 
 def readings(text: str, flag: str) -> list[Condition]:
-    """A name may hold a sign too, so the test is split at each in turn."""
+    """Each way to split a test into column, sign and value, as a name may hold a sign too."""
     found = [
         Condition(flag, text[: sign.start()].strip(), sign[0], text[sign.end() :].strip())
         for sign in _SIGN.finditer(text)
@@ -57,7 +57,7 @@ def readings(text: str, flag: str) -> list[Condition]:
     require(
         found,
         f"{flag} is a test such as sex=Female, day=0,8 or 'age>=18', not {quoted(text)}.\n"
-        "A shell takes < and > for its own unless the test is in quotes.",
+        "Put the test in quotes, or the shell takes < and > as redirections.",
     )
     return found
 
@@ -76,7 +76,7 @@ def passing(table: Table, texts: Iterable[str], flag: str) -> Array:
 
 
 def _resolved(conditions: Sequence[Condition], columns: Columns) -> tuple[Condition, int]:
-    """The first whose column is there, and its place among the labels and then the features."""
+    """The first reading whose column exists, and its place among the labels, then features."""
     names = [*columns.labels, *columns.features]
     places = [str(place + 1) for place in (*columns.label_positions, *columns.feature_positions)]
     for known in (names, places):
@@ -145,15 +145,15 @@ def _of_feature(condition: Condition, table: Table, at: int) -> Array:
 
 
 def _of_label(condition: Condition, table: Table, at: int) -> Array:
-    store, na, order = table.store.only_columns(), table.columns.na, _ORDERS.get(condition.sign)
+    store, columns = table.store.only_columns(), table.columns
+    na, order = columns.na, _ORDERS.get(condition.sign)
     if not order:
         return _of_levels(condition, store, at, na) ^ (condition.sign == "!=")
     if np.isnan(bound := _number(condition.value)):
         return _of_dates(condition, store, at, na)
-    style = NumberStyle(table.columns.notation.decimal or ".", na)
 
     def compared(block: Block) -> Array:
-        numbers = label_numbers(block.labels[at], style)[0]
+        numbers = numbers_of(block.labels[at], columns)
         if (unread := np.isnan(numbers)).any():
             levels, codes = levels_of(block.labels[at].where(unread), na)
             if (is_text := np.array(list(map(bool, levels)))[codes]).any():

@@ -1,6 +1,6 @@
 """--where, --min-features, --fit-where and --min-rows, which are taken in that order.
 
-They are no steps: a model has the chosen features as its input, and chooses no rows.
+They are not steps: a model has the chosen features as its input, and chooses no rows.
 
 Tests: tests/preparing/test_choosing.py.
 """
@@ -94,7 +94,7 @@ def tested_columns(given: OptionValues) -> list[str]:
 
 
 def choose_rows(table: Table, given: OptionValues, least: int = 2) -> ChosenRows:
-    """Of a table that has just been read. A fit needs two rows at `least`, and scoring one."""
+    """The rows that pass, of a table that has just been read. Fewer than `least` is an error."""
     if not any(declared in given for declared in (*ROW_FILTERS, FIT_WHERE)):
         return ChosenRows(table)
     job, is_kept, is_fitted = table.store.job, np.ones(table.store.rows, bool), None
@@ -120,8 +120,8 @@ def choose_rows(table: Table, given: OptionValues, least: int = 2) -> ChosenRows
             is_kept,
             counts >= needed,
             f"{MIN_FEATURES.flag} {given[MIN_FEATURES]}",
-            f"The fullest row has {counted(int(counts[is_kept].max()), 'cell')} that are neither "
-            "zero nor missing; ask for fewer"
+            f"The fullest row has {counted(int(counts[is_kept].max()), 'cell')} other than zero or "
+            "missing; ask for fewer"
             + ("" if width >= needed else ", or give -T if the columns are the samples"),
         )
     if FIT_WHERE in given:
@@ -148,7 +148,7 @@ def choose_among_distances(
 
 
 def choose_features(table: Table, given: OptionValues, counted_rows: Store) -> Table:
-    """`counted_rows` are the table's, with their frequencies as weights if they have any."""
+    """The features that pass --min-rows. `counted_rows` have any frequencies as weights."""
     counts, rows = _counts_by_feature(counted_rows)
     least, flag = _least(given[MIN_ROWS], rows), f"{MIN_ROWS.flag} {given[MIN_ROWS]}"
     kept = np.flatnonzero(counts >= least)
@@ -181,7 +181,7 @@ def _presence(values: Values) -> Values:
 
 
 def _by_slab(runs: ColumnRuns, axis: int) -> Iterator[Array]:
-    """The counts in each few columns of a table that is stored by them, a column to a row."""
+    """The present cells of each slab of columns, (m, n), summed along `axis`."""
     width = max(1, DENSE_PIECE_CELLS // runs.rows)
     for counts in runs.job.map(
         lambda run: [_are_present(s).sum(axis) for _, s in runs.slabs(run, width, np.float32)],
@@ -205,7 +205,7 @@ def _counts_by_row(store: Store) -> Array:
 
 
 def _counts_by_feature(store: Store) -> tuple[Array, int]:
-    """With the number of rows."""
+    """In how many rows each feature is present, shape (p,); and the number of rows."""
     if runs := store.by_columns:
         return np.concatenate(list(_by_slab(runs, 1))), runs.rows
 

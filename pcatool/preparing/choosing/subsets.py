@@ -14,6 +14,7 @@ from pcatool.data.store import LabelChange
 from pcatool.data.table import Columns, Table
 from pcatool.data.values import Array, first_cell, stored_cells
 from pcatool.errors import Place, quoted
+from pcatool.preparing.column_lists import excluded_positions
 
 
 def with_rows(table: Table, is_kept: Array) -> Table:
@@ -48,16 +49,9 @@ def without_excluded_labels(table: Table) -> Table:
     return table._replace(store=table.store.view(change), columns=columns)
 
 
-def _own_labels(columns: Columns) -> list[int]:
-    return [place for place in columns.label_positions if 0 <= place < columns.width]
-
-
 def _excluding(columns: Columns, before: Columns) -> Columns:
-    """`excluded` stays in the input's order, from which column lists tell the positions."""
-    used = {*before.feature_positions, *_own_labels(before)}
-    free = [place for place in range(before.width) if place not in used]
-    if len(free) != len(before.excluded):
-        free = list(range(-len(before.excluded), 0))
+    """With the features that only `before` has among `excluded`, in the input's order."""
+    free = excluded_positions(before) or range(-len(before.excluded), 0)
     kept = set(columns.feature_positions)
     pairs = zip(before.feature_positions, before.features, strict=True)
     gone = [*zip(free, before.excluded, strict=True), *(p for p in pairs if p[0] not in kept)]
@@ -65,7 +59,7 @@ def _excluding(columns: Columns, before: Columns) -> Columns:
 
 
 def finding_gaps(table: Table) -> Table:
-    """The input's first missing cell may have gone with its row or column."""
+    """With `first_gap` sought anew, as the input's may have gone with its row or column."""
 
     def in_block(block: Block) -> tuple[int, int] | None:
         if not (gaps := np.isnan(stored_cells(block.values))).any():

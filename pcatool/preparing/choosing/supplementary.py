@@ -8,7 +8,6 @@ Tests: tests/preparing/test_supplementary.py.
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
@@ -18,7 +17,7 @@ import numpy as np
 
 from pcatool.data.block import FITTED_LABEL, SUPPLEMENTARY, WEIGHT, Block
 from pcatool.data.labels import WholeLabels
-from pcatool.data.store import LabelChange
+from pcatool.data.store import Change, LabelChange
 from pcatool.data.store.column_major import ColumnMajorStore
 from pcatool.data.store.column_runs import Estimates
 from pcatool.data.table import Table
@@ -55,7 +54,7 @@ def with_supplementary(prepared: PreparedTable, table: Table, is_fitted: Array) 
         tables.pop(COMPLETED.name, None)
     weights = _weights(prepared, len(is_fitted))
     store = table.store.unlabelled()
-    rows = store.by_columns.rows if store.by_columns else store.fold(_rows, operator.add)
+    rows = store.by_columns.rows if store.by_columns else sum(store.map(lambda block: block.rows))
 
     def rescored(so_far: Table, other: Recipe) -> Table:
         if not read.first_gap():
@@ -81,10 +80,10 @@ def _apart(table: Table, is_fitted: Array, over: Callable[[Table], Table]) -> Ta
         return over(table._replace(store=store))
 
     parts = only(True), only(False)
-    chains = [part.store.changes[len(table.store.changes) :] for part in parts]
+    replays = [_changes_since(table, part) for part in parts]
 
     def merged(block: Block) -> Block:
-        done = [reduce(lambda rows, change: change(rows), chain, block) for chain in chains]
+        done = [replay(block) for replay in replays]
         positions = np.concatenate([part.positions for part in done])
         values = stack_values([part.values for part in done])[np.argsort(positions)]
         return block.where(np.isin(block.positions, positions)).with_values(values)
@@ -93,11 +92,11 @@ def _apart(table: Table, is_fitted: Array, over: Callable[[Table], Table]) -> Ta
 
 
 def _either(read: Table, fitted: Table, other: Table, is_fitted: Array) -> Table:
-    """The fitted rows of one view of `read`, which is marked, and the others of another."""
-    chains = [view.store.changes[len(read.store.changes) :] for view in (fitted, other)]
+    """Of two views of `read`: the fitted rows as `fitted` has them, the rest as `other` has."""
+    replays = [_changes_since(read, view) for view in (fitted, other)]
 
     def merged(block: Block) -> Block:
-        one, two = (reduce(lambda rows, change: change(rows), chain, block) for chain in chains)
+        one, two = (replay(block) for replay in replays)
         values = np.where(is_fitted[one.positions, None], one.dense, two.dense)
         return one._replace(values=values, labels=one.labels[:-1])
 
@@ -116,8 +115,10 @@ def _either(read: Table, fitted: Table, other: Table, is_fitted: Array) -> Table
     return fitted._replace(store=store)
 
 
-def _rows(block: Block) -> int:
-    return block.rows
+def _changes_since(table: Table, view: Table) -> Change:
+    """What turns a block of `table` into that of `view`, which was made from it."""
+    changes = view.store.changes[len(table.store.changes) :]
+    return lambda block: reduce(lambda rows, change: change(rows), changes, block)
 
 
 def _weights(prepared: PreparedTable, rows: int) -> Array | None:
@@ -138,6 +139,8 @@ def _labelled(is_fitted: Array, block: Block) -> Block:
 
 
 def _marked(table: Table, is_fitted: Array, weights: Array | None) -> Table:
+    """With the label `fitted`, a flag on each supplementary row, and all the rows' weights."""
+
     def mark(block: Block) -> Block:
         if weights is not None:
             # The fit's weights have in them already what a step gives a row, such as its mass.

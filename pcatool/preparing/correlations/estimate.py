@@ -32,14 +32,14 @@ CORRELATION = Option(
     "pearson",
     choices=("pearson", "spearman", "polychoric"),
 )
-_LEAST_ROWS = 3
-_ROUNDING = 1e-10
+_LEAST_ROWS = 3  # two rows always correlate by ±1
+_ROUNDING = 1e-10  # an eigenvalue this near 0 is not negative
 _LEAST_EIGENVALUE = 1e-6  # after smoothing: too small to show, but the matrix has a logarithm
 _BYTES_PER_PAIR = 160
 
 
 class Estimate(NamedTuple):
-    """Of the features that vary. The arrays are (p, p)."""
+    """The correlations of the features that vary. The arrays are (p, p)."""
 
     correlations: Array
     pearson: Pairs  # whatever the kind of correlation
@@ -55,7 +55,7 @@ class Estimate(NamedTuple):
 
 
 def measure_known(rows: Store, given: OptionValues) -> Moments:
-    """The moments of whole columns that have the means and variances of the known cells."""
+    """The moments of columns without gaps that have the known cells' means and variances."""
     moments, ddof = measure(rows), given[DDOF]
     counts = moments.mass if FREQUENCIES in given else moments.present
     divisors = moments.mass * (counts - ddof) / np.maximum(counts, 1)
@@ -75,10 +75,8 @@ def estimate_correlations(
     rows.job.require_memory(
         _BYTES_PER_PAIR * size**2, f"the correlations of {size:,} features", "Pick fewer with -c"
     )
-    pairs, upper = (
-        pairwise(rows, scaling, FREQUENCIES in given, given[DDOF]),
-        np.triu_indices(size, 1),
-    )
+    pairs = pairwise(rows, scaling, FREQUENCIES in given, given[DDOF])
+    upper = np.triu_indices(size, 1)
     _check_pairs(pairs, names)
     found, noise = pairs.correlations[upper], np.sqrt(count / pairs.counts)
     if given[CORRELATION] == "spearman" and size > 1:

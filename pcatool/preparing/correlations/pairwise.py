@@ -32,7 +32,7 @@ class Pairs(NamedTuple):
 
 
 def pairwise(rows: Store, scaling: Scaling, are_frequencies: bool, ddof: int) -> Pairs:
-    """Of the features that vary. Each pair has its own means and deviations."""
+    """r = Sxy / √(Sxx Syy), with Sxy = Σ w x y - Σ w x Σ w y / Σ w over the pair's own rows."""
     counts, mass, sums, squares, products = rows.fold(partial(_sums, scaling), operator.iadd)
     counts = mass if are_frequencies else counts
     with np.errstate(all="ignore"):
@@ -43,6 +43,7 @@ def pairwise(rows: Store, scaling: Scaling, are_frequencies: bool, ddof: int) ->
 
 
 def _sums(scaling: Scaling, block: Block) -> Array:
+    """KᵀK, KᵀWK, ZᵀWK, (Z²)ᵀWK and ZᵀWZ, shape (5, p, p)."""
     size = int(scaling.varies.sum())
     found = np.zeros((5, size, size))
     for piece in block.pieces():

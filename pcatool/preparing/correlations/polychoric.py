@@ -43,13 +43,15 @@ class _Cuts(NamedTuple):
 
 
 def polychoric(counted: Crosstabs, row_weight: float) -> Array:
-    """Of the pairs of `counted`. An empty cell of a 2 x 2 table counts half of `row_weight`."""
+    """ρ of each pair of `counted`, shape (m,).
+
+    An empty cell of a 2 x 2 table would make ρ ±1, so it counts as half a row of `row_weight`.
+    """
     cuts, (first, second) = _cuts(counted.margins), np.triu_indices(len(counted.margins), 1)
     tables, is_binary = counted.tables, np.count_nonzero(counted.margins, axis=1) == 2
     fourfold = tables[:, :2, :2]
-    fourfold[(fourfold == 0) & (is_binary[first] & is_binary[second])[:, None, None]] = (
-        row_weight / 2
-    )
+    are_both_binary = (is_binary[first] & is_binary[second])[:, None, None]
+    fourfold[(fourfold == 0) & are_both_binary] = row_weight / 2
     batches = np.array_split(np.arange(len(tables)), tables.size // _BATCH_CELLS + 1)
     return np.concatenate(
         [_most_likely(tables[at], cuts.at(first[at]), cuts.at(second[at])) for at in batches]
@@ -84,10 +86,8 @@ def _most_likely(tables: Array, rows: _Cuts, columns: _Cuts) -> Array:
     for _ in range(_MOST_STEPS):
         angle = angles[at]
         slope, curvature = _derivatives(tables[at], rows.at(at), columns.at(at), angle)
-        low[at], high[at] = (
-            np.where(slope > 0, angle, low[at]),
-            np.where(slope < 0, angle, high[at]),
-        )
+        low[at] = np.where(slope > 0, angle, low[at])
+        high[at] = np.where(slope < 0, angle, high[at])
         newton = angle - slope / np.minimum(curvature, -_TINY)
         is_inside = (low[at] <= newton) & (newton <= high[at])
         angles[at] = np.where(is_inside, newton, (low[at] + high[at]) / 2)
@@ -145,6 +145,7 @@ def _density(h: Array, k: Array, angle: Array) -> Array:
 
 
 def _by_cell(corners: Array) -> Array:
+    """From a cumulative function at the cells' corners, (m, c + 1, c + 1), to the cells."""
     return np.diff(np.diff(corners, axis=1), axis=2)
 
 

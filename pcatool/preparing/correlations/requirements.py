@@ -27,13 +27,13 @@ def pairwise_obstacle(given: OptionValues, asked: Sequence[type[Step]]) -> str |
 
 
 def estimate_obstacle(given: OptionValues, asked: Sequence[type[Step]]) -> str | None:
-    """The same, for any estimate of the correlations."""
+    """Why no estimate of the correlations can be had with these options and steps, if so."""
     if is_covariance(given):
         return "needs rows, which --matrix covariance lacks"
     if not (given[SCALE] or given[SCALE_BY] == "sd"):
         return "analyses correlations, so it needs --scale"
     if given[ROBUST]:
-        return "does not go with --robust, which the pictures of outliers take too: leave it out"
+        return "does not go with --robust, which a picture of outliers also turns on: leave it out"
     clashes = [_flag(step, given) for step in asked if step.reads_categories]
     clashes += ["--no-center"] * (not given[CENTER])
     return f"does not go with {clashes[0]}: leave that out" if clashes else None

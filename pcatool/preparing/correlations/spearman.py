@@ -22,7 +22,7 @@ _BYTES_PER_CELL = 24
 
 
 def spearman(rows: Store, features: Array) -> Array:
-    """Of the pairs in the order of np.triu_indices(p, 1)."""
+    """The correlation of each pair of `features`, in the order of np.triu_indices(p, 1)."""
     values = distinct_values(rows, features, _FEW_VALUES)
     if max(map(len, values)) <= _FEW_VALUES:
         return rank_correlations(crosstabs(rows, features, values).tables)
@@ -36,7 +36,7 @@ def spearman(rows: Store, features: Array) -> Array:
 
 
 def rank_correlations(tables: Array) -> Array:
-    """From contingency tables, (m, c, c), to (m,)."""
+    """Σ nₐᵦ rₐ rᵦ, shape (m,), for contingency tables n, (m, c, c), and standardised ranks r."""
     first, second = _standard_ranks(tables.sum(axis=2)), _standard_ranks(tables.sum(axis=1))
     return np.asarray(np.einsum("ma,mab,mb->m", first, tables, second))
 

@@ -1,7 +1,7 @@
 """Categories as indicator features, one a level: FAMD beside numbers (Pagès 2004), else MCA.
 
-An indicator of share p is centred and divided by √p, so a column of m levels has the variance m -
-1. The numbers beside them are standardised.
+An indicator of share p is centred and divided by √p, so a column of m levels has the variance
+m - 1. The numbers beside them are standardised.
 
 Tests: tests/preparing/test_categories.py, tests/preparing/test_incomplete_rows.py.
 """
@@ -95,22 +95,15 @@ class Categorical(Step):
         columns, found, given = state.table.columns, state.categories, state.given
         if not found:
             return replace(state, scale_rule=partial(famd_scale, given, columns))
-        if (
-            len(state.steps) > 1 or state.dropped_rows
-        ):  # the rows may have changed, or their weights
+        # The rows may have changed since `announce`, or their weights.
+        if len(state.steps) > 1 or state.dropped_rows:
             found = weigh_levels(state.table, list(found), ())
         leaves_gaps = given[MISSING] == "iterative"
-        levels = [
-            sorted(
-                own.keys() - ({""} if leaves_gaps else set()), key=lambda x: (not x, naturally(x))
-            )
-            for own in found.values()
-        ]
-        names = [columns.labels[label] for label in found]
-        masses = [
-            np.array([w[level] for level in ordered])
-            for w, ordered in zip(found.values(), levels, strict=True)
-        ]
+        names, levels, masses = [columns.labels[label] for label in found], [], []
+        for weights in found.values():
+            known = sorted(weights.keys() - {""}, key=naturally)
+            levels.append([*known, ""] if "" in weights and not leaves_gaps else known)
+            masses.append(np.array([weights[level] for level in levels[-1]]))
         if empty := [name for name, mass in zip(names, masses, strict=True) if not mass.sum()]:
             raise PcaError(
                 f"{listed(empty)}: every cell is missing, so none can be filled.\nDrop it with -x."
@@ -202,6 +195,7 @@ class Categorical(Step):
         return found
 
     def _columns_without(self, columns: Columns, labels: _Labels) -> Columns:
+        """The columns with the indicators, named as `sex=Female`, in place of these `labels`."""
         pairs = zip(self.columns, self.levels, strict=True)
         levels = [(name, columns.shown_level(name, x) or "NA") for name, own in pairs for x in own]
         names = [f"{name}={level}" for name, level in levels]
@@ -213,6 +207,7 @@ class Categorical(Step):
         )
 
     def _unseen(self, labels: _Labels, na: Sequence[str], block: Block) -> list[str]:
+        """A warning for each category that has a level in this block which the fit had not."""
         return [
             f"{quoted(column)} has levels that the model has not seen; they sit at the centre"
             for column, label, levels in zip(self.columns, labels, self.levels, strict=True)
@@ -223,11 +218,11 @@ class Categorical(Step):
     def _encoded(self, table: Table, labels: _Labels) -> Table:
         columns = table.columns
         cells = len(columns.features) + len(labels)
-        is_sparse = len(self.shares) > _SPARSE_FROM * cells
+        as_sparse = len(self.shares) > _SPARSE_FROM * cells
         store = table.store.view(
-            partial(self._encode, labels, columns.na, is_sparse), reads_labels=True
+            partial(self._encode, labels, columns.na, as_sparse), reads_labels=True
         )
-        store.sparse |= is_sparse
+        store.sparse |= as_sparse
         epsilon = table.epsilon
         epsilon = None if epsilon is None else np.append(epsilon, np.zeros(len(self.shares)))
         return table._replace(
@@ -247,7 +242,7 @@ class Categorical(Step):
         return block._replace(values=values, labels=others)
 
     def _codes(self, found: Sequence[str], levels: Sequence[str], first: int = 0) -> list[int]:
-        """Each one's place among the `levels`, counted from `first`."""
+        """The place of each of `found` among the `levels`, counted from `first`."""
         code_of = {level: code for code, level in enumerate(levels, first)}
         if not code_of.keys() >= set(found):
             code_of = {plainly(level): code for level, code in code_of.items()} | code_of

@@ -1,4 +1,4 @@
-"""The centred log-ratio for compositions (Aitchison 1982): ln x less the row's mean of ln x.
+"""The centred log-ratio for compositions (Aitchison 1983): ln x less the row's mean of ln x.
 
 Tests: tests/preparing/test_steps.py.
 """

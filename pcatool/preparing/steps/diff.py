@@ -64,6 +64,7 @@ class Difference(Step):
         # Blocks, and the rows within them, are taken in the order of time.
         way = slice(None, None, 1 if dates is None else -1)
         ends = [pair[way] for pair in table.store.unlabelled().map(_ends) if pair][way]
+        # By the position of each block's earliest row, the latest row of the block before it.
         before = {position: row for (_, (_, row)), ((position, _), _) in pairwise(ends)}
 
         def differences(block: Block) -> Block:
@@ -160,6 +161,7 @@ def backward_dates(table: Table) -> str | None:
 
 
 def _courses(block: Block, marks: set[str], label: Labels, may_be_years: bool) -> _Courses:
+    """The block's run of dates under each form that reads them all; empty if none does."""
     if not block.rows:
         return None
     first = label.cut([0, 1])[0].texts()

@@ -37,8 +37,8 @@ class FillByComponents(Step):
     scale: Array
     basis: Array  # features x components
     ridge: Array  # for each component
-    floor: Array | None = None  # the least that a column is filled with
-    ceiling: float | None = None  # the most
+    floor: Array | None = None  # the least that each column is filled with
+    ceiling: float | None = None  # the most that any is filled with
     # Where a logarithm follows, all the above are of ln(x + log_offset).
     log_offset: float | None = None
 
@@ -49,6 +49,7 @@ class FillByComponents(Step):
         return is_even and self.basis.shape == (*shape, *self.ridge.shape)
 
     def over(self, table: Table) -> Table:
+        """Genotypes that are stored by columns stay so, as their gaps need only the scores."""
         if self.log_offset == 0:  # the zeros of sparse rows would stand for logarithms of 1
             table = table._replace(store=table.store.densified(len(table.columns.features)))
         runs, count = table.store.by_columns, len(self.ridge)

@@ -30,6 +30,7 @@ def _pseudocount_is_small(state: Preparation) -> str | None:
         return None
 
     def signs(block: Block) -> tuple[set[int], bool]:
+        """The totals that all its rows meet, and whether it has fractions."""
         cells = np.nan_to_num(stored_cells(block.values))
         sums = row_sums(with_cells(block.values, cells))
         met = {t for t in _TOTALS if (abs(sums[sums != 0] / t - 1) < _SHARES_SLACK).all()}

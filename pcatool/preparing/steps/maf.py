@@ -38,7 +38,7 @@ MAF = Option(
 )
 
 
-def _are_no_counts(cells: Array) -> Array:
+def _are_out_of_range(cells: Array) -> Array:
     return np.asarray((cells < 0) | (cells > 2))
 
 
@@ -49,7 +49,7 @@ class VariantFilter(Step):
     cell_premises = (
         CellPremise(
             "--maf and --prune need counts of an allele, from 0 to 2",
-            _are_no_counts,
+            _are_out_of_range,
             "Mark a code for missing calls with --na, and carry other columns with -l.",
         ),
     )
@@ -61,12 +61,14 @@ class VariantFilter(Step):
     def minor_frequencies(self, state: Preparation) -> Array:
         """Shape (p,); 0 for a variant without calls."""
         require(state.table.columns.features, f"{self.options[0].flag} needs columns of numbers")
+        # A pass through the step checks its premise on every cell.
         if (checked := self.over(state.table)) is not state.table:
             checked.store.unlabelled().fold(lambda block: None, lambda first, second: None)
         frequencies = state.moments.mean / 2
         return np.asarray(np.minimum(frequencies, 1 - frequencies))
 
     def keeping(self, kept: Array, state: Preparation) -> Preparation:
+        """`state` after this step, with the variants at `kept` as the model's whole input."""
         table, moments = state.table.with_features(kept), state.moments
         table = finding_gaps(table._replace(store=state.table.store.narrowed(kept)))
         state.job.note(f"{self.description}: {len(kept):,} of {len(moments.mean):,}")

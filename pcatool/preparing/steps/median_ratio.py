@@ -17,15 +17,11 @@ from pcatool.data.block import Block
 from pcatool.data.table import Columns
 from pcatool.data.values import Array, pick_columns, stored_cells, to_dense, with_cells
 from pcatool.errors import PcaError, RowFault, quoted
-from pcatool.preparing.premises import counts
+from pcatool.preparing.premises import counts, no_negative_cells
 from pcatool.preparing.row_sizes import RowNormalising
 from pcatool.preparing.step import CellPremise, Preparation
 
-_NO_NEGATIVES = CellPremise(
-    "--normalize-rows median-ratio needs counts",
-    lambda cells: cells < 0,
-    "--scale suits other data.",
-)
+_FLAG = "--normalize-rows median-ratio"
 
 
 class MedianRatio(RowNormalising):
@@ -34,15 +30,14 @@ class MedianRatio(RowNormalising):
     description = "rows normalised by their median ratio"
     is_costly = True
     gap_spoils = "nothing"  # a median can do without some cells
-    file_premises = (counts("--normalize-rows median-ratio"),)
-    cell_premises = (_NO_NEGATIVES,)
+    file_premises = (counts(_FLAG),)
+    cell_premises = (no_negative_cells(_FLAG),)
 
     geometric_means: Array  # of the fit's rows; 0 for a feature that had a zero
 
     @classmethod
     def fit(cls, state: Preparation) -> Preparation:
-        flag = "--normalize-rows median-ratio"
-        return state.then(cls(geometric_means(state, flag, cls.cell_premises)))
+        return state.then(cls(geometric_means(state, _FLAG, cls.cell_premises)))
 
     def sizes(self, block: Block, columns: Columns) -> Array:
         usable = np.flatnonzero(self.geometric_means)
@@ -58,6 +53,7 @@ class MedianRatio(RowNormalising):
                 "the row has no size factor: all the features that give one are 0 or missing.\n"
                 "Leave it out, or fit with --normalize-rows 10000.",
             )
+        # DESeq2 takes the median of the logarithms, so two middle ratios get their geometric mean.
         middles = zeros + len(usable) - 1
         return np.asarray(np.sqrt(ratios[rows, middles // 2] * ratios[rows, (middles + 1) // 2]))
 
@@ -71,7 +67,7 @@ def geometric_means(state: Preparation, flag: str, premises: Sequence[CellPremis
     features = columns.features
 
     def logarithms(block: Block) -> Array:
-        """For each feature their sum and its zeros, and the rows' weight."""
+        """Each feature's Σ w ln x, its number of zeros, and Σ w; shape (3, p)."""
         for premise in premises:
             premise.check(block, columns)
         values, weights = block.values, block.weights_or_ones

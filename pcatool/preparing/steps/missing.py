@@ -43,7 +43,7 @@ MISSING = Option(
 )
 COMPLETED = Option("--completed", "FILE", "The table with its gaps filled.", is_destination=True)
 FILLING = ("mean", "zero", "low", "iterative")
-# These leave out a row in which nothing is known.
+# These estimate a row from its known cells, and so leave out one that has none.
 ESTIMATING = (*FILLING, "project", "pairwise")
 _LOW_SHARE = 0.2
 _DESCRIPTIONS = {
@@ -120,6 +120,7 @@ class Missing(Step):
         return self.policy in _DESCRIPTIONS and super().fits(columns)
 
     def over(self, table: Table) -> Table:
+        """New rows under the policy. Without one that allows for gaps, a gap is an error."""
         found = find_names(self.categories, table.columns.labels)
         gaps = Gaps([at for at in found if at is not None], table.columns.na)
         if self.policy == "drop-rows":
@@ -156,6 +157,8 @@ STEP = Missing
 
 
 def refusing_gaps(table: Table, remedy: str) -> Table:
+    """The table, if it has no gap. A stream is refused when its first gap comes."""
+
     def refusal() -> PcaError:
         return PcaError(f"{table.first_gap()}: the cell is missing.\n{remedy}")
 
@@ -181,7 +184,7 @@ def _step(state: Preparation, policy: str, fill: Array | None = None) -> Missing
 
 
 def _counts(state: Preparation, may_have_empty_rows: bool) -> GapCounts:
-    """The moments tell enough unless a category has gaps, or some row is empty."""
+    """Takes a pass only where the moments cannot tell: for categories' gaps, and empty rows."""
     moments, has_gaps = state.moments, ["" in levels for levels in state.categories.values()]
     if any(has_gaps) or (may_have_empty_rows and not has_gaps and moments.empty_rows):
         return _gaps(state).counted_in(state.table)
@@ -189,6 +192,7 @@ def _counts(state: Preparation, may_have_empty_rows: bool) -> GapCounts:
 
 
 def _filled(state: Preparation, policy: str) -> Preparation:
+    """With the step that fills the gaps, and with the moments after it if they are known."""
     moments = state.moments
     if policy == "iterative":
         state = state.then(_step(state, policy), moments, state.table)
@@ -198,9 +202,8 @@ def _filled(state: Preparation, policy: str) -> Preparation:
     if policy == "zero" and not moments.missing.any():
         return state.then(_step(state, policy), moments, state.table)
     if policy in ("low", "zero"):
-        step = _step(
-            state, policy, _LOW_SHARE * _least_positive(state) if policy == "low" else None
-        )
+        fill = _LOW_SHARE * _least_positive(state) if policy == "low" else None
+        step = _step(state, policy, fill)
         return state.then(step, table=step.filled(state.table))
     step = _step(state, policy, state.means if policy == "mean" else None)
     table = step.filled(state.table) if moments.missing.any() else state.table
@@ -240,7 +243,7 @@ def _keeping(rows: Change, table: Table, gaps: Gaps) -> Table:
 
 
 def _dropping_empty_rows(table: Table, gaps: Gaps, counts: GapCounts) -> Table:
-    """Whatever filled such a row would be no answer of its own."""
+    """Without the rows in which nothing is known, as their scores would be pure invention."""
     if not counts.empty_rows:
         return table
     table.store.job.warn(
@@ -251,7 +254,7 @@ def _dropping_empty_rows(table: Table, gaps: Gaps, counts: GapCounts) -> Table:
 
 
 def _dropping_as_they_come(table: Table, gaps: Gaps) -> Table:
-    """A stream has begun its output before it meets one, so it cannot gain the label `row`."""
+    """The same of a stream, whose output has begun by then, so it cannot gain the label `row`."""
     message = "rows in which no feature is known are left out"
     if len(table.columns.labels) == len(gaps.categories):
         message += "; nothing labels the rows, so the results no longer line up with the input"
@@ -319,7 +322,7 @@ def _without_gapped_columns(state: Preparation, policy: str, counts: GapCounts) 
             f"{listed(gone)}: every cell is missing, so none can be filled.\nDrop it with -x."
         )
     if policy in ("mean", "pairwise"):
-        job.warn(f"{listed(gone)}: no values to take a mean of, so left out; -x says so")
+        job.warn(f"{listed(gone)}: no values to take a mean of, so left out; -x does so quietly")
     elif len(gone) > (left := len(kept) + len(categories)):
         job.warn(
             f"--missing drop-columns drops {len(gone):,} of {len(gone) + left:,} columns; "
@@ -338,6 +341,7 @@ def _without_gapped_columns(state: Preparation, policy: str, counts: GapCounts) 
 
 
 def _missing_error(state: Preparation, policy: str, counts: GapCounts) -> PcaError:
+    """The refusal, with those remedies that would work on this table."""
     table, moments, missing = state.table, state.moments, state.moments.missing
     whole_rows, by_column = moments.rows - counts.rows_with_gaps, [*missing, *counts.by_category]
     whole_columns, first = by_column.count(0), table.first_gap()

@@ -35,7 +35,7 @@ class ScatterCorrection(RowNormalising):
     makes_dense = is_costly = True
     premises = (_has_a_shape,)
 
-    reference: Array  # m
+    reference: Array  # the mean row m
 
     @classmethod
     def fit(cls, state: Preparation) -> Preparation:
@@ -70,7 +70,7 @@ class ScatterCorrection(RowNormalising):
         return slopes
 
     def _slopes(self, rows: Array) -> Array:
-        """b, shape (n,). From the first cell, so that a flat row has a slope of just 0."""
+        """b = Σ x (m - m̄) / Σ (m - m̄)², (n,). x is less its first cell, so a flat row gives 0."""
         centred = self.reference - self.reference.mean()
         return np.asarray((rows - rows[:, :1]) @ (centred / (centred @ centred)))
 

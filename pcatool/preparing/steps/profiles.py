@@ -28,7 +28,7 @@ PROFILES = Option("--profiles", "", "", False)
 _COUNTS_ONLY = no_negative_cells("ca")._replace(
     remedy="Give the counts themselves, or drop the column with -x; `reduce` takes any numbers."
 )
-_LEAST_PARTS = 2  # of a total
+_LEAST_PARTS = 2  # a total has so many parts or more
 
 
 def _is_of_one_kind(state: Preparation) -> str | None:
@@ -62,7 +62,7 @@ def _has_no_empty_column(state: Preparation) -> str | None:
 
 
 def _has_no_total_row(state: Preparation) -> str | None:
-    """It would halve every mass and inertia. Under any name, it holds half of every column."""
+    """A row of totals would halve every mass. It is told by holding half of each column."""
     moments = state.moments
     if moments.rows > _LEAST_PARTS and np.allclose(2 * moments.high, moments.mean * moments.weight):
         is_total = state.table.store.fold(
@@ -97,6 +97,7 @@ class Profiles(RowNormalising):
         step = cls(float(abs(state.moments.mean).sum()), bool(state.categories))
         state = state.then(step).stored()
         moments, features = state.moments, state.table.columns.features
+        # A column of totals is a half of every profile.
         is_total = np.isclose(moments.mean, 0.5) & np.isclose(moments.size, 0.5, rtol=1e-9, atol=0)
         if len(features) > _LEAST_PARTS and not step.of_indicators and is_total.any():
             raise PcaError(

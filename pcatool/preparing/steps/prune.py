@@ -85,7 +85,7 @@ class Prune(VariantFilter):
                 unsettled = []
                 for at in sweep:
                     if is_kept[at] and (near := partners[at] & alive >> at - start):
-                        other = at + (near & -near).bit_length() - 1
+                        other = at + (near & -near).bit_length() - 1  # the lowest bit
                         gone = at if frequency[at] < frequency[other] - TIE else other
                         is_kept[gone], alive = False, alive ^ 1 << gone - start
                         unsettled.append(at)

@@ -1,4 +1,4 @@
-"""Taking batches and covariates out of each feature, as limma's removeBatchEffect (Ritchie 2015).
+"""Taking out batches and covariates, as limma's removeBatchEffect does (Ritchie et al. 2015).
 
 Each feature is fitted by least squares as x = c + P γ + R β, with P the design of the labels that
 are preserved and R that of those to go, and becomes x - R β. A label of levels has contrasts that
@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcatool.data.block import Block
-from pcatool.data.labels import Labels, naturally
+from pcatool.data.labels import naturally
 from pcatool.data.table import Columns, Table
 from pcatool.data.values import Array, is_sparse
 from pcatool.errors import PcaError, RowFault, UsageError, listed, quoted
@@ -28,7 +28,7 @@ from pcatool.preparing.levels import (
     LevelSums,
     levels_of,
     merge_level_sums,
-    number_styles,
+    numbers_of,
     plainly,
     sums_by_level,
 )
@@ -37,7 +37,6 @@ from pcatool.preparing.step import Preparation, Step
 from pcatool.preparing.steps.missing import MISSING
 from pcatool.reading.columns.matching import find_names
 from pcatool.reading.columns.selection import RequiredLabels
-from pcatool.reading.scan.numbers import label_numbers
 
 REGRESS_OUT = Option(
     "--regress-out", "LIST", "Take out these labels' effects, such as a batch's.", (), repeats=True
@@ -68,7 +67,7 @@ class _Term(NamedTuple):
             cells, codes = levels_of(column, columns.na)
             found = np.array([places.get(plainly(cell), np.nan) for cell in cells], float)[codes]
         else:
-            found = _numbers(column, label, columns)
+            found = numbers_of(column, columns)
         if (is_faulty := ~np.isfinite(found)).any():
             cells, codes = levels_of(column, columns.na)
             problem = self._problem(cells[codes[is_faulty][0]])
@@ -160,6 +159,10 @@ class RegressOut(Step):
         is_even = len(self.columns) == len(self.levels) == len(self.means) > 0
         return is_even and self.effects.shape == (len(columns.features), _width(self._terms))
 
+    def lost_dimensions(self, before: int) -> int:
+        """The fit is linear in the features, so a relation among them holds of the residuals."""
+        return before
+
     def used_labels(self) -> Sequence[str]:
         return self.columns
 
@@ -205,19 +208,14 @@ def _width(terms: Sequence[_Term]) -> int:
     return sum(term.width for term in terms)
 
 
-def _numbers(column: Labels, label: int, columns: Columns) -> Array:
-    """NaN for a cell that is no number."""
-    first, second = (label_numbers(column, style)[0] for style in number_styles(columns, label))
-    return np.where(np.isnan(first), second, first)
-
-
 def _term(state: Preparation, label: int) -> _Term:
     """Text is levels, and so are a few whole numbers that repeat. Other numbers are a covariate."""
     columns, name = state.table.columns, state.table.columns.labels[label]
 
     def survey(block: Block) -> tuple[LevelSums, Array]:
         column, weights = block.labels[label], block.weights_or_ones
-        numbers, (cells, codes) = _numbers(column, label, columns), levels_of(column, columns.na)
+        numbers = numbers_of(column, columns)
+        cells, codes = levels_of(column, columns.na)
         is_text = ~np.isfinite(numbers) & np.array([bool(cell) for cell in cells], bool)[codes]
         numbers[~np.isfinite(numbers)] = 0
         terms = np.column_stack([weights, weights > 0])
@@ -268,7 +266,11 @@ def _cross_products(
 def _effects(
     gram: Array, products: Array, going: list[_Term], staying: list[_Term], rows: int
 ) -> Array:
-    """β, from the normal equations. A label may repeat one of its own list, but no other."""
+    """β, shape (p, the width of R), from the normal equations DᵀWD b = DᵀW(X - mean).
+
+    Labels of one list may be aliased with each other. One to go that is aliased with those to
+    preserve is an error.
+    """
     lengths = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1))
     gram, split = gram / np.outer(lengths, lengths), 1 + _width(staying)
 

@@ -116,16 +116,19 @@ class SavitzkyGolay(Step):
         )
 
     def fits(self, columns: Columns) -> bool:
-        is_sound = 0 <= self.derivative <= self.order < self.window and self.window % 2 == 1
+        is_valid = 0 <= self.derivative <= self.order < self.window and self.window % 2 == 1
         shortest = np.diff([0, *self.cuts, len(columns.features)]).min()
-        return is_sound and self.window <= int(shortest)
+        return is_valid and self.window <= int(shortest)
 
     def can_undo(self, has_input: bool) -> bool:
         return False
 
     @cached_property
     def _weights(self) -> tuple[Array, Array]:
-        """From a window to its polynomial, (w, order + 1), and on to each of its places."""
+        """From a window to its polynomial's m coefficients, (w, m), and from those back, (m, w).
+
+        Legendre's polynomials keep the least squares well conditioned.
+        """
         from numpy.polynomial import legendre
 
         half = max(self.window // 2, 1)

@@ -51,10 +51,10 @@ class Top(Keep):
                     "--top-by dispersion needs counts, but some means are negative.\n"
                     "Give --top-by variance."
                 )
-            merits = _dispersions(moments)
+            ranking = _dispersions(moments)
         else:
-            merits = state.moments.root_sum_squares
-        return cls.keeping(np.argsort(-merits, kind="stable")[: state.given[TOP]], state)
+            ranking = state.moments.root_sum_squares
+        return cls.keeping(np.argsort(-ranking, kind="stable")[: state.given[TOP]], state)
 
     @property
     def description(self) -> str:
@@ -105,7 +105,7 @@ def _dispersions(moments: Moments) -> Array:
     counts = np.bincount(bins)[bins]
     deviations = logs - np.bincount(bins, logs)[bins] / counts
     spreads = np.sqrt(np.bincount(bins, deviations**2)[bins] / np.maximum(counts - 1, 1))
-    merits = np.full(len(means), -np.inf)
+    ranking = np.full(len(means), -np.inf)
     # A feature that is alone in its bin has the score 1.
-    merits[varies] = np.where(counts > 1, deviations / np.where(spreads > 0, spreads, 1), 1)
-    return merits
+    ranking[varies] = np.where(counts > 1, deviations / np.where(spreads > 0, spreads, 1), 1)
+    return ranking

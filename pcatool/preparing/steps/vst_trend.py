@@ -19,8 +19,9 @@ from pcatool.data.store import Store
 from pcatool.data.values import Array
 from pcatool.preparing.row_sizes import SIZE
 
-# These are DESeq2's.
+# These are DESeq2's: the floors of α and μ, and the least relative rise of the likelihood;
 _LEAST_DISPERSION, _LEAST_EXPECTED, _LEAST_GAIN = 1e-6, 0.5, 1e-6
+# the first a and b, the ratios of α to the trend that are not outliers, and when to stop.
 _FIRST_TREND, _RATIOS = (0.1, 1.0), (1e-4, 15)
 _MOST_ROUNDS, _SETTLED = 11, 1e-6
 _SECTIONS = 17  # They leave ln α within 0.002, which a trend through 1,000 of them does not show.

@@ -14,16 +14,16 @@ import numpy as np
 
 from pcatool.data.block import WEIGHT, Block
 from pcatool.data.store import LabelChange
-from pcatool.data.table import Table
+from pcatool.data.table import Columns, Table
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, RowFault, quoted
 from pcatool.options import Option, OptionValues, require
 from pcatool.preparing.column_lists import labels_named
+from pcatool.preparing.levels import numbers_of
 from pcatool.preparing.scaling_rules import FREQUENCIES
 from pcatool.preparing.step import Preparation, Step
 from pcatool.reading.columns.selection import RequiredLabels
 from pcatool.reading.formats.typed import typed_labels
-from pcatool.reading.scan.numbers import NumberStyle, label_numbers
 
 WEIGHTS = Option(
     "--weights",
@@ -63,9 +63,7 @@ class Weights(Step):
         found = labels_named(columns, cls.required_labels(state.given).lists, flag)
         require(len(found) == 1, f"{flag} is one column")
         step = cls(columns.labels[found[0]], are_counts)
-        weigh = partial(
-            step._weigh, found[0], NumberStyle(columns.notation.decimal or ".", columns.na)
-        )
+        weigh = partial(step._weigh, found[0], columns)
 
         def in_units(unit: float) -> Preparation:
             store = state.table.store.view(partial(weigh, unit), reads_labels=True)
@@ -89,20 +87,18 @@ class Weights(Step):
     def over(self, table: Table) -> Table:
         return table
 
-    def _weigh(self, label: int, style: NumberStyle, unit: float, block: Block) -> Block:
-        weights = label_numbers(block.labels[label], style)[0]
-        is_sound, need = weights >= 0, "a weight is a number of 0 or more"
+    def _weigh(self, label: int, columns: Columns, unit: float, block: Block) -> Block:
+        weights = numbers_of(block.labels[label], columns)
+        is_valid, need = weights >= 0, "a weight is a number of 0 or more"
         remedy = "a weight of 0 leaves its row out of the fit"
         if self.are_counts:
-            is_sound &= (weights % 1 == 0) & (weights <= _MOST_FREQUENCY)
-            need, remedy = (
-                "a frequency is a whole number from 0 to 1e15",
-                "--weights takes fractions",
-            )
-        if not is_sound.all():
-            text = block.labels[label].texts()[int(is_sound.argmin())]
+            is_valid &= (weights % 1 == 0) & (weights <= _MOST_FREQUENCY)
+            need = "a frequency is a whole number from 0 to 1e15"
+            remedy = "--weights takes fractions"
+        if not is_valid.all():
+            text = block.labels[label].texts()[int(is_valid.argmin())]
             raise RowFault(
-                block.positions[~is_sound][0],
+                block.positions[~is_valid][0],
                 self.column,
                 f"{need}, not {quoted(text) if text else 'missing'}.\nCorrect it; {remedy}.",
             )
