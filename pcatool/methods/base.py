@@ -1,4 +1,7 @@
-"""What a method gives: scores and variances, and the tables, sections and charts that it offers."""
+"""What a method gives: scores and variances, and the tables, sections and charts that it offers.
+
+Tests: tests/results/test_reports.py, tests/results/test_out_dir.py.
+"""
 
 from __future__ import annotations
 
@@ -54,7 +57,7 @@ class Scree(NamedTuple):
     """The falling values that k is chosen from, before any rotation."""
 
     values: Array
-    total: float  # of them all, found or not
+    total: float  # the sum of them all, found or not
     noun: str = "eigenvalue"
     chance: Array | None = None  # what parallel analysis compared them with
 
@@ -83,7 +86,7 @@ class Fit:
         raise NotImplementedError
 
     def scorer(self) -> Callable[[Block], Array]:
-        """Of a block of `prepared.table`. It may be sent to a cluster, so it holds no fit."""
+        """Gives the scores of a block of `prepared.table`. It holds no fit, so it can be sent."""
         raise NotImplementedError
 
     @property
@@ -159,8 +162,8 @@ class Fit:
 class Embedding(Fit):
     """Coordinates for the fitted rows alone: there is no model for new ones."""
 
-    coordinates: Array
-    total: float
+    coordinates: Array  # (n, k)
+    total: float  # the variance of all the dimensions, kept or not
     following: Sequence[float] = ()  # the eigenvalues after the kept ones, where they were found
 
     @property
@@ -238,7 +241,7 @@ class LinearFit(Fit):
         return self.by_feature("loadings", *self.loading_columns(form))
 
     def loading_columns(self, form: str = "loading") -> tuple[Array, list[str]]:
-        """With their names. Each component is followed by the ends of its intervals, if any."""
+        """The loadings and their names. Each component is followed by its intervals, if any."""
         values = self.model.loadings(form)
         ends = self.loading_intervals if form == "loading" else self.form_intervals.get(form)
         if ends is None:
@@ -249,6 +252,11 @@ class LinearFit(Fit):
     def by_feature(self, title: str, values: Array, names: Sequence[str] = ()) -> NamedTable:
         features = {"feature": self.prepared.table.columns.written_features}
         return small_table(title, features, names or self.names, values, self.job)
+
+
+def deviations_or_ones(variances: Array) -> Array:
+    """What scores are divided by for a variance of 1. Null components stay zeros."""
+    return np.asarray(np.sqrt(np.where(variances > 0, variances, 1)))
 
 
 def linear_model(

@@ -76,7 +76,7 @@ def fit_correspondence(prepared: PreparedTable, fitting: Fitting) -> Corresponde
 
 
 def _adjusted(fit: PcaFit) -> Mapping[str, Array]:
-    """Greenacre's shares (2017, chapter 19), which leave out each category's tie with itself.
+    """Greenacre's shares (2017, chapter 19), without each category's table with itself.
 
     With Q categories of J levels in all, an axis of inertia λ > 1/Q has (Q / (Q - 1))² (λ - 1/Q)²,
     out of Q / (Q - 1) (Σ λ² - (J - Q) / Q²). The sum is over all the axes.

@@ -84,15 +84,18 @@ def pearson_quantile(probability: float, skewness: float) -> float:
     It has 8 / skewness² degrees of freedom (Pearson's type III). Without skewness it is a normal.
     """
     dof = min(8 / skewness**2, _MOST_DOF) if skewness > 1e-6 else _MOST_DOF
-    return (upper_quantile(lambda x: chi_square_tail(x, dof), probability) - dof) / math.sqrt(
-        2 * dof
-    )
+    quantile = upper_quantile(lambda x: chi_square_tail(x, dof), probability)
+    return (quantile - dof) / math.sqrt(2 * dof)
 
 
 def hotelling_quantile(
     probability: float, rows: int, count: int, is_centred: bool, ddof: int, is_new: bool
 ) -> float:
-    """Of T² in `count` Gaussian dimensions: Beta for the `rows` of a fit, and F for new ones."""
+    """The upper limit of T² in k = `count` Gaussian dimensions (Tracy, Young and Mason 1992).
+
+    With centring and ddof = 1, T² is (n - 1)² / n times Beta(k / 2, (n - k - 1) / 2) for one of the
+    n `rows` of the fit, and k (n² - 1) / (n (n - k)) times F(k, n - k) for a new one.
+    """
     divisor, free = rows - ddof, rows - is_centred - count + is_new
     if not free:
         # Every row lies exactly on the limit, and none is an outlier.

@@ -1,9 +1,12 @@
 """Independent components by symmetric FastICA with the log cosh contrast (Hyvärinen 1999).
 
-With z the whitened principal scores, each source y = wᵀz is updated by w ← E[z tanh(y)] - E[1 -
-tanh²(y)] w, and all the w are then made orthonormal together.
+With z the whitened principal scores, (n, k), each source y = wᵀz is updated by
 
-Tests: tests/methods/test_other_methods.py.
+    w ← E[z tanh(y)] - E[1 - tanh²(y)] w
+
+and all the w are then made orthonormal together.
+
+Tests: tests/methods/test_ica.py.
 """
 
 from __future__ import annotations
@@ -11,6 +14,7 @@ from __future__ import annotations
 import operator
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -30,14 +34,13 @@ from pcatool.preparing.recipe import PreparedTable
 from pcatool.solvers.decompose import signs
 
 ICA = Method("ica", "Independent components", "IC", ("series", "scores", "loadings", "scree"))
-_STARTS = 3
-_MOST_STARTS = 10
-_SAMPLE_ROWS_PER_SOURCE = 400
-_LEAST_SAMPLE_ROWS = 10_000
-# On 1 - |cos| of each source's turn in one step.
+_STARTS, _MOST_STARTS = 3, 12  # tried together, and in all
+_SAMPLE_ROWS_PER_SOURCE, _LEAST_SAMPLE_ROWS = 400, 10_000  # on which the starts are tried
+# Tolerances for the starts and for the result, on 1 - |cos| of each source's turn in one step.
 _ROUGH, FINE = 1e-5, 1e-9
 _FULL_STEPS, MOST_STEPS = 40, 500
-# Of y tanh(y) - tanh'(y) for a Gaussian y, less the part that whitening fixes.
+# The standard deviation of y tanh(y) - tanh'(y) for a Gaussian y, less its regression on y², whose
+# mean the whitening fixes.
 _GAUSSIAN_DEVIATION = 0.3535
 
 
@@ -63,11 +66,7 @@ def fit_ica(prepared: PreparedTable, fitting: Fitting) -> LinearFit:
     flips = signs(mixing[:, order])
     is_gaussian = _are_gaussian(run.evidence)[order]
     if is_gaussian.sum() > 1:
-        names = [
-            n
-            for n, flag in zip(component_names(ICA.prefix, count), is_gaussian, strict=True)
-            if flag
-        ]
+        names = list(compress(component_names(ICA.prefix, count), is_gaussian))
         job.warn(
             f"{listed(names)} are too Gaussian to separate, so any mixture of them fits as well; "
             "more rows or a smaller -k may help"
@@ -85,7 +84,7 @@ def fit_ica(prepared: PreparedTable, fitting: Fitting) -> LinearFit:
 
 
 def _are_gaussian(evidence: Array) -> Array:
-    # The search itself finds chance structure, and the more of it the more sources there are.
+    """The limit rises with the number of sources, as the search finds more chance structure."""
     return np.asarray(abs(evidence) < 3.5 + np.sqrt(2 * len(evidence)))
 
 
@@ -142,10 +141,10 @@ def _expectations(rotation: Array, block: Block) -> Array:
     weight = np.full(len(rotation), block.rows if block.weights is None else block.weights.sum())
     update, slopes = np.zeros(rotation.shape), weight.astype(float)
     for piece in block.pieces():
-        bent = np.tanh(piece.dense @ rotation)
-        weighted = bent if piece.weights is None else bent * piece.weights[:, None]
+        tanh = np.tanh(piece.dense @ rotation)
+        weighted = tanh if piece.weights is None else tanh * piece.weights[:, None]
         update += piece.dense.T @ weighted
-        slopes -= np.einsum("ij,ij->j", weighted, bent)
+        slopes -= np.einsum("ij,ij->j", weighted, tanh)
     return np.vstack([rotation.T @ update - np.diag(slopes), weight])
 
 

@@ -1,4 +1,7 @@
-"""The options that say how many components to keep, and how to find them."""
+"""The options that say how many components to keep, and how to find them.
+
+Tests: tests/methods/pca/test_mathematics.py.
+"""
 
 from __future__ import annotations
 

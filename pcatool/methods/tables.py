@@ -1,4 +1,7 @@
-"""The tables that a fit or a model offers: their columns, and the store that yields their rows."""
+"""The tables that a fit or a model offers: their columns, and the store that yields their rows.
+
+Tests: tests/model/test_models.py, tests/results/test_out_dir.py.
+"""
 
 from __future__ import annotations
 
@@ -24,7 +27,7 @@ class NamedTable(NamedTuple):
     columns: Columns  # its positions give the order of the columns
     store: Store
     rows: int | None = None
-    expand: Change | None = None  # made to a piece at a time, where whole blocks would be large
+    expand: Change | None = None  # applied a piece at a time, as its result is large
     is_by_feature: bool = False  # a row is a feature or a component, not one of the input's rows
     has_gaps: bool = False  # NaN is an empty cell
     format: str | None = None  # where none is asked for; else the input's
@@ -61,15 +64,12 @@ def row_table(
 
 
 def scores_table(table: Table, model: LinearModel, rows: int | None) -> NamedTable:
-    scores, store = (
-        row_table("scores", table, model.names, model.block_scores, rows),
-        table.store,
-    )
+    """Each row's labels and scores. A table that is stored by columns is multiplied by columns."""
+    scores, store = row_table("scores", table, model.names, model.block_scores, rows), table.store
     if isinstance(store, ColumnMajorStore) and store.by_columns and not model.unshrinks:
         weights = model.unmixing / model.score_scale
-        return scores._replace(
-            store=store.holding(column_scores(store.by_columns, model.recipe.scaling, weights))
-        )
+        found = column_scores(store.by_columns, model.recipe.scaling, weights)
+        return scores._replace(store=store.holding(found))
     return scores
 
 

@@ -138,3 +138,10 @@ def test_distances_take_no_steps_and_must_be_symmetric(run):
 def test_rows_that_are_all_alike_are_refused(run):
     table = write("t.csv", "g,x,y\na,1,2\na,1,2\nb,1,2\nb,1,2\n,5,3\n")
     run("permanova", table).fails(1, "all alike")
+
+
+def test_too_many_rows_for_their_distances_get_a_remedy_that_applies(run):
+    path = write_table("t.csv", correlated(4000, 2), labels=np.tile(["a", "b"], 2000))
+    outcome = run("permanova", path, "--metric", "cityblock", "--memory", "200M")
+    outcome.fails(1, "distances between 4,000 rows", "--where")
+    assert "reduce" not in outcome.err

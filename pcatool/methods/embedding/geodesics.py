@@ -1,6 +1,6 @@
 """The nearest-neighbour graph of some points, shape (n, p), and the shortest paths through it.
 
-Tests: tests/methods/test_other_methods.py.
+Tests: tests/methods/embedding/test_isomap.py.
 """
 
 from __future__ import annotations
@@ -87,7 +87,7 @@ def all_paths(graph: Any, job: Job) -> tuple[Array, Array]:
 
 
 def _patches(graph: Any) -> Array:
-    """Each node's patch, or -1 for the fences. No edge joins two patches."""
+    """Each node's patch, grown breadth first, or -1 for the fences. No edge joins two patches."""
     starts, linked = graph.indptr.tolist(), graph.indices.tolist()
     patches: list[int | None] = [None] * graph.shape[0]
     for seed in csgraph.reverse_cuthill_mckee(graph, symmetric_mode=True).tolist():

@@ -2,7 +2,7 @@
 
 It follows Tenenbaum, de Silva and Langford (2000), with landmarks for large tables.
 
-Tests: tests/methods/test_other_methods.py.
+Tests: tests/methods/embedding/test_isomap.py.
 """
 
 from __future__ import annotations
@@ -17,18 +17,19 @@ from pcatool.errors import PcaError, counted
 from pcatool.methods.base import Embedding, Method
 from pcatool.methods.embedding.geodesics import all_paths, neighbour_graph, paths_from
 from pcatool.methods.embedding.mds import (
+    Map,
+    as_embedding,
+    check_below_rows,
     classical_scaling,
-    note_excess,
+    exact_map,
     residual_variance,
-    scaled_residual_variance,
 )
-from pcatool.methods.interpret.orientation import oriented_map
 from pcatool.preparing.recipe import PreparedTable
-from pcatool.solvers.decompose import matrix_of, signs
+from pcatool.solvers.decompose import matrix_of
 from pcatool.system.job import Job
 
 ISOMAP = Method("isomap", "Isomap", "D", ("scores", "scree"))
-EXACT_ROWS = 6000
+EXACT_ROWS = 6000  # all the paths between so many rows take 288 MB
 LANDMARKS = 400
 _TURNED_TOGETHER = 12  # a fixed number, so that no dimension depends on how many are kept
 
@@ -37,12 +38,8 @@ def fit_isomap(prepared: PreparedTable, dimensions: int, neighbours: int, seed: 
     """Coordinates of shape (n, `dimensions`), in the prepared table's units."""
     matrix, rows, job = matrix_of(prepared), prepared.rows, prepared.job
     sources = rows if rows <= EXACT_ROWS else min(rows, max(LANDMARKS, 4 * dimensions))
-    for option, value in (("-k", dimensions), ("--neighbors", neighbours)):
-        if value >= rows:
-            raise PcaError(
-                f"{option} {value} is too large: the maximum for {counted(rows, 'row')} is "
-                f"{rows - 1}.\nGive {option} {rows - 1} or less."
-            )
+    check_below_rows("-k", dimensions, rows)
+    check_below_rows("--neighbors", neighbours, rows)
     size = 8 * rows * (2 * matrix.width + sources + 8 * neighbours + 100)
     job.require_memory(size, f"isomap of {rows:,} rows", "Reduce the table first with `reduce`")
     scaling, unit = prepared.scaling, matrix.unit
@@ -52,33 +49,18 @@ def fit_isomap(prepared: PreparedTable, dimensions: int, neighbours: int, seed: 
     del blocks
     _check_connected(graph, neighbours)
     job.progress("finding shortest paths")
-    if sources == rows:
-        coordinates, total, residual, following = _exact(graph, dimensions, job)
-    else:
-        job.note(f"above {EXACT_ROWS:,} rows isomap is approximate: it uses {sources} landmarks")
-        coordinates, total, residual = _by_landmarks(graph, dimensions, sources, seed, job)
-        following = np.empty(0)
-    coordinates *= signs(coordinates) * unit
-    coordinates += 0.0  # no negative zeros
-    divisor = rows - prepared.recipe.ddof
-    variances = np.square(coordinates).sum(axis=0) / divisor
-    if nulls := int((variances == 0).sum()):
-        job.warn(f"{nulls} of the dimensions that -k asks for are null, and all zeros")
-    total *= unit**2 * rows / divisor
-    note_excess(variances.sum() / total, job)
     landmarks = None if sources == rows else sources
-    details = {"neighbors": neighbours, "landmarks": landmarks, "residual_variance": residual}
-    backend = "exact" if sources == rows else "landmarks"
-    fit = Embedding(
-        method=ISOMAP,
-        backend=backend,
-        prepared=prepared,
-        details=details,
-        coordinates=coordinates,
-        total=total,
-        following=(following * unit**2).tolist(),
+    if landmarks:
+        job.note(f"above {EXACT_ROWS:,} rows isomap is approximate: it uses {landmarks} landmarks")
+        found, order = _by_landmarks(graph, dimensions, landmarks, seed, job)
+    else:
+        distances, order = all_paths(graph, job)
+        found = exact_map(np.square(distances, out=distances), dimensions, job)
+    found = found._replace(coordinates=found.coordinates[np.argsort(order)])
+    backend = "landmarks" if landmarks else "exact"
+    return as_embedding(
+        found, unit, ISOMAP, backend, prepared, neighbors=neighbours, landmarks=landmarks
     )
-    return oriented_map(fit)
 
 
 def _check_connected(graph: Any, neighbours: int) -> None:
@@ -92,22 +74,13 @@ def _check_connected(graph: Any, neighbours: int) -> None:
         )
 
 
-def _exact(graph: Any, dimensions: int, job: Job) -> tuple[Array, float, float, Array]:
-    """From all the paths: coordinates, total and residual variance, and later eigenvalues."""
-    distances, order = all_paths(graph, job)
-    np.square(distances, out=distances)
-    vectors, roots, total, following = classical_scaling(distances, dimensions)
-    residual = scaled_residual_variance(distances, vectors * roots, job)
-    return (vectors * roots)[np.argsort(order)], total, residual, following
-
-
 def _by_landmarks(
     graph: Any, dimensions: int, count: int, seed: int, job: Job
-) -> tuple[Array, float, float]:
-    """The first three results of `_exact`, by landmark MDS (de Silva and Tenenbaum 2003).
+) -> tuple[Map, Array]:
+    """Landmark MDS (de Silva and Tenenbaum 2003), of the rows in the order that comes with it.
 
-    The landmarks are scaled into V Λ^½, and a row with squared distances δ to them lies at -½ δ V
-    Λ^-½.
+    The landmarks are scaled into V Λ^½. A row with the squared distances δ to them lies at
+    -½ δ V Λ^-½, less the mean of all the rows.
     """
     # Neighbours that are near in memory make Dijkstra's algorithm much faster.
     order = csgraph.reverse_cuthill_mckee(graph, symmetric_mode=True)
@@ -125,4 +98,4 @@ def _by_landmarks(
         real[:] = real @ np.linalg.eigh(real.T @ real)[1][:, ::-1]
     coordinates = coordinates[:, :dimensions]
     residual = residual_variance(coordinates, lambda at: np.sqrt(squares[at]), landmarks, job)
-    return coordinates[np.argsort(order)], float(squares.mean() / 2), residual
+    return Map(coordinates, float(squares.mean() / 2), residual, np.empty(0)), order

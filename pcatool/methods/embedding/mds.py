@@ -1,20 +1,45 @@
 """Classical multidimensional scaling (Torgerson 1952), and how well its map keeps the distances.
 
-Tests: tests/results/test_reports.py.
+With D² the squared distances, (n, n), and J = I - 11ᵀ / n: -½ J D² J = V Λ Vᵀ, and the coordinates
+are V Λ^½.
+
+Tests: tests/solvers/test_matrices.py, tests/methods/embedding/test_isomap.py,
+tests/results/test_reports.py.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pcatool.data.values import Array
+from pcatool.errors import PcaError, counted
+from pcatool.methods.base import Embedding, Method
+from pcatool.methods.interpret.orientation import oriented_map
+from pcatool.preparing.recipe import PreparedTable
+from pcatool.solvers.decompose import signs
 from pcatool.system.job import Job
 
-_NULL = 1e-10
-_NOTABLY_NEGATIVE = 1 + 1e-6
+_NULL = 1e-10  # of the largest eigenvalue, or of a sum of squares; less is rounding
+_PAST_THE_WHOLE = 1 + 1e-6
 _PAIRS_AT_ONCE = 1 << 16
+
+
+class Map(NamedTuple):
+    coordinates: Array  # (n, k)
+    mean_square: float  # of the rows' distances from their centre, in all the dimensions
+    residual_variance: float
+    following: Array  # the positive eigenvalues after the kept ones, where they were found
+
+
+def check_below_rows(flag: str, value: int, rows: int) -> None:
+    if value >= rows:
+        raise PcaError(
+            f"{flag} {value} is too large: the maximum for {counted(rows, 'row')} is {rows - 1}.\n"
+            f"Give {flag} {rows - 1} or less."
+        )
 
 
 def double_centre(matrix: Array) -> float:
@@ -26,11 +51,9 @@ def double_centre(matrix: Array) -> float:
 
 
 def classical_scaling(squares: Array, dimensions: int) -> tuple[Array, Array, float, Array]:
-    """The leading eigenvectors, (n, k), and root eigenvalues, (k,), of -½ J D² J.
+    """V, (n, k), the diagonal of Λ^½, (k,), and the `mean_square` and `following` of a `Map`.
 
-    J = I - 11ᵀ / n centres the squared distances D², which are overwritten by J D² J. The third
-    result is the mean squared distance from the centre. The fourth holds any later positive
-    eigenvalues that were found on the way.
+    `squares` is D², and is overwritten by J D² J. An eigenvalue that is not positive gives zeros.
     """
     mean_square = double_centre(squares)
     if len(squares) > 20 * max(dimensions, 50):
@@ -75,18 +98,38 @@ def residual_variance(
     return max(1 - float((xy - x * y / pairs) ** 2 / scatters.prod()), 0.0)
 
 
-def scaled_residual_variance(centred: Array, coordinates: Array, job: Job) -> float:
-    """From J D² J, which `classical_scaling` leaves: D²ᵢⱼ = Cᵢⱼ - (Cᵢᵢ + Cⱼⱼ) / 2."""
-    halves = centred.diagonal() / 2
+def exact_map(squares: Array, dimensions: int, job: Job) -> Map:
+    """From all the squared distances, which it overwrites."""
+    vectors, roots, mean_square, following = classical_scaling(squares, dimensions)
+    coordinates, halves = vectors * roots, squares.diagonal() / 2
 
     def distances_from(rows: Array) -> Array:
-        squares = centred[rows[0] : rows[-1] + 1] - halves
-        squares -= halves[rows, None]
-        return np.asarray(np.sqrt(np.maximum(squares, 0, out=squares), out=squares))
+        """From C = J D² J, as D²ᵢⱼ = Cᵢⱼ - (Cᵢᵢ + Cⱼⱼ) / 2."""
+        found = squares[rows[0] : rows[-1] + 1] - halves
+        found -= halves[rows, None]
+        return np.asarray(np.sqrt(np.maximum(found, 0, out=found), out=found))
 
-    return residual_variance(coordinates, distances_from, np.arange(len(centred)), job)
+    residual = residual_variance(coordinates, distances_from, np.arange(len(squares)), job)
+    return Map(coordinates, mean_square, residual, following)
 
 
-def note_excess(retained: float, job: Job) -> None:
-    if retained > _NOTABLY_NEGATIVE:
+def as_embedding(
+    found: Map, unit: float, method: Method, backend: str, prepared: PreparedTable, **details: Any
+) -> Embedding:
+    """The result of a `method` whose distances were divided by `unit`, with its signs settled."""
+    job, rows = prepared.job, len(found.coordinates)
+    eigenvalues = np.square(found.coordinates).sum(axis=0)
+    if nulls := int((eigenvalues == 0).sum()):
+        job.warn(f"{nulls} of the dimensions that -k asks for are null, and all zeros")
+    if eigenvalues.sum() > _PAST_THE_WHOLE * rows * found.mean_square:
         job.note("the distances are not Euclidean: negative eigenvalues take the ratios past 100%")
+    fit = Embedding(
+        method=method,
+        backend=backend,
+        prepared=prepared,
+        details={**details, "residual_variance": found.residual_variance},
+        coordinates=found.coordinates * (signs(found.coordinates) * unit) + 0.0,  # no -0.0
+        total=found.mean_square * unit**2 * rows / (rows - prepared.recipe.ddof),
+        following=(found.following * unit**2).tolist(),
+    )
+    return oriented_map(fit)

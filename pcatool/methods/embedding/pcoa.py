@@ -1,6 +1,7 @@
 """Principal coordinates (Gower 1966): classical scaling of distances, as R's cmdscale.
 
-The distances are a square table, or are measured between the rows under a metric.
+The distances are a square table, or are measured between the rows under a metric. The formula is in
+mds.py.
 
 Tests: tests/solvers/test_matrices.py, tests/results/test_reports.py.
 """
@@ -16,16 +17,14 @@ from pcatool.data.labels import TextLabels
 from pcatool.data.store.local import LocalStore
 from pcatool.data.table import Table
 from pcatool.data.values import Array
-from pcatool.errors import PcaError, RowFault, counted, quoted
+from pcatool.errors import PcaError, RowFault, quoted
 from pcatool.methods.base import Embedding, Method
-from pcatool.methods.embedding.mds import classical_scaling, note_excess, scaled_residual_variance
-from pcatool.methods.interpret.orientation import oriented_map
+from pcatool.methods.embedding.mds import as_embedding, check_below_rows, exact_map
 from pcatool.options import Option
 from pcatool.preparing.covariance import symmetric_matrix
 from pcatool.preparing.premises import no_negative_cells
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.reading.assemble.transposing import ROW_NAMES
-from pcatool.solvers.decompose import signs
 
 PCOA = Method("pcoa", "Principal coordinates", "PCo", ("scores", "scree"))
 METRIC = Option(
@@ -45,7 +44,7 @@ _OF_ABUNDANCE = ("braycurtis", "jensenshannon", *_OF_PRESENCE)
 
 
 def distance_table(table: Table, remedy: str = _GIVE_METRIC) -> tuple[Table, Array]:
-    """The rows that go with the columns, each with its name, and their distances."""
+    """From a square table of distances: that table with named rows, and the (n, n) matrix."""
     columns, names, job = table.columns, table.columns.features, table.store.job
     distances, rows = symmetric_matrix(table, remedy, diagonal=0)
     for faulty, fault in (
@@ -71,7 +70,9 @@ def distances_under(metric: str, prepared: PreparedTable) -> Array:
 
     rows, scale, job = prepared.rows, prepared.scaling.scale, prepared.job
     job.require_memory(
-        8 * rows * (2 * rows + len(scale)), f"the distances between {rows:,} rows", "Try `reduce`"
+        8 * rows * (2 * rows + len(scale)),
+        f"the distances between {rows:,} rows",
+        "Pick fewer rows with --where",
     )
     job.progress("measuring distances")
     columns, premise = prepared.table.columns, no_negative_cells(f"--metric {metric}")
@@ -104,31 +105,11 @@ def distances_under(metric: str, prepared: PreparedTable) -> Array:
 
 def fit_pcoa(prepared: PreparedTable, distances: Array, dimensions: int) -> Embedding:
     """Coordinates of shape (n, `dimensions`). Overwrites `distances`."""
-    rows, job, unit = len(distances), prepared.job, float(distances.max())
-    if dimensions >= rows or not unit:
-        raise PcaError(
-            f"-k {dimensions} is too large: the maximum for {counted(rows, 'row')} is {rows - 1}."
-            f"\nGive -k {rows - 1} or less."
-            if unit
-            else "every distance is 0, so there is nothing to scale."
-        )
-    job.progress("fitting")
-    distances /= unit
-    np.square(distances, out=distances)
-    vectors, roots, total, following = classical_scaling(distances, dimensions)
-    coordinates = vectors * (roots * unit)
-    coordinates = coordinates * signs(coordinates) + 0.0  # no negative zeros
-    if nulls := int((roots == 0).sum()):
-        job.warn(f"{nulls} of the dimensions that -k asks for are null, and all zeros")
-    note_excess(roots @ roots / (total * rows), job)
-    residual = scaled_residual_variance(distances, vectors * roots, job)
-    fit = Embedding(
-        method=PCOA,
-        backend="eig",
-        prepared=prepared,
-        details={"eigenvalues": np.square(roots * unit).tolist(), "residual_variance": residual},
-        coordinates=coordinates,
-        total=total * unit**2 * rows / (rows - prepared.recipe.ddof),
-        following=(following * unit**2).tolist(),
-    )
-    return oriented_map(fit)
+    if not (unit := float(distances.max())):
+        raise PcaError("every distance is 0, so there is nothing to scale.")
+    check_below_rows("-k", dimensions, len(distances))
+    prepared.job.progress("fitting")
+    distances /= unit  # so that no square overflows
+    found = exact_map(np.square(distances, out=distances), dimensions, prepared.job)
+    eigenvalues = np.square(found.coordinates * unit).sum(axis=0).tolist()
+    return as_embedding(found, unit, PCOA, "eig", prepared, eigenvalues=eigenvalues)

@@ -21,19 +21,18 @@ from pcatool.errors import PcaError, counted
 from pcatool.methods.interpret.adequacy import Correlations
 from pcatool.system.threads import serial_if_small
 
-FLOOR = 0.005
+FLOOR = 0.005  # the least uniqueness, as in factanal
 _LOG_FLOOR = math.log(FLOOR)
-_TOLERANCE = 3e-6
-MOST_STEPS = 500
-_MANY_STARTS = 15
-_CHEAP_FEATURES = 100
-_NO_FACTOR = 1e-9
+_TOLERANCE, MOST_STEPS = 3e-6, 500  # of Newton's method, on the largest slope
+# The further starts of a doubtful fit, while up to so many features make them cheap.
+_MANY_STARTS, _CHEAP_FEATURES = 15, 100
+_NO_FACTOR = 1e-9  # a smaller eigenvalue of R - Ψ is rounding
 _AXES_STEPS, _AXES_TOLERANCE = 25, 1e-3  # where SPSS stops
 
 
 class Extracted(NamedTuple):
-    loadings: Array
-    uniquenesses: Array
+    loadings: Array  # (p, k), before any rotation
+    uniquenesses: Array  # (p,)
     steps: int
 
     @property
@@ -123,13 +122,14 @@ def extract(correlations: Correlations, extraction: str, count: int, seed: int) 
 def _best_fit(correlations: Correlations, extraction: str, count: int, seed: int) -> Extracted:
     """The best fit from several starts, as the misfit has local minima.
 
-    The first is Jöreskog's, Ψ = (1 - k / 2p) / diag R⁻¹. More follow where a uniqueness ends on the
-    floor.
+    The first is Jöreskog's, Ψ = (1 - k / 2p) / diag R⁻¹, and two random ones follow where they are
+    cheap. More follow if it fails, or if a uniqueness ends on the floor.
     """
     measure, derivatives = EXTRACTIONS[extraction]
     evaluate = partial(measure, correlations.matrix, count)
     newton = partial(_newton, evaluate, derivatives)
     size, random = correlations.size, np.random.default_rng(seed)
+    # No uniqueness exceeds 1 less the feature's squared multiple correlation.
     ceiling = np.ones(size) if correlations.singularity else 1 / correlations.inverse.diagonal()
     is_axes = extraction == "pa"
     best = newton(
@@ -170,7 +170,7 @@ def _principal_axes(evaluate: _Evaluate, uniquenesses: Array) -> Array:
 def _newton(
     evaluate: _Evaluate, derivatives: _Derivatives, start: Array
 ) -> tuple[_Point, int] | None:
-    """Newton's method from some uniquenesses, projected onto the floor."""
+    """Newton's method from the uniquenesses `start`, kept above the floor; None if it fails."""
     point = evaluate(np.log(np.maximum(start, FLOOR)).clip(_LOG_FLOOR))
     for step in range(1, MOST_STEPS):
         gradient, hessian = derivatives(point)

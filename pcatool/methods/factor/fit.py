@@ -60,6 +60,7 @@ SCORES = Option(
     "regression",
     choices=("regression", "bartlett"),
 )
+# The cut-offs of a good fit are Hu and Bentler's (1999).
 _HOW_TO_JUDGE = (
     "A good fit has an RMSEA under 0.06 and a TLI over 0.95; 0.08 and 0.90 are fair. "
     "A small p-value says that the fit is not exact, as it seldom is with many rows."
@@ -96,9 +97,7 @@ class FactorFit(ExplainedFit):
             rows += [(title, details[key]) for key, title in TITLES.items() if key in details]
             remark = _HOW_TO_JUDGE
             if self.prepared.given[CORRELATION] == "polychoric":
-                remark += (
-                    " Polychoric correlations vary more than these allow for, so all are harsh."
-                )
+                remark += " These measures understate the fit to polychoric correlations."
         elif "dof" in details:
             remark = "no degrees of freedom are left to test the fit"
         elif self.correlations and self.correlations.is_smoothed:
@@ -119,15 +118,7 @@ def fit_factors(prepared: PreparedTable, fitting: Fitting) -> FactorFit:
     if given[ROTATION] != "none":
         rotation.check_size(correlations.size, count)
     job.progress("fitting")
-    if given[EXTRACTION] == "ml" and correlations.singularity and not correlations.is_smoothed:
-        cause, remedy = correlations.singularity
-        if prepared.recipe.categories:
-            cause, remedy = "a category's levels depend on each other", "Leave out --categorical"
-        raise PcaError(
-            f"the correlation matrix is singular: {cause}.\n"
-            f"{remedy}, give --extraction minres, or use `reduce`."
-        )
-    found = extract(correlations, given[EXTRACTION], count, fitting.seed)
+    found = _extracted(correlations, count, fitting.seed)
     if floored := correlations.names(found.uniquenesses == FLOOR):
         job.warn(
             f"{listed(floored)}: uniqueness at the floor of {FLOOR} (a Heywood case); "
@@ -162,15 +153,27 @@ def fit_factors(prepared: PreparedTable, fitting: Fitting) -> FactorFit:
         uniquenesses=uniquenesses,
         chosen_from=scree,
     )
-    return bootstrapped(fit, fitting, partial(_refitted, given[EXTRACTION], count, fitting.seed))
+    return bootstrapped(fit, fitting, partial(_refitted, count, fitting.seed))
 
 
-def _refitted(extraction: str, count: int, seed: int, resample: PreparedTable) -> Array:
-    """A resample's loadings before rotation, shape (p, count)."""
-    correlations = Correlations(resample)
+def _extracted(correlations: Correlations, count: int, seed: int) -> Extracted:
+    """The likelihood holds ln|R|, so it cannot fit a singular matrix."""
+    prepared = correlations.prepared
+    extraction = prepared.given[EXTRACTION]
     if extraction == "ml" and correlations.singularity and not correlations.is_smoothed:
-        raise PcaError("the correlation matrix is singular.")
-    return matrix_of(resample).widened(extract(correlations, extraction, count, seed).loadings)
+        cause, remedy = correlations.singularity
+        if prepared.recipe.categories:
+            cause, remedy = "a category's levels depend on each other", "Leave out --categorical"
+        raise PcaError(
+            f"the correlation matrix is singular: {cause}.\n"
+            f"{remedy}, give --extraction minres, or use `reduce`."
+        )
+    return extract(correlations, extraction, count, seed)
+
+
+def _refitted(count: int, seed: int, resample: PreparedTable) -> Array:
+    """A resample's loadings before rotation, shape (p, count)."""
+    return matrix_of(resample).widened(_extracted(Correlations(resample), count, seed).loadings)
 
 
 def _check_features(correlations: Correlations) -> None:
@@ -189,10 +192,10 @@ def _check_features(correlations: Correlations) -> None:
 
 
 def _model(correlations: Correlations, found: Extracted, name: str, seed: int) -> LinearModel:
-    """The rotated loadings, with the weights that give scores.
+    """The loadings under the rotation `name`, with the weights, (p, k), that give scores.
 
-    Regression scores use R⁻¹ times the structure (Thomson 1939), and Bartlett's (1937) use Ψ⁻¹ L
-    (Lᵀ Ψ⁻¹ L)⁻¹.
+    Regression scores use R⁻¹ times the structure (Thomson 1939). Bartlett's (1937) use
+    Ψ⁻¹ L (Lᵀ Ψ⁻¹ L)⁻¹.
     """
     prepared = correlations.prepared
     rotated = rotation.rotate(found.loadings, name, seed, prepared.given[rotation.KAISER_NORMALIZE])
@@ -227,7 +230,7 @@ def _degrees_of_freedom(size: int, count: int) -> int:
 
 
 def _factor_count(correlations: Correlations, fitting: Fitting) -> tuple[int, Scree]:
-    """With the eigenvalues that it is chosen from."""
+    """The number of factors, and the eigenvalues that it is chosen from."""
     prepared, size = correlations.prepared, correlations.size
     scree = Scree(correlations.eigen[0][::-1], size)
     most = max((k for k in range(size) if _degrees_of_freedom(size, k) >= 0), default=0)

@@ -1,8 +1,8 @@
 """How well factors fit, by measures that do not grow with the rows as χ² does.
 
 RMSEA = √(max(χ² - dof, 0) / (dof (n - 1))) is the misfit for each degree of freedom (Browne and
-Cudeck 1992). TLI = (χ₀² / dof₀ - χ² / dof) / (χ₀² / dof₀ - 1) is the share of the way from no
-factors, which is Bartlett's test, to a true model (Tucker and Lewis 1973).
+Cudeck 1992). TLI = (χ₀² / dof₀ - χ² / dof) / (χ₀² / dof₀ - 1) compares the fit with that of no
+factors, whose χ₀² is Bartlett's; a true model has about 1 (Tucker and Lewis 1973).
 
 Tests: tests/methods/factor/test_write_up.py.
 """
@@ -23,12 +23,15 @@ TITLES = {
     "rmsea_high": "RMSEA, upper 90% limit",
     "tli": "TLI",
 }
-_TAIL = 0.05
+_TAIL = 0.05  # at each end of the 90% interval
 _NORMAL_FROM = 1e5  # a χ² from which the normal law gives the limits to five digits
 
 
 def fit_indices(test: Mapping[str, Any], null: Mapping[str, Any], rows: float) -> dict[str, float]:
-    """By their keys in `TITLES`, from the tests of the factors and of none."""
+    """By their keys in `TITLES`, from the tests of the factors and of none.
+
+    RMSEA's limits have, in place of χ² - dof, the noncentralities that put χ² at each tail.
+    """
     chi_square, dof = test["chi_square"], test["dof"]
     tail = _noncentral_tail(chi_square, dof)
     excesses = {
@@ -37,7 +40,7 @@ def fit_indices(test: Mapping[str, Any], null: Mapping[str, Any], rows: float) -
         "rmsea_high": _noncentrality(tail, 1 - _TAIL, chi_square),
     }
     found = {key: math.sqrt(excess / (dof * (rows - 1))) for key, excess in excesses.items()}
-    # Features that correlate no more than by chance leave no way to go.
+    # Features that correlate no more than by chance have no TLI.
     if (worst := null["chi_square"] / null["dof"]) > 1:
         found["tli"] = (worst - chi_square / dof) / (worst - 1)
     return found

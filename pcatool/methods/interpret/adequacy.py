@@ -1,4 +1,4 @@
-"""Whether features correlate enough to be worth factoring.
+"""The features' correlation matrix R, (p, p), and whether it is worth factoring.
 
 KMO is Σ r² / (Σ r² + Σ a²) over all pairs, with a the partial correlations (Kaiser and Rice 1974).
 Bartlett's (1950) test of sphericity has χ² = -(n - 1 - (2p + 5) / 6) ln|R|, on p (p - 1) / 2
@@ -23,9 +23,9 @@ from pcatool.preparing.recipe import PreparedTable
 from pcatool.preparing.scaling_rules import SCALE
 from pcatool.solvers.decompose import matrix_of
 
-MOST_FEATURES = 1000
-_SINGULAR = 1e-10
-_UNCORRELATED = 1e-20
+MOST_FEATURES = 1000  # a report on more would wait for the inverse of R
+_SINGULAR = 1e-10  # of the largest eigenvalue; a smaller one is rounding
+_UNCORRELATED = 1e-20  # a smaller sum of squared correlations is rounding
 
 
 class Correlations:
@@ -56,9 +56,8 @@ class Correlations:
     @property
     def units(self) -> Array:
         scaling = self.prepared.scaling
-        return np.asarray(
-            (scaling.scale if self.prepared.estimate else scaling.spread)[self.active]
-        )
+        units = scaling.scale if self.prepared.estimate else scaling.spread
+        return np.asarray(units[self.active])
 
     @cached_property
     def eigen(self) -> tuple[Array, Array]:
@@ -76,10 +75,8 @@ class Correlations:
     def singularity(self) -> tuple[str, str] | None:
         """Why the matrix is singular, and the remedy; None if it is not."""
         if self.rows <= self.size:
-            return (
-                f"{self.rows:,.0f} rows are too few for {self.size:,} features",
-                "Pick fewer with -c",
-            )
+            cause = f"{self.rows:,.0f} rows are too few for {self.size:,} features"
+            return cause, "Pick fewer with -c"
         if self.is_smoothed:
             return "it had to be smoothed", "Pick fewer with -c"
         values, vectors = self.eigen
@@ -90,14 +87,14 @@ class Correlations:
 
     @cached_property
     def _overlaps(self) -> tuple[Array, Array]:
-        """Each feature's squared correlations with the others, and those plus the partial ones."""
+        """Each feature's Σ r² and Σ r² + Σ a², with aᵢⱼ = -Pᵢⱼ / √(Pᵢᵢ Pⱼⱼ) for P = R⁻¹."""
         roots, others = np.sqrt(self.inverse.diagonal()), 1 - np.eye(self.size)
         partial = self.inverse / np.outer(roots, roots)
         direct, indirect = (np.square(m * others).sum(axis=0) for m in (self.matrix, partial))
         return direct, direct + indirect
 
     def feature_kmo(self) -> list[float | str]:
-        """For every feature of the table; empty where it has none."""
+        """The KMO of each feature of the table; an empty text where it has none."""
         found: list[float | str] = [""] * len(self._features)
         if not self.singularity:
             for column, direct, whole in zip(self.active, *self._overlaps, strict=True):
@@ -154,11 +151,8 @@ def scaled_correlations(prepared: PreparedTable) -> Correlations | None:
 def correlations_of(prepared: PreparedTable) -> Correlations | None:
     """None for too many features, and for the levels of categories, which depend on each other."""
     is_suited = prepared.recipe.is_centred and not prepared.recipe.categories
-    return (
-        Correlations(prepared)
-        if is_suited and 2 <= prepared.scaling.varies.sum() <= MOST_FEATURES
-        else None
-    )
+    size = prepared.scaling.varies.sum()
+    return Correlations(prepared) if is_suited and 2 <= size <= MOST_FEATURES else None
 
 
 def rows_of_test(name: str, test: Mapping[str, Any]) -> list[tuple[str, float | str]]:

@@ -17,7 +17,7 @@ import numpy as np
 from pcatool.data.block import Block
 from pcatool.data.labels import naturally
 from pcatool.data.values import Array
-from pcatool.methods.base import Fit, LinearFit, Section
+from pcatool.methods.base import Fit, LinearFit, Section, deviations_or_ones
 from pcatool.methods.distributions import beta_tail, shown_p_value
 from pcatool.methods.interpret.label_sums import (
     LabelSums,
@@ -34,7 +34,7 @@ from pcatool.reading.columns.roles import is_named_as_label
 from pcatool.reading.columns.words import says
 
 IDENTIFIER = "identifies the rows"
-_FEW_CODES = 20
+_FEW_CODES = 20  # up to so many whole numbers may be levels
 _STRONGEST, _REPORTED_COMPONENTS = 15, 10
 _FLAT = 1e-13  # of a component's squares; a scatter below this is rounding
 
@@ -61,11 +61,16 @@ class Associations(NamedTuple):
     def section(self) -> Section:
         """The strongest associations, with the levels at each end of the component."""
         tests = [row for row in self.found if not row.level]
+        # Of equal p-values, the larger share of the variance goes first: r², or R².
         tests.sort(key=lambda row: (row.p_value, -(abs(row.value) ** (1 + (row.measure == "r")))))
         rows: list[list[str | float]] = []
         for test in tests[:_STRONGEST]:
-            key = (test.column, test.component, "mean") if test.measure == "R2" else None
-            means = [(a.value, a.level) for a in self.found if (a[0], a[2], a[3]) == key]
+            means = [
+                (row.value, row.level)
+                for row in self.found
+                if (test.measure, row.measure) == ("R2", "mean")
+                and (row.column, row.component) == (test.column, test.component)
+            ]
             ends = [min(means)[1], max(means)[1]] if means else ["", ""]
             p_value = shown_p_value(test.p_value)
             rows.append([test.column, test.component, test.measure, test.value, p_value, *ends])
@@ -116,13 +121,14 @@ class _Axes(NamedTuple):
 
 def _axes_of(fit: Fit, most: int | None) -> _Axes:
     variances = fit.variances[:most]
-    origin, unit = np.zeros(len(variances)), np.sqrt(np.where(variances > 0, variances, 1))
+    origin, unit = np.zeros(len(variances)), deviations_or_ones(variances)
     if isinstance(fit, LinearFit):
         origin = fit.model.scores(fit.prepared.moments.mean[None])[0, :most]
     return _Axes(fit.names[:most], origin, unit)
 
 
 def _gather(fit: Fit, labels: Sequence[int], axes: _Axes) -> list[LabelSums]:
+    """The sums of each of the `labels`, in one pass."""
     table, scorer = fit.prepared.own_table, fit.scorer()
     are_counts = FREQUENCIES in fit.prepared.given
     styles = {index: number_styles(table.columns, index) for index in labels}
@@ -171,10 +177,11 @@ def _is_named_as_code(name: str) -> bool:
 
 
 def _varying(total: Sums) -> list[int]:
+    """The components that are not constant in these rows."""
     return list(np.flatnonzero(total.scatter > _FLAT * total.squares).tolist())
 
 
-def _share_test(share: float, terms: int, rows: float) -> float:
+def _r_squared_test(share: float, terms: int, rows: float) -> float:
     """The p-value of the F test of an R², which is Beta(terms / 2, (n - terms - 1) / 2)."""
     free = rows - terms - 1
     return beta_tail(share, terms / 2, free / 2) if free > 0 else 1.0
@@ -188,7 +195,7 @@ def _correlations(name: str, numbers: Numbers, axes: _Axes) -> Iterator[Associat
     for axis in _varying(total):
         spreads = math.sqrt(numbers.scatter) * math.sqrt(total.scatter[axis])
         r = float(np.clip(numbers.products[axis] / spreads, -1, 1))
-        p_value = _share_test(r * r, 1, total.effective_rows)
+        p_value = _r_squared_test(r * r, 1, total.effective_rows)
         yield Association(name, "", axes.names[axis], "r", r, p_value)
 
 
@@ -207,7 +214,7 @@ def _differences(name: str, levels: dict[str, Array], axes: _Axes) -> Iterator[A
     for axis in _varying(total):
         component, scatter = axes.names[axis], total.scatter[axis]
         share = min(float(between[axis] / scatter), 1.0)
-        p_value = _share_test(share, len(levels) - 1, rows)
+        p_value = _r_squared_test(share, len(levels) - 1, rows)
         yield Association(name, "", component, "R2", share, p_value)
         variance = scatter / total.weight * rows / (rows - 1)
         v_tests = (gaps[:, axis] / np.sqrt(variance * chance)).tolist()

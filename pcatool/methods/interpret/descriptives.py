@@ -29,16 +29,13 @@ def descriptive_sections(fit: ExplainedFit) -> Iterator[Section]:
     if not correlations or correlations.size > _MOST_CORRELATED:
         return
     # Names head the columns, as labels are too long for that; the rows have both.
-    names, rows = [columns.written_features[at] for at in correlations.active.tolist()], []
-    for name, at, row in zip(
-        names, correlations.active.tolist(), correlations.matrix.tolist(), strict=True
-    ):
+    active, rows, remarks = correlations.active.tolist(), [], []
+    names = [columns.written_features[at] for at in active]
+    for name, at, row in zip(names, active, correlations.matrix.tolist(), strict=True):
         rows.append([name if fit.features[at] == name else f"{name}: {fit.features[at]}", *row])
-    remarks = []
     if prepared.estimate:
-        how = ", from the rows that have both cells" * (
-            prepared.recipe.missing_policy == "pairwise"
-        )
+        is_pairwise = prepared.recipe.missing_policy == "pairwise"
+        how = ", from the rows that have both cells" * is_pairwise
         how += ", smoothed" * correlations.is_smoothed
         remarks = [f"{_KINDS[prepared.given[CORRELATION]]} correlations{how}."]
     yield Section("Correlations", ["feature", *names], rows, remarks=remarks)

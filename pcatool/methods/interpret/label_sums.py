@@ -25,7 +25,7 @@ from pcatool.reading.scan.numbers import (
     read_cell,
 )
 
-_PROBE = 16
+_PROBE = 16  # cells that are read first, as they show most text for what it is
 
 
 class Sums(NamedTuple):
@@ -48,7 +48,7 @@ class Sums(NamedTuple):
 
     @property
     def scatter(self) -> Array:
-        """The squared deviations from the means."""
+        """Each component's sum of squared deviations from its mean."""
         return np.asarray(self.squares - self.scores * self.means)
 
     @property
@@ -100,6 +100,7 @@ def _as_numbers(
 
 
 def _numbers(values: Array, terms: Array) -> Numbers:
+    """Of a label's `values` x, (n,): its mean, Σ w (x - x̄)², and Σ w (x - x̄) t for scores t."""
     if not (known := ~np.isnan(values) & (terms[:, 0] > 0)).all():
         values, terms = values[known], terms[known]
     each = Sums.of(terms)

@@ -19,12 +19,15 @@ from pcatool.methods.interpret.adequacy import Correlations
 from pcatool.methods.interpret.reliability import SALIENT, reliability_section
 from pcatool.model.linear import LinearModel, component_names, shares
 
+# A report shows up to so many features whole, else the strongest; and so many components.
 _ALL_FEATURES, _STRONGEST_FEATURES, _COMPONENTS = 100, 30, 12
 _INTERVALS = "95% intervals of the loadings"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ExplainedFit(LinearFit):
+    """A linear fit whose report has these tables. The formulas are in model/linear.py."""
+
     unrotated: LinearModel | None = None  # where `model` is rotated
     correlations: Correlations | None = None  # of the features, where the fit is of those
 
@@ -61,9 +64,8 @@ class ExplainedFit(LinearFit):
             yield self._sorted("Structure", model, model.structure())
             yield self.correlations_section(model.correlations)
         yield self._whole("Score coefficients", model.loadings("coefficient"), self.names)
-        yield from self._reliability(
-            dict(zip(self.prepared.table.columns.written_features, self.features, strict=True))
-        )
+        written = self.prepared.table.columns.written_features
+        yield from self._reliability(dict(zip(written, self.features, strict=True)))
 
     def _reliability(self, shown: dict[str, str] | None) -> Iterator[Section]:
         if (self.unrotated or not self.model.is_principal) and "reliability" in self.details:
@@ -100,11 +102,10 @@ class ExplainedFit(LinearFit):
         return Section(title, ["feature", *names], rows, (style_for(values),))
 
     def _sorted(self, title: str, model: LinearModel, values: Array) -> Section:
+        """With the features grouped by component, and small loadings faint."""
         order = by_component(abs(model.standardised(model.loadings())))
-        whole, faint = (
-            self._whole(title, values, model.names),
-            abs(model.standardised(values)) < SALIENT,
-        )
+        whole = self._whole(title, values, model.names)
+        faint = abs(model.standardised(values)) < SALIENT
         return whole._replace(rows=[whole.rows[at] for at in order], faint=faint[order])
 
     def _brief(self, title: str, values: Array, shares: dict[str, Array]) -> Section:
@@ -152,6 +153,7 @@ def by_name(features: Sequence[str], values: Array) -> dict[str, Any]:
 
 
 def oblique_record(model: LinearModel) -> dict[str, Any]:
+    """What a report adds where the components correlate."""
     if model.correlations is None:
         return {}
     features = model.recipe.columns_out.written_features

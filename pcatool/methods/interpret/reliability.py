@@ -46,7 +46,7 @@ def reliability(model: LinearModel, correlations: Correlations) -> dict[str, dic
 
 
 def _alpha(covariances: Array, keys: Array) -> float | None:
-    """Of the items, each multiplied by its key."""
+    """α of the items, each multiplied by its key: its unit, negative if it is reversed."""
     total, count = float(keys @ covariances @ keys), len(keys)
     own = float(keys**2 @ covariances.diagonal())
     return count / (count - 1) * (1 - own / total) if total > 0 else None

@@ -1,8 +1,9 @@
 """Rotating loadings towards simple structure, for principal components and factors alike.
 
-Varimax (Kaiser 1958) is run on rows of unit length. Promax (Hendrickson and White 1964) starts from
-it. Oblimin is direct quartimin (Jennrich and Sampson 1966), without that normalisation,
-unless --kaiser-normalize asks for SPSS's form of the two.
+Varimax (Kaiser 1958) is run on rows scaled to length 1, which is Kaiser's normalisation. Promax
+(Hendrickson and White 1964) starts from it. Oblimin is direct quartimin (Jennrich and Sampson
+1966). These two are not normalised, unless --kaiser-normalize asks for SPSS's form of them. The
+criteria are in simple_structure.py.
 
 Tests: tests/methods/interpret/test_rotation.py.
 """
@@ -33,10 +34,10 @@ KAISER_NORMALIZE = Option(
     "Give each feature the same say in oblimin or promax, as SPSS does.",
     False,
 )
-MOST_COMPONENTS, _MOST_WORK = 100, 250_000_000
+MOST_COMPONENTS, _MOST_WORK = 100, 250_000_000  # k, and the p k² that one step costs
 _PROMAX_POWER = 4
 _NEGLIGIBLE = 1e-13  # of the largest loading: rounding, which has no direction
-_COLLAPSED = 1e-6
+_COLLAPSED = 1e-6  # axes with a smaller singular value are as good as dependent
 
 
 class Rotated(NamedTuple):
@@ -88,6 +89,7 @@ def rotate(loadings: Array, rotation: str, seed: int = 0, normalize: bool = Fals
 
 
 def _axes(loadings: Array, rotation: str, seed: int, normalize: bool) -> Array:
+    """T, shape (k, k), with columns of length 1."""
     lengths = np.linalg.norm(loadings, axis=1)
     is_real = lengths > _NEGLIGIBLE
     kaiser = loadings[is_real] / lengths[is_real, None]

@@ -22,8 +22,8 @@ MOST_STEPS, _MOST_HALVINGS, _MEMORY, STARTS = 5000, 25, 16, 40
 # no further start is tried. At the second a descent gives up.
 _EFFORT, _MOST_EFFORT = 3e9, 1e11
 _ROUGH, _FINE = 1e-4, 1e-10  # radians
-_LONGEST_TILT, _SOFTEST = 0.5, 0.02
-_ROUNDING, _MOST_FLAT_STEPS = 1e-14, 10
+_LONGEST_TILT, _SOFTEST = 0.5, 0.02  # they bound a step, and the curvature that is trusted
+_ROUNDING, _MOST_FLAT_STEPS = 1e-14, 10  # so many steps that gain only rounding end a descent
 _CACHED_CELLS = 1 << 15
 
 
@@ -31,7 +31,7 @@ class Point(NamedTuple):
     """A criterion's value and derivatives at some axes. The arrays are (k, k)."""
 
     axes: Array
-    complexity: float
+    complexity: float  # the criterion, signed so that less is simpler
     slopes: Array  # of the complexity, for a tilt of the column's axis towards the row's
     curvatures: Array
     couplings: Array  # the mixed derivative with the opposite tilt
@@ -104,6 +104,7 @@ def simplest_axes(loadings: Array, criterion: Criterion, seed: int) -> Array | N
 def _descend(
     loadings: Array, criterion: Criterion, most_steps: float, axes: Array, tolerance: float
 ) -> tuple[Point | None, int]:
+    """The local optimum from `axes`, or None if it is not reached; and the steps taken."""
     point, flat_steps = criterion(loadings, axes, 0 * axes), 0
     memory: deque[tuple[Array, Array]] = deque(maxlen=_MEMORY)
     for step in range(1, int(most_steps)):
@@ -127,7 +128,7 @@ def _descend(
 
 
 def _quasi_newton(point: Point, memory: deque[tuple[Array, Array]]) -> Array:
-    """L-BFGS, from the last tilts and the changes of slope that they made."""
+    """The next tilt, by L-BFGS's two loops over the last tilts and their changes of slope."""
     tilt, shares = -point.slopes, []
     for moved, change in reversed(memory):
         shares.append(np.vdot(moved, tilt) / np.vdot(moved, change))

@@ -15,7 +15,7 @@ import numpy as np
 
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, counted
-from pcatool.methods.base import linear_model
+from pcatool.methods.base import deviations_or_ones, linear_model
 from pcatool.methods.interpret.adequacy import scaled_correlations
 from pcatool.methods.interpret.orientation import oriented
 from pcatool.methods.interpret.rotation import KAISER_NORMALIZE, ROTATION, check_size, rotate
@@ -59,7 +59,6 @@ def fit_pca(prepared: PreparedTable, fitting: Fitting) -> PcaFit:
         count = _with_weak_ones(count, matrix.rank_limit, needed)  # the share is only a default
     job.progress("fitting")
     found = decompose(matrix, count, fitting.backend)
-    _at_least_one(found.wanted, fitting, job)
     _warn_of_doubts(found, fitting, job)
     basis, variances = found.basis, found.variances
     if asked and (nulls := asked - len(variances)):
@@ -70,7 +69,7 @@ def fit_pca(prepared: PreparedTable, fitting: Fitting) -> PcaFit:
         basis, variances = np.pad(basis, ((0, 0), (0, nulls))), np.pad(variances, (0, nulls))
     if found.iterations is not None:
         details["iterations"] = found.iterations
-    score_scale = np.where(variances > 0, np.sqrt(variances), 1) if fitting.whiten else None
+    score_scale = deviations_or_ones(variances) if fitting.whiten else None
     model = linear_model(PCA, prepared, basis, basis, variances, score_scale)
     monitor = replace(monitor_from(found), axes=basis, variances=variances)
     model = replace(model, monitor=monitor)
@@ -103,13 +102,9 @@ def _check_count(asked: int | None, prepared: PreparedTable) -> None:
         )
 
 
-def _at_least_one(count: int, fitting: Fitting, job: Job) -> int:
-    if not count:
-        job.warn(f"no component passes --choose {fitting.choose}; the first is kept anyway")
-    return max(count, 1)
-
-
 def _warn_of_doubts(found: Decomposition, fitting: Fitting, job: Job) -> None:
+    if not found.wanted:
+        job.warn(f"no component passes --choose {fitting.choose}; the first is kept anyway")
     if found.unresolved:
         job.warn(
             f"{found.backend} cannot resolve variances below about {found.unresolved:.1e}, and "
@@ -125,7 +120,7 @@ def _warn_of_doubts(found: Decomposition, fitting: Fitting, job: Job) -> None:
 
 
 def fit_principal(prepared: PreparedTable, fitting: Fitting) -> PcaFit:
-    """As the commands and the API give them: fitted, then rotated if that was asked for."""
+    """`fit_pca`, then whichever of rotation, orientation and the bootstrap was asked for."""
     rotation = prepared.given[ROTATION]
     if rotation != "none" and (fitting.components or fitting.keeps_all):
         count = min(fitting.components or prepared.rank_limit, prepared.rank_limit)
@@ -164,7 +159,7 @@ def _rotated(fit: PcaFit, rotation: str, fitting: Fitting) -> PcaFit:
     rotated = rotate(
         before.loadings(), rotation, fitting.seed, fit.prepared.given[KAISER_NORMALIZE]
     )
-    deviations = np.sqrt(np.where(before.variances > 0, before.variances, 1))
+    deviations = deviations_or_ones(before.variances)
     model = replace(
         before,
         prefix=_ROTATED_PREFIX,

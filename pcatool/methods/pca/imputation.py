@@ -23,7 +23,7 @@ from pcatool.preparing.steps.fill_by_components import LEAST_RIDGE, FillByCompon
 from pcatool.preparing.steps.missing import Missing
 from pcatool.solvers.decompose import decompose, matrix_of
 
-_TOLERANCE, MOST_ROUNDS = 1e-6, 500
+_TOLERANCE, MOST_ROUNDS = 1e-6, 500  # on the change of a variance, over the total
 
 
 def on_filling_scale(state: Preparation) -> tuple[Preparation, float | None]:
@@ -43,9 +43,8 @@ def fit_imputation(
     refilling.
     """
     moments, job = preparation.moments, preparation.job
-    most = min(
-        moments.rows - 2, len(moments.root_sum_squares) - lost_dimensions(preparation.steps) - 1
-    )
+    width = len(moments.mean) - lost_dimensions(preparation.steps)
+    most = min(moments.rows - 2, width - 1)
     if count > most:
         raise PcaError(
             f"--missing iterative needs fewer components than the table has: at most {most}.\n"
@@ -64,12 +63,12 @@ def fit_imputation(
     # Counts of an allele lie from 0 to 2, and their scaling takes nothing else.
     ceiling = 2.0 if preparation.given[SCALE_BY] == "binomial" and not is_encoded else None
     floor = moments.low if needs_floor or ceiling else None
-    state = np.zeros(1)
+    now = np.zeros(1)
     for _ in range(MOST_ROUNDS):
         job.progress("filling gaps")
         step, variances = _components(prepared, count, floor, ceiling)
-        previous, state = state, np.append(variances, prepared.scaling.total_variance)
-        if state.shape == previous.shape and abs(state - previous).max() <= tolerance * state[-1]:
+        before, now = now, np.append(variances, prepared.scaling.total_variance)
+        if now.shape == before.shape and abs(now - before).max() <= tolerance * now[-1]:
             return step
         prepared = with_scaling(replace(preparation, table=table, known_moments=None).then(step))
     raise PcaError(
@@ -83,8 +82,9 @@ def _components(
 ) -> tuple[FillByComponents, Array]:
     """The filling step of the present components, and their variances λ.
 
-    With σ² the residual variance of a cell, each is shrunk by (λ - σ²) / λ: a ridge of σ² / (λ -
-    σ²).
+    Each is shrunk by (λ - σ²) / λ, which is a ridge of σ² / (λ - σ²). The noise σ² is missMDA's:
+    the residual sum of squares over its (n - 1 - k) (p - k) degrees of freedom, times
+    p / min(p, n - 1), and no more than the next λ.
     """
     found, scaling = decompose(matrix_of(prepared), count + 1), prepared.scaling
     variances, following = found.variances[:count], found.variances[count:].sum()

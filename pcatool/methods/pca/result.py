@@ -78,6 +78,7 @@ class PcaFit(ExplainedFit):
         return replace(self, model=model, detector=detector, details=details)
 
     def with_stretches(self) -> Self:
+        """With the factors by which new rows' scores shrink, from trust/shrinkage.py."""
         prepared, model = self.prepared, self.model
         is_of_rows = prepared.has_rows and not prepared.estimate
         if model.stretches is not None or not (is_of_rows and model.monitor):

@@ -18,7 +18,7 @@ from pcatool.data.store import Store
 from pcatool.data.table import Table
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, listed
-from pcatool.methods.base import LinearFit
+from pcatool.methods.base import LinearFit, deviations_or_ones
 from pcatool.methods.pca.quantiles import QUANTILES, quantile_cuts
 from pcatool.methods.tables import NamedTable, result_columns, row_table, scores_table
 from pcatool.model.linear import LinearModel
@@ -134,8 +134,8 @@ def with_cuts(model: LinearModel, rows: Store, groups: int | None) -> LinearMode
 
 
 def _meaning_of_rank(model: LinearModel) -> str:
-    """A component's sign is arbitrary, so the top rank may as well be the worst."""
-    deviations = np.sqrt(np.where(model.variances > 0, model.variances, 1))
+    """Says which features raise the composite, since a component's sign is arbitrary."""
+    deviations = deviations_or_ones(model.variances)
     per_component = model.variances / (deviations if model.has_unit_basis else 1)
     weights = model.unmixing @ per_component * model.recipe.scaling.prepared_spread
     features, sides = model.recipe.columns_out.shown_features, []
@@ -156,7 +156,7 @@ def _require_principal(model: LinearModel, asked: str) -> None:
 
 def _standardiser(model: LinearModel) -> Callable[[Block], Array]:
     """Gives scores of variance 1, which those of rotated components have already."""
-    deviations = np.sqrt(np.where(model.variances > 0, model.variances, 1))
+    deviations = deviations_or_ones(model.variances)
     project = model.recipe.scaling.projector(
         model.unmixing, deviations if model.has_unit_basis else None
     )

@@ -18,6 +18,7 @@ from pcatool.data.block import Block
 from pcatool.data.table import Table
 from pcatool.data.values import Array, Values, sparse_rows
 from pcatool.methods.embedding.mds import double_centre
+from pcatool.preparing.covariance import rows_of_features
 from pcatool.preparing.recipe import PreparedTable
 
 # A cell of a matrix product costs about a twentieth of one that is looked up, so a product pays
@@ -110,7 +111,9 @@ def euclidean(prepared: PreparedTable) -> Geometry:
     """The prepared rows, in whichever of the two forms is smaller."""
     rows, scaling = prepared.moments.rows, prepared.scaling
     prepared.job.require_memory(
-        24 * rows * len(scaling.scale), f"the {rows:,} prepared rows", "Give --top"
+        24 * rows * len(scaling.scale),
+        f"the {rows:,} prepared rows",
+        "Give --top",
     )
     points = np.concatenate(list(prepared.fitted.map(lambda block: scaling.dense(block.values))))
     points -= points.mean(axis=0)
@@ -119,13 +122,9 @@ def euclidean(prepared: PreparedTable) -> Geometry:
 
 def holds_distances(table: Table) -> bool:
     """Whether the table is square, before -c and -x, with only zeros or gaps on its diagonal."""
-    columns, store = table.columns, table.store.unlabelled()
-    labels = np.sort([place for place in columns.label_positions if 0 <= place < columns.width])
-    rows = np.arange(len(columns.features))  # that of each feature
-    if store.rows != len(rows):
-        if store.rows != columns.width - len(labels):
-            return False
-        rows = columns.feature_positions - np.searchsorted(labels, columns.feature_positions)
+    store = table.store.unlabelled()
+    if (rows := rows_of_features(table.columns, store.rows)) is None:
+        return False
 
     def is_hollow(block: Block) -> bool:
         at = np.flatnonzero((rows >= block.start) & (rows < block.start + block.rows))
@@ -144,6 +143,7 @@ def _members(groups: Array) -> Values:
 
 
 def _dealt(groups: Array, orders: Array) -> Array:
+    """Each row's group under each of the `orders`, shape (b, n)."""
     dealt = np.empty_like(orders)
     np.put_along_axis(dealt, orders, groups[None], axis=1)
     return dealt

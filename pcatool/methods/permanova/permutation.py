@@ -46,7 +46,10 @@ class Tests(NamedTuple):
 
 
 def groupings(table: Table, labels: Sequence[int], are_named: bool) -> list[Grouping]:
-    """Those of the `labels` that make groups. Unless they `are_named`, the rest go unremarked."""
+    """Those of the `labels` that divide the rows into groups of two or more.
+
+    If the user named them, a group of one is an error, and a label without groups gets a warning.
+    """
     job, found, passed_over, lonely = table.store.job, [], [], []
     parts = list(
         table.store.map(lambda block: (block.positions, [block.labels[i] for i in labels]))
@@ -113,12 +116,12 @@ def _tests(geometry: Geometry, grouping: Grouping, permutations: int, seed: int,
     sizes, as_they_are = np.bincount(groups), np.arange(len(groups))[None]
     dof = len(sizes) - 1
 
-    def ratio(between: float, within: float) -> float:
+    def f_ratio(between: float, within: float) -> float:
         with np.errstate(divide="ignore"):
             return float(np.divide(between / dof, within / (len(groups) - dof - 1)))
 
     def p_value(permuted: Geometry, share: float) -> float:
-        """F rises with the share that lies between the groups, so the shares are compared."""
+        """(1 + hits) / (1 + permutations). F rises with the share between the groups."""
         between, least = permuted.between(groups), (share - _TIE) * permuted.total()
         batches = _orders(len(groups), len(sizes), permutations, seed)
         hits = sum(job.map(lambda orders: int((between(orders) >= least).sum()), batches))
@@ -134,21 +137,19 @@ def _tests(geometry: Geometry, grouping: Grouping, permutations: int, seed: int,
     between, within = float(sizes @ (means - spreads.mean()) ** 2), residuals.total()
     dispersion = [np.nan, np.nan]
     if within > EPSILON * total:
-        dispersion = [ratio(between, within), p_value(residuals, between / (between + within))]
+        dispersion = [f_ratio(between, within), p_value(residuals, between / (between + within))]
     else:
         job.warn(
             f"the dispersions of {quoted(grouping.name)} cannot be tested: in each group the rows "
             "are equally far from the centroid, as two rows always are"
         )
-    location = ratio(share, 1 - share if abs(1 - share) > _NULL else 0)
+    location = f_ratio(share, 1 - share if abs(1 - share) > _NULL else 0)
     return Tests(dof, share, location, p_value(geometry, share), *dispersion)
 
 
 def _orders(rows: int, groups: int, count: int, seed: int) -> Iterator[Array]:
     """`count` random orders of the rows, in batches of the shape (b, rows)."""
-    random, step = (
-        np.random.default_rng(seed),
-        max(1, _BATCH_CELLS // (rows * min(groups, PRODUCT_GAIN))),
-    )
+    random = np.random.default_rng(seed)
+    step = max(1, _BATCH_CELLS // (rows * min(groups, PRODUCT_GAIN)))
     for start in range(0, count, step):
         yield random.permuted(np.tile(np.arange(rows), (min(step, count - start), 1)), axis=1)

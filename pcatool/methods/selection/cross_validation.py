@@ -30,12 +30,12 @@ from pcatool.preparing.step import Preparation
 from pcatool.preparing.steps.fill_by_components import LEAST_RIDGE
 from pcatool.solvers.decompose import decompose, matrix_of
 
-_FIRST_GUESS = 8
+_FIRST_GUESS = 8  # components are tried, and three times as many while the best is near the last
 _FOLDS = 5
 # So many held-out cells tell the errors apart. The components still come from all the other rows.
 _ENOUGH_CELLS = 500_000
 _WORKING_CELLS = 1 << 20
-_ROUGHLY = 1e-4
+_ROUGHLY = 1e-4  # the tolerance to which a fold's gaps are filled
 _GOLDEN = (5**0.5 - 1) / 2
 _HeldCells = tuple[slice, slice]  # the cells to predict, and all that are hidden for that
 
@@ -93,19 +93,13 @@ def _fold_errors(state: Preparation, count: int, low: float, high: float, seed: 
     found, scaling = decompose(matrix_of(prepared, seed), count), prepared.scaling
     # The variance that each component leaves is its noise, by which its score is shrunk.
     categories = _categories(state)
-    others = np.maximum(
-        scaling.varies.sum() - len(categories) - 1 - np.arange(len(found.variances)), 1
-    )
+    dimensions = scaling.varies.sum() - len(categories)
+    others = np.maximum(dimensions - 1 - np.arange(len(found.variances)), 1)
     noise = np.maximum(scaling.total_variance - np.cumsum(found.variances), 0) / others
     ridge = noise / found.variances + LEAST_RIDGE
     numbers = categories[0].start if categories else len(found.basis)
     # The ties go before the components, unshrunk, and then a column of zeros for k = 0.
-    mean = state.moments.mean[:numbers]
-    moves = reduce(lambda ties, step: step.ties(ties, mean), state.steps, list[Array]())
-    ties = np.zeros((len(found.basis), len(moves) + 1))
-    for tie, move in zip(ties.T, moves, strict=False):
-        tie[:numbers] = move / scaling.scale[:numbers] * scaling.varies[:numbers]
-        tie /= np.linalg.norm(tie) or 1
+    ties = _ties(state, scaling, numbers)
     basis, ridge = np.hstack([ties, found.basis]), np.append([LEAST_RIDGE] * ties.shape[1], ridge)
     groups, errors = [(levels, levels) for levels in categories], np.zeros(len(ridge))
     if reach := _reach(state):
@@ -115,7 +109,18 @@ def _fold_errors(state: Preparation, count: int, low: float, high: float, seed: 
     if groups:
         work = partial(_group_errors, scaling, basis, ridge, groups)
         errors += held_out.fold(work, operator.add)
-    return np.pad(errors[len(moves) :], (0, count - len(found.variances)), "edge")
+    return np.pad(errors[ties.shape[1] - 1 :], (0, count - len(found.variances)), "edge")
+
+
+def _ties(state: Preparation, scaling: Scaling, numbers: int) -> Array:
+    """The m unit directions along which a row's own size moves it, then zeros; (p, m + 1)."""
+    mean = state.moments.mean[:numbers]
+    moves = reduce(lambda ties, step: step.ties(ties, mean), state.steps, list[Array]())
+    ties = np.zeros((len(scaling.scale), len(moves) + 1))
+    for tie, move in zip(ties.T, moves, strict=False):
+        tie[:numbers] = move / scaling.scale[:numbers] * scaling.varies[:numbers]
+        tie /= np.linalg.norm(tie) or 1
+    return ties
 
 
 def _windows(numbers: int, reach: int) -> Iterator[_HeldCells]:
@@ -127,7 +132,11 @@ def _windows(numbers: int, reach: int) -> Iterator[_HeldCells]:
 
 
 def _errors(scaling: Scaling, basis: Array, ridge: Array, numbers: int, block: Block) -> Array:
-    """Σ (r / (1 - h))², for every k at once: r is a cell's residual, and h its leverage."""
+    """PRESS of the first `numbers` features, one cell held out at a time, for every k at once.
+
+    In a row's regression on the axes, a cell of residual r and leverage h is missed by r / (1 - h)
+    when it is left out (Allen 1974).
+    """
     total, width = np.zeros(len(ridge)), len(basis)
 
     def frame_for(known: Array) -> tuple[Array, Array]:

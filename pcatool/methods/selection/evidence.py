@@ -13,10 +13,10 @@ from pcatool.data.values import EPSILON, Array
 
 
 def likeliest_count(variances: Array, features: int, rows: int) -> int:
-    """From all the variances that are not null, falling. It is Minka's equation 30, in logarithms.
+    """The k that maximises Minka's equation 30, from all the variances that are not null, falling.
 
-    With k components, the other d - k variances are all taken as their mean v, and the model has
-    m = d k - k (k + 1) / 2 free angles.
+    With k components the other p - k variances are all taken as their mean, and the model has k
+    variances and p k - k (k + 1) / 2 free angles.
     """
     spectrum = np.pad(variances / variances[0], (0, features - len(variances)))
     rests = np.cumsum(spectrum[::-1])[::-1]

@@ -1,10 +1,10 @@
 """Parallel analysis (Horn 1965): keep the components that beat those of unrelated columns.
 
-Small or wide tables have each column permuted (Buja and Eyuboglu 1992). Others draw Gaussian
-columns of the same variances. Chance depends on the number of rows, so a sample cannot stand for
-the table.
+The jth eigenvalue must pass the 95th percentile of the jth by chance (Glorfeld 1995). Small or wide
+tables have each column permuted (Buja and Eyuboglu 1992). Others draw Gaussian columns of the same
+variances. Chance depends on the number of rows, so a sample cannot stand for the table.
 
-Tests: tests/methods/pca/test_mathematics.py.
+Tests: tests/methods/selection/test_rules_for_k.py, tests/methods/factor/test_write_up.py.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from pcatool.data.block import Block
 from pcatool.data.values import Array, stack_values, to_dense
 from pcatool.methods.factor.one_factor import one_factor
 from pcatool.methods.interpret.adequacy import Correlations
-from pcatool.methods.selection.rules import leading
+from pcatool.methods.selection.rules import ROUNDING, leading
 from pcatool.options import require
 from pcatool.preparing.recipe import PreparedTable
 from pcatool.preparing.scaling_rules import FREQUENCIES
@@ -28,15 +28,14 @@ from pcatool.solvers.auto import eigensolve_cost
 from pcatool.solvers.decompose import Rule
 from pcatool.solvers.matrix import Matrix
 
-_ROUNDING = 1e-12
 _DRAWS, _ENOUGH_FOR_A_PERCENTILE = 100, 20
-_SMALL_CELLS = 500_000
+_SMALL_CELLS = 500_000  # such a table is always shuffled, and gets all the draws
 # From so many rows a feature, shuffled columns correlate as Gaussian ones do.
 _TALL = 4
+# Beyond this side only the leading eigenvalues are found: so many at first, then three times more.
 _WHOLE_SIDE, _FIRST_COUNT = 1500, 12
-# In multiply-adds: about a second for all the draws.
-_BUDGET = 2.5e10
-_CELL_COST = 300
+# In multiply-adds: about a second for all the draws, and what drawing one cell costs.
+_BUDGET, _CELL_COST = 2.5e10, 300
 _ROUGH_LOADINGS = 1e-3  # far less than the draws differ by
 
 
@@ -106,7 +105,8 @@ def parallel_rule(
         found = list(each(variances, list(range(draws))))
         if draws >= _ENOUGH_FOR_A_PERCENTILE:
             return np.asarray(np.percentile(found, 95, axis=0))
-        # A large table's hardly vary, and Tracy and Widom's law says by how much.
+        # A large table's eigenvalues hardly vary, by Tracy and Widom's law (Johnstone 2001). That
+        # has a standard deviation of 1.27, and 1.645 of those reach about the 95th percentile.
         roots = np.sqrt([rows, matrix.size])
         deviation = 1.27 * (1 / roots).sum() ** (1 / 3) / roots.sum()
         return np.asarray(np.mean(found, axis=0) * (1 + 1.645 * deviation * (1 + 1 / draws) ** 0.5))
@@ -115,13 +115,9 @@ def parallel_rule(
         count = _FIRST_COUNT
         while True:
             known = min(len(shares), len(chance(count)))
-            passed = leading(shares[:known] > chance(count)[:known] * (1 + _ROUNDING))
-            if (
-                passed < known
-                or known == len(shares)
-                or len(chance(count)) > count
-                or count >= side
-            ):
+            passed = leading(shares[:known] > chance(count)[:known] * (1 + ROUNDING))
+            has_them_all = len(chance(count)) > count or count >= side
+            if passed < known or known == len(shares) or has_them_all:
                 if compared is not None:
                     compared.append(chance(count))
                 return passed
@@ -217,7 +213,7 @@ def _unit_factor(size: int, dof: int, random: np.random.Generator) -> Array:
 def _chance_matrix(
     prepared: PreparedTable, size: int, rows: float, random: np.random.Generator
 ) -> Array:
-    """Those of unrelated columns, (p, p), with the larger errors that an estimate of them has."""
+    """Correlations of unrelated columns, (p, p), as noisy as the fit's kind of estimate is."""
     factor = _unit_factor(size, round(rows) - 1, random)
     found = factor @ factor.T * (prepared.estimate.noise if prepared.estimate else 1)
     np.fill_diagonal(found, 1)

@@ -1,6 +1,6 @@
 """Rules for the number of components. Each takes falling shares of the variance, shape (k,).
 
-Tests: tests/methods/pca/test_mathematics.py.
+Tests: tests/methods/selection/test_rules_for_k.py.
 """
 
 from __future__ import annotations
@@ -11,8 +11,8 @@ from pcatool.data.values import Array
 from pcatool.methods.options import Fitting
 from pcatool.solvers.decompose import Rule
 
-ROUNDING = 1e-12
-_STEEP, _LEAST_SHARE = 3, 0.01
+ROUNDING = 1e-12  # shares that are this close are equal
+_STEEP, _LEAST_SHARE = 3, 0.01  # a steep fall is by this factor, from this share or more
 _SHARES = (0.8, 0.9, 0.95, 0.99)
 
 

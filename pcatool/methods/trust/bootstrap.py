@@ -18,6 +18,7 @@ import numpy as np
 
 from pcatool.data.values import Array
 from pcatool.errors import PcaError
+from pcatool.methods.base import deviations_or_ones
 from pcatool.methods.interpret.loadings import ExplainedFit
 from pcatool.methods.options import Fitting
 from pcatool.methods.trust.resamples import resampled
@@ -32,7 +33,7 @@ from pcatool.preparing.steps.missing import FILLING
 _TAIL = 0.025
 _LEAST_ROWS = 10
 _ROUGH_RESAMPLES = 100
-_FEW_FAILURES = 0.05
+_FEW_FAILURES = 0.05  # of the resamples may fail with only a note
 # Axes this congruent can be taken as equal (Lorenzo-Seva and ten Berge 2006).
 _STEADY = 0.95
 # In standard errors. With this, benchmarks/intervals.py warns wherever coverage is under 90%.
@@ -149,7 +150,7 @@ def _matched(fit: ExplainedFit, again: PreparedTable, loadings: Array) -> Linear
     else:
         pattern = structure = loadings * np.where(_congruence(loadings, target) < 0, -1, 1)
     variances = (pattern * structure).sum(axis=0)
-    deviations = np.sqrt(np.where(variances > 0, variances, 1))
+    deviations = deviations_or_ones(variances)
     if model.has_unit_basis:
         basis = unmixing = pattern / deviations
     else:
@@ -195,7 +196,7 @@ def _check_failures(fit: ExplainedFit, done: int, count: int) -> None:
 
 
 def _warn_of_bias(fit: ExplainedFit, ratios: Array) -> None:
-    """The resamples' shares are biased against the fit's as those are against the truth."""
+    """Warn if the resamples' shares are off the fit's, as those are then off the truth."""
     errors = ratios.std(axis=0, ddof=1)
     # The mean of the resamples has an error of its own.
     allowed = (_MOST_BIAS + 1 / math.sqrt(len(ratios))) * errors + 1e-9 * fit.ratios

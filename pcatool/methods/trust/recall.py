@@ -40,7 +40,7 @@ RECALL = Option(
     "Add the share of each row's N nearest neighbours that the first k components keep.",
     parse=counting_number,
 )
-_MOST_ROWS, _MOST_CELLS = 20_000, 40_000_000
+_MOST_ROWS, _MOST_CELLS = 20_000, 40_000_000  # of the sample in which neighbours are sought
 # The search stops at so many multiply-adds, which take under two seconds on one core. Then
 # come the measured costs, in those units, of a sparse product, a comparison and a selection.
 _WORK, _SPARSE, _COMPARING, _SELECTING = 3e10, 12, 60, 300
@@ -83,6 +83,7 @@ def with_recall(fit: PcaFit, seed: int) -> PcaFit:
     queries = min(max(int(_WORK / cost), _LEAST_QUERIES), size)
 
     def hits(run: Array) -> list[int]:
+        """For each k, how many of the neighbours that it finds for these rows are true ones."""
         distances = whole.distances(run)
         reach = np.take_along_axis(distances, _nearest(distances, count), 1).max(1, keepdims=True)
         reach += _TIE * whole.halves[run, None]

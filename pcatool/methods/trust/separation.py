@@ -15,6 +15,7 @@ import numpy as np
 
 from pcatool.errors import counted
 from pcatool.model.linear import LinearModel, component_names
+from pcatool.preparing.premises import consecutive_runs
 
 _NAMED_RUNS = 4
 
@@ -25,16 +26,17 @@ def inseparable(model: LinearModel) -> list[list[int]]:
         return []
     values = np.append(model.monitor.variances, model.monitor.following)
     is_close = -np.diff(values) < values[:-1] * math.sqrt(2 / model.rows)
-    return [[*run, run[-1] + 1] for run in _runs((np.flatnonzero(is_close) + 1).tolist())]
+    runs = consecutive_runs((np.flatnonzero(is_close) + 1).tolist())
+    return [[*run, run[-1] + 1] for run in runs]
 
 
 def meaning(runs: Sequence[Sequence[int]], model: LinearModel, names_others: bool) -> list[str]:
-    """What the `runs` say of the model's components, in plain sentences."""
+    """What the `runs` say, in plain sentences. `names_others` adds those that stand apart."""
     count, is_rotated = len(model.variances), not model.has_unit_basis
     names = component_names("PC", count + 1)
     mixed = {number - 1 for run in runs for number in run}
     apart = [at for at in np.flatnonzero(model.variances).tolist() if at not in mixed]
-    apart *= names_others
+    apart = apart if names_others else []
     rule, sentences = f"North's rule, for {counted(model.rows, 'row')}", []
     if apart:
         verb = "stands apart from its" if len(apart) == 1 else "stand apart from their"
@@ -56,18 +58,9 @@ def meaning(runs: Sequence[Sequence[int]], model: LinearModel, names_others: boo
 def spanned(names: Sequence[str], positions: Iterable[int]) -> str:
     """The names at these rising positions, such as "PC1, PC2 and PC5 to PC9"."""
     parts = []
-    for run in _runs(positions):
+    for run in consecutive_runs(positions):
         is_long = len(run) > 2
         parts += [f"{names[run[0]]} to {names[run[-1]]}"] if is_long else [names[i] for i in run]
     if len(parts) > 2 * _NAMED_RUNS:
         parts[2 * _NAMED_RUNS - 1 :] = ["others"]
     return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
-
-
-def _runs(numbers: Iterable[int]) -> list[list[int]]:
-    runs: list[list[int]] = []
-    for number in numbers:
-        if not runs or runs[-1][-1] != number - 1:
-            runs.append([])
-        runs[-1].append(number)
-    return runs

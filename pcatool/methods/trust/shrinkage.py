@@ -36,12 +36,12 @@ UNSHRINK = Option(
     "Undo the pull of new rows towards the centre, where features outnumber rows.",
     False,
 )
-_NOTABLE_PULL = 0.1
+_NOTABLE_PULL = 0.1  # a pull is 1 - 1 / f, and a larger one gets a warning
 # A component whose scores have a squared correlation below this with the true ones is noise.
 _LEAST_RELIABILITY = 0.6
 _EDGE_UNITS = 4  # pure noise of 20 rows or more then passed for a component in under 1% of trials
 _BEYOND = 20  # so many components past the kept ones may be real, in a spectrum that is estimated
-_PROBES, _STEPS = 8, 4
+_PROBES, _STEPS = 8, 4  # random vectors, and passes, that estimate a spectrum
 _SHORT_SPECTRUM = 200  # is found whole, as a few probes would estimate it poorly
 _SLIGHT_PULL = 0.002  # is not worth passes to measure
 _NEGLIGIBLE = 1e-6  # of a product: the rounding of a pass in float32
@@ -56,12 +56,16 @@ def check_unshrinking(given: OptionValues) -> None:
 
 
 def stretches(prepared: PreparedTable, monitor: Monitor, whole_spectrum: Array | None) -> Array:
-    """Each principal axis's f, shape (k,), or 0 for one in the noise."""
+    """Each principal axis's f, shape (k,), or 0 for one in the noise.
+
+    The spectrum is held as falling `values`, each of which stands for so many `copies`.
+    """
     variances, rows = monitor.variances[monitor.variances > 0], prepared.observations
     count, factors = len(variances), np.zeros(len(monitor.variances))
+    unstretched = (monitor.variances > 0) * 1.0
     rest = prepared.scaling.total_variance - variances.sum()
     if whole_spectrum is None and rest < _SLIGHT_PULL * rows * variances[-1]:
-        return (monitor.variances > 0) * 1.0
+        return unstretched
     if whole_spectrum is None and prepared.rank_limit <= _SHORT_SPECTRUM:
         with suppress(PcaError):  # there may be memory for the kept ones only
             whole_spectrum = decompose(matrix_of(prepared), None).known
@@ -79,7 +83,7 @@ def stretches(prepared: PreparedTable, monitor: Monitor, whole_spectrum: Array |
     for real in range(int((copies.cumsum() <= most).sum()), 0, -1):
         value, noise, left = values[real - 1], values[real:], prepared.dimensions - real
         if left < 2 or not len(noise):
-            return (monitor.variances > 0) * 1.0
+            return unstretched
         shares = copies[real:] / (rows - prepared.recipe.is_centred)
         is_clear = value > _edge(noise, copies[real:] / left, left)
         if is_clear and _reliability(value, noise, shares) >= _LEAST_RELIABILITY:

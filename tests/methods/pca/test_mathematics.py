@@ -1,8 +1,6 @@
 """The options of the fit, against published figures and plain NumPy."""
 
-import json
 from fractions import Fraction
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -98,26 +96,6 @@ def test_a_huge_sparse_table_is_never_made_dense():
     assert found.basis[0, 0] == pytest.approx(1, abs=1e-3)
 
 
-@pytest.mark.parametrize(("rule", "count"), [("kaiser", 4), ("broken-stick", 2)])
-def test_rules_count_as_defined(rule, count):
-    table = planted(300, 8, [40, 22, 13, 12.6, 5, 4, 2, 1.4])[0]
-    assert len(pcatool.fit(table, choose=rule).variances) == count
-
-
-def test_parallel_analysis_finds_planted_components(run):
-    random = np.random.default_rng(0)
-    table = random.normal(size=(30_000, 3))[:, np.arange(12) % 3] + random.normal(size=(30_000, 12))
-    np.save("t.npy", table)
-    outcome = run("explain-variance", "t.npy", "--choose", "parallel", "--scale", "--json")
-    assert len(outcome.json["components"]) == 3
-
-
-def test_a_rule_that_keeps_nothing_keeps_one_and_warns():
-    found = pcatool.fit(planted(100, 3, [1.02, 1.01, 1])[0], choose="broken-stick")
-    assert len(found.variances) == 1
-    assert "no component passes" in found.report["warnings"][0]
-
-
 @pytest.mark.parametrize(
     ("column", "options", "mention"),
     [
@@ -132,61 +110,3 @@ def test_doubtful_tables_get_a_warning(run, column, options, mention):
     outcome = run("explain-variance", write_table("t.csv", table), "-q", "--json", *options)
     assert mention in outcome.err
     assert any(mention in warning for warning in outcome.json["warnings"])
-
-
-def weak_factors(rows, columns, strength):
-    random = np.random.default_rng(0)
-    axes = np.linalg.qr(random.normal(size=(columns, 5)))[0]
-    return random.normal(size=(rows, columns)) + strength * random.normal(size=(rows, 5)) @ axes.T
-
-
-def test_parallel_analysis_sees_weak_factors_by_all_the_rows():
-    assert len(pcatool.fit(weak_factors(20_000, 300, 1), choose="parallel").variances) == 5
-
-
-def test_parallel_analysis_of_a_covariance_needs_only_its_number_of_rows(run):
-    write_table("c.csv", np.corrcoef(weak_factors(2000, 30, 1).T))
-    call = ["explain-variance", "c.csv", "--matrix", "covariance", "--choose", "parallel", "--json"]
-    assert len(run(*call, "--observations", 2000).json["components"]) == 5
-    assert len(run(*call, "--observations", 20).json["components"]) == 1
-    run(*call).fails(2, "--observations")
-
-
-def test_parallel_analysis_counts_only_the_rows_that_have_weight(run):
-    noise = np.random.default_rng(0).normal(size=(2000, 20))
-    write_table("t.csv", np.c_[noise, (np.arange(2000) < 100) * 0.5])
-    outcome = run(
-        "explain-variance", "t.csv", "--weights", "f21", "--scale", "--choose", "parallel"
-    )
-    assert "no component passes" in outcome.err
-
-
-@pytest.mark.parametrize("exact_rows", [6000, 100], ids=["exact", "landmarks"])
-def test_isomap_shares_do_not_depend_on_k(run, exact_rows, monkeypatch):
-    monkeypatch.setattr("pcatool.methods.embedding.isomap.EXACT_ROWS", exact_rows)
-    turn, height = np.random.default_rng(0).uniform([5, 0], [14, 21], (600, 2)).T
-    np.save("t.npy", np.c_[turn * np.cos(turn), height, turn * np.sin(turn)])
-
-    def first_share(k):
-        run("isomap", "t.npy", "-k", k, "--report", "r.json")
-        return json.loads(Path("r.json").read_text())["components"][0]["ratio"]
-
-    assert [first_share(2), first_share(15)] == pytest.approx([first_share(1)] * 2, 1e-9)
-
-
-def test_ica_weighs_a_row_as_it_would_its_copies(run):
-    random = np.random.default_rng(0)
-    table, copies = random.laplace(size=(1500, 3)) @ random.normal(size=(3, 3)), np.arange(1500) % 3
-    weighted = write_table("w.csv", np.c_[table, copies / 2])
-    run("ica", weighted, "--weights", "f4", "--ddof", 0, "--basis", "w.npy")
-    run("ica", write_table("c.csv", table.repeat(copies, axis=0)), "--ddof", 0, "--basis", "c.npy")
-    np.testing.assert_allclose(np.load("w.npy"), np.load("c.npy"), atol=1e-3)
-
-
-def test_ica_finds_no_source_in_the_rounding_of_float32(run):
-    random = np.random.default_rng(0)
-    sources = random.laplace(size=(3000, 7))
-    np.save("t.npy", (sources @ random.normal(size=(7, 8)) + 3).astype(np.float32))
-    found = run("ica", "t.npy").numbers(header=False)
-    assert found.shape[1] == 7
-    assert abs(np.corrcoef(sources.T, found.T)[:7, 7:]).max(axis=1).min() > 0.98

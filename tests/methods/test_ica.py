@@ -1,15 +1,11 @@
-"""ICA and Isomap."""
+"""ICA, on mixtures of known sources."""
 
 import numpy as np
 import pytest
 from conftest import SAMPLES
 from helpers import Read, correlated, write_table
-from scipy import stats
-from scipy.sparse import csgraph
-from scipy.spatial import distance_matrix
 
 from pcatool.methods import ica
-from pcatool.methods.embedding import isomap
 
 
 def mixed_sources(rows=4000):
@@ -64,43 +60,19 @@ def test_ica_says_when_it_has_not_converged(run, monkeypatch):
     run("ica", SAMPLES / "signals.csv").fails(1, "did not converge", "-k")
 
 
-def plain_isomap(points, neighbours, count):
-    lengths = distance_matrix(points, points)
-    is_near = lengths <= np.sort(lengths, axis=1)[:, [neighbours]]
-    squares = csgraph.shortest_path(lengths * is_near, directed=False) ** 2
-    centring = np.eye(len(points)) - 1 / len(points)
-    values, vectors = np.linalg.eigh(-centring @ squares @ centring / 2)
-    return vectors[:, ::-1][:, :count] * np.sqrt(values[::-1][:count])
+def test_ica_weighs_a_row_as_it_would_its_copies(run):
+    random = np.random.default_rng(0)
+    table, copies = random.laplace(size=(1500, 3)) @ random.normal(size=(3, 3)), np.arange(1500) % 3
+    weighted = write_table("w.csv", np.c_[table, copies / 2])
+    run("ica", weighted, "--weights", "f4", "--ddof", 0, "--basis", "w.npy")
+    run("ica", write_table("c.csv", table.repeat(copies, axis=0)), "--ddof", 0, "--basis", "c.npy")
+    np.testing.assert_allclose(np.load("w.npy"), np.load("c.npy"), atol=1e-3)
 
 
-@pytest.mark.parametrize("width", [3, 20])
-def test_isomap_is_classical_scaling_of_all_shortest_paths(run, width, small_blocks):
-    roll = Read(SAMPLES / "roll.csv").values[:800]
-    points = roll[:, 1:] @ np.linalg.qr(np.random.default_rng(0).normal(size=(width, 3)))[0].T
-    found = run("isomap", write_table("t.csv", points), "-k", 2, "--neighbors", 8).numbers()
-    expected = plain_isomap(points, 8, 2)
-    np.testing.assert_allclose(found, expected * np.sign(found[0] * expected[0]), atol=1e-6)
-    assert abs(stats.spearmanr(found[:, 0], roll[:, 0])[0]) > 0.99
-
-
-def test_landmarks_are_announced_and_come_close(run, monkeypatch):
-    call = ("isomap", SAMPLES / "roll.csv", "-l", "turn", "-k", 2)
-    exact = run(*call).numbers(labels=1)
-    monkeypatch.setattr(isomap, "EXACT_ROWS", 1000)
-    outcome = run(*call)
-    assert "400 landmarks" in outcome.err
-    np.testing.assert_allclose(abs(outcome.numbers(labels=1)), abs(exact), atol=1)
-
-
-def test_equal_rows_stay_joined(run):
-    line = np.repeat(np.arange(20.0), 2)[:, None] * [3, 4]
-    found = run("isomap", write_table("t.csv", line), "-k", 1, "--neighbors", 5).numbers()
-    np.testing.assert_allclose(
-        abs(found[:, 0]), abs(np.repeat(np.arange(20) - 9.5, 2)) * 5, atol=1e-9
-    )
-
-
-def test_isomap_refuses_a_disconnected_graph_and_has_no_model(run):
-    table = write_table("t.csv", np.vstack([correlated(30, 2), correlated(30, 2) + 1000]))
-    run("isomap", table, "-k", 1).fails(1, "disconnected", "--neighbors")
-    run("isomap", table, "-k", 1, "--save-model", "m.npz").fails(2)
+def test_ica_finds_no_source_in_the_rounding_of_float32(run):
+    random = np.random.default_rng(0)
+    sources = random.laplace(size=(3000, 7))
+    np.save("t.npy", (sources @ random.normal(size=(7, 8)) + 3).astype(np.float32))
+    found = run("ica", "t.npy").numbers(header=False)
+    assert found.shape[1] == 7
+    assert abs(np.corrcoef(sources.T, found.T)[:7, 7:]).max(axis=1).min() > 0.98
