@@ -43,6 +43,7 @@ _HeldCells = tuple[slice, slice]  # the cells to predict, and all that are hidde
 def cross_validated_count(state: Preparation, seed: int) -> int:
     """The k with the least prediction error (PRESS). The table may have gaps."""
     rows, width = state.moments.rows, len(state.table.columns.features)
+    # The share of the rows that is worth holding out. A large table needs only a part of one fold.
     enough = max(_ENOUGH_CELLS / width, 200) / rows
     share = min(1 / _FOLDS, enough)
     folds = min(_FOLDS, math.ceil(enough / share))
@@ -77,7 +78,7 @@ def _reach(state: Preparation) -> int:
 
 
 def _fold_errors(state: Preparation, count: int, low: float, high: float, seed: int) -> Array:
-    """PRESS with 0 to `count` components, of the fold whose hashes lie from `low` to `high`."""
+    """PRESS with 0 to `count` components, of the fold whose `turns` lie from `low` to `high`."""
 
     def is_outside_fold(block: Block) -> Array:
         # Multiples of the golden ratio spread the folds evenly, and in step with no period.
@@ -91,8 +92,8 @@ def _fold_errors(state: Preparation, count: int, low: float, high: float, seed: 
         seen = seen.then(fit_imputation(seen, count, _ROUGHLY))
     prepared = with_scaling(seen)
     found, scaling = decompose(matrix_of(prepared, seed), count), prepared.scaling
-    # The variance that each component leaves is its noise, by which its score is shrunk.
     categories = _categories(state)
+    # Component j has the ridge σ² / λⱼ, with σ² the mean variance of the dimensions after it.
     dimensions = scaling.varies.sum() - len(categories)
     others = np.maximum(dimensions - 1 - np.arange(len(found.variances)), 1)
     noise = np.maximum(scaling.total_variance - np.cumsum(found.variances), 0) / others
@@ -124,7 +125,7 @@ def _ties(state: Preparation, scaling: Scaling, numbers: int) -> Array:
 
 
 def _windows(numbers: int, reach: int) -> Iterator[_HeldCells]:
-    """Runs of cells, each with all whose windows overlap theirs. Those at an end share one."""
+    """Runs of cells to predict, each with all the cells whose filter windows overlap theirs."""
     middles = np.arange(numbers).clip(reach // 2, numbers - 1 - reach // 2)
     for run in np.array_split(np.arange(numbers), numbers // max(reach // 4, 1)):
         near = np.searchsorted(middles, middles[run[[0, -1]]] + [-reach, reach + 1])
@@ -160,7 +161,11 @@ def _errors(scaling: Scaling, basis: Array, ridge: Array, numbers: int, block: B
 def _group_errors(
     scaling: Scaling, basis: Array, ridge: Array, groups: list[_HeldCells], block: Block
 ) -> Array:
-    """PRESS of cells that are held out together. One Cholesky factor serves every k."""
+    """PRESS of cells that are held out together, for every k at once.
+
+    With B the basis at the cells z that are not hidden, the scores solve (BᵀB + ridge) t = Bᵀz. The
+    leading blocks of one Cholesky factor serve every k.
+    """
     total, whole = np.zeros(len(ridge)), basis.T @ basis + np.diag(ridge)
     for piece in block.cut(max(1, _WORKING_CELLS // len(basis))) if block.rows else ():
         rows = np.nan_to_num(scaling.dense(piece.values))  # a gap is at the centre

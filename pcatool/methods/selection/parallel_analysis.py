@@ -29,7 +29,7 @@ from pcatool.solvers.decompose import Rule
 from pcatool.solvers.matrix import Matrix
 
 _DRAWS, _ENOUGH_FOR_A_PERCENTILE = 100, 20
-_SMALL_CELLS = 500_000  # such a table is always shuffled, and gets all the draws
+_SMALL_CELLS = 500_000  # such a table gets all the draws, and is shuffled even if it is tall
 # From so many rows a feature, shuffled columns correlate as Gaussian ones do.
 _TALL = 4
 # Beyond this side only the leading eigenvalues are found: so many at first, then three times more.
@@ -61,7 +61,7 @@ class _Table(NamedTuple):
 
 
 class _Estimated(NamedTuple):
-    """Correlations drawn by chance. Like the estimates that they mimic, they may have no table."""
+    """Correlations by chance, (p, p), to compare with pairwise, rank or polychoric ones."""
 
     correlations: Array
 
@@ -76,7 +76,10 @@ Drawing = Callable[["np.random.Generator"], _Table | _Estimated]
 def parallel_rule(
     prepared: PreparedTable, matrix: Matrix, compared: list[Array] | None = None
 ) -> Rule:
-    """Counts the shares that pass the 95th percentile of chance's, which go into `compared`."""
+    """The rule that counts the leading shares of the variance that beat chance's.
+
+    It appends chance's 95th percentiles to `compared`, for a scree plot to show.
+    """
     job, rows = matrix.job, _effective_rows(prepared)
     side = min(round(rows), matrix.size)
     is_tall = rows >= _TALL * side and not (matrix.is_sparse and side > _WHOLE_SIDE)

@@ -67,9 +67,8 @@ def suggestions(ratios: Array, components: int, is_whole: bool) -> dict[str, str
 
     counts = {f"{share:.0%} of the variance": for_share(ratios, share) for share in _SHARES}
     ruled = {name: rule(ratios, components) for name, rule in _RULES.items()}
-    return {name: text(k, k <= found) for name, k in counts.items()} | {
-        name: text(k, k < found) for name, k in ruled.items()
-    }
+    texts = {name: text(k, k <= found) for name, k in counts.items()}
+    return texts | {name: text(k, k < found) for name, k in ruled.items()}
 
 
 _RULES = {"kaiser": kaiser, "broken-stick": broken_stick}

@@ -36,7 +36,7 @@ def spearman(rows: Store, features: Array) -> Array:
 
 
 def rank_correlations(tables: Array) -> Array:
-    """Σ nₐᵦ rₐ rᵦ, shape (m,), for contingency tables n, (m, c, c), and standardised ranks r."""
+    """Σ nᵢⱼ rᵢ sⱼ, (m,), for contingency tables n, (m, c, c), with standardised ranks r and s."""
     first, second = _standard_ranks(tables.sum(axis=2)), _standard_ranks(tables.sum(axis=1))
     return np.asarray(np.einsum("ma,mab,mb->m", first, tables, second))
 
