@@ -53,6 +53,7 @@ def _noncentral_tail(x: float, dof: int) -> Callable[[float], float]:
     j, half = np.arange(int(_most(x))), max(x / 2, 1e-300)
     log_factorials = np.log(np.maximum(j, 1)).cumsum()
     log_gammas = math.lgamma(dof / 2) + np.log(dof / 2 + j).cumsum()
+    # From χ²(2a) to χ²(2a + 2), the tail rises by (x / 2)ᵃ exp(-x / 2) / Γ(a + 1).
     rises = np.exp((dof / 2 + j) * math.log(half) - half - log_gammas)
     tails = chi_square_tail(x, dof) + rises.cumsum() - rises
     return lambda shift: float(np.exp(j * math.log(shift / 2) - shift / 2 - log_factorials) @ tails)

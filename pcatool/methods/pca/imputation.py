@@ -23,7 +23,7 @@ from pcatool.preparing.steps.fill_by_components import LEAST_RIDGE, FillByCompon
 from pcatool.preparing.steps.missing import Missing
 from pcatool.solvers.decompose import decompose, matrix_of
 
-_TOLERANCE, MOST_ROUNDS = 1e-6, 500  # on the change of a variance, over the total
+_TOLERANCE, MOST_ROUNDS = 1e-6, 500  # the tolerance is a share of the total variance
 
 
 def on_filling_scale(state: Preparation) -> tuple[Preparation, float | None]:
@@ -55,10 +55,11 @@ def fit_imputation(
     prepared = with_scaling(
         replace(preparation, table=means, known_moments=moments.filled_with_means())
     )
-    # Counts and their sums must not turn negative, so no gap goes below its column's known values.
     is_encoded = any(step.reads_categories for step in preparation.steps)
+    # The cells are counts under --log1p, or if rows are normalised without --log.
     pseudocounts = {kind.pseudocount for kind in preparation.asked}
     is_count = 1 in pseudocounts or (NORMALIZE_ROWS in preparation.given and 0 not in pseudocounts)
+    # Counts and their sums must not turn negative, so no gap goes below its column's known values.
     needs_floor = is_count and not is_encoded
     # Counts of an allele lie from 0 to 2, and their scaling takes nothing else.
     ceiling = 2.0 if preparation.given[SCALE_BY] == "binomial" and not is_encoded else None

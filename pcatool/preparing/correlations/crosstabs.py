@@ -67,6 +67,7 @@ def crosstabs(rows: Store, features: Array, values: list[Array]) -> Crosstabs:
 
 
 def _burt_matrix(features: Array, values: Array, block: Block) -> Array:
+    """GᵀWG of one block, (p c, p c), for the features' `values`, (p, c)."""
     found = np.zeros((values.size, values.size))
     for piece in block.cut(max(DENSE_PIECE_CELLS // values.size, 256)):
         flags = piece.dense.T[features][:, None, :] == values[:, :, None]
