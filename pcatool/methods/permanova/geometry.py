@@ -90,6 +90,7 @@ class InnerProducts(NamedTuple):
         sizes, rows = np.bincount(groups), len(groups)
         is_large = sizes * PRODUCT_GAIN > rows
         large, in_small = np.flatnonzero(is_large), np.flatnonzero(~is_large[groups])
+        # Large groups are summed by a product. Small ones look up each pair i ≤ j of their rows.
         first, second = in_small[np.argwhere(np.triu(groups[in_small, None] == groups[in_small])).T]
         weights, cells = (1 + (first != second)) / sizes[groups[first]], self.gram.ravel()
 
@@ -111,9 +112,7 @@ def euclidean(prepared: PreparedTable) -> Geometry:
     """The prepared rows, in whichever of the two forms is smaller."""
     rows, scaling = prepared.moments.rows, prepared.scaling
     prepared.job.require_memory(
-        24 * rows * len(scaling.scale),
-        f"the {rows:,} prepared rows",
-        "Give --top",
+        24 * rows * len(scaling.scale), f"the {rows:,} prepared rows", "Give --top"
     )
     points = np.concatenate(list(prepared.fitted.map(lambda block: scaling.dense(block.values))))
     points -= points.mean(axis=0)

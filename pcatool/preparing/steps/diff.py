@@ -72,6 +72,7 @@ class Difference(Step):
             previous = before.get(int(block.positions[way][0])) if block.rows else None
             if previous is not None:
                 rows = stack_values([previous, rows][way])
+            # The earliest row of all has none before it, and goes.
             later = block.where((np.arange(block.rows) >= (previous is None))[way])
             return later.with_values(
                 rows[1:] - rows[:-1] if dates is None else rows[:-1] - rows[1:]
