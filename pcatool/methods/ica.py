@@ -52,7 +52,11 @@ class _Solution(NamedTuple):
 
 
 def fit_ica(prepared: PreparedTable, fitting: Fitting) -> LinearFit:
-    """Sources of variance 1, ordered by the variance that they explain. The basis mixes them."""
+    """Sources of variance 1, ordered by the variance that they explain.
+
+    With V Λ Vᵀ the principal components and W the rotation that is found, (k, k), the sources are
+    X V Λ^-½ W, and the basis that mixes them is V Λ^½ W.
+    """
     job, rows = prepared.job, prepared.own_rows
     principal = fit_pca(prepared, replace(fitting, whiten=False))
     deviations = np.sqrt(principal.variances[principal.variances > 0])

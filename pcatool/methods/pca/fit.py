@@ -44,7 +44,7 @@ def fit_pca(prepared: PreparedTable, fitting: Fitting) -> PcaFit:
     job, asked = prepared.job, fitting.components
     _check_count(asked, prepared)
     details: dict[str, object] = {"whitened": fitting.whiten, "left_out": 0}
-    needed = 0
+    needed = 0  # the components that the search for outliers used
     if fitting.robust:
         require(prepared.has_rows, "--robust needs rows, which a covariance lacks")
         rows = prepared.observations
