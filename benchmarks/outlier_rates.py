@@ -1,6 +1,6 @@
 """How many rows `outliers` flags, in simulated tables of every size and kind.
 
-    python benchmarks/outlier_rates.py [--seed N] [--effort X] [--only TEXT] [--rows N,N] [--all]
+    python benchmarks/outlier_rates.py [--seed N] [--effort X] [--only TEXT] [--shapes 45x9]
 
 Prints, for each kind of table, the lowest and the highest of its cells' mean rates, and every cell
 that breaks the promise in docs/outliers.md. Exits 1 if one does.
@@ -56,8 +56,8 @@ def cells(change, base=factors):
     return table
 
 
-def groups(*shares):
-    """Each group lies 20 deviations along an axis of its own: a column, or any direction."""
+def groups(*shares, apart):
+    """So many deviations from each other, each along an axis: a column, or any direction."""
 
     def table(random, columns):
         centres = np.eye(len(shares), columns)
@@ -66,7 +66,7 @@ def groups(*shares):
 
         def draw(n):
             group = np.searchsorted(np.cumsum(shares), (random.permutation(n) + 0.5) / n)
-            return 20 * centres[group] + random.normal(size=(n, columns))
+            return apart / 2**0.5 * centres[group] + random.normal(size=(n, columns))
 
         return draw
 
@@ -95,6 +95,12 @@ class Kind(NamedTuple):
 
 
 GAUSSIAN = {"least_rows": 30, "bounds": (0.003, 0.02)}
+GROUPS = {
+    "4 equal": [0.25] * 4,
+    "12 equal": [1 / 12] * 12,
+    "45/45/10": [0.45, 0.45, 0.1],
+    "90/5/5": [0.9, 0.05, 0.05],
+}
 KINDS = {
     "Gaussian, factors": Kind(factors, **GAUSSIAN),
     "Gaussian, independent": Kind(independent, **GAUSSIAN),
@@ -105,10 +111,11 @@ KINDS = {
     "lognormal, independent": Kind(cells(lambda r, z, u: np.exp(z), independent)),
     "0/1, factors": Kind(cells(lambda r, z, u: z > 1.6 * u)),
     "0/1, rare": Kind(cells(lambda r, z, u: z > 1.65, independent)),
-    "groups, 4 equal": Kind(groups(*[0.25] * 4)),
-    "groups, 12 equal": Kind(groups(*[1 / 12] * 12), least_columns=12),
-    "groups, 45/45/10": Kind(groups(0.45, 0.45, 0.1)),
-    "groups, 90/5/5": Kind(groups(0.9, 0.05, 0.05)),
+    **{
+        f"groups, {name}, {apart} apart": Kind(groups(*shares, apart=apart), 60, len(shares))
+        for name, shares in GROUPS.items()
+        for apart in (10, 30)
+    },
     **{
         f"{spoil.__name__.replace('_', ' ')}, {share:.0%}": Kind(
             factors, 30, spoil=spoil, share=share

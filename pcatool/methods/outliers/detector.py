@@ -7,19 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.data.values import Array, Sparse, Values, is_sparse, pick_columns, row_pieces, to_dense
+from pcatool.data.values import Array, Sparse, Values, is_sparse, pick_columns, to_dense
 from pcatool.methods.options import Fitting
 from pcatool.methods.outliers.held_out import measured
-from pcatool.methods.outliers.limits import Limits, limits_of
-from pcatool.methods.outliers.statistics import Measures, Split, Statistics
+from pcatool.methods.outliers.limits import limits_of
+from pcatool.methods.outliers.statistics import Measures, Split, Statistics, in_pieces
 from pcatool.model.linear import LinearModel, Monitor
 from pcatool.preparing.recipe import PreparedTable
 
-DEFAULT_ALPHA = 0.01
-DEFAULT_SHARE = 0.9
-_SPARSE_ROWS = 4096  # at once
-_WEIGHTY_COLUMNS = 128
-_CELLS_AT_ONCE = 1 << 18
+DEFAULT_ALPHA, DEFAULT_SHARE = 0.01, 0.9
+_SPARSE_ROWS, _WEIGHTY_COLUMNS, _CELLS_AT_ONCE = 4096, 128, 1 << 18
 
 
 class OutlierScores(NamedTuple):
@@ -29,34 +26,23 @@ class OutlierScores(NamedTuple):
     worst: Array  # the position of the feature most to blame
 
 
-def _joined(pieces: list[OutlierScores]) -> OutlierScores:
-    if not pieces:
-        return OutlierScores(np.empty(0), np.empty(0), np.empty(0, bool), np.empty(0, np.intp))
-    return OutlierScores(*map(np.concatenate, zip(*pieces, strict=True)))
-
-
 def with_default_share(fitting: Fitting) -> Fitting:
     """With every component kept there would be no Q."""
     return replace(fitting, variance=DEFAULT_SHARE) if fitting.keeps_all else fitting
 
 
-def _axes_of(model: LinearModel) -> Monitor:
-    return model.monitor or Monitor(model.basis, model.variances)
-
-
 class Detector:
-    """Of rows that have had their steps."""
+    """Tests rows that have been through the model's steps, as new rows or as those of its fit."""
 
-    def __init__(self, model: LinearModel, monitor: Monitor, limits: Limits) -> None:
-        self.model, self.limits = model, limits
+    def __init__(self, model: LinearModel, alpha: float, is_new: bool) -> None:
+        monitor = model.monitor or Monitor(model.basis, model.variances)
+        self.model, self.limits = model, limits_of(model, monitor, alpha, is_new)
         self.distances = Statistics(model.recipe.scaling, monitor)
-        self._minds_moves = not monitor.expects_moves
 
     def __call__(self, values: Values) -> OutlierScores:
         if is_sparse(values) and self.distances.is_difference_safe and values.shape[0]:
-            starts = range(0, values.shape[0], _SPARSE_ROWS)
-            return _joined([self._score_sparse(values[at : at + _SPARSE_ROWS]) for at in starts])
-        return self._score_dense(values)
+            return in_pieces(self._test_sparse, values, _SPARSE_ROWS)
+        return in_pieces(self._test_dense, values)
 
     def residuals(self, values: Values) -> Array:
         """Rows x features, in prepared units. A row's squares sum to its Q."""
@@ -70,88 +56,68 @@ class Detector:
         split = self.distances.split(values)
         return self._shares(split, split.residuals * abs(split.residuals))
 
-    def _score_sparse(self, values: Sparse) -> OutlierScores:
-        found = self.distances(values)
-        worst = sparse_worst(self.distances, values, found, self._goes_by_t2(found))
-        if len(unsure := np.flatnonzero(worst < 0)):
-            worst[unsure] = self._score_dense(values[unsure]).worst
-        return self._outlier_scores(found, worst)
-
     def _goes_by_t2(self, found: Measures) -> Array:
-        is_higher = found.t2 / self.limits.t2 >= found.q / self.limits.q
-        return np.asarray(is_higher & ~self._has_moved(found))
+        return np.asarray((found.t2 / self.limits.t2 >= found.q / self.limits.q) & ~found.has_moved)
 
-    def _has_moved(self, found: Measures) -> Array:
-        return np.asarray(found.has_moved & self._minds_moves)
-
-    def _outlier_scores(self, found: Measures, worst: Array) -> OutlierScores:
-        is_outlier = (found.t2 > self.limits.t2) | (found.q > self.limits.q)
-        return OutlierScores(found.t2, found.q, is_outlier | self._has_moved(found), worst)
-
-    def _score_dense(self, values: Values) -> OutlierScores:
-        return _joined([self._score_piece(piece) for piece in row_pieces(values, least_rows=32)])
+    def _tested(self, found: Measures, worst: Array) -> OutlierScores:
+        is_outlier = (found.t2 > self.limits.t2) | (found.q > self.limits.q) | found.has_moved
+        return OutlierScores(found.t2, found.q, is_outlier, worst)
 
     def _shares(self, split: Split, of_q: Array) -> Array:
-        """Overwrites `of_q` where the blame goes by T²."""
-        distances, scores = self.distances, split.measures.scores
-        by_t2 = np.flatnonzero(self._goes_by_t2(split.measures))
-        pulls = (scores[by_t2] * distances.precisions) @ distances.axes.T
+        """Overwrites `of_q` with z ∘ V Λ⁻¹ t in the rows where the blame goes by T²."""
+        distances, by_t2 = self.distances, np.flatnonzero(self._goes_by_t2(split.measures))
+        pulls = (split.measures.scores[by_t2] * distances.precisions) @ distances.axes.T
         of_q[by_t2] = split.prepared[by_t2] * pulls
         return of_q
 
-    def _score_piece(self, values: Values) -> OutlierScores:
-        split, constant = self.distances.split(values), self.distances.constant
-        has_moved = self._has_moved(split.measures)
+    def _test_dense(self, values: Values) -> OutlierScores:
+        split = self.distances.split(values)
         shares = self._shares(split, np.square(split.residuals, out=split.residuals))
-        worst = shares.argmax(axis=1)
-        if has_moved.any():
-            worst[has_moved] = constant[shares[np.ix_(has_moved, constant)].argmax(axis=1)]
-        return self._outlier_scores(split.measures, worst)
+        shares[np.ix_(split.measures.has_moved, self.distances.scaling.varies)] = 0
+        return self._tested(split.measures, shares.argmax(axis=1))
+
+    def _test_sparse(self, values: Sparse) -> OutlierScores:
+        """Seeks the worst feature among the stored cells and the weightiest columns.
+
+        A row is made dense only if the Cauchy-Schwarz bound lets another column have more.
+        """
+        scaling, axes = self.distances.scaling, self.distances.axes
+        by_t2 = self._goes_by_t2(found := self.distances.quickly(values))
+        along = np.where(by_t2[:, None], found.scores * self.distances.precisions, found.scores)
+        weight = np.where(scaling.varies, 1 / scaling.scale, 1)
+
+        def shares(cells: Array, at: Array, fitted: Array, is_t2: Array) -> Array:
+            prepared = (cells - scaling.center[at] - scaling.center_rest[at]) * weight[at]
+            return np.asarray(np.where(is_t2, prepared * fitted, np.square(prepared - fitted)))
+
+        offsets, lengths = abs(scaling.center) * weight, np.linalg.norm(axes, axis=1)
+        order = np.argsort(-(offsets + lengths * np.median(np.linalg.norm(found.scores, axis=1))))
+        weighty, others = np.sort(order[:_WEIGHTY_COLUMNS]), order[_WEIGHTY_COLUMNS:]
+        cells = to_dense(pick_columns(values, weighty))
+        among = shares(cells, weighty, along @ axes[weighty].T, by_t2[:, None])
+        best, worst = among.max(axis=1), weighty[among.argmax(axis=1)]
+
+        rows = np.repeat(np.arange(len(best)), np.diff(values.indptr))
+        for start in range(0, len(rows), step := max(_CELLS_AT_ONCE // axes.shape[1], 1)):
+            row, column, cells = (x[start:][:step] for x in (rows, values.indices, values.data))
+            fitted = np.einsum("ij,ij->i", along[row], axes[column])
+            np.maximum.at(best, row, stored := shares(cells, column, fitted, by_t2[row]))
+            is_best = stored == best[row]
+            worst[row[is_best]] = column[is_best]
+
+        offset = offsets[others].max(initial=0)
+        reach = np.linalg.norm(along, axis=1) * lengths[others].max(initial=0)
+        bound = np.where(by_t2, offset * reach, np.square(offset + reach))
+        if (is_unsure := (best <= bound) | found.has_moved).any():
+            worst[is_unsure] = in_pieces(self._test_dense, values[is_unsure]).worst
+        return self._tested(found, worst)
 
 
 def detector_for_fitted_rows(model: LinearModel, prepared: PreparedTable, alpha: float) -> Detector:
-    """For the rows of the fit. Its model has the monitor for new ones."""
-    monitor = measured(_axes_of(model), prepared)
-    model = replace(model, monitor=monitor)
-    return Detector(model, monitor, limits_of(model, monitor, alpha, is_new=False))
+    """Its model gains the shapes of T² and Q, which give the limits for new rows too."""
+    monitor = model.monitor and measured(model.monitor, prepared)
+    return Detector(replace(model, monitor=monitor), alpha, is_new=False)
 
 
 def detector_for_new_rows(model: LinearModel, alpha: float) -> Detector:
-    monitor = _axes_of(model)
-    return Detector(model, monitor, limits_of(model, monitor, alpha, is_new=True))
-
-
-def sparse_worst(distances: Statistics, values: Sparse, found: Measures, by_t2: Array) -> Array:
-    """Each row's column, or -1 where only the dense row can tell."""
-    scaling, axes, scores = distances.scaling, distances.axes, found.scores
-    weight = np.where(scaling.varies, 1 / scaling.scale, 0)
-    along = np.where(by_t2[:, None], scores * distances.precisions, scores)
-
-    def shares(cells: Array, columns: Array, fitted: Array, is_t2: Array) -> Array:
-        prepared = (cells - scaling.center[columns] - scaling.center_rest[columns]) * weight[
-            columns
-        ]
-        return np.asarray(np.where(is_t2, prepared * fitted, np.square(prepared - fitted)))
-
-    offsets, lengths = abs(scaling.center) * weight, np.linalg.norm(axes, axis=1)
-    sizes = np.linalg.norm(along, axis=1)
-    order = np.argsort(-(offsets + lengths * np.median(np.linalg.norm(scores, axis=1))))
-    weighty, others = np.sort(order[:_WEIGHTY_COLUMNS]), order[_WEIGHTY_COLUMNS:]
-    cells = to_dense(pick_columns(values, weighty))
-    among = shares(cells, weighty, along @ axes[weighty].T, by_t2[:, None])
-    best, worst = among.max(axis=1), weighty[among.argmax(axis=1)]
-
-    rows = np.repeat(np.arange(len(scores)), np.diff(values.indptr))
-    step = max(_CELLS_AT_ONCE // axes.shape[1], 1)
-    for start in range(0, len(rows), step):
-        run = slice(start, start + step)
-        row, column = rows[run], values.indices[run]
-        fitted = np.einsum("ij,ij->i", along[row], axes[column])
-        stored = shares(values.data[run], column, fitted, by_t2[row])
-        np.maximum.at(best, row, stored)
-        is_best = stored == best[row]
-        worst[row[is_best]] = column[is_best]
-
-    offset, reach = offsets[others].max(initial=0), sizes * lengths[others].max(initial=0)
-    bound = np.where(by_t2, offset * reach, np.square(offset + reach))
-    return np.where((best > bound) & ~found.has_moved, worst, -1)
+    return Detector(model, alpha, is_new=True)

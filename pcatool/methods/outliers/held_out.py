@@ -12,16 +12,17 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 
 import numpy as np
 
 from pcatool.data.block import Block, drawn_rows
-from pcatool.data.values import Array, Values
+from pcatool.data.values import Array, stack_values
 from pcatool.errors import PcaError
 from pcatool.methods.outliers.limits import Shape, are_within
 from pcatool.methods.outliers.outlyingness import LEAST_GROUP, Projections
 from pcatool.methods.outliers.statistics import Statistics, squares
-from pcatool.methods.resampling import axes_of, refits
+from pcatool.methods.resampling import are_among, axes_of, split_rows
 from pcatool.model.linear import Monitor
 from pcatool.preparing.moments import Moments
 from pcatool.preparing.recipe import PreparedTable
@@ -57,7 +58,7 @@ def measured(monitor: Monitor, prepared: PreparedTable) -> Monitor:
             known = axes_of(prepared, prepared.rank_limit)
     cells = width if (scaling.scale != 1).any() else prepared.fitted.cells / rows  # made dense
     share = min(np.clip(_CELLS / cells, _LEAST_ROWS, _MOST_ROWS) / rows, 1)
-    parts = prepared.fitted.map(partial(_measure, _LeaveOneOut(prepared, known, count), share))
+    parts = prepared.fitted.map(partial(_LeaveOneOut(prepared, known, count).of_sample, share))
     sample = np.concatenate([piece for part in parts for piece in part] or [np.empty((0, 6))])
     if not len(sample):  # none of the rows that were drawn has any weight
         return monitor
@@ -111,14 +112,18 @@ class _LeaveOneOut:
         self.z, self.dy = edge + 1j * y, y * _STEP / np.pi
         self.resolvent = 1 / (self.variances[:, None] - self.z)
 
-    def __call__(self, values: Values, weights: Array) -> list[Array]:
-        """The rows' own T² and Q, the held-out ones, and the leading scores with variance 1."""
-        statistics, count = self.statistics, self.count
+    def of_sample(self, share: float, block: Block) -> list[Array]:
+        is_drawn = drawn_rows(block, share, 0) & (block.weights_or_ones > 0)
+        return [self(piece) for piece in block.where(is_drawn).pieces(32)]
+
+    def __call__(self, rows: Block) -> Array:
+        """Columns: position, weight, own T² and Q, held-out T² and Q, whitened leading scores."""
+        statistics, count, values = self.statistics, self.count, rows.values
         split = statistics.split(values) if self.power else None
-        scores, _, rest, _ = split.measures if split else statistics(values)
+        scores, _, rest, _ = split.measures if split else statistics.quickly(values)
         parts = np.column_stack([np.square(scores), rest]) / self.total
         # The row's share of the fit, and how much farther it lies from the others' centre.
-        weights = np.ones((len(rest), 1)) if self.are_frequencies else weights[:, None]
+        weights = (np.ones(rows.rows) if self.are_frequencies else rows.weights_or_ones)[:, None]
         away = self.weight / np.maximum(self.weight - weights, 1e-9 * weights) if self.weight else 1
         pull, shrink = weights * away / self.divisor, np.maximum(1 - weights / self.divisor, 1e-9)
         f = (parts @ self.resolvent.view(float)).view(complex)
@@ -139,7 +144,8 @@ class _LeaveOneOut:
         # The integral's own error must not pass for a residual.
         q = np.where(q > 1e-9 * parts.sum(axis=1) * self.total, q, own_q)
         white = scores[:, :_LEADING] * np.sqrt(statistics.precisions[:_LEADING])
-        return [own_t2, own_q, np.column_stack([t2, q]) * np.square(away), white]
+        held = np.column_stack([t2, q]) * np.square(away)
+        return np.column_stack([rows.positions, rows.weights_or_ones, own_t2, own_q, held, white])
 
     def _rescaling(self, prepared: Array, pull: Array, shrink: Array) -> Array:
         """Each column's scale over the other rows' scale, which is 1 if they are constant."""
@@ -147,17 +153,6 @@ class _LeaveOneOut:
         left = 1 - pull * np.square(prepared / np.where(scaling.varies, scaling.prepared_spread, 1))
         ratios = (shrink / np.maximum(left, 1e-9)) ** (self.power / 2)
         return np.asarray(np.where(left > 1e-9, ratios, scaling.scale))
-
-
-def _measure(leave_one_out: _LeaveOneOut, share: float, block: Block) -> list[Array]:
-    """For each drawn row: its position, its weight, and what `leave_one_out` gives."""
-    pieces = block.where(drawn_rows(block, share, 0) & (block.weights_or_ones > 0)).pieces(32)
-    return [
-        np.column_stack(
-            [p.positions, p.weights_or_ones, *leave_one_out(p.values, p.weights_or_ones)]
-        )
-        for p in pieces
-    ]
 
 
 def _drifts(white: Array) -> bool:
@@ -168,23 +163,15 @@ def _drifts(white: Array) -> bool:
 
 def _by_runs(prepared: PreparedTable, positions: Array, count: int) -> Array:
     """T² and Q, shape (n, 2), by refits that each lack a run of consecutive rows."""
-    held = np.zeros((len(positions), 2))
-    runs = np.array_split(positions, min(_RUNS, len(positions)))
-    for again, run in refits(prepared, (partial(_is_outside, run[0], run[-1]) for run in runs)):
-        with suppress(PcaError):  # the other rows may differ by rounding alone
-            statistics = Statistics(again.scaling, axes_of(again, count))
-            for at, found in run.map(partial(_weighed, statistics)):
-                held[np.searchsorted(positions, at)] = found
+    held, is_in = np.zeros((len(positions), 2)), lambda run, block: are_among(block.positions, run)
+    for run in np.array_split(positions, min(_RUNS, len(positions))):
+        rows, others = split_rows(prepared.fitted, partial(is_in, run))
+        with suppress(PcaError):  # the other rows may have no variance
+            again = prepared.fitted_to(others)
+            values = stack_values(list(rows.map(attrgetter("values"))))
+            found = Statistics(again.scaling, axes_of(again, count)).quickly(values)
+            held[are_among(positions, run)] = np.column_stack([found.t2, found.q])
     return held
-
-
-def _is_outside(first: int, last: int, block: Block) -> Array:
-    return (block.positions < first) | (block.positions > last)
-
-
-def _weighed(statistics: Statistics, block: Block) -> tuple[Array, Array]:
-    block = block.where(block.weights_or_ones > 0)
-    return block.positions, np.column_stack(statistics(block.values)[1:3])
 
 
 def _are_inliers(held: Array, white: Array) -> Array:

@@ -2,34 +2,26 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from pcatool.data.products import times
-from pcatool.data.values import (
-    Array,
-    Values,
-    is_sparse,
-    pick_columns,
-    row_pieces,
-    row_sums,
-    stored_cells,
-    to_dense,
-    with_cells,
-)
+from pcatool.data.values import Array, Values, pick_columns, row_lengths, row_pieces, to_dense
 from pcatool.model.linear import Monitor
 from pcatool.preparing.scaling import ROUNDING, Scaling
 
 # Below this share of the variance, Q as a difference of two lengths would be mostly rounding.
 _SAFE_DIFFERENCE = 1e-6
+Named = TypeVar("Named", bound=tuple[Array, ...])
 
 
 class Measures(NamedTuple):
     scores: Array
     t2: Array
     q: Array
-    has_moved: Array  # in a column that was constant in the fit
+    has_moved: Array  # in a column that was constant in the fit, unless such moves are expected
 
 
 class Split(NamedTuple):
@@ -41,7 +33,7 @@ class Split(NamedTuple):
 
 
 class Statistics:
-    """Of rows that have had their steps, from a monitor's axes."""
+    """For a centred and scaled row z with scores t = Vᵀz: T² = Σ tⱼ² / λⱼ, and Q = |z - V t|²."""
 
     def __init__(self, scaling: Scaling, monitor: Monitor) -> None:
         total, variances = scaling.total_variance, monitor.variances
@@ -50,27 +42,14 @@ class Statistics:
         self.floor = rounding_floor(scaling)
         self.constant = np.flatnonzero(~scaling.varies)
         self.is_difference_safe = total - variances.sum() > _SAFE_DIFFERENCE * total
-        self._project = scaling.projector(self.axes)
-
-    def __call__(self, values: Values) -> Measures:
-        return self.quickly(values) if is_sparse(values) else self._by_residuals(values)
+        self._project, self._minds_moves = scaling.projector(self.axes), not monitor.expects_moves
 
     def quickly(self, values: Values) -> Measures:
-        """With Q as a difference of lengths where that is safe, so that sparse rows stay sparse."""
+        """With Q as |z|² - |t|² where that is safe, so that sparse rows stay sparse."""
         if not self.is_difference_safe:
-            return self._by_residuals(values)
-        if is_sparse(values):
-            scores, lengths = self._project(values), self.scaling.squared_lengths(values)
-        else:
-            prepared = self.scaling.dense(values)
-            scores, lengths = times(prepared, self.axes), squares(prepared)
+            return in_pieces(lambda piece: self.split(piece).measures, values)
+        scores, lengths = self._project(values), self.scaling.squared_lengths(values)
         return self._measures(scores, lengths - squares(scores), self._moved_squares(values))
-
-    def _by_residuals(self, values: Values) -> Measures:
-        if not values.shape[0]:
-            return self.split(values).measures
-        pieces = [self.split(piece).measures for piece in row_pieces(values, least_rows=32)]
-        return Measures(*map(np.concatenate, zip(*pieces, strict=True)))
 
     def split(self, values: Values) -> Split:
         prepared = self.scaling.dense(values)
@@ -90,17 +69,21 @@ class Statistics:
         return moves
 
     def _moved_squares(self, values: Values) -> Array:
-        if not len(self.constant):
-            return np.zeros(values.shape[0])
         # Most constant columns of a sparse table are empty, and there may be very many.
         is_empty = self.scaling.center[self.constant] == 0
-        empty = pick_columns(values, self.constant[is_empty])
-        moved = row_sums(with_cells(empty, np.square(stored_cells(empty), dtype=float)))
+        moved = np.square(row_lengths(pick_columns(values, self.constant[is_empty])))
         return np.asarray(moved + squares(self._moves(values, self.constant[~is_empty])))
 
     def _measures(self, scores: Array, q: Array, moved: Array) -> Measures:
         t2 = np.einsum("ij,ij->i", scores, scores * self.precisions)
-        return Measures(scores, t2, np.where(q > self.floor, q, 0) + moved, moved > 0)
+        q = np.where(q > self.floor, q, 0) + moved
+        return Measures(scores, t2, q, (moved > 0) & self._minds_moves)
+
+
+def in_pieces(work: Callable[[Any], Named], values: Values, rows: int = 32) -> Named:
+    """The arrays that `work` gives, joined over pieces of at least so many `rows`."""
+    parts = [work(piece) for piece in row_pieces(values, least_rows=rows)] or [work(values)]
+    return type(parts[0])(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def rounding_floor(scaling: Scaling) -> float:

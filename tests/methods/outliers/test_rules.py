@@ -204,10 +204,10 @@ def test_a_row_stands_for_its_frequency_in_the_search_and_the_limits():
 def test_most_sparse_rows_are_tested_without_being_made_dense(monkeypatch):
     table = np.random.default_rng(0).poisson(np.geomspace(1, 0.002, 900), (300, 900)) * 1.0
     detector, dense = detector_for_new_rows(pcatool.fit(table, 3).model, 0.01), []
-    score = Detector._score_dense
+    score = Detector._test_dense
     monkeypatch.setattr(
         Detector,
-        "_score_dense",
+        "_test_dense",
         lambda self, rows: dense.append(rows.shape[0]) or score(self, rows),
     )
     assert len(detector(scipy.sparse.csr_array(table)).worst) == 300
