@@ -68,15 +68,17 @@ class _Search:
     """Of the subsample. `found` (n, 3) has its rows' distances, and outliers pass `cutoffs`."""
 
     def __init__(self, subsample: Subsample, seed: int) -> None:
-        self.subsample, self.seed, whole = subsample, seed, subsample.whole()
+        self.subsample, self.seed = subsample, seed
+        whole = subsample.refit(np.ones(subsample.rows, bool))
         self.count = min(max(subsample.rows // _ROWS_PER_COMPONENT, 2), _COMPONENTS)
         monitor = axes_of(whole, self.count)
         scores, _, q, _ = Statistics(whole.scaling, monitor).quickly(subsample.values)
         whitening = monitor.axes / np.sqrt(monitor.variances)
-        slack = whitening.T @ (whitening * subsample.slack(whole)[:, None])
+        slack = whitening.T @ (whitening * subsample.slack[:, None])
         projections = Projections(scores / np.sqrt(monitor.variances), slack, seed)
         roots = np.cbrt(q / whole.scaling.total_variance)  # about normal (Wilson and Hilferty 1931)
-        self.suspicion = np.maximum(projections.outlyingness(), robust_scores(roots)) ** 2
+        beyond = np.maximum(robust_scores(roots), robust_scores(subsample.wildest, 1))
+        self.suspicion = np.maximum(projections.outlyingness(), beyond) ** 2
         # Few rows place the directions badly, so where it is cheap a fit ranks them again.
         if subsample.rows < _FEW_ROWS and subsample.rows * len(monitor.axes) < _FEW_CELLS:
             self._hold_out(self._least_suspect())
@@ -105,7 +107,7 @@ class _Search:
             fitted = subsample.refit(is_inlier & ~is_held)
             weights = (self.suspicion * ~is_inlier + 1e-9) * ~is_held  # none may point at itself
             suspect = subsample.values.T @ (weights / weights.sum())
-            self.distances = _Distances(fitted, subsample.slack(fitted), self.count, suspect)
+            self.distances = _Distances(fitted, subsample.slack, self.count, suspect)
             self.found[is_held] = self.distances(subsample.values[is_held])
 
     def _cut(self, groups: list[Array]) -> Array:

@@ -29,10 +29,11 @@ class Subsample:
 
     A column of counts, or of 0 and 1, can lose all its variance with a few rows. So every column
     is allowed a deviation of half its step, or each of its other values would be an outlier.
+    `slack`, shape (p,), has that as a variance, in prepared units.
     """
 
     def __init__(self, prepared: PreparedTable, seed: int) -> None:
-        store, self._plain = prepared.fitted, prepared.scaling
+        store, plain = prepared.fitted, prepared.scaling
         per_row = max(store.cells / store.rows, 1)
         wanted = min(max(_CELLS / per_row, _LEAST_ROWS), _MOST_ROWS)
         wanted = min(wanted, prepared.job.workspace / (8 * _COPIES * per_row))
@@ -41,43 +42,31 @@ class Subsample:
         self.rows, self.positions, self.values = drawn.rows, drawn.positions, drawn.values
         block = Block(drawn.values)
         self._table = replace(prepared, fitted=LocalStore(prepared.job, [block], block.nbytes * 2))
-        self._mads, steps = _mads_and_steps(drawn.values)
+        mads, steps, self.wildest = _robust_columns(drawn.values)
         # A column that is constant here has few other cells, and none is larger than this.
-        largest = self._plain.spread * prepared.moments.rows**0.5
-        self._least_scale = np.where(np.isfinite(steps), steps, largest) / 2
+        steps = np.where(np.isfinite(steps), steps, plain.spread * prepared.moments.rows**0.5)
+        # The MAD scales it, as a standard deviation that has seen wild cells hides them.
+        is_scaled = plain.varies & (plain.scale != 1).any()
+        self._scale = np.where(is_scaled, np.maximum(mads, steps / 2), 1)
         # A value that under one row in 64 has is no step of its column.
-        self._slack = np.minimum(self._least_scale, 4 * self._plain.spread)
-
-    def whole(self) -> PreparedTable:
-        """Scaled by the MAD, as a standard deviation that has seen wild cells hides them."""
-        return self._scaled(self._table.fitted_to(self._table.fitted), self._mads)
+        self.slack = np.square(np.minimum(steps / 2, 4 * plain.spread) / self._scale)
 
     def refit(self, part: Array) -> PreparedTable:
-        """Centred and scaled by the rows that are true in `part`."""
+        """Centred on the rows that are true in `part`."""
         for again, _ in refits(self._table, [lambda block: part[block.positions]]):
-            return self._scaled(again, again.scaling.spread)
+            # A trace of spread keeps a column from being set aside as constant.
+            spread = np.maximum(again.scaling.spread, 1e-8 * self._scale * np.sqrt(self.slack))
+            scaling = replace(again.scaling, spread=spread, scale=self._scale)
+            return replace(again, recipe=replace(again.recipe, scaling=scaling))
         raise PcaError("these rows have no variance.")
-
-    def slack(self, fitted: PreparedTable) -> Array:
-        """The variance that each column is allowed in any case, in prepared units, shape (p,)."""
-        return np.asarray(np.square(self._slack / fitted.scaling.scale))
 
     def skewness(self, part: Array, fitted: PreparedTable) -> float:
         """Of those rows' cells, pooled over the columns that vary most in `fitted`."""
         columns = np.sort(np.argsort(-fitted.scaling.prepared_spread)[:_SKEWED_COLUMNS])
-        cells = to_dense(pick_columns(self.values[part], columns)) / fitted.scaling.scale[columns]
+        cells = to_dense(pick_columns(self.values[part], columns)) / self._scale[columns]
         cells -= cells.mean(axis=0)
         squares = np.square(cells := cells / (abs(cells).max() or 1))
         return float((squares * cells).mean(axis=0).sum() / ((squares.mean(0) ** 1.5).sum() or 1))
-
-    def _scaled(self, fitted: PreparedTable, spread: Array) -> PreparedTable:
-        scale = self._plain.scale
-        if (scale != 1).any():
-            scale = np.where(self._plain.varies, np.maximum(spread, self._least_scale), 1)
-        # A trace of spread keeps a column from being set aside as constant.
-        spread = np.maximum(fitted.scaling.spread, 1e-8 * self._slack)
-        scaling = replace(fitted.scaling, spread=spread, scale=scale)
-        return replace(fitted, recipe=replace(fitted.recipe, scaling=scaling))
 
 
 def _drawn(share: float, are_frequencies: bool, seed: int, block: Block) -> Block:
@@ -91,18 +80,20 @@ def _drawn(share: float, are_frequencies: bool, seed: int, block: Block) -> Bloc
     return Block(block.values[rows], per_row={POSITION: block.positions[rows]})
 
 
-def _mads_and_steps(values: Values) -> tuple[Array, Array]:
-    """Each column's robust deviation, and the least step from its median to another value."""
+def _robust_columns(values: Values) -> tuple[Array, Array, Array]:
+    """Each column's MAD and least step from its median, (p,); each row's largest robust z, (n,)."""
     rows, width = values.shape
     mads, steps, full = np.zeros(width), np.full(width, np.inf), np.arange(width)
+    wildest = np.zeros(rows)
     if is_sparse(values):  # most of its columns have the median 0
         columns, cells = values.indices[values.data != 0], values.data[values.data != 0]
         np.minimum.at(steps, columns, abs(cells.astype(float)))
         full = np.flatnonzero(2 * np.bincount(columns, minlength=width) >= rows)
     for start in range(0, len(full) if rows else 0, _COLUMNS_AT_ONCE):
         some = full[start : start + _COLUMNS_AT_ONCE]
-        cells = np.sort(to_dense(pick_columns(values, some)).T.astype(float, order="C"))
-        offsets = np.sort(abs(cells - cells[:, [(rows - 1) // 2]]))
-        mads[some] = offsets[:, rows // 2] / NORMAL_MAD
+        cells = to_dense(pick_columns(values, some)).T.astype(float, order="C")
+        offsets = abs(cells - np.sort(cells)[:, [(rows - 1) // 2]])
+        mads[some] = np.sort(offsets)[:, rows // 2] / NORMAL_MAD
         steps[some] = offsets.min(axis=1, where=offsets > 0, initial=np.inf)
-    return mads, steps
+        wildest = np.maximum(wildest, (offsets.T / np.maximum(mads, steps)[some]).max(axis=1))
+    return mads, steps, wildest
