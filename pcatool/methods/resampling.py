@@ -12,12 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.data.block import WEIGHT, Block
+from pcatool.data.block import POSITION, WEIGHT, Block, drawn_rows, stack_blocks
 from pcatool.data.store import Store
 from pcatool.data.values import Array
 from pcatool.errors import PcaError
 from pcatool.model.linear import Monitor
 from pcatool.preparing.recipe import PreparedTable
+from pcatool.preparing.scaling_rules import FREQUENCIES
 from pcatool.solvers.decompose import Decomposition, Rule, decompose, matrix_of
 
 # Gives each row of a block its part in a refit: true or false, or how many times it is drawn.
@@ -78,3 +79,19 @@ def without_rows(store: Store, positions: Array) -> Store:
     view = split_rows(store, lambda block: ~are_among(block.positions, positions))[0]
     # Sparse tables are passed over many times.
     return view.kept() if store.sparse else view
+
+
+def drawn_observations(prepared: PreparedTable, count: float, seed: int) -> Block:
+    """About `count` of them, without weights. A frequency repeats its row, at even steps."""
+    share, are_frequencies = count / prepared.observations, FREQUENCIES in prepared.given
+
+    def draw(block: Block) -> Block:
+        weights = block.weights_or_ones
+        if are_frequencies:
+            ends = np.cumsum(np.append(0, weights)) * min(share, 1) + 0.5
+            rows = np.repeat(np.arange(block.rows), np.diff(ends.astype(int)))
+        else:
+            rows = np.flatnonzero(drawn_rows(block, share, seed) & (weights > 0))
+        return Block(block.values[rows], per_row={POSITION: block.positions[rows]})
+
+    return stack_blocks(list(prepared.fitted.map(draw)))

@@ -36,8 +36,9 @@ class Detector:
 
     def __init__(self, model: LinearModel, alpha: float, is_new: bool) -> None:
         monitor = model.monitor or Monitor(model.basis, model.variances)
-        self.model, self.limits = model, limits_of(model, monitor, alpha, is_new)
-        self.distances = Statistics(model.recipe.scaling, monitor)
+        self.model, self.distances = model, Statistics(model.recipe.scaling, monitor)
+        limits = limits_of(model, monitor, alpha, is_new)
+        self.limits = limits._replace(q=max(limits.q, self.distances.floor))
 
     def __call__(self, values: Values) -> OutlierScores:
         if is_sparse(values) and self.distances.is_difference_safe and values.shape[0]:

@@ -12,15 +12,14 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from operator import attrgetter
 
 import numpy as np
 
 from pcatool.data.block import Block, drawn_rows
-from pcatool.data.values import Array, stack_values
+from pcatool.data.values import Array
 from pcatool.errors import PcaError
 from pcatool.methods.outliers.limits import Shape, are_within
-from pcatool.methods.outliers.outlyingness import LEAST_GROUP, Projections
+from pcatool.methods.outliers.outlyingness import LEAST_GROUP, Projections, farthest
 from pcatool.methods.outliers.statistics import Statistics, squares
 from pcatool.methods.resampling import are_among, axes_of, split_rows
 from pcatool.model.linear import Monitor
@@ -59,13 +58,13 @@ def measured(monitor: Monitor, prepared: PreparedTable) -> Monitor:
     cells = width if (scaling.scale != 1).any() else prepared.fitted.cells / rows  # made dense
     share = min(np.clip(_CELLS / cells, _LEAST_ROWS, _MOST_ROWS) / rows, 1)
     parts = prepared.fitted.map(partial(_LeaveOneOut(prepared, known, count).of_sample, share))
-    sample = np.concatenate([piece for part in parts for piece in part] or [np.empty((0, 6))])
-    if not len(sample):  # none of the rows that were drawn has any weight
-        return monitor
-    positions, weights = sample[:, :2].T
+    if not (pieces := [piece for part in parts for piece in part]):
+        return monitor  # none of the rows that were drawn has any weight
+    positions, weights = (sample := np.concatenate(pieces))[:, :2].T
     own, held, white = sample[:, 2:4], sample[:, 4:6], sample[:, 6:]
     if share == 1 and _RUNS * cost <= _BUDGET and _drifts(white):
-        held = np.maximum(held, _by_runs(prepared, positions, count))
+        runs = np.array_split(positions, min(_RUNS, len(positions)))
+        held = np.maximum(held, np.concatenate([_of_run(prepared, run, count) for run in runs]))
     keep = np.ones(len(held), bool) if prepared.given[ROBUST] else _are_inliers(held, white)
 
     def shape(values: Array, is_new: bool) -> list[float]:
@@ -161,26 +160,22 @@ def _drifts(white: Array) -> bool:
     return bool((white[1:] * white[:-1]).sum() * white.size**0.5 > _DRIFT * np.square(white).sum())
 
 
-def _by_runs(prepared: PreparedTable, positions: Array, count: int) -> Array:
-    """T² and Q, shape (n, 2), by refits that each lack a run of consecutive rows."""
-    held, is_in = np.zeros((len(positions), 2)), lambda run, block: are_among(block.positions, run)
-    for run in np.array_split(positions, min(_RUNS, len(positions))):
-        rows, others = split_rows(prepared.fitted, partial(is_in, run))
-        with suppress(PcaError):  # the other rows may have no variance
-            again = prepared.fitted_to(others)
-            values = stack_values(list(rows.map(attrgetter("values"))))
-            found = Statistics(again.scaling, axes_of(again, count)).quickly(values)
-            held[are_among(positions, run)] = np.column_stack([found.t2, found.q])
-    return held
+def _of_run(prepared: PreparedTable, run: Array, count: int) -> Array:
+    """T² and Q, shape (m, 2), of the rows at the positions `run`, by a refit to all the others."""
+    rows, others = split_rows(prepared.fitted, lambda block: are_among(block.positions, run))
+    with suppress(PcaError):  # the others may have no variance
+        again = prepared.fitted_to(others)
+        measure = Statistics(again.scaling, axes_of(again, count)).quickly
+        return np.concatenate(list(rows.map(lambda b: np.column_stack(measure(b.values)[1:3]))))
+    return np.zeros((len(run), 2))
 
 
 def _are_inliers(held: Array, white: Array) -> Array:
     """Outliers in a plain fit must not raise their own limit. Groups are no outliers."""
-    is_inlier, least = are_within(held, np.zeros(2), 1)[0], [np.zeros(2)]
-    if is_inlier.mean() <= 1 - LEAST_GROUP:
-        groups = Projections(white, np.zeros((white.shape[1],) * 2), 0).groups(~is_inlier)
-        least += [np.median(held[group], axis=0) for group in groups]
-    return are_within(held, np.max(least, axis=0), 1)[0]
+    if (is_inlier := are_within(held, np.zeros(2), 1)[0]).mean() > 1 - LEAST_GROUP:
+        return is_inlier
+    groups = Projections(white, np.zeros((white.shape[1],) * 2), 0).groups(~is_inlier)
+    return are_within(held, farthest(groups, held, np.zeros(2)), 1)[0]
 
 
 def _expects_moves(moments: Moments) -> bool:

@@ -15,7 +15,6 @@ import numpy as np
 
 from pcatool.data.values import Array
 from pcatool.methods.distributions import hotelling_quantile, pearson_quantile
-from pcatool.methods.outliers.statistics import rounding_floor
 from pcatool.model.linear import LinearModel, Monitor
 
 MOST_OUTLIERS = 0.25  # of the rows, as in ROBPCA
@@ -69,9 +68,8 @@ class Shape(NamedTuple):
 
     def limit(self, probability: float) -> float:
         """The value that is passed with this probability."""
-        return self.mean * (1 + 1e-9) + self.deviation * pearson_quantile(
-            probability, self.skewness
-        )
+        deviations = pearson_quantile(probability, self.skewness)
+        return self.mean * (1 + 1e-9) + self.deviation * deviations
 
 
 def limits_of(model: LinearModel, monitor: Monitor, alpha: float, is_new: bool) -> Limits:
@@ -86,8 +84,7 @@ def limits_of(model: LinearModel, monitor: Monitor, alpha: float, is_new: bool) 
     if monitor.shares_alpha:
         least = Shape(*monitor.fitted_t2).limit(half)
         t2, half = max(t2, least), half * (1.5 if t2 < least or shape[2] < 0 else 1)
-    q = Shape(*(is_new and monitor.unseen_q) or monitor.residuals).limit(half)
-    return Limits(alpha, t2, max(q, rounding_floor(recipe.scaling)))
+    return Limits(alpha, t2, Shape(*(is_new and monitor.unseen_q) or monitor.residuals).limit(half))
 
 
 def are_within(found: Array, least: Array, skewness: float) -> tuple[Array, list[float]]:

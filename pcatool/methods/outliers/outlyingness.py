@@ -16,9 +16,10 @@ from pcatool.methods.distributions import NORMAL_MAD
 LEAST_GROUP = 0.035  # of a sample, in which a group of 5% of the table may fall short
 _STARTS, _STEPS = 48, 6
 _FEWER = (2, 4, 8)  # directions are sought among so many leading components too, with less noise
-# A cluster lies so many deviations from the rest, which the tail of one cloud does not, with at
-# most this share of its size in the middle third. Groups are alike within a factor, and share few.
-_APART, _BETWEEN, _ALIKE, _SHARED = 4.8, 0.45, 2.2, 0.2
+# Tuned on benchmarks/outlier_rates.py. A cluster lies so many deviations from the rest, which the
+# tail of one cloud does not. Groups are alike within a factor, and share few rows.
+_APART, _ALIKE, _SHARED = 4.8, 2.2, 0.2
+_PRIOR_ROWS, _OPPOSITE, _EXPLAINED = 3, -0.8, 0.7
 _TINY = 1e-9
 
 
@@ -26,6 +27,7 @@ class Projections:
     """The rows along many directions. `white` (n, r) has scores of variance 1.
 
     `slack` (r, r) is added to their covariance wherever that is measured on a part of the rows.
+    `outlyingness` (n,) is each row's greatest distance from the median, in robust deviations.
     """
 
     def __init__(self, white: Array, slack: Array, seed: int) -> None:
@@ -38,17 +40,18 @@ class Projections:
             for _ in range(_STEPS):
                 direction, line = _regressed(some, np.square(np.maximum(line, 0)))
             directions, lines = [*directions, direction], [*lines, line]
-        self.directions, self.lines = np.hstack(directions), np.hstack(lines)
+        self.lines = np.hstack(lines)
+        scores = robust_scores(self.lines, self._slack_along(np.hstack(directions)))
+        self.outlyingness = abs(scores).max(axis=1)
 
-    def outlyingness(self) -> Array:
-        """Each row's greatest distance from the median, in robust deviations, shape (n,)."""
-        slack = np.einsum("ij,ij->j", self.directions, self.slack @ self.directions)
-        return np.asarray(abs(robust_scores(self.lines, slack)).max(axis=1))
+    def _slack_along(self, directions: Array) -> Array:
+        return np.asarray((directions * (self.slack @ directions)).sum(axis=0))
 
     def groups(self, is_suspect: Array) -> list[Array]:
         """The rows of each cluster that has another beside it, about as clearly apart.
 
-        One far cluster splits a table in one way only. Three groups split it in three.
+        One far cluster splits a table in one way. Three groups split it in three, not all on one
+        line as wild cells of both signs do; and, unlike chance clumps, hold most near suspects.
         """
         starts = self.white[is_suspect][:: is_suspect.sum() // _STARTS + 1]
         lines = np.hstack([self.lines, self.white @ starts.T])
@@ -58,18 +61,27 @@ class Projections:
             directions, lines = _regressed(self.white, sides - sides.mean(axis=0))
             lines /= others[:, None]  # 1 less the leverage, which makes them leave-one-out values
             means = [_mean(lines, side) for side in (sides, ~sides)]
-            sides = (offsets := lines - (means[0] + means[1]) / 2) > 0
-        spread = np.maximum(*(_mean(lines**2, s) - _mean(lines, s) ** 2 for s in (sides, ~sides)))
-        distance = means[0] - means[1]
-        apart = distance / np.sqrt(spread + (directions * (self.slack @ directions)).sum(0) + _TINY)
+            sides = lines > (means[0] + means[1]) / 2
         sides ^= sides.mean(axis=0) > 0.5
-        sizes, between = sides.sum(axis=0), (abs(offsets) < distance / 6).sum(axis=0)
-        is_clear = (apart > _APART) & (between <= _BETWEEN * sizes)
-        is_clear &= sizes >= max(LEAST_GROUP * len(sides), 2)
-        sides, apart = sides.T[is_clear], apart[is_clear]
-        is_alike = abs(np.log(apart / apart[:, None])) < np.log(_ALIKE)
-        shared = 1.0 * sides @ sides.T / sizes[is_clear]
-        return list(sides[(is_alike & (np.maximum(shared, shared.T) < _SHARED)).any(axis=1)])
+        sizes = sides.sum(axis=0)
+        own, rest = (_mean(lines**2, side) - _mean(lines, side) ** 2 for side in (sides, ~sides))
+        # A handful of rows tells its own variance badly, so that is shrunk towards the others'.
+        spread = rest + np.maximum(own - rest, 0) * sizes / (sizes + _PRIOR_ROWS)
+        apart = (means[0] - means[1]) / np.sqrt(spread + self._slack_along(directions) + _TINY)
+        at = np.flatnonzero((apart > _APART) & (sizes >= max(LEAST_GROUP * len(sides), 2)))
+        sides, apart, directions = sides.T[at], apart[at], directions[:, at]
+        shared = 1.0 * sides @ sides.T / sizes[at]
+        is_pair = (np.maximum(shared, shared.T) < _SHARED) & (directions.T @ directions > _OPPOSITE)
+        is_pair &= abs(np.log(apart / apart[:, None])) < np.log(_ALIKE)
+        groups = list(sides[is_pair.any(axis=1)])
+        is_near = is_suspect & (self.outlyingness < _ALIKE * farthest(groups, self.outlyingness, 0))
+        return groups if (is_near & np.any(groups, 0)).sum() >= _EXPLAINED * is_near.sum() else []
+
+
+def farthest(groups: list[Array], distances: Array, least: Array | float) -> Array:
+    """The greatest of `least` and the groups' median `distances`."""
+    medians = np.array([np.median(distances[group], axis=0) for group in groups])
+    return np.asarray(np.maximum(least, medians.max(axis=0, initial=0)))
 
 
 def robust_scores(lines: Array, slack: Array | float = 0.0) -> Array:

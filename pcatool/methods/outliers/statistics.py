@@ -39,7 +39,8 @@ class Statistics:
         total, variances = scaling.total_variance, monitor.variances
         self.scaling, self.axes = scaling, np.ascontiguousarray(monitor.axes)
         self.precisions = 1 / np.where(variances > 0, variances, np.inf)
-        self.floor = rounding_floor(scaling)
+        # The Q that rounding alone leaves of a row that lies in the components.
+        self.floor = float(np.square(4 * scaling.noise).sum() + 1e-24 * total)
         self.constant = np.flatnonzero(~scaling.varies)
         self.is_difference_safe = total - variances.sum() > _SAFE_DIFFERENCE * total
         self._project, self._minds_moves = scaling.projector(self.axes), not monitor.expects_moves
@@ -49,7 +50,11 @@ class Statistics:
         if not self.is_difference_safe:
             return in_pieces(lambda piece: self.split(piece).measures, values)
         scores, lengths = self._project(values), self.scaling.squared_lengths(values)
-        return self._measures(scores, lengths - squares(scores), self._moved_squares(values))
+        # Most constant columns of a sparse table are empty, and there may be very many.
+        is_empty = self.scaling.center[self.constant] == 0
+        moved = np.square(row_lengths(pick_columns(values, self.constant[is_empty])))
+        moved += squares(self._moves(values, self.constant[~is_empty]))
+        return self._measures(scores, lengths - squares(scores), moved)
 
     def split(self, values: Values) -> Split:
         prepared = self.scaling.dense(values)
@@ -68,12 +73,6 @@ class Statistics:
         moves[abs(moves) <= 64 * ROUNDING * abs(center)] = 0
         return moves
 
-    def _moved_squares(self, values: Values) -> Array:
-        # Most constant columns of a sparse table are empty, and there may be very many.
-        is_empty = self.scaling.center[self.constant] == 0
-        moved = np.square(row_lengths(pick_columns(values, self.constant[is_empty])))
-        return np.asarray(moved + squares(self._moves(values, self.constant[~is_empty])))
-
     def _measures(self, scores: Array, q: Array, moved: Array) -> Measures:
         t2 = np.einsum("ij,ij->i", scores, scores * self.precisions)
         q = np.where(q > self.floor, q, 0) + moved
@@ -84,11 +83,6 @@ def in_pieces(work: Callable[[Any], Named], values: Values, rows: int = 32) -> N
     """The arrays that `work` gives, joined over pieces of at least so many `rows`."""
     parts = [work(piece) for piece in row_pieces(values, least_rows=rows)] or [work(values)]
     return type(parts[0])(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def rounding_floor(scaling: Scaling) -> float:
-    """The Q that rounding alone leaves of a row that lies in the components."""
-    return float(np.square(4 * scaling.noise).sum() + 1e-24 * scaling.total_variance)
 
 
 def squares(rows: Array) -> Array:

@@ -15,13 +15,12 @@ from pcatool.methods.tables import NamedTable, result_columns
 
 
 class OutlierTables:
-    """A table under a judge. `rows` is unknown for a stream."""
+    """The results of a detector for a table. `rows` is unknown for a stream."""
 
     def __init__(self, table: Table, detector: Detector, rows: int | None = None) -> None:
         self._table, self._detector, self._rows = table, detector, rows
-        self._outlier_scores = partial(
-            score_block, detector, detector_for_new_rows(detector.model, detector.limits.alpha)
-        )
+        of_new = detector_for_new_rows(detector.model, detector.limits.alpha)
+        self._outlier_scores = partial(score_block, detector, of_new)
         # By each block's start, as a table may be written more than once.
         self._flagged: dict[int, int] = {}
 

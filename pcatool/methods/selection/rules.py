@@ -49,6 +49,19 @@ def clear_of_noise(ratios: Array, components: int) -> int:
     return len(is_edge) - leading(~is_edge[::-1])
 
 
+def showing_outliers(scores: Array, precisions: Array, q: Array, is_outlier: Array) -> int:
+    """With fewer components, the T² and Q of some outliers would lie among those of the inliers.
+
+    The `scores`, shape (n, r), have the variances 1 / `precisions`, and leave `q` of each row.
+    """
+    parts = np.square(scores)
+    t2_by_count = np.cumsum(parts * precisions, axis=1)
+    q_by_count = (q + parts.sum(axis=1))[:, None] - np.cumsum(parts, axis=1)
+    is_out = [(x > x[~is_outlier].max(axis=0))[is_outlier] for x in (t2_by_count, q_by_count)]
+    shown = (is_out[0] | is_out[1]).sum(axis=0)
+    return leading(shown < shown.max()) + 1
+
+
 def rule_for(fitting: Fitting, components: int) -> Rule | None:
     """The rule that the options name, for a table of so many dimensions; None keeps them all."""
     if (share := fitting.variance) is not None and share < 1:

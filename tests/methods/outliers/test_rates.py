@@ -21,8 +21,10 @@ SIMULATION = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks" / "outl
         ("groups, 4 equal, 30 apart", 400, 6, None, 2),
         ("groups, 45/45/10, 30 apart", 400, 30, 3, 2),
         ("groups, 90/5/5, 30 apart", 400, 6, None, 2),
+        ("groups, 90/5/5, 10 apart", 40, 6, None, 16),
         ("cluster, 20%", 100, 30, None, 2),
         ("wild cells, 10%", 60, 300, None, 3),
+        ("wild cells, 20%", 30, 2000, 3, 6),
         ("wild cells, 20%", 300, 10, 3, 3),
     ],
 )

@@ -183,6 +183,18 @@ def test_scattered_outliers_are_no_groups():
     assert left_out(table) == 200
 
 
+def test_wild_cells_of_both_signs_are_no_groups():
+    table = gaussian(600, 6)
+    table[:44, 2] += 200 * (-1) ** np.arange(44)
+    assert left_out(table) == 44
+
+
+def test_two_chance_pairs_among_scattered_outliers_are_no_groups():
+    table = np.random.default_rng(0).normal(size=(50, 10))
+    table[:10] += 30 * np.eye(10)[[0, 0, 1, 1, 2, 3, 4, 5, 6, 7]]
+    assert left_out(table) == 10
+
+
 def test_a_plain_fit_keeps_its_groups_within_the_limits():
     detector = detector_for_new_rows(pcatool.fit(groups()[:, :3], 2).model, 0.01)
     assert detector(groups()[:, :3]).is_outlier.mean() < 0.03
