@@ -32,6 +32,8 @@ _REPLACES: Mapping[str, Collection[str]] = {
     "frequencies": ("weights",),
     "pivot": ("transpose",),
 }
+# --vst both normalises and takes a logarithm. Where one half is typed, this gives the other.
+_INSTEAD_OF_VST = {"normalize_rows": "median-ratio", "log1p": True}
 _GENOTYPES = ("genotypes", "all variants count, and rare or linked ones can make components")
 # By a format that only one field uses: its preset, and what is wrong without it.
 _SUGGESTED = {
@@ -59,6 +61,10 @@ def with_preset(
     replaced = {other for name in typed if typed[name] for other in _REPLACES.get(name, ())}
     if typed.get("matrix") == "covariance":
         replaced.add("missing")  # there are no rows to have gaps
+    if values.get("normalize_rows") == "clr" and typed.get("normalize_rows", "clr") != "clr":
+        replaced.update(_LOGARITHMS)  # they only gave the log-ratios their pseudocount
+    if values.get("vst") and "vst" in replaced and "vst" not in typed:
+        values = {**_INSTEAD_OF_VST, **values}
     taken = {name: value for name, value in values.items() if name not in {*typed, *replaced}}
     if "na" in values and "na" in typed:  # each --na is one more mark
         taken["na"] = values["na"]

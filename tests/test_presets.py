@@ -73,6 +73,10 @@ def test_a_preset_gives_what_its_options_give(run, name):
         ("spss", "--variance 0.5 --rotation none", "--missing drop-rows --scale"),
         ("spss", "--scale-by pareto -k 2", "--missing drop-rows --rotation varimax"),
         ("rnaseq", "--normalize-rows median-ratio --log1p", "-T --top 500"),
+        ("rnaseq", "--normalize-rows 1000000", "--log1p -T --top 500"),
+        ("rnaseq", "--log1p", "--normalize-rows median-ratio -T --top 500"),
+        ("microbiome", "--normalize-rows hellinger", "-T --min-rows 10%"),
+        ("microbiome", "--normalize-rows clr", "-T --min-rows 10% --log1p"),
         ("microbiome", "--vst", "-T --min-rows 10%"),
         ("microbiome", "--min-rows 1 --no-transpose", "--normalize-rows clr --log1p"),
         ("metabolomics", "--log1p --scale", "--na 0 --min-rows 50% --missing low"),
@@ -195,3 +199,32 @@ def test_a_note_names_the_preset_of_a_fields_own_format(run, path, name):
     assert f"--preset {name}" in run("reduce", path, "-k", 2).err
     assert "--preset" not in run("reduce", path, "-k", 2, "--min-rows", 1).err
     assert "--preset" not in run("reduce", table_for("spss")).err
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "associate -k 2",
+        "permanova --by dose",
+        "reduce -k 2 --regress-out dose",
+        "reduce -k 2 --where dose=0",
+    ],
+)
+def test_a_zero_that_marks_missing_cells_is_still_a_level_of_a_label(run, call):
+    cells = np.random.default_rng(0).lognormal(3, 1, (30, 4)).round(2)
+    cells[::7, 1] = 0
+    lines = [f"{at % 3},{','.join(map(str, row))}" for at, row in enumerate(cells)]
+    table = write("t.csv", "\n".join(["dose,a,b,c,d", *lines]))
+    blanks = write("u.csv", "\n".join(["dose,a,b,c,d", *lines]).replace(",0.0,", ",,"))
+    options = [*call.split(), "-l", "dose"]
+    marked = run(*options, table, "--preset", "metabolomics")
+    steps = ["--min-rows", "50%", "--missing", "low", "--log", "--scale-by", "pareto"]
+    assert marked.code == 0 and marked.out == run(*options, blanks, *steps).out
+
+
+@pytest.mark.parametrize(
+    ("name", "extraction"), [("spss", "maximum likelihood"), ("survey", "minimum residual")]
+)
+def test_the_summary_of_factors_names_their_extraction(run, name, extraction):
+    outcome = run("factor", table_for(name), "--preset", name, "-k", 1)
+    assert f"extracted by {extraction}" in outcome.err

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -44,6 +45,11 @@ class Columns(NamedTuple):
     # A survey's codebook, by the name of a feature or a label. Value labels go by their codes.
     variable_labels: Mapping[str, str] = {}
     value_labels: Mapping[str, Mapping[str, str]] = {}
+
+    @property
+    def label_na(self) -> list[str]:
+        """The marks for missing in a label, where a 0 is a group or a dose, and no gap."""
+        return [mark for mark in self.na if not re.fullmatch(r"0+([.,]0*)?", mark)]
 
     @property
     def written_features(self) -> Sequence[str]:

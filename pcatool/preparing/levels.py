@@ -43,7 +43,7 @@ def number_styles(columns: Columns, label: int) -> list[NumberStyle]:
     """The decimal marks that a label may have, the likelier first. --metadata has its own."""
     is_own = 0 <= columns.label_positions[label] < columns.width
     marks = ",." if is_own and columns.notation.decimal == "," else ".,"
-    return [NumberStyle(mark, columns.na) for mark in marks]
+    return [NumberStyle(mark, columns.label_na) for mark in marks]
 
 
 def numbers_of(column: Labels, columns: Columns) -> Array:
@@ -52,10 +52,10 @@ def numbers_of(column: Labels, columns: Columns) -> Array:
     They have the table's decimal mark, unless the other reads more of them, as in --metadata.
     """
     marks = ",." if columns.notation.decimal == "," else ".,"
-    first = label_numbers(column, NumberStyle(marks[0], columns.na))[0]
+    first = label_numbers(column, NumberStyle(marks[0], columns.label_na))[0]
     if not np.isnan(first).any():
         return first
-    second = label_numbers(column, NumberStyle(marks[1], columns.na))[0]
+    second = label_numbers(column, NumberStyle(marks[1], columns.label_na))[0]
     better, worse = sorted([first, second], key=lambda numbers: int(np.isnan(numbers).sum()))
     return np.where(np.isnan(better), worse, better)
 

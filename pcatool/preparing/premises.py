@@ -6,6 +6,7 @@ Tests: tests/preparing/test_premises.py.
 from __future__ import annotations
 
 import operator
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 from itertools import compress, groupby
@@ -19,6 +20,8 @@ from pcatool.preparing.step import CellPremise, FilePremise, Preparation
 from pcatool.reading.columns.selection import ColumnOptions
 
 _MOST_CODES = 200  # a variable with more values is no scale of answers
+AXIS_POINT = re.compile(r"(\D*?)(-?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)(\D*|\D*-1\)?)")  # X900, 9 nm
+_POINTS_PER_STRAY = 20
 
 
 def counts(option: str) -> FilePremise:
@@ -49,6 +52,22 @@ def no_negative_cells(option: str) -> CellPremise:
         f"{option} needs counts or abundances of 0 or more",
         lambda cells: cells < 0,
         "Give the table as it was before any logarithm or centring, or drop the column with -x.",
+    )
+
+
+def is_one_spectrum(state: Preparation) -> str | None:
+    """That no property, such as a concentration, stands among the points of an axis."""
+    names = state.table.columns.features
+    forms = [(match := AXIS_POINT.fullmatch(name.strip())) and match.group(1, 3) for name in names]
+    if not forms or state.given.gather(ColumnOptions).columns:
+        return None
+    (form, points), *_ = Counter(forms).most_common(1)
+    strays = [name for name, own in zip(names, forms, strict=True) if own != form]
+    if form is None or not 0 < _POINTS_PER_STRAY * len(strays) <= points:
+        return None
+    return (
+        f"{listed(strays)}: not a point of the spectrum's axis, but it would change every row's "
+        "other cells.\nMake it a label with -l; or, if it is a point, confirm the features with -c."
     )
 
 

@@ -253,5 +253,5 @@ def _widen_pipe(pipe: IO[bytes]) -> None:
 def unknown_folder(folder: str) -> PcaError:
     return PcaError(
         f"{folder} is a folder, but not one of Parquet parts or a 10x folder.\n"
-        "To read the tables in a folder, name them: folder/*.csv"
+        f"To read the files in it, name them, as in {os.path.join(folder, '*.csv')}"
     )

@@ -14,6 +14,8 @@ from pcatool.preparing.recipe import PreparedTable
 from pcatool.preparing.scaling_rules import SCALE
 from pcatool.preparing.steps.missing import MISSING
 
+_EXTRACTIONS = {"ml": "maximum likelihood", "minres": "minimum residual", "pa": "principal axes"}
+
 
 def table_summary(table: Table, rows: int, dropped_rows: int = 0) -> str:
     columns = table.columns
@@ -70,6 +72,8 @@ def _what_was_done(fit: Fit) -> str:
         done.append("not centred")
     if (prepared.scaling.scale != 1).any() and SCALE.name in prepared.given.accepted:
         done.append("scaled")
+    if fit.backend in _EXTRACTIONS:
+        done.append(f"extracted by {_EXTRACTIONS[fit.backend]}")
     if isinstance(fit, ExplainedFit) and fit.unrotated and len(fit.variances) > 1:
         done.append(f"rotated by {prepared.given[ROTATION]}")
     return ", ".join(done)

@@ -247,8 +247,8 @@ def test_polychoric_needs_a_few_whole_numbers(run, column, fault):
         ("reduce --scale --missing pairwise --normalize-rows 1", "--normalize-rows"),
         ("factor -k 1 --missing pairwise --categorical 1", "--categorical"),
         ("factor -k 1 --correlation spearman --matrix covariance", "needs rows"),
-        ("ica --scale --missing pairwise", "is for factor"),
-        ("outliers --scale --missing pairwise", "is for factor"),
+        ("ica --scale --missing pairwise", "needs whole rows"),
+        ("outliers --scale --missing pairwise", "needs whole rows"),
     ],
 )
 def test_what_makes_no_sense_is_refused(run, call, mention):

@@ -168,3 +168,16 @@ def test_only_a_few_nominal_variables_are_worth_a_warning(run, nominal, warns):
     assert (
         "warning" not in run("reduce", "t.sav", "--categorical", nominal.replace("", ",")[1:-1]).err
     )
+
+
+@pytest.mark.parametrize("step", ["--normalize-rows=snv", "--normalize-rows=msc", "--savgol=5,2"])
+@pytest.mark.parametrize("form", ["{} nm", "X{}"])
+def test_a_property_is_no_point_of_a_spectrum(run, step, form):
+    spectra = np.exp(-np.square(np.linspace(-2, 2, 41))) * (1 + NORMALISED[:, :41] / 500)
+    points = [form.format(900 + 2 * at) for at in range(40)]
+    pd.DataFrame(spectra, columns=["fat", *points]).to_csv("t.csv", index=False)
+    run("reduce", "t.csv", step).fails(1, "'fat'", "not a point", "-l")
+    assert run("reduce", "t.csv", step, "-l", "fat").code == 0
+    assert run("reduce", "t.csv", step, "-c", "1-").code == 0
+    # A few numbered names are no axis.
+    assert run("reduce", "t.csv", step, "-x", "12-").code == 0

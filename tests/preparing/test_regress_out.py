@@ -152,3 +152,11 @@ def test_log_ratios_still_have_one_dimension_fewer_once_a_batch_is_out(run):
     options = ["--normalize-rows", "clr", "--regress-out", "batch", "--choose", "kaiser", "--json"]
     report = run("explain-variance", "t.csv", *options).json
     assert [component["ratio"] for component in report["components"]] == pytest.approx([0.5])
+
+
+@pytest.mark.parametrize("command", ["associate", "permanova"])
+def test_a_test_of_what_was_preserved_is_qualified(run, command):
+    table = written(site=np.array(list("abc"))[BATCH], arm=np.array(["drug", "placebo"])[GROUP])
+    call = [command, table, "--regress-out", "site"]
+    assert "p-values are too small" in run(*call, "--preserve", "arm").err
+    assert "p-values" not in run(*call).err

@@ -54,7 +54,7 @@ def test_rows_that_were_dropped_keep_their_places(run):
     gapped = COUNTS.copy()
     gapped[3, 5] = np.nan
     options = ["--missing", "drop-rows", "--dtype", "float32", "-k", 2]
-    assert run("reduce", cells(gapped), *options, "-o", "out.h5ad").code == 0
+    assert "1 cell that had no part" in run("reduce", cells(gapped), *options, "-o", "out.h5ad").err
     scores = anndata.read_h5ad("out.h5ad").obsm["X_pca"]
     assert scores.dtype == np.float32
     assert np.flatnonzero(np.isnan(scores[:, 0])).tolist() == [3]

@@ -5,6 +5,7 @@ from pcatool.errors import PcaError, quoted
 from pcatool.methods.interpret.association import IDENTIFIER, associate
 from pcatool.methods.pca.fit import fit_principal
 from pcatool.options import OptionValues
+from pcatool.preparing.steps.regress_out import warn_of_tests
 from pcatool.results.views import section_view
 from pcatool.system.job import Job
 
@@ -29,6 +30,7 @@ def command(job: Job, given: OptionValues, files: InputPaths = None) -> None:
     if not associations.found:
         causes = "; ".join(f"{name} {why}" for name, why in reasons[:5]) or "the fit used them"
         raise PcaError(f"no label can be related to the components: {causes}.\n{_REMEDY}")
+    warn_of_tests(given, job)
     for name, why in reasons:
         say = job.note if why.startswith(IDENTIFIER) else job.warn
         say(f"{name} {why}, so it is left out")

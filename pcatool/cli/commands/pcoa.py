@@ -34,7 +34,9 @@ def command(job: Job, given: OptionValues, files: InputPaths = None) -> None:
         if declared in given
     ]
     require(
-        metric or not steps, f"distances are taken as they are; {', '.join(steps)} needs --metric"
+        metric or not steps,
+        f"distances are taken as they are; a table for {', '.join(steps)} needs --metric, such as "
+        "euclidean or braycurtis",
     )
     call = Call(job, given.with_defaults({"matrix": "rows"}), files)
     if metric:

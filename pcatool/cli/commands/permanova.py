@@ -14,6 +14,7 @@ from pcatool.preparing.column_lists import labels_named
 from pcatool.preparing.covariance import MATRIX
 from pcatool.preparing.fitting import PREPARING_OPTIONS
 from pcatool.preparing.steps.missing import MISSING
+from pcatool.preparing.steps.regress_out import warn_of_tests
 from pcatool.results.summary import table_summary
 from pcatool.system.job import Job
 from pcatool.writing.options import Writing
@@ -63,6 +64,7 @@ def command(job: Job, given: OptionValues, files: InputPaths = None) -> None:
             geometry = InnerProducts.of_distances(distances_under(given[METRIC], prepared))
         else:
             geometry = euclidean(prepared)
+    warn_of_tests(given, job)
     count = given[PERMUTATIONS]
     call.delivery.deliver(permanova(geometry, found, count, call.fitting.seed, job))
     job.progress_over()

@@ -56,7 +56,9 @@ def groupings(table: Table, labels: Sequence[int], are_named: bool) -> list[Grou
     )
     positions = np.concatenate([places for places, _ in parts])
     for at, name in enumerate(table.columns.labels[label] or "row names" for label in labels):
-        cells, codes = levels_of(stack_labels([own[at] for _, own in parts]), table.columns.na)
+        cells, codes = levels_of(
+            stack_labels([own[at] for _, own in parts]), table.columns.label_na
+        )
         names = level_names(cells)
         levels = sorted({names[cells[code]] for code in set(codes.tolist())} - {""})
         places = {level: place for place, level in enumerate(levels)}

@@ -163,7 +163,8 @@ def for_new_rows(model: LinearModel, unshrinks: bool, job: Job) -> LinearModel:
             verb = "is" if len(noisy) == 1 else "are"
             job.note(f"{spanned(names, noisy)} {verb} in the noise, and left alone by --unshrink")
         return replace(model, unshrinks=True)
-    if pulled := np.flatnonzero(pulls > _NOTABLE_PULL).tolist():
+    # Scores of length 1 are compared by angle, and lie no nearer the centre than the fit's.
+    if not model.unit_length and (pulled := np.flatnonzero(pulls > _NOTABLE_PULL).tolist()):
         job.warn(
             f"new rows lie up to {pulls.max():.0%} too near the centre on "
             f"{spanned(names, pulled)}, as the fit had few rows for its features; "

@@ -146,7 +146,7 @@ def _of_feature(condition: Condition, table: Table, at: int) -> Array:
 
 def _of_label(condition: Condition, table: Table, at: int) -> Array:
     store, columns = table.store.only_columns(), table.columns
-    na, order = columns.na, _ORDERS.get(condition.sign)
+    na, order = columns.label_na, _ORDERS.get(condition.sign)
     if not order:
         return _of_levels(condition, store, at, na) ^ (condition.sign == "!=")
     if np.isnan(bound := _number(condition.value)):

@@ -18,7 +18,7 @@ from pcatool.preparing.step import Step
 def pairwise_obstacle(given: OptionValues, asked: Sequence[type[Step]]) -> str | None:
     """Why --missing pairwise cannot be given with these options and steps, if so."""
     if CORRELATION.name not in given.accepted:
-        return "is for factor, and for principal components under --scale; give iterative"
+        return "does not go with this command, which needs whole rows; give drop-rows or iterative"
     if spoilt := [step for step in asked if step.gap_spoils != "nothing"]:
         return (
             f"leaves gaps, and {_flag(spoilt[0], given)} needs whole rows; give --missing iterative"

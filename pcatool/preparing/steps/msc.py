@@ -13,6 +13,7 @@ from pcatool.data.block import Block
 from pcatool.data.table import Columns
 from pcatool.data.values import Array
 from pcatool.errors import RowFault, counted
+from pcatool.preparing.premises import is_one_spectrum
 from pcatool.preparing.row_sizes import RowNormalising
 from pcatool.preparing.step import Preparation
 
@@ -33,7 +34,7 @@ class ScatterCorrection(RowNormalising):
     name = choice = "msc"
     description = "rows corrected for scatter against the mean row"
     makes_dense = is_costly = True
-    premises = (_has_a_shape,)
+    premises = (is_one_spectrum, _has_a_shape)
 
     reference: Array  # the mean row m
 

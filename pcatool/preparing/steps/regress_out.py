@@ -37,6 +37,7 @@ from pcatool.preparing.step import Preparation, Step
 from pcatool.preparing.steps.missing import MISSING
 from pcatool.reading.columns.matching import find_names
 from pcatool.reading.columns.selection import RequiredLabels
+from pcatool.system.job import Job
 
 REGRESS_OUT = Option(
     "--regress-out", "LIST", "Take out these labels' effects, such as a batch's.", (), repeats=True
@@ -64,12 +65,12 @@ class _Term(NamedTuple):
         column = block.labels[label]
         if self.levels:
             places = {plainly(level): at for at, level in enumerate(self.levels)}
-            cells, codes = levels_of(column, columns.na)
+            cells, codes = levels_of(column, columns.label_na)
             found = np.array([places.get(plainly(cell), np.nan) for cell in cells], float)[codes]
         else:
             found = numbers_of(column, columns)
         if (is_faulty := ~np.isfinite(found)).any():
-            cells, codes = levels_of(column, columns.na)
+            cells, codes = levels_of(column, columns.label_na)
             problem = self._problem(cells[codes[is_faulty][0]])
             raise RowFault(block.positions[is_faulty][0], self.name, problem)
         return np.asarray(found)
@@ -215,12 +216,12 @@ def _term(state: Preparation, label: int) -> _Term:
     def survey(block: Block) -> tuple[LevelSums, Array]:
         column, weights = block.labels[label], block.weights_or_ones
         numbers = numbers_of(column, columns)
-        cells, codes = levels_of(column, columns.na)
+        cells, codes = levels_of(column, columns.label_na)
         is_text = ~np.isfinite(numbers) & np.array([bool(cell) for cell in cells], bool)[codes]
         numbers[~np.isfinite(numbers)] = 0
         terms = np.column_stack([weights, weights > 0])
         sums = [is_text.sum(), np.count_nonzero(numbers % 1), weights @ numbers]
-        return sums_by_level(column, columns.na, terms, MOST_LEVELS), np.array(sums)
+        return sums_by_level(column, columns.label_na, terms, MOST_LEVELS), np.array(sums)
 
     found, (texts, fractions, total) = state.table.store.fold(
         survey, lambda a, b: (merge_level_sums(a[0], b[0], MOST_LEVELS), a[1] + b[1])
@@ -293,3 +294,12 @@ def _effects(
         )
     inverse = np.linalg.pinv(gram, _ALIASED, hermitian=True) / np.outer(lengths, lengths)
     return np.asarray(products.T @ inverse[:, split:])
+
+
+def warn_of_tests(given: OptionValues, job: Job) -> None:
+    """For a command that gives p-values (Nygaard, Rødland and Hovig 2016)."""
+    if PRESERVE in given:
+        job.warn(
+            f"--preserve {','.join(given[PRESERVE])} helped to correct the table, so its groups "
+            "look further apart than they are, and its p-values are too small"
+        )

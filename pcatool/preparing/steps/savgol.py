@@ -9,7 +9,6 @@ Tests: tests/preparing/test_steps.py, tests/preparing/test_premises.py.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -21,11 +20,11 @@ from pcatool.data.table import Columns
 from pcatool.data.values import Array
 from pcatool.errors import counted, listed, quoted
 from pcatool.options import Option, require
+from pcatool.preparing.premises import AXIS_POINT, is_one_spectrum
 from pcatool.preparing.step import Preparation, Step
 
 _PANEL = 64  # columns that one product with the band of weights gives
 _CUT = 3  # a step of the axis that is so many times both its neighbours
-_POINT = re.compile(r"(\D*?)(-?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)(\D*|\D*-1\)?)")  # X900, 900 nm
 
 
 def _parse(text: str) -> list[int]:
@@ -49,7 +48,7 @@ SAVGOL = Option(
 
 def _cuts(names: Sequence[str]) -> list[int]:
     """The features that start a new stretch, if the names are the points of an axis."""
-    found = [match for name in names if (match := _POINT.fullmatch(name.strip()))]
+    found = [match for name in names if (match := AXIS_POINT.fullmatch(name.strip()))]
     if len(found) < len(names) or len(names) < 4 or len({m.group(1, 3) for m in found}) > 1:
         return []
     steps = np.diff([float(match[2].replace(",", ".")) for match in found])
@@ -88,7 +87,7 @@ class SavitzkyGolay(Step):
     options = (SAVGOL,)
     makes_dense = is_costly = True
     gap_spoils = "neighbours"
-    premises = (_window_fits,)
+    premises = (is_one_spectrum, _window_fits)
 
     window: int
     order: int

@@ -10,6 +10,7 @@ import numpy as np
 from pcatool.data.block import Block
 from pcatool.data.table import Columns
 from pcatool.data.values import Array, row_lengths
+from pcatool.preparing.premises import is_one_spectrum
 from pcatool.preparing.row_sizes import RowNormalising
 from pcatool.preparing.scaling_rules import DDOF
 from pcatool.preparing.step import Preparation
@@ -25,7 +26,7 @@ class StandardNormalVariate(RowNormalising):
     name = choice = "snv"
     description = "rows normalised to mean 0 and standard deviation 1"
     makes_dense = is_costly = sums_squares = True
-    premises = (_has_two_features,)
+    premises = (is_one_spectrum, _has_two_features)
 
     ddof: int
 

@@ -64,8 +64,8 @@ class Transposer:
         table = self._stacked(tables) if self._inputs.items[1:] else next(tables)
         lists = self._inputs.columns
         for flag, texts in (("-l", lists.label), ("-x", lists.exclude)):
-            items = ColumnLists(()).split(texts, flag)[1]
-            if self._first and (unused := [x for x in items if not self._is_used(x, texts)]):
+            unused = ColumnLists(()).lacking(texts, flag, partial(self._is_used, texts=texts))
+            if self._first and unused:
                 raise UsageError(
                     f"{flag}: there is no column or row {quoted(unused[0])}.\nThe columns are "
                     f"{listed(self._first.schema.names, 12)}, and the rows "

@@ -6,7 +6,7 @@ import csv
 import operator
 import os
 import re
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
@@ -24,6 +24,7 @@ from pcatool.system.job import Job
 
 DROPPED = EMPTY + 1
 _NUMERIC_NAME = re.compile(r"(-?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)(?: ?(?:[^\W\d]{1,3}|cm-1))?")
+_TAKE_PUBLISHED_LISTS = ("-x", "--keep")
 _PIPED_LISTS: dict[str, list[str]] = {}
 
 
@@ -97,30 +98,45 @@ class ColumnLists:
         return exact, loose
 
     def positions(self, lists: Sequence[str], option: str, may_lack: bool = False) -> list[int]:
-        found: list[int] = []
-        for text in lists:
-            for item in self._items(text, option):
-                positions = self._named(item) or self._span(item.strip())
-                if not (positions or may_lack):
-                    raise UsageError(
-                        f"{option}: there is no column {quoted(item)}.\nThe input has "
-                        f"{counted(len(self.names), 'column')}: {listed(self.names, 12)}."
-                    ).lacking([item])
-                found += positions
-        return found
+        entries = self._entries(lists, option)
+        found = {item: self._found(item) for entry in entries for item in entry}
+        if not may_lack and (lacking := self.lacking(lists, option, lambda x: bool(found[x]))):
+            raise UsageError(
+                f"{option}: there is no column {quoted(lacking[0])}.\nThe input has "
+                f"{counted(len(self.names), 'column')}: {listed(self.names, 12)}."
+            ).lacking(lacking[:1])
+        return [at for entry in entries for item in entry for at in found[item]]
 
     def split(self, lists: Sequence[str], option: str) -> tuple[list[str], list[str]]:
         """The items of the `lists` that name a column, and those that name none."""
-        items = [item for text in lists for item in self._items(text, option)]
-        found = [bool(self._named(item) or self._span(item.strip())) for item in items]
+        items = [item for entry in self._entries(lists, option) for item in entry]
+        found = [bool(self._found(item)) for item in items]
         return list(compress(items, found)), list(compress(items, map(operator.not_, found)))
 
-    def _items(self, text: str, option: str) -> Iterator[str]:
-        for item in [text] if self._named(text) else text.split(","):
-            if item.startswith("@") and not self._named(item):
-                yield from _listed_in(item[1:], option)
-            else:
-                yield item
+    def lacking(
+        self, lists: Sequence[str], option: str, is_found: Callable[[str], bool]
+    ) -> list[str]:
+        """The items whose absence is a mistake.
+
+        A published list of genes or variants always has some that a table lacks.
+        """
+        entries = self._entries(lists, option)
+        if option in _TAKE_PUBLISHED_LISTS:
+            entries = [entry for entry in entries if not any(map(is_found, entry))]
+        return [item for entry in entries for item in entry if not is_found(item)]
+
+    def _entries(self, lists: Sequence[str], option: str) -> list[list[str]]:
+        """Each item that was typed by itself, and the items of each @FILE together."""
+        return [
+            _listed_in(item[1:], option)
+            if item.startswith("@") and not self._named(item)
+            else [item]
+            for text in lists
+            for item in ([text] if self._named(text) else text.split(","))
+        ]
+
+    def _found(self, item: str) -> list[int]:
+        return self._named(item) or self._span(item.strip())
 
     def _named(self, item: str) -> list[int]:
         exact, loose = self._by_name

@@ -67,6 +67,11 @@ def write_anndata(
         genes = len(whole.columns.features)
     with opened(target, not is_copy) as file:
         if is_copy:
+            if left_out := table.layout["shape"][0] - rows.rows:
+                fit.job.warn(
+                    f"the copy keeps {counted(left_out, 'cell')} that had no part in the run, with "
+                    f"NaN for scores; adata[~np.isnan(adata.obsm['X_{key}'][:, 0])] has the others"
+                )
             coordinates = _in_all_rows(coordinates, rows, table)
             _add_labels(file["obs"], rows, table)
         else:

@@ -56,7 +56,7 @@ def _obs(rows: Block, columns: Columns, has_barcodes: bool) -> tuple[list[str], 
 def obs_column(column: Labels, columns: Columns, label: int) -> Array | Categories:
     """A category of a typed format stays one, though its levels be numbers, as clusters' are."""
     may_be_numbers = column.is_number or column.is_text
-    return _typed(column, columns.na, number_styles(columns, label) if may_be_numbers else ())
+    return _typed(column, columns.label_na, number_styles(columns, label) if may_be_numbers else ())
 
 
 def _typed(column: Labels, na: Sequence[str], styles: Sequence[NumberStyle]) -> Array | Categories:

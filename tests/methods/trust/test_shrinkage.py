@@ -123,3 +123,10 @@ def test_unshrunk_rows_lie_where_a_joint_fit_puts_them():
     _, distance, size, left = script["errors"](script["Setting"](120, 1200, 3, 0.04), 2)
     assert left < 0.1 < distance
     assert size == pytest.approx(1, abs=0.05)
+
+
+def test_scores_of_length_one_lie_no_nearer_the_centre(run):
+    table = write_table("t.csv", groups(60), header=False)
+    run("reduce", table, "-k", 3, "--unit-length", "--save-model", "m")
+    outcome = run("transform", "m", write_table("new.csv", groups(9, seed=1), header=False))
+    assert outcome.code == 0 and "too near" not in outcome.err

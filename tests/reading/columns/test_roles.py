@@ -364,3 +364,16 @@ def test_a_sorted_column_that_is_picked_is_not_taken_for_a_key():
     text = "a,b,c\n1,5,2\n3,2,9\n7,7,4\n20,1,6\n21,3,3\n"
     assert "like a key" in read_text(text, transpose=True).warnings[0]
     assert not read_text(text, transpose=True, columns=["a-c"]).warnings
+
+
+@pytest.mark.parametrize("option", ["-x", "--keep"])
+@pytest.mark.parametrize("turn", [[], ["-T"]])
+def test_a_published_list_may_have_names_that_the_table_lacks(run, option, turn):
+    table = write("t.csv", "id,a,b,c,d\na1,1,5,3,9\nb1,2,1,7,4\nc1,6,2,2,8\nd1,3,9,4,1\n")
+    own = ["a1", "c1"] if turn else ["a", "c"]
+    write("some.txt", "\n".join([own[0], "absent", own[1]]))
+    write("none.txt", "absent\nother")
+    call = ["reduce", table, "-k", 1, *turn, option]
+    assert run(*call, "@some.txt").out == run(*call, ",".join(own)).out != ""
+    run(*call, "@none.txt").fails(2, "'absent'")
+    run(*call, f"{own[0]},absent").fails(2, "'absent'")

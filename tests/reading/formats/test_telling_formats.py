@@ -143,7 +143,7 @@ def test_a_header_that_starts_like_a_signature_is_text(first):
 def test_a_folder_of_other_things_is_refused(run):
     Path("d").mkdir()
     write("d/t.csv", csv())
-    run("reduce", "d").fails(1, "folder/*.csv")
+    run("reduce", "d").fails(1, "d/*.csv")
     Path("d/_delta_log").mkdir()
     run("reduce", "d").fails(1, "Delta Lake")
 
