@@ -58,7 +58,9 @@ _TO_PARQUET = "Convert it in Python, with {}.to_parquet('table.parquet')."
 _UNPACK = "Unpack the table first{}."
 _JSON_CELL = rb'\s*(?:-?\d[-+.\deE]*|"(?:[^"\\\n]|\\.)*+"|null|true|false|NaN)\s*'
 # An object, or an array that ends its line, holds another, or outlasts the bytes that are seen.
+# Objects under a comment or a code fence count too, so that the refusal names that line.
 _JSON = (
+    rb'(?>(?://|#|```).*\n)++\{\s*"|'
     rb'\s*(\{\s*"|\[(?:%b,)*+(%b\][ \t\r]*(\n|\Z)|\s*([\[{]\s*["\[{\]\d-]|("[^\n]*|\S{0,30})\Z)))'
 ) % (_JSON_CELL, _JSON_CELL)
 # Comments and bare targets, then a row of entries that is more than a time of day.

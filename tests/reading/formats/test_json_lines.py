@@ -126,3 +126,9 @@ def test_rows_that_are_scanned_read_like_rows_that_are_parsed(small_blocks, seed
 def test_rows_that_are_written_alike_are_scanned(row):
     with mock.patch("pcatool.reading.formats.json.rows.JsonRows.numbers", side_effect=KeyError):
         assert Read(lines([row] * 9)).values[:, 0].tolist() == [1.5] * 9
+
+
+@pytest.mark.parametrize("line", ["// exported today", "# rows", "```json"])
+def test_a_line_above_the_objects_that_is_not_json_is_named(run, line):
+    path = write("t.jsonl", line + '\n{"a": 1, "b": 2}\n{"a": 3, "b": 5}\n{"a": 4, "b": 4}\n')
+    run("reduce", path).fails(1, "line 1", "not JSON")
