@@ -112,9 +112,8 @@ def row_axis(points: Points) -> tuple[Array, Axis]:
             if label.days is not None:
                 return values, Axis(label.title, "date")
             if not np.array_equal(values, points.numbers):
-                return values, Axis(label.title) if label.is_measured else whole_axis(
-                    label.title, values
-                )
+                axis = Axis(label.title) if label.is_measured else whole_axis(label.title, values)
+                return values, axis
     return points.numbers, whole_axis("row", points.numbers)
 
 

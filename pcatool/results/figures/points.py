@@ -77,10 +77,8 @@ class Points:
         self, fit: Fit, wanted: Wanted, found: Block, flagged: Array, caption: str
     ) -> None:
         """`flagged` has the position and the worst feature of each outlier, drawn or not."""
-        table_columns, columns = (
-            fit.prepared.table.columns,
-            iter(np.ascontiguousarray(found.dense.T)),
-        )
+        table_columns = fit.prepared.table.columns
+        columns = iter(np.ascontiguousarray(found.dense.T))  # in the order that `_picker` gave
         self.scores: list[Array] = [next(columns) for _ in wanted.components]
         names = table_columns.shown_features
         self.features = {at: Column(names[at], next(columns)) for at in wanted.features}

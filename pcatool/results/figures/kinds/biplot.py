@@ -35,10 +35,8 @@ def chart(data: FigureData, axes: Sequence[int]) -> Chart:
             column[levels] = 0
         features = arrows(data, loadings, _MOST_ARROWS)
         # One factor for both axes keeps the arrows' directions and lengths true.
-        reach, longest = (
-            np.percentile(np.hypot(*rows.at), 99),
-            np.hypot(*features.at).max(initial=0),
-        )
+        reach = np.percentile(np.hypot(*rows.at), 99)
+        longest = np.hypot(*features.at).max(initial=0)
         factor = float(f"{0.85 * reach / longest:.2g}") if reach and longest else 1
         marks.append(features._replace(at=[factor * tips for tips in features.at]))
         captions += [f"Arrows are loadings × {factor:g}.", strongest_caption(numbers, _MOST_ARROWS)]
@@ -64,11 +62,13 @@ def _level_points(data: FigureData, axes: Sequence[int]) -> Mark:
     strength = np.hypot(*(data.loadings[axis] for axis in axes))
     levels = np.array(_levels(data))
     shown = set(levels[in_turns([strength[levels]], _MOST_LEVELS)].tolist())
+    # Rows count as they did in the fit. The oddest were not drawn by lot, so they do not count.
+    counts = points.facts["weight"] * (points.facts["is_drawn"] & ~points.is_supplementary)
     for category, codes in zip(data.categories, points.levels, strict=True):
         for code, feature in enumerate(category.features):
-            if feature in shown and (codes == code).any():
+            if feature in shown and (weights := counts * (codes == code)).any():
                 features.append(feature)
-                means.append(scores[codes == code].mean(axis=0))
+                means.append(weights @ scores / weights.sum())
     at, texts = list(np.reshape(means, (-1, 2)).T), data.feature_names(features, 28)
     return Mark(
         "points", at, WINE, texts=texts, shape="diamond", size=7.5, features=np.array(features)

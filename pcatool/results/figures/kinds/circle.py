@@ -21,17 +21,8 @@ def chart(data: FigureData, axes: Sequence[int]) -> Chart:
     features = arrows(data, at, most)
     marks, captions = [_RIM, features], [strongest_caption(count, most)]
     if _ALL_ARROWS < count <= _MOST_DOTS:
-        marks.insert(
-            0,
-            Mark(
-                "points",
-                at,
-                GREY,
-                size=0.7 * dot_size(count),
-                opacity=0.6,
-                features=data.every_feature,
-            ),
-        )
+        dots = Mark("points", at, GREY, size=0.7 * dot_size(count), opacity=0.6)
+        marks.insert(0, dots._replace(features=data.every_feature))
         captions.append("Dots are the others.")
     reach = 1.2 * max(1, *(float(abs(tips).max(initial=0)) for tips in features.at))
     sides = [data.axis(axis)._replace(range=(-reach, reach)) for axis in axes]

@@ -83,11 +83,8 @@ def _rows(data: FigureData) -> dict[str, Any]:
     features = sorted({*colouring_features(data), *data.chosen_features})
     columns = [*points.labels, *(points.features[at] for at in features)]
     feature_of = dict(zip(columns[len(points.labels) :], features, strict=True))
-    rows, is_drawn, weights = (
-        data.fit.prepared.rows,
-        points.facts["is_drawn"],
-        points.facts["weight"],
-    )
+    rows, is_supplementary = data.fit.prepared.rows, points.is_supplementary
+    is_drawn, weights = points.facts["is_drawn"], points.facts["weight"]
     # A row of a sample stands for several, and one that is there for its oddness for itself.
     stands_for = (rows - (~is_drawn).sum()) / is_drawn.sum()
 
@@ -105,9 +102,7 @@ def _rows(data: FigureData) -> dict[str, Any]:
         "stands_for": float(stands_for),
         "is_drawn": is_drawn.astype(np.uint8),
         "weights": weights if (weights != 1).any() else None,
-        "is_supplementary": points.is_supplementary.astype(np.uint8)
-        if points.is_supplementary.any()
-        else None,
+        "is_supplementary": is_supplementary.astype(np.uint8) if is_supplementary.any() else None,
         "labels": list(map(_label, points.labels)),
         "naming": position(points.naming),
         "columns": [_looks(data, column, feature_of.get(column)) for column in columns],

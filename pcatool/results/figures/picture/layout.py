@@ -35,10 +35,8 @@ def figure_of(chart: Chart, data: FigureData) -> Figure:
     FigureCanvasAgg(figure)
     rows, columns = (1 + max(getattr(p, side) for p in chart.panels) for side in ("row", "column"))
     heights = {panel.row: panel.height for panel in chart.panels}
-    grid, plots = (
-        figure.add_gridspec(rows, columns, height_ratios=[heights[r] for r in range(rows)]),
-        [],
-    )
+    grid = figure.add_gridspec(rows, columns, height_ratios=[heights[r] for r in range(rows)])
+    plots = []
     for panel in chart.panels:
         projection = "3d" if len(panel.axes) == 3 else None
         plot: Any = figure.add_subplot(grid[panel.row, panel.column], projection=projection)

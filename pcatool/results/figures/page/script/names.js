@@ -1,4 +1,5 @@
 // Arrows, rings and names, for the frame as it now is. A name that has no room is left to hovering.
+// They are placed here, not by picture/placing.py, because the frame changes with the screen and the zoom.
 
 const GAPS = [6, 14, 22, 32, 46, 64, 90]; // from a point to its name; the first needs no line
 const WAYS = Array.from({ length: 16 }, (_, step) => [Math.cos((step * Math.PI) / 8), Math.sin((step * Math.PI) / 8)]);
