@@ -101,6 +101,10 @@ def strongest_caption(total: int, most: int, noun: str = "features") -> str:
     return f"The {most} strongest of {total:,} {noun}." if most < total else ""
 
 
+def components_caption(total: int, shown: int) -> str:
+    return f"{shown} of {total:,} components." if shown < total else ""
+
+
 def row_axis(points: Points) -> tuple[Array, Axis]:
     """Where each row stands along the table: at its date or time, if a label runs in order."""
     for label in points.labels:

@@ -52,7 +52,7 @@ class Drawing(Options):
     )
     hulls: bool = option("--hulls", "", "Draw each group's convex hull.", False)
     names: bool | None = option(
-        "--names/--no-names", "", "Name the points. Default: if there are up to 60."
+        "--names/--no-names", "", "Name the points. Default: if up to 60 have room."
     )
     title: str | None = option("--title", "TEXT", "The title of the picture or the page.")
     size: tuple[float, float] | None = option(

@@ -14,6 +14,7 @@ from pcatool.data.table import Columns
 from pcatool.data.values import Array, Values, to_dense
 from pcatool.methods.base import Fit
 from pcatool.methods.outliers.detector import Detector, detector_for_new_rows
+from pcatool.methods.outliers.robust_fit import LEFT_OUT
 from pcatool.methods.outliers.tables import score_block
 from pcatool.preparing.recipe import Recipe
 from pcatool.preparing.scaling_rules import FREQUENCIES
@@ -92,7 +93,7 @@ class Points:
             for category, codes in zip(wanted.categories, self.levels, strict=True)
         ]
         self.numbers: Array = found.positions + 1
-        # is_drawn, weight and oddness; for tested rows, t2, q and is_outlier too
+        # is_drawn, weight and oddness; for tested rows, t2, q, their limits and is_outlier too
         self.facts = found.per_row
         self.outliers, self.worst = np.ascontiguousarray(flagged.T)
         self.flagged = len(flagged)
@@ -154,7 +155,7 @@ def _picker(
         scores, flagged = score(block), np.empty((0, 2), np.intp)
         if detector and of_new:
             facts, flagged = _outlier_facts(detector, of_new, block)
-            oddness = np.maximum(facts["t2"] / detector.limits.t2, facts["q"] / detector.limits.q)
+            oddness = np.maximum(facts["t2"] / facts["t2_limit"], facts["q"] / facts["q_limit"])
         else:
             oddness, facts = np.hypot.reduce(abs(scores[:, components[:2]]), axis=1), {}
         if along is None:
@@ -188,7 +189,12 @@ def _outlier_facts(
     tested = score_block(detector, of_new, suspects)
     is_outlier[is_suspect] = tested.is_outlier
     flagged = np.column_stack([suspects.positions, tested.worst])[tested.is_outlier]
-    return {"t2": t2, "q": q, "is_outlier": is_outlier}, flagged.astype(np.intp)
+    none = np.zeros(block.rows, bool)
+    is_new = block.per_row.get(LEFT_OUT, none) | block.per_row.get(SUPPLEMENTARY, none)
+    facts = {"t2": t2, "q": q, "is_outlier": is_outlier}
+    facts["t2_limit"] = np.where(is_new, of_new.limits.t2, detector.limits.t2)
+    facts["q_limit"] = np.where(is_new, of_new.limits.q, detector.limits.q)
+    return facts, flagged.astype(np.intp)
 
 
 def _are_extremes(lines: Sequence[Array], stretches: Array) -> Array:

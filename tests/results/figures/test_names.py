@@ -88,6 +88,13 @@ def test_names_without_room_are_left_out_with_a_warning(drawn):
     assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
 
 
+def test_names_that_nobody_asked_for_do_not_bury_the_points(drawn):
+    path = named_table(60, "normal")[0]
+    assert len(drawn(path)[1].texts) == 64
+    outcome, plot = drawn(path, "--size", "3.5x3")
+    assert (len(plot.texts), "--names" in outcome.err) == (4, True)
+
+
 @pytest.mark.parametrize("options", ["--kind scores", "--kind biplot --size 9x3", "--kind circle"])
 def test_a_unit_is_as_long_on_both_axes(drawn, options):
     _, plot = drawn(named_table(20, "flat")[0], *options.split())

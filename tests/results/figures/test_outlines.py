@@ -56,7 +56,8 @@ def test_a_means_ellipse_is_hotellings_and_a_hull_holds_every_row(drawn):
     assert set(map(tuple, hull)) < set(map(tuple, rows))
     assert Outline(hull).contains_points(0.999 * rows + 0.001 * rows.mean(axis=0)).all()
     assert [line.get_marker() for line in plot.lines if len(line.get_xdata()) == 1] == ["+", "+"]
-    assert legend_of(figure)[-3:] == ["95% for its mean", "convex hull", "group mean"]
+    assert legend_of(figure)[:3] == ["95% for its mean", "convex hull", "group mean"]
+    assert legend_of(figure)[-2:] == ["a", "b"]  # nothing else stands under their heading
 
 
 def test_a_row_counts_in_an_ellipse_as_often_as_its_frequency(drawn):
@@ -204,3 +205,74 @@ def test_at_a_journals_size_no_text_lies_over_another(drawn, kind):
     assert not any(a.padded(-0.3).overlaps(b.padded(-0.3)) for a, b in combinations(boxes, 2))
     assert all(figure.bbox.contains(*b.p0) and figure.bbox.contains(*b.p1) for b in boxes)
     assert round(Image.open(io.BytesIO(Path("p.png").read_bytes())).info["dpi"][0]) == 72
+
+
+@pytest.mark.parametrize("color", ["height_cm", "habitat"])
+def test_at_a_journals_size_the_third_axis_keeps_clear_of_the_key(drawn, color):
+    call = ("--scale", "--axes", "1,2,3", "--color", color, "--size", "3.5x3")
+    figure = drawn("plot", SAMPLES / "plants.csv", *call)
+    (key,) = [*figure.axes[1:], *figure.legends]
+    assert figure.axes[0].zaxis.label.get_window_extent().x1 < key.get_window_extent().x0
+
+
+def test_rows_outside_the_fit_are_drawn_against_their_own_limit(drawn):
+    table = np.random.default_rng(0).normal(size=(40, 60))
+    path = write_table("t.csv", table, labels=["a", "b"] * 20)
+    label = Path(path).read_text().split(",")[0]
+    call = ("outliers", path, "-k", 3, "--fit-where", f"{label}=a", "-o", "o.csv")
+    figure = drawn(*call, "--report", "r.html")
+    plot = figure.axes[0]
+    limits = [line.get_ydata() for line in plot.lines if line.get_linestyle() == "--"]
+    own, of_new = (ends[0] for ends in limits if ends[0] == ends[1])
+    assert own < plot.collections[0].get_offsets()[:, 1].max() < of_new
+    assert "limit for rows outside the fit" in legend_of(figure)
+    assert f" and {of_new:.4g}." in Path("r.html").read_text("utf-8")
+    over = drawn(*call, "--kind", "control").axes[1].collections[1].get_offsets()
+    assert all(q > of_new for row, q in over if row % 2 == 0)
+
+
+def test_a_figure_says_when_it_lifts_values_onto_its_axis(drawn):
+    table = correlated(200, 3)
+    table[0, 0] += 1000
+    figure = drawn("outliers", write_table("t.csv", table), "-k", 2)
+    least = figure.axes[0].collections[0].get_offsets()[:, 1].min()
+    assert f"A Q under {least:g} is drawn there." in figure.get_supxlabel()
+
+
+@pytest.mark.parametrize("axes", ["1,2", "-1,2"])
+def test_the_rim_of_oblique_components_is_where_they_explain_all(drawn, axes):
+    random = np.random.default_rng(0)
+    table = random.normal(size=(99, 2)) @ [[1, 0.9, 0.7, 0.6], [0, 0.1, 0.7, 0.8]]
+    call = ("--scale", "-k", 2, "--rotation", "promax", "--kind", "circle", "--axes", axes)
+    plot = drawn("plot", write_table("t.csv", table), *call).axes[0]
+    tips = np.column_stack([plot.collections[0].U, plot.collections[0].V])
+    rim = Outline(plot.lines[0].get_xydata())
+    assert np.hypot(*tips.T).max() > 1.1
+    assert rim.contains_points(0.99 * tips).all()
+    assert not rim.contains_points(1.01 * tips).any()
+
+
+@pytest.mark.parametrize(("metric", "passes"), [("chebyshev", True), ("euclidean", False)])
+def test_a_total_over_100_percent_is_explained(drawn, metric, passes):
+    path = write_table("t.csv", np.random.default_rng(0).normal(size=(20, 5)))
+    figure = drawn("pcoa", path, "--metric", metric, "-k", 2, "--kind", "scree")
+    assert (figure.axes[1].lines[0].get_ydata().max() > 101) == passes
+    assert ("negative eigenvalues" in figure.get_supxlabel()) == passes
+
+
+def test_a_level_stands_at_the_weighted_mean_of_its_fitted_rows(drawn):
+    table = correlated(24, 2)
+    lines = (f"{'ab'[n % 2]},{n // 18},{n % 5 + 1},{x},{y}\n" for n, (x, y) in enumerate(table))
+    path = write("t.csv", "g,late,w,x,y\n" + "".join(lines))
+    call = ("--categorical", "g", "--weights", "w", "--fit-where", "late=0", "-k", 2)
+    plot = drawn("reduce", path, *call, "--kind", "biplot", "-o", "s.npy").axes[0]
+    mean = np.average(np.load("s.npy")[:18:2], 0, np.arange(0, 18, 2) % 5 + 1)
+    assert np.allclose(plot.collections[-1].get_offsets()[0], mean)
+
+
+def test_a_small_map_names_fewer_columns_and_says_how_many(drawn):
+    path = write_table("t.csv", np.random.default_rng(0).integers(1, 40, (70, 45)))
+    for size, count in (("7x6", 40), ("3.5x3", 12)):
+        figure = drawn("ca", path, "-k", 2, "--size", size)
+        assert len(figure.axes[0].texts) == count
+        assert f"The {count} strongest of 45 columns." in " ".join(figure.get_supxlabel().split())

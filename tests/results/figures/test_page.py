@@ -22,6 +22,14 @@ FEATURES = ["a", "b", "<i>c</i>", "d", "e", "f"]
 SCORES = "[data-kind=scores] .plot"
 TWO_FRAMES = "new Promise(end => requestAnimationFrame(() => requestAnimationFrame(end)))"
 
+# The corners of each name's letters, and points along each line from a point to its name.
+NAMES_AND_LINES = """figure => [
+  [...figure.querySelectorAll(".annotation-text")].filter(text => text.textContent.trim())
+    .map(text => text.getBoundingClientRect()).map(b => [b.left, b.top, b.right, b.bottom]),
+  [...figure.querySelectorAll(".annotation-arrow-g path:only-child")].map(line =>
+    [0.2, 0.4, 0.6, 0.8].map(share => line.getPointAtLength(share * line.getTotalLength()))
+      .map(spot => spot.matrixTransform(line.getScreenCTM())).map(({x, y}) => [x, y]))]"""
+
 
 def planted():
     """Three components, and one row whose third feature is far too low for them."""
@@ -79,6 +87,13 @@ def test_the_page_says_if_far_rows_took_part_in_its_limits(run):
     for command, is_plain in (("reduce", True), ("outliers", False)):
         assert run(command, path, "-k", 2, "--report", "r.html").code == 0
         assert ("far rows can hide each other" in words_of("r.html")) == is_plain
+
+
+def test_a_page_of_new_rows_does_not_call_the_components_theirs(run):
+    run("outliers", write_table("a.csv", correlated(60, 4)), "-k", 2, "--save-model", "m.npz")
+    new = write_table("b.csv", correlated(9, 4))
+    run("outliers", new, "--model", "m.npz", "--report", "r.html")
+    assert words_of("r.html").startswith("b.csv under a saved model")
 
 
 def test_rotation_associations_and_categories_appear(run):
@@ -233,6 +248,32 @@ def test_names_keep_apart_and_can_be_turned_off(page):
     page.check("#names")
 
 
+def test_no_line_runs_through_a_name_and_missing_names_are_counted(page):
+    for kind, wanted in (("scores", ROWS), ("biplot", ROWS + len(FEATURES))):
+        figure = page.locator(f"[data-kind={kind}]")
+        boxes, lines = figure.evaluate(NAMES_AND_LINES)
+        lows, highs = np.array(boxes).reshape(-1, 2, 2).transpose(1, 0, 2)
+        spots = np.concatenate(lines)[:, None]
+        assert not ((lows + 2 < spots) & (spots < highs - 2)).all(axis=2).any()
+        missing = re.findall(r"\d+", figure.locator(".shortfall").text_content())
+        assert len(boxes) + sum(map(int, missing)) == wanted
+
+
+def test_keys_lie_whole_under_or_beside_their_figure(page):
+    for color, key in ((FEATURES[2], ".colorbar text"), (MARKUP[0], ".legendtext")):
+        page.select_option("#color", label=color)
+        frame = settled(page).locator(SCORES).bounding_box()
+        boxes = [text.bounding_box() for text in page.locator(f"{SCORES} {key}").all()]
+        room = frame["y"] + frame["height"] - max(box["y"] + box["height"] for box in boxes)
+        assert 0 <= room < (45 if page.viewport_size["width"] < 500 else frame["height"])
+
+
+def test_no_option_breaks_across_lines(page):
+    script = "spans => spans.map(span => [span.textContent, span.getClientRects().length])"
+    options = dict(page.locator("#command .option").evaluate_all(script))
+    assert options == {"-k": 1, "-o": 1, "--report": 1, "--robust": 1}
+
+
 def test_a_search_finds_rows_and_its_text_stays_text(page):
     page.fill("#search", MARKUP[0])
     page.wait_for_selector("#matches :text('15 rows match')")
@@ -357,6 +398,7 @@ def test_every_figure_prints_whole_on_one_page(page):
     for title, foot in [
         ("Scores in three dimensions", "PC3 ("),
         ("Biplot", "A feature is high"),
+        ("How many to keep", "broken-stick: keeps"),
         ("Variance by component", "cumulative"),
         ("Correlations with the components", "An arrow's tip"),
     ]:

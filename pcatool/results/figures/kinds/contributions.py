@@ -43,6 +43,6 @@ def chart(data: FigureData, axes: Sequence[int]) -> Chart:
     ]
     captions = [flagged_caption(data, data.points)]
     if len(shown):
-        captions.append(strongest_caption(len(data.columns.features), MOST_BARS))
+        captions.append(strongest_caption(len(data.columns.features), len(shown)))
     size = (7, max(3, 1.5 + 0.19 * len(shown)))
     return Chart("Features behind the flagged rows", panels, captions, size)

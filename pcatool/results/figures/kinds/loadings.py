@@ -8,7 +8,12 @@ import numpy as np
 
 from pcatool.results.figures.chart import BLUE, VERMILION, Chart, Mark, Panel, in_turns
 from pcatool.results.figures.figure_data import FigureData
-from pcatool.results.figures.marks import feature_lanes, strongest_caption, whiskers
+from pcatool.results.figures.marks import (
+    components_caption,
+    feature_lanes,
+    strongest_caption,
+    whiskers,
+)
 
 MOST_BARS = 30
 
@@ -32,10 +37,9 @@ def chart(data: FigureData, axes: Sequence[int]) -> Chart:
             marks.append(whiskers(*([end, lanes] for end in intervals[axis])))
         across = data.axis(axis)._replace(range=extent)
         panels.append(Panel([across, features], marks, column=column))
-    count = len(data.fit.names)
     captions = [
         strongest_caption(len(data.columns.features), MOST_BARS),
-        f"{len(axes)} of {count:,} components." if len(axes) < count else "",
+        components_caption(len(data.fit.names), len(axes)),
     ]
     size = (max(7, 2 + 1.15 * len(axes)), max(3, 1.5 + 0.19 * len(shown)))
     return Chart("Loadings", panels, captions, size)

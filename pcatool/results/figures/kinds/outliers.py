@@ -9,7 +9,7 @@ import numpy as np
 from pcatool.results.figures.chart import BLUE, VERMILION, Chart, Panel, dot_size, largest
 from pcatool.results.figures.figure_data import FigureData
 from pcatool.results.figures.marks import cloud, names_of, row_axis
-from pcatool.results.figures.statistics import flagged_caption, limit_line, statistics_of
+from pcatool.results.figures.statistics import flagged_caption, limit_lines, statistics_of
 
 _MOST_NAMES = 10
 
@@ -20,11 +20,11 @@ def chart(data: FigureData, axes: Sequence[int]) -> Chart:
     if others:
         (t2,) = others
         along, across, extent = t2.values, t2.axis, t2.extent
-        limits = [limit_line(data, np.full(2, t2.limit), up.extent)]
+        limits = limit_lines(data, t2, up.extent, side=0)
     else:
         along, across = row_axis(points)
         extent, limits = along[[0, -1]], []
-    limits.append(limit_line(data, extent, np.full(2, up.limit)))
+    limits += limit_lines(data, up, extent)
     at, is_flagged = [along, up.values], points.facts["is_outlier"]
     usual, flagged = (
         cloud(points, [axis[part] for axis in at])._replace(
@@ -42,5 +42,5 @@ def chart(data: FigureData, axes: Sequence[int]) -> Chart:
         *limits,
         names_of(points, at, named[is_flagged[named]]),
     ]
-    captions = [flagged_caption(data, points), points.caption]
+    captions = [flagged_caption(data, points), *(s.caption for s in (*others, up)), points.caption]
     return Chart("Outliers", [Panel([across, up.axis], marks)], captions)

@@ -39,7 +39,8 @@ def _strips(data: FigureData, axes: Sequence[int]) -> Chart:
         count += 1
     across = Axis(range=(count - 0.4, -0.6), ticks=lanes)
     panel = Panel([data.axis(axes[0]), across], marks)
-    return Chart("Scores", [panel], [points.caption], (7, min(2.6 + 0.5 * count, 8)))
+    captions = ["Points are spread up and down at random.", points.caption]
+    return Chart("Scores", [panel], captions, (7, min(2.6 + 0.5 * count, 8)))
 
 
 def _plane(data: FigureData, axes: Sequence[int]) -> Chart:

@@ -16,6 +16,7 @@ from pcatool.results.figures.marks import every_point, whiskers
 
 _USUAL_BARS, _MOST_BARS, _WRITTEN_BARS = 50, 200, 12
 _INCHES_TO_A_TEXT = 0.55
+_OVER_ALL = 100.5  # per cent; only distances that are not Euclidean get there
 _BEYOND = 5  # bars after the kept ones, to show whether the curve has flattened
 
 
@@ -54,7 +55,8 @@ def chart(data: FigureData, axes: Sequence[int]) -> Chart:
     marks += _rule_lines(data, scree, rule.choose, numbers)
     step = 1 if is_few else 5 if len(values) <= 60 else 20
     ticks = [(float(n), str(n)) for n in numbers if n == 1 or n % step == 0]
-    across = Axis("component", range=(0.4, len(values) + 0.6), ticks=ticks)
+    noun = "factor" if are_reduced else "component"
+    across = Axis(noun, range=(0.4, len(values) + 0.6), ticks=ticks)
     panels = [Panel([across, _upright(scree.noun, marks)], marks, height=1.7)]
     is_cut = len(scree.values) > len(values) or (not are_reduced and shares.sum() < 99.9)
     captions = [f"The first {len(values)}." if is_cut else ""]
@@ -66,6 +68,8 @@ def chart(data: FigureData, axes: Sequence[int]) -> Chart:
         share = 100 * rule.variance
         totals.append(_level(share, len(values), f"{share:g}% of the {fit.method.spread}"))
     panels.append(Panel([across, _upright("total (%)", totals)], totals, row=1))
+    if shares.sum() > _OVER_ALL:
+        captions.append("The total passes 100%, as negative eigenvalues are not drawn.")
     captions.append("" if are_own else "Of the principal components, before any rotation.")
     return Chart(f"{fit.method.spread.capitalize()} by component", panels, captions, (7, 5.2))
 

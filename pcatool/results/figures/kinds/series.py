@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from pcatool.results.figures.chart import BLUE, GREY, Chart, Mark, Panel
 from pcatool.results.figures.figure_data import FigureData
-from pcatool.results.figures.marks import cloud, row_axis
+from pcatool.results.figures.marks import cloud, components_caption, row_axis
 
 _DOTTED_ROWS = 200
 
@@ -24,7 +24,6 @@ def chart(data: FigureData, axes: Sequence[int]) -> Chart:
             dots = cloud(points, at)
             marks.append(dots._replace(size=0.7 * dots.size))
         panels.append(Panel([across, data.axis(axis)], marks, row=row))
-    count = len(data.fit.names)
-    rest = f"{len(axes)} of {count:,} components." if len(axes) < count else ""
+    rest = components_caption(len(data.fit.names), len(axes))
     size = (7, max(3, 1 + 1.25 * len(axes)))
     return Chart("Scores along the rows", panels, [rest, points.caption], size)

@@ -39,9 +39,12 @@ def report(fit: Fit, drawing: Drawing, written: Sequence[str]) -> bytes:
     opening = [markup.paragraph(wording.lead, "lead"), markup.paragraph(summary_line(fit))]
     opening += [markup.paragraph(provenance.bare(text), "warning") for text in fit.job.warnings]
     opening += [markup.paragraph(provenance.bare(text), "note") for text in fit.job.notes]
+    subject = f"{fit.method.title} of {provenance.inputs()}"
+    if fit.is_saved_model:
+        subject = f"{provenance.inputs()} under a saved model"
     here = files(__package__)
     text = Template((here / "page.html").read_text("utf-8")).substitute(
-        title=escape(printable(drawing.title or f"{fit.method.title} of {provenance.inputs()}")),
+        title=escape(printable(drawing.title or subject)),
         style=(here / "page.css").read_text("utf-8"),
         opening="\n".join(opening),
         body="\n".join([*body, *provenance.markup()]),
@@ -73,7 +76,7 @@ def _topics(
         parts["Associations"].append(markup.section(associations))
     sections = [tables.variance_section(fit), *fit.sections()]
     # A short table of all the loadings needs no extract.
-    is_short = len(data.columns.features) <= tables.LISTED_FEATURES
+    is_short = len(data.columns.features) <= markup.UNFOLDED_ROWS
     if "model" not in data.lacks and not (is_short and "Loadings" in {s.topic for s in sections}):
         parts["Loadings"].append(tables.strongest_loadings(data))
     for section in sections:

@@ -45,12 +45,18 @@ def causes_record(data: FigureData) -> dict[str, Any] | None:
 
 
 def outlier_opening(data: FigureData) -> str:
-    limits = data.detector.limits
+    limits, facts = data.detector.limits, data.points.facts
+    is_new = (facts["t2_limit"] != limits.t2) | (facts["q_limit"] != limits.q)
     opening = markup.paragraph(
         f"{flagged_caption(data, data.points)} A row is flagged if its T² is above {limits.t2:.4g} "
         f"or its Q above {limits.q:.4g}. Chance alone would flag about {100 * limits.alpha:.3g}% "
         "of the rows, half by each limit."
     )
+    if is_new.any():
+        t2, q = (facts[limit][is_new][0] for limit in ("t2_limit", "q_limit"))
+        opening += markup.paragraph(
+            f"A row that took no part in the fit has the limits of new rows: {t2:.4g} and {q:.4g}."
+        )
     if not data.fit.is_saved_model and not data.fit.prepared.given.gather(Fitting).robust:
         opening += markup.paragraph(
             "The fit left no row out for being odd, so far rows can hide each other. "
@@ -96,11 +102,10 @@ def _oddest_rows(data: FigureData, causes: Causes) -> str:
     names = abridged(points.names(listed), 40)
     buttons = list(map(markup.row_button, names, listed.tolist()))
     header = ["row", "T²", "Q", "worst feature", "value", "expected", "direction"]
-    note = "Choose a row to see its point and the features behind it."
+    table = markup.grid(header, rows, buttons)
     if len(listed) < points.flagged:
-        note += (
-            f" These are {len(listed)} of the {points.flagged:,}, the oddest first; "
-            "pcatool outliers lists every row."
-        )
-    table = markup.grid(header, rows, buttons) + markup.paragraph(note, "note")
+        scope = f"These are {len(listed)} of the {points.flagged:,}, the oddest first"
+        table += markup.paragraph(f"{scope}; pcatool outliers lists every row.", "note")
+    hint = "Choose a row to see its point and the features behind it."
+    table += markup.paragraph(hint, "note screen")
     return f'<section id="oddest"><h3>The oddest rows</h3>{table}</section>'

@@ -10,13 +10,19 @@ from pcatool.errors import printable
 from pcatool.methods.base import Section
 from pcatool.results.figures.page.wording import TERMS
 
-_FIRST_ROWS, MOST_ROWS = 30, 1000
+UNFOLDED_ROWS, MOST_ROWS = 30, 1000
 _WRAPPED = 24  # letters, at which a column of text breaks its lines on paper
-_NUMBER = re.compile(r"[<+−-]?[\d.,]+(e[+-]?\d+)?[%+]?|nan|")
+_NUMBER = re.compile(r"([+−-]?[\d.]+ to )?[<+−-]?[\d.,]+(e[+-]?\d+)?[%+]?|nan|")  # or an interval
+_OPTION = re.compile(r"(?<!\S)--?[A-Za-z]\S*")
 
 
 def text(words: str) -> str:
     return escape(printable(words))
+
+
+def prose(words: str) -> str:
+    """A browser would break a line after an option's hyphens."""
+    return _OPTION.sub(r'<span class="option">\g<0></span>', text(words))
 
 
 def heading(words: str) -> str:
@@ -24,7 +30,7 @@ def heading(words: str) -> str:
 
 
 def paragraph(words: str, kind: str = "") -> str:
-    return f'<p class="{kind}">{"<br>".join(map(text, words.splitlines()))}</p>'
+    return f'<p class="{kind}">{"<br>".join(map(prose, words.splitlines()))}</p>'
 
 
 def figure(kind: str, index: int, note: str) -> str:
@@ -54,7 +60,7 @@ def grid(
     for each cell, and `total` counts the rows that are left out too.
     """
     columns = list(zip(*rows, strict=True)) or [()] * len(header)
-    kinds = ["number" if all(map(_NUMBER.fullmatch, column)) else "" for column in columns]
+    kinds = list(map(_kind_of, columns))
 
     def cells(tag: str, row: Sequence[str], classes: Iterable[str]) -> str:
         marks = (f' class="{names.strip()}"' if names.strip() else "" for names in classes)
@@ -77,6 +83,12 @@ def grid(
     return f'<div class="table" style="--letters: {letters}">{whole}</div>{rest}'
 
 
+def _kind_of(column: Sequence[str]) -> str:
+    if all(map(_NUMBER.fullmatch, column)):
+        return "number"
+    return "long" if max(map(len, column)) > _WRAPPED else ""
+
+
 def table(content: Section, looks: Sequence[Sequence[str]] = ()) -> str:
     header, *rows = content.texts(MOST_ROWS)
     return grid(header, rows, looks=looks, total=len(content.rows))
@@ -84,7 +96,7 @@ def table(content: Section, looks: Sequence[Sequence[str]] = ()) -> str:
 
 def section(content: Section, looks: Sequence[Sequence[str]] = ()) -> str:
     """With its remarks, and the meaning of the terms that it uses."""
-    first_cells = (str(row[0]) for row in content.rows[:_FIRST_ROWS])
+    first_cells = (str(row[0]) for row in content.rows[:UNFOLDED_ROWS])
     words = " ".join([content.title, *content.header, *first_cells, *content.remarks]).lower()
     used = set(re.findall(r"[\w-]+", words))
     notes = [*content.remarks, *(f"{t}: {m}" for t, m in TERMS.items() if t.lower() in used)]

@@ -31,7 +31,7 @@ class Provenance:
         columns = prepared.recipe.columns_in
         yield markup.heading("How this was made")
         if command := self._paths.command():
-            yield f'<pre id="command">{markup.text(command)}</pre>'
+            yield f'<pre id="command">{markup.prose(command)}</pre>'
         if record.get("fit_command"):
             yield markup.paragraph(f"The model was fitted by: {record['fit_command']}")
         if self._paths.has_any:

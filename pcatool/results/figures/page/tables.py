@@ -12,9 +12,10 @@ from pcatool.methods.interpret.reliability import SALIENT
 from pcatool.results.figures.abridging import abridged
 from pcatool.results.figures.chart import in_turns, largest
 from pcatool.results.figures.figure_data import FigureData
+from pcatool.results.figures.marks import components_caption, strongest_caption
 from pcatool.results.figures.page import markup
 
-_LISTED_COMPONENTS, LISTED_FEATURES = 6, 8
+_LISTED_COMPONENTS, _LISTED_FEATURES = 6, 8
 
 
 def variance_section(fit: Fit) -> Section:
@@ -52,17 +53,17 @@ def section_markup(fit: Fit, section: Section) -> str:
 def strongest_loadings(data: FigureData) -> str:
     lists = []
     for title, loadings in zip(data.titles[:_LISTED_COMPONENTS], data.loadings, strict=False):
-        shown = sorted(in_turns([abs(loadings)], LISTED_FEATURES), key=lambda f: -loadings[f])
+        shown = sorted(in_turns([abs(loadings)], _LISTED_FEATURES), key=lambda f: -loadings[f])
         rows = list(zip(data.feature_names(shown, 40), loadings[shown], strict=True))
         lists.append(markup.table(Section(title, [title, "loading"], rows, ("+#.3g",))))
     features, components = len(data.columns.features), len(data.fit.names)
-    scope = (
-        f"The strongest {min(features, LISTED_FEATURES)} of {features:,} features, for "
-        f"{len(lists)} of {components:,} components; --loadings FILE writes them all."
-    )
-    is_cut = features > LISTED_FEATURES or len(lists) < components
-    notes = [markup.paragraph(scope, "note")] if is_cut else []
-    return f'<h3>Strongest loadings</h3><div class="lists">{"".join(lists)}</div>{"".join(notes)}'
+    cuts = [
+        strongest_caption(features, _LISTED_FEATURES),
+        components_caption(components, len(lists)),
+    ]
+    scope = " ".join([*filter(None, cuts), "--loadings FILE writes them all."])
+    note = markup.paragraph(scope, "note") if any(cuts) else ""
+    return f'<h3>Strongest loadings</h3><div class="lists">{"".join(lists)}</div>{note}'
 
 
 def has_ranks(fit: Fit) -> bool:

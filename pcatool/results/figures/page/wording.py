@@ -8,7 +8,7 @@ from pcatool.methods.base import Fit
 from pcatool.methods.embedding.pcoa import METRIC
 
 TERMS = {
-    "cumulative": "the running total of the ratios, which are shares of all the variance.",
+    "cumulative": "the running total of the ratios, which are shares of the whole.",
     "k": "the number of components that a rule would keep. A + means at least so many.",
     "kaiser": "keeps the components that hold more variance than the average one.",
     "broken-stick": "keeps those that hold more than they would if the variance were split at "
@@ -17,6 +17,10 @@ TERMS = {
     "uniqueness": "the share of a feature's variance that they leave unexplained.",
     "KMO": "how far the correlations are shared among many features, not only by pairs.",
     "Bartlett": "tests whether the features are correlated at all; a small p says that they are.",
+    "mass": "a column's share of the table's total.",
+    "quality": "the share of a column's inertia that the kept axes show.",
+    "congruence": "how alike a component's loadings stay over the resamples; 1 is the same.",
+    "adjusted_ratio": "Greenacre's share, which leaves out each category's tie with itself.",
     "p_value": "how often chance alone would give a relation this strong.",
 }
 
@@ -28,7 +32,7 @@ _NOTES = {
     "loadings": "A loading says how much a feature rises with a component, in the feature's "
     "units after any scaling.",
     "circle": "An arrow's tip is at the feature's correlations with the two components. The "
-    "nearer it is to the circle, the better they show it.",
+    "nearer it is to the rim, the better they show it.",
     "scree": "Components to the right of the bend, where the bars level off, are mostly noise.",
     "outliers": "T² is high for a row that follows the usual pattern but goes too far. Q is high "
     "for a row that breaks the pattern.",
@@ -69,7 +73,7 @@ _WORDINGS = {
             "series": "Each line is one source, along the rows.",
             "scores": "Each point is a row. Independent sources fill a box or a cross that lies "
             "along the axes.",
-            "loadings": "A weight says how strongly a source is mixed into a feature.",
+            "loadings": "A loading says how strongly a source is mixed into a feature.",
             "scree": "A bar is the variance that a source adds to the features. A small source "
             "can be the one that matters.",
         },

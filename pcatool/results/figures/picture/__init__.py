@@ -17,6 +17,7 @@ from pcatool.results.figures.kinds import KINDS
 from pcatool.results.figures.options import Drawing
 from pcatool.results.figures.picture.fonts import families_for
 from pcatool.results.figures.picture.layout import figure_of
+from pcatool.results.figures.picture.names import SMALL_WIDTH
 from pcatool.results.figures.selection import chart_of, most_useful
 
 _SETTINGS = {
@@ -65,7 +66,7 @@ def draw(fit: Fit, drawing: Drawing, form: str) -> bytes:
         fit.job.warn(f"this picture ({kind}) has no use for {', '.join(idle)}")
     families = families_for("".join(_texts(chart, data)), fit.job)
     settings: Any = {**_SETTINGS, "font.family": [*families, "sans-serif"]}
-    settings["font.size"] = 8 if drawing.size and drawing.size[0] < 5 else 9.5
+    settings["font.size"] = 8 if drawing.size and drawing.size[0] < SMALL_WIDTH else 9.5
     with matplotlib.rc_context(settings), warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # of missing glyphs, which were reported
         picture = io.BytesIO()

@@ -19,12 +19,13 @@ from pcatool.results.figures.chart import SLATE, Axis, Chart, Panel
 from pcatool.results.figures.figure_data import FigureData
 from pcatool.results.figures.picture.fitting import fit_texts
 from pcatool.results.figures.picture.legend import add_keys
-from pcatool.results.figures.picture.names import has_names, write_names
+from pcatool.results.figures.picture.names import has_names, would_bury_rows, write_names
 from pcatool.results.figures.picture.strokes import draw_mark
 
 _LETTERS_TO_THE_INCH = 12
 _WIDTH_OF_FULL_DOTS = 7
 _NARROW = 1  # inches, of a panel
+_TITLE_ROOM = 30  # in printer's points
 _FITTINGS = 3  # each moves the frames a little, and less than the one before
 
 
@@ -54,7 +55,11 @@ def figure_of(chart: Chart, data: FigureData) -> Figure:
     figure.align_ylabels([plot for plot in plots if plot.name != "3d"])
     flat = [pair for pair in zip(plots, chart.panels, strict=True) if len(pair[1].axes) == 2]
     _lay_out(figure, flat)
-    unplaced = sum(write_names(plot, panel, drawing.names) for plot, panel in flat)
+    names = drawing.names
+    if names is None and any(would_bury_rows(*pair) for pair in flat):
+        names = False
+        data.fit.job.say("the rows' names would hide the points; give --names or a larger --size")
+    unplaced = sum(write_names(plot, panel, names) for plot, panel in flat)
     if unplaced:
         data.fit.job.warn(
             f"the picture has no room for {counted(unplaced, 'name')}; give a larger --size"
@@ -79,6 +84,8 @@ def _fill(plot: Any, panel: Panel, data: FigureData, width: float) -> None:
             label.set(rotation=45, horizontalalignment="right", rotation_mode="anchor")
     if len(panel.axes) == 3:
         plot.set_box_aspect([np.ptp(axis.range or (0, 1)) for axis in panel.axes], zoom=0.88)
+        # The layout does not count the third axis's title, so a blank holds its place.
+        plot.annotate(" ", (1, 0.5), (_TITLE_ROOM, 0), "axes fraction", "offset points")
         for side in (plot.xaxis, plot.yaxis, plot.zaxis):
             side.set_pane_color("#FCFCFC")
 

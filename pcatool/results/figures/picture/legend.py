@@ -23,12 +23,14 @@ from pcatool.results.figures.picture.strokes import (
 )
 
 _LINES_TO_THE_INCH, _LETTERS_TO_THE_INCH = 5, 15
+Entry = tuple[Any, str]  # a handle and its text; a heading has no handle
 
 
 def add_keys(figure: Figure, plots: Sequence[Any], chart: Chart, data: FigureData) -> None:
     has_cloud = any(mark.kind == "cloud" for mark in chart.marks)
     colouring, shaping = (data.colouring, data.shaping) if has_cloud else (None, None)
-    entries: list[tuple[Any, str]] = []  # a heading has no handle
+    # What belongs to no column comes first, or it would seem to be one of a heading's groups.
+    entries = _plain_entries(chart, data, has_cloud, bool(colouring))
     if isinstance(colouring, Scale):
         _add_bar(figure, plots, colouring)
         if np.isnan(colouring.numbers).any():
@@ -43,8 +45,15 @@ def add_keys(figure: Figure, plots: Sequence[Any], chart: Chart, data: FigureDat
     if shaping and shaping is not colouring:
         entries.append((None, shaping.title))
         entries += [(_dot(DARK, group.shape), group.name) for group in shaping.groups]
-    named = {m.name: m for m in chart.marks if m.name and not (m.kind == "cloud" and colouring)}
-    entries += [(_handle(mark), name) for name, mark in named.items()]
+    if entries:
+        _add_legend(figure, plots, entries)
+
+
+def _plain_entries(
+    chart: Chart, data: FigureData, has_cloud: bool, is_coloured: bool
+) -> list[Entry]:
+    named = {m.name: m for m in chart.marks if m.name and not (m.kind == "cloud" and is_coloured)}
+    entries = [(_handle(mark), name) for name, mark in named.items()]
     if has_cloud and data.points.is_supplementary.any():
         entries.append((_dot(DARK, "circle", markerfacecolor="none", mew=0.9), "supplementary"))
     if any(mark.components for mark in chart.marks):
@@ -53,11 +62,10 @@ def add_keys(figure: Figure, plots: Sequence[Any], chart: Chart, data: FigureDat
         if asked.keys() - {"hulls"}:
             cross: dict[str, Any] = CENTRE_STYLE | {"markersize": 9}
             entries.append((Line2D([], [], color=SLATE, **cross), CENTRE))
-    if entries:
-        _add_legend(figure, plots, entries)
+    return entries
 
 
-def _add_legend(figure: Figure, plots: Sequence[Any], entries: Sequence[tuple[Any, str]]) -> None:
+def _add_legend(figure: Figure, plots: Sequence[Any], entries: Sequence[Entry]) -> None:
     """On the title's line if it is a short list without headings, else above or beside them."""
     (width, height), plot = figure.get_size_inches(), plots[0]
     is_alone = plot.get_subplotspec().get_gridspec().ncols == 1
@@ -89,7 +97,7 @@ def _add_bar(figure: Figure, plots: Sequence[Any], scale: Scale) -> None:
         label=scale.title,
         shrink=0.7,
         aspect=25,
-        pad=0.08 if plots[0].name == "3d" else 0.02,
+        pad=0.02,
     )
     if scale.ticks:
         bar.set_ticks([at for at, _ in scale.ticks], labels=[text for _, text in scale.ticks])

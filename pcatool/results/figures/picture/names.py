@@ -12,11 +12,13 @@ from pcatool.results.figures.chart import SLATE, Chart, Mark, Panel
 from pcatool.results.figures.picture.placing import Name, place
 from pcatool.results.figures.picture.strokes import BACKING
 
+SMALL_WIDTH = 5  # inches, under which all type is smaller
 _PADDING = np.array([4, 1.5])
 # What it costs a name to cover a point, and each printer's point of an arrow or a line.
 _POINT, _SHAFT, _STROKE = 25.0, 3.0, 1.5
 _FEW_POINTS = 100
 _ROOMY, _LEAST_SHRUNK = 0.13, 0.72  # a share of the frame's area, and of a name's usual size
+_BURYING = 0.17  # of the frame's area
 
 
 def _named(marks: Sequence[Mark], names: bool | None) -> list[Mark]:
@@ -25,6 +27,18 @@ def _named(marks: Sequence[Mark], names: bool | None) -> list[Mark]:
 
 def has_names(chart: Chart, names: bool | None) -> bool:
     return bool(_named(chart.marks, names))
+
+
+def would_bury_rows(plot: Any, panel: Panel) -> bool:
+    """Whether the names that a cloud has by default are too many for its frame."""
+    marks = _named(panel.marks, None)
+    if not {"cloud", "names"} <= {m.kind for m in panel.marks if m.is_shown}:
+        return False
+    texts = [_text(plot, words, mark) for mark in marks for words in mark.texts]
+    area = sum(text.get_window_extent().size.prod() for text in texts)
+    for text in texts:
+        text.remove()
+    return bool(area > _BURYING * plot.bbox.size.prod())
 
 
 def write_names(plot: Any, panel: Panel, names: bool | None) -> int:
@@ -90,7 +104,8 @@ def _along(start: Array, stop: Array) -> Array:
 
 
 def _text(plot: Any, words: str, mark: Mark) -> Any:
-    style: dict[str, Any] = {"fontsize": 7}
+    size = 7 if plot.figure.get_figwidth() >= SMALL_WIDTH else 6
+    style: dict[str, Any] = {"fontsize": size}
     if mark.kind != "names":
-        style = {"fontsize": 7.5, "fontweight": "bold", "bbox": BACKING}
+        style = {"fontsize": size + 0.5, "fontweight": "bold", "bbox": BACKING}
     return plot.text(1, 1, words, color=mark.color, ha="center", va="center", zorder=4, **style)

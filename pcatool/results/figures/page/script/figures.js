@@ -23,6 +23,8 @@ class Figure {
     this.hasFeatures = marks.some((mark) => mark.features);
     this.showsEveryRow = !this.isSolid && (this.has("cloud") || record.kind === "outliers");
     this.caption = element("span", { className: "note" });
+    this.shortfall = element("p", { className: "note shortfall" });
+    this.plot.after(this.shortfall);
     const named = (text, onclick, ariaLabel = `${text}: ${title}`) => button(text, onclick, { ariaLabel });
     const toggle = (text, tool) => named(text, () => {
       this.tool = this.tool === tool ? null : tool;
@@ -91,8 +93,12 @@ class Figure {
   }
 
   async annotate(plot = this.plot, panels = this.panels) {
-    if (plot === this.plot) this.hasStaleNotes = false;
-    const annotations = annotationsOf(plot, panels, this.turnedOff);
+    const wanted = annotationsOf(plot, panels, this.turnedOff), annotations = wanted.filter(Boolean);
+    if (plot === this.plot) {
+      const unplaced = wanted.length - annotations.length;
+      this.hasStaleNotes = false;
+      this.shortfall.textContent = unplaced ? `There is no room for ${counted(unplaced, "name")}.` : "";
+    }
     if (annotations.length || plot.layout.annotations?.length) await Plotly.relayout(plot, fixed(plot, annotations));
   }
 

@@ -39,6 +39,8 @@ function axisLayout(axis, showsLabels, room = Infinity) {
     minexponent: 6,
     ...(axis.scale === "date" ? {} : { hoverformat: ".6~g" }),
     ...(range && { range }),
+    // Plotly would mark 20 and 0.2 alike, by a small 2.
+    ...(axis.scale === "log" && { minorloglabels: "complete", nticks: range[1] - range[0] < 6 ? 4 : 8 }),
     ...(room < LEAST_PANEL && { ...fewTicks(axis, room), tickangle: 0, tickfont: { size: 9 } }),
     ...(axis.ticks && { tickvals: axis.ticks.map(([at]) => at), ticktext: axis.ticks.map(([, text]) => plain(text)) }),
   };
@@ -72,7 +74,7 @@ function plotOf(chart, medium) {
     annotations: [],
   };
   const data = [], listed = new Set();
-  const gap = room < columns ? 8 : 24, gaps = [gap / medium.width, (isStacked ? 60 : 16) / layout.height];
+  const gap = room < columns ? 8 : 24, gaps = [gap / medium.width, (isStacked ? 72 : 16) / layout.height];
   const heights = Array.from({ length: rows }, (_, row) => panels.find((panel) => panel.row === row).height ?? 1);
   const hasLegend = panels.some((panel) => panel.marks.some((mark) => mark.name || mark.kind === "cloud"));
   const free = [medium.width - tickWidth - 40 - (hasLegend && !medium.isNarrow ? 120 : 0), layout.height - (medium.isFile ? 120 : 60)];
@@ -111,7 +113,7 @@ function plotOf(chart, medium) {
       if (range) layout[name].range = [...range];
     });
   });
-  addKeys(layout, data, medium);
+  addKeys(layout, data, medium, medium.width - tickWidth - 40);
   if (medium.isFile) addHeading(layout, chart.title, medium);
   return { data, layout, panels };
 }
@@ -135,14 +137,14 @@ function sceneOf({ axes }, medium) {
   };
 }
 
-/** Where the page is narrow, the legend and the colour bar go below, and the figure grows. */
-function addKeys(layout, data, medium) {
-  const names = data.filter((trace) => trace.showlegend).map((trace) => trace.name);
+/** Where the page is narrow, the legend and the colour bar go below, and the figure grows. They are as wide as the `frame`. */
+function addKeys(layout, data, medium, frame) {
+  const names = data.filter((trace) => trace.showlegend).map((trace) => trace.name.replace(/<.*?>/g, ""));
   const scaled = data.some((trace) => trace.marker?.coloraxis) && looks().scaled;
   const isBelow = medium.isNarrow || names.length * LINE > layout.height * (scaled ? 0.4 : 1);
-  const across = Math.max(1, Math.floor((medium.width - 60) / (50 + LETTER * Math.max(...names.map((n) => n.length)))));
+  const across = Math.max(1, Math.floor(frame / (50 + LETTER * Math.max(...names.map((n) => n.length)))));
   const legendRoom = isBelow && names.length ? 12 + LINE * Math.ceil(names.length / across) : 0;
-  const barRoom = scaled && medium.isNarrow ? 70 : 0;
+  const barRoom = scaled && medium.isNarrow ? 76 : 0;
   if (!medium.height) layout.height += legendRoom + barRoom;
   layout.margin.b += legendRoom + barRoom;
   layout.showlegend = names.length > 0;
@@ -153,17 +155,15 @@ function addKeys(layout, data, medium) {
     Object.assign(layout.legend, { orientation: "h", yref: "container", y, yanchor: "top", x: 0, maxheight: legendRoom + LINE });
   }
   if (!scaled) return;
-  const { ticks } = scaled.scale;
+  const ticks = scaled.scale.ticks?.filter((_, at) => !medium.isNarrow || at % 2 === 0);
   const colorbar = {
     title: { text: plain(scaled.title), side: medium.isNarrow ? "top" : "right" },
     thickness: 12,
     outlinewidth: 0,
     ...(ticks && { tickvals: ticks.map(([at]) => at), ticktext: ticks.map(([, text]) => text) }),
     ...(medium.isNarrow
-      ? { orientation: "h", yref: "container", y: legendRoom / layout.height, yanchor: "bottom", ypad: 0 }
+      ? { orientation: "h", yref: "container", y: (legendRoom + 10) / layout.height, yanchor: "bottom", ypad: 0 }
       : { len: names.length && !isBelow ? 0.55 : 0.9, y: 0, yanchor: "bottom" }),
   };
-  if (ticks && medium.isNarrow) colorbar.tickvals = colorbar.tickvals.filter((_, at) => at % 2 === 0);
-  if (ticks && medium.isNarrow) colorbar.ticktext = colorbar.ticktext.filter((_, at) => at % 2 === 0);
   layout.coloraxis = { colorscale: "Viridis", colorbar };
 }

@@ -5,7 +5,9 @@ const GAPS = [6, 14, 22, 32, 46, 64, 90]; // from a point to its name; the first
 const WAYS = Array.from({ length: 16 }, (_, step) => [Math.cos((step * Math.PI) / 8), Math.sin((step * Math.PI) / 8)]);
 const ruler = document.createElement("canvas").getContext("2d");
 
-/** The annotations of a drawn plot. Lengths are in pixels from a panel's lower left corner. */
+const FEW_DOTS = 100;
+
+/** The annotations of a drawn plot, with a null for each name without room. Lengths are in pixels from a panel's lower left corner. */
 function annotationsOf(plot, panels, turnedOff) {
   const isShown = shownTest();
   return panels.flatMap((panel, index) => {
@@ -34,6 +36,7 @@ function annotationsOf(plot, panels, turnedOff) {
     };
     const hasCloud = panel.marks.some((mark) => mark.kind === "cloud");
     for (const mark of panel.marks.filter(({ name }) => !turnedOff.has(name))) {
+      if (mark.kind === "limit" && mark.at[0].length === 2) ink.push(...stroke(spotOf(mark, 0).point, spotOf(mark, 1).point));
       const isFew = mark.at[0].length <= STYLE.many;
       (mark.kind === "names" ? null : mark.rows)?.forEach((row, point) => {
         if (isFew) rivals.push(spotOf(mark, point).point);
@@ -52,22 +55,26 @@ function annotationsOf(plot, panels, turnedOff) {
           const origin = [0, 1].map((side) => pixel(0, side));
           notes.push({ ...refs, x: spot.x, y: spot.y, text: "", ax: origin[0] - spot.point[0], ay: spot.point[1] - origin[1],
             arrowhead: 2, arrowwidth: 1.3, arrowcolor: mark.color });
-          for (let share = 0.1; share < 1; share += 0.05) {
-            ink.push(origin.map((start, side) => start + share * (spot.point[side] - start)));
-          }
+          ink.push(...stroke(origin, spot.point));
         }
         if (isBold || !isRinged(spot)) names.push({ ...spot, text, color: mark.color, isBold });
       }
     }
-    return [...notes, ...placed(names, frame, rivals, ink).map((note) => ({ ...refs, ...note }))];
+    return [...notes, ...placed(names, frame, rivals, ink).map((note) => note && { ...refs, ...note })];
   });
+}
+
+/** Points along a line, near enough to each other that no name fits between them. A zoom can make it very long. */
+function stroke([x, y], [toX, toY], apart = 7) {
+  const steps = Math.min(Math.ceil(Math.hypot(toX - x, toY - y) / apart), 1000);
+  return Array.from({ length: steps }, (_, step) => [x + ((toX - x) * step) / steps, y + ((toY - y) * step) / steps]);
 }
 
 /** An end of a range, as Plotly spells it: to the day, the minute or beyond. */
 const utc = (text) => Date.parse(text.includes(" ") ? `${text.replace(" ", "T")}Z` : text);
 
 function placed(names, frame, dots, ink) {
-  const boxes = [], points = names.map((name) => name.point);
+  const boxes = [], leaders = [], points = names.map((name) => name.point);
   const gapTo = ([x, y], box) =>
     Math.hypot(Math.max(Math.abs(x - box.x) - box.wide, 0), Math.max(Math.abs(y - box.y) - box.high, 0));
   return names.sort((a, b) => b.isBold - a.isBold).flatMap((name) => {
@@ -75,7 +82,9 @@ function placed(names, frame, dots, ink) {
     const wide = ruler.measureText(name.text).width / 2 + 3, high = 8, [x, y] = name.point;
     const isNear = (other) => Math.hypot(other[0] - x, other[1] - y) < 2 * wide + 110;
     const isOther = (other) => Math.hypot(other[0] - x, other[1] - y) > 0.01;
-    const named = points.filter(isNear).filter(isOther), inked = [...dots, ...ink].filter(isNear);
+    const named = points.filter(isNear).filter(isOther), ties = leaders.filter(isNear);
+    // The names of features have a backing, so they can stand on a crowd.
+    const inked = [...(name.isBold && dots.length > FEW_DOTS ? [] : dots), ...ink].filter(isNear);
     const rivals = name.isBold ? named : [...named, ...dots.filter(isNear).filter(isOther)];
     let best = null;
     for (const gap of GAPS.slice(name.isFound ? 1 : 0)) {
@@ -85,14 +94,18 @@ function placed(names, frame, dots, ink) {
         if (box.x < wide || box.x > frame[0] - wide || box.y < high || box.y > frame[1] - high) continue;
         if (boxes.some((b) => Math.abs(b.x - box.x) < b.wide + wide && Math.abs(b.y - box.y) < b.high + high)) continue;
         if (gap === GAPS[0] && rivals.some((other) => gapTo(other, box) < gap + 2)) continue;
-        if (!name.isBold && named.some((other) => gapTo(other, box) < 3)) continue;
-        const covered = (list) => list.filter((other) => gapTo(other, box) < 3).length;
-        box.cost = gap + Math.min(12 * covered(inked), 60) + 100 * covered(named);
+        const covered = (list, margin) => list.filter((other) => gapTo(other, box) < margin).length;
+        if (covered(named, name.isBold ? 0.1 : 3)) continue;
+        // A line through another name would seem to end there.
+        box.leader = gap === GAPS[0] ? [] : stroke([x, y], [box.x, box.y], 3).filter((spot) => gapTo(spot, box));
+        if (covered(ties, 0.1) || box.leader.some((spot) => boxes.some((other) => !gapTo(spot, other)))) continue;
+        box.cost = gap + Math.min(12 * covered(inked, 3), 60) + (name.isBold && covered(named, 12) ? 40 : 0);
         if (!best || box.cost < best.cost) best = box;
       }
     }
-    if (!best) return [];
+    if (!best) return [null];
     boxes.push(best);
+    leaders.push(...best.leader);
     const shift = best.gap === GAPS[0]
       ? { showarrow: false, xshift: best.x - x, yshift: best.y - y }
       : { ax: best.x - x, ay: y - best.y, arrowhead: 0, arrowwidth: 0.7, arrowcolor: STYLE.slate, standoff: 2 };

@@ -3,6 +3,8 @@
 const SOLID_SHAPES = ["circle", "diamond", "square", "cross", "x", "circle-open", "diamond-open", "square-open"];
 // Plotly's shapes of one size differ in their ink.
 const EVENED = { triangle: 1.3, star: 1.2, square: 0.9 };
+// Groups go last in the legend, or other entries would seem to come under their heading.
+const HEADED = 2000;
 const hovers = new Map();
 
 function hoverOf(row) {
@@ -79,6 +81,7 @@ function dots(mark, panel, medium, part) {
     mode: "markers",
     marker: { color: faded(mark.color, mark.opacity), symbol, size, line: { width: mark.isHollow ? 1.2 : 0 } },
     hoverinfo: "skip",
+    cliponaxis: false, // a T² or Q near 0 lies on the frame
     ...(rows && { customdata: rows, hovertext: rows.map(hoverOf), hoverinfo: "x+y+z+text" }),
     ...(mark.features && featureHovers(mark)),
   };
@@ -125,9 +128,10 @@ function keys(mark, grouped, shaped) {
   const list = (column, markerOf) => {
     const at = ROWS.columns.indexOf(column);
     return [
-      { ...dot(`<b>${plain(column.title)}</b>`, { color: "rgba(0,0,0,0)" }), legendgroup: `column ${at}` },
+      { ...dot(`<b>${plain(column.title)}</b>`, { color: "rgba(0,0,0,0)" }), legendgroup: `column ${at}`, legendrank: HEADED },
       ...column.grouping.groups.map((group, code) => ({
         ...dot(plain(group.name), markerOf(group, code)),
+        legendrank: HEADED,
         legendgroup: `column ${at} ${code}`,
         meta: { isKey: true, column: at, code },
         visible: choice.hidden[at]?.includes(code) ? "legendonly" : true,
