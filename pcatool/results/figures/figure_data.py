@@ -15,7 +15,7 @@ from pcatool.model.linear import LinearModel
 from pcatool.reading.columns.selection import ColumnLists
 from pcatool.results.figures.abridging import abridged
 from pcatool.results.figures.causes import Causes, Tally, causes_of
-from pcatool.results.figures.chart import SHAPES, Axis
+from pcatool.results.figures.chart import SHAPES, Axis, Mark
 from pcatool.results.figures.colouring import Column, Grouping, Scale, usual_column
 from pcatool.results.figures.kinds import MOST_AXES
 from pcatool.results.figures.options import Drawing
@@ -55,6 +55,7 @@ class FigureData:
         self._color = self._position(drawing.color, "--color")
         self._shape = self._position(drawing.shape, "--shape")
         self.more_features: Sequence[int] = ()  # to gather, for the page
+        self.names_by_axes: dict[tuple[int, ...], Mark] = {}
 
     @property
     def model(self) -> LinearModel:

@@ -86,6 +86,14 @@ def cloud_names(points: Points, at: Sequence[Array]) -> Mark:
     return names_of(points, at, named, bool(is_worth_it))
 
 
+def plane_names(data: FigureData, axes: Sequence[int]) -> Mark:
+    """Found once for a pair of axes, as a page has several figures on each of 45 pairs."""
+    if (pair := tuple(axes)) not in data.names_by_axes:
+        at = [data.points.scores[axis] for axis in axes]
+        data.names_by_axes[pair] = cloud_names(data.points, at)
+    return data.names_by_axes[pair]
+
+
 def arrows(data: FigureData, tips: Sequence[Array], most: int) -> Mark:
     """For the features that are longest, and those that are strongest on each axis."""
     length = np.hypot(*tips)

@@ -11,8 +11,8 @@ from pcatool.results.figures.figure_data import FigureData
 from pcatool.results.figures.marks import (
     arrows,
     backdrop,
-    cloud_names,
     every_point,
+    plane_names,
     plane_size,
     score_cloud,
     strongest_caption,
@@ -47,7 +47,7 @@ def chart(data: FigureData, axes: Sequence[int]) -> Chart:
         captions.append(strongest_caption(len(levels), _MOST_LEVELS, "levels"))
     marks[:0] = backdrop(data, axes)
     size = plane_size(data, every_point(marks))
-    marks.append(cloud_names(points, rows.at))
+    marks.append(plane_names(data, axes))
     panel = Panel(list(map(data.axis, axes)), marks, has_equal_scales=True)
     return Chart("Biplot", [panel], [*captions, points.caption], size)
 

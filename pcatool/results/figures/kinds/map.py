@@ -10,8 +10,8 @@ from pcatool.results.figures.chart import WINE, Chart, Mark, Panel, dot_size, in
 from pcatool.results.figures.figure_data import FigureData
 from pcatool.results.figures.marks import (
     backdrop,
-    cloud_names,
     every_point,
+    plane_names,
     plane_size,
     score_cloud,
     strongest_caption,
@@ -39,6 +39,6 @@ def chart(data: FigureData, axes: Sequence[int]) -> Chart:
         faint = columns._replace(name="", size=0.8 * dot_size(count), opacity=0.4)
         marks.insert(0, faint._replace(features=data.every_feature))
     size_of_all = plane_size(data, every_point(marks))
-    marks.append(cloud_names(points, rows.at))
+    marks.append(plane_names(data, axes))
     panel = Panel(list(map(data.axis, axes)), marks, has_equal_scales=True)
     return Chart("Map of rows and columns", [panel], [*captions, points.caption], size_of_all)

@@ -14,6 +14,7 @@ from pcatool.results.figures.marks import (
     cloud,
     cloud_names,
     every_point,
+    plane_names,
     plane_size,
     score_cloud,
 )
@@ -48,7 +49,7 @@ def _plane(data: FigureData, axes: Sequence[int]) -> Chart:
     rows = score_cloud(data, axes)
     marks = [*backdrop(data, axes), rows]
     size = plane_size(data, every_point(marks))
-    marks.append(cloud_names(points, rows.at))
+    marks.append(plane_names(data, axes))
     panel = Panel(list(map(data.axis, axes)), marks, has_equal_scales=True)
     return Chart("Scores", [panel], [points.caption], size)
 

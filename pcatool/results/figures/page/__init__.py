@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from html import escape
-from importlib.resources import files
-from string import Template
+from importlib.util import find_spec
+from pathlib import Path
 
-from pcatool.errors import printable
 from pcatool.methods.base import Fit
 from pcatool.methods.interpret.association import association_section
 from pcatool.results.figures.figure_data import FigureData
@@ -22,6 +21,7 @@ from pcatool.results.figures.page.provenance import Provenance
 from pcatool.results.figures.page.wording import Wording, wording_of
 from pcatool.results.summary import summary_line
 
+_HERE = Path(__file__).parent
 _SCRIPTS = (
     *("data", "traces", "outlines", "flatten", "layout", "names", "saving", "figures"),
     *("card", "selection", "search", "tables", "controls"),
@@ -42,17 +42,24 @@ def report(fit: Fit, drawing: Drawing, written: Sequence[str]) -> bytes:
     subject = f"{fit.method.title} of {provenance.inputs()}"
     if fit.is_saved_model:
         subject = f"{provenance.inputs()} under a saved model"
-    here = files(__package__)
-    text = Template((here / "page.html").read_text("utf-8")).substitute(
-        title=escape(printable(drawing.title or subject)),
-        style=(here / "page.css").read_text("utf-8"),
-        opening="\n".join(opening),
-        body="\n".join([*body, *provenance.markup()]),
-        data=data,
-        plotly=(files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8"),
-        script="\n".join((here / "script" / f"{name}.js").read_text("utf-8") for name in _SCRIPTS),
-    )
-    return text.encode()
+    parts = {
+        b"title": markup.text(drawing.title or subject).encode(),
+        b"style": (_HERE / "page.css").read_bytes(),
+        b"opening": "\n".join(opening).encode(),
+        b"body": "\n".join([*body, *provenance.markup()]).encode(),
+        b"data": data,
+        b"plotly": _plotly_script(),
+        b"script": b"\n".join((_HERE / "script" / f"{name}.js").read_bytes() for name in _SCRIPTS),
+    }
+    return re.sub(rb"\$(\w+)", lambda slot: parts[slot[1]], (_HERE / "page.html").read_bytes())
+
+
+def _plotly_script() -> bytes:
+    """Found without importing the package, which is slow."""
+    spec = find_spec("plotly")
+    if not (spec and spec.origin):
+        raise ModuleNotFoundError("No module named 'plotly'", name="plotly")
+    return (Path(spec.origin).parent / "package_data" / "plotly.min.js").read_bytes()
 
 
 def _first_topic(fit: Fit) -> str:

@@ -56,7 +56,7 @@ def figures_of(data: FigureData) -> list[Figure]:
     return figures
 
 
-def page_data(data: FigureData, figures: Sequence[Figure]) -> str:
+def page_data(data: FigureData, figures: Sequence[Figure]) -> bytes:
     drawing, packer = data.drawing, _Packer()
     record = {
         "figures": figures,
@@ -75,7 +75,7 @@ def page_data(data: FigureData, figures: Sequence[Figure]) -> str:
         {name: orjson.Fragment(part) for name, part in parts.items()} | {"stamp": stamp}
     )
     # Inside a script, "<" could close it.
-    return whole.replace(b"<", b"\\u003c").decode()
+    return whole.replace(b"<", b"\\u003c")
 
 
 def _rows(data: FigureData) -> dict[str, Any]:
