@@ -13,8 +13,7 @@ def test_each_module_names_tests_that_exist():
     for path in modules:
         opening = ast.get_docstring(ast.parse(path.read_text("utf-8"))) or ""
         named = re.findall(r"tests/\S+\.py", opening)
-        is_signposted = named or path.parent.name == "outliers"  # which has one folder of tests
-        if not (is_signposted and all((ROOT / name).is_file() for name in named)):
+        if not (named and all((ROOT / name).is_file() for name in named)):
             lost.append(str(path.relative_to(ROOT)))
     assert modules
     assert lost == []

@@ -1,4 +1,4 @@
-"""Which rows pass the limits of T² and Q, and which features are to blame."""
+"""The rows beyond a limit, and the features to blame (tests/methods/outliers/test_rules.py)."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Hotelling's T² within the components, and Q beyond them."""
+"""Hotelling's T² in the components and Q beyond (tests/methods/outliers/test_outliers.py)."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The tables of the `outliers` command."""
+"""The tables of the `outliers` command (tests/methods/outliers/test_outliers.py)."""
 
 from __future__ import annotations
 

@@ -68,6 +68,17 @@ def test_a_held_out_row_is_scaled_by_the_others():
     assert mean == pytest.approx(refitted(table, 3, scale=True)[:, 1].mean(), 0.05)
 
 
+def test_a_held_out_row_has_the_pareto_scale_of_the_others():
+    table, q = np.exp(gaussian(20, 150) / 4), []
+    for at, row in enumerate(table):
+        rest = np.delete(table, at, axis=0)
+        unit, mean = rest.std(axis=0, ddof=1) ** 0.5, rest.mean(axis=0)
+        axes, row = np.linalg.svd((rest - mean) / unit)[2][:3], (row - mean) / unit
+        q.append(row @ row - np.square(axes @ row).sum())
+    monitor = pcatool.fit(table, 3, scale_by="pareto", robust=True).model.monitor
+    assert monitor.unseen_q[0] == pytest.approx(np.mean(q), 0.05)
+
+
 def test_rows_that_drift_are_held_out_in_runs():
     def drifting(seed):
         steps = np.random.default_rng(seed).normal(size=(320, 30))
@@ -193,6 +204,61 @@ def test_two_chance_pairs_among_scattered_outliers_are_no_groups():
     table = np.random.default_rng(0).normal(size=(50, 10))
     table[:10] += 30 * np.eye(10)[[0, 0, 1, 1, 2, 3, 4, 5, 6, 7]]
     assert left_out(table) == 10
+
+
+def test_two_clusters_that_are_too_small_for_groups_are_of_outliers():
+    table = np.random.default_rng(0).normal(size=(400, 8))
+    table[:16] += 30 * np.eye(8)[np.arange(16) % 2]
+    assert left_out(table) == 16
+
+
+def test_an_indicator_does_not_take_the_place_of_a_cluster_among_the_suspects():
+    table = np.random.default_rng(0).normal(size=(400, 6))
+    table[:, 0] = 10 * (np.arange(400) % 4 == 0)
+    table[:80, 1:] += 5
+    assert left_out(table) == 80
+
+
+def test_more_noisy_rows_than_components_are_found_by_their_residuals():
+    table = gaussian(300, 600)
+    table[:70] += np.random.default_rng(1).normal(size=(70, 600))
+    assert left_out(table) == 70
+
+
+def test_a_far_score_on_a_strong_factor_does_not_pass_for_a_residual():
+    def table(seed):
+        random = np.random.default_rng(seed)
+        scores = random.uniform(-1.7, 1.7, size=(30, 1))
+        scores[0] = 2.7
+        return 5 * scores * random.normal(size=1500) + random.normal(size=(30, 1500))
+
+    assert sum(left_out(table(seed)) for seed in range(4)) == 0
+
+
+@pytest.mark.parametrize(("ones", "wanted"), [(25, 0), (1, 1)])
+def test_a_value_is_a_step_of_its_column_unless_hardly_any_row_has_it(ones, wanted):
+    table = gaussian(1000, 4)
+    table[:, 0] = 500 * (np.arange(1000) < ones)
+    assert left_out(table) == wanted
+
+
+def test_the_unit_of_rare_indicators_does_not_matter_once_they_are_scaled():
+    table = np.c_[gaussian(100, 6), 1e4 * np.eye(100, 3)]
+    assert left_out(table, scale=True) == 0
+
+
+@pytest.mark.parametrize(("rows", "wanted"), [(7, 0), (12, 1)])
+def test_a_handful_of_rows_is_not_searched(rows, wanted):
+    table = gaussian(rows, 3)
+    table[0] += 1e4
+    assert left_out(table) == wanted
+
+
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
+def test_a_constant_feature_that_moves_is_blamed_before_a_larger_residual(form):
+    table = np.c_[gaussian(50, 5), np.full(50, 2.0)]
+    detector = detector_for_new_rows(pcatool.fit(table, 2).model, 0.01)
+    assert detector(form(table[:1] + np.array([30, 0, 0, 0, 0, 0.01]))).worst == [5]
 
 
 def test_a_plain_fit_keeps_its_groups_within_the_limits():
