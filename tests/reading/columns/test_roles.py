@@ -377,3 +377,9 @@ def test_a_published_list_may_have_names_that_the_table_lacks(run, option, turn)
     assert run(*call, "@some.txt").out == run(*call, ",".join(own)).out != ""
     run(*call, "@none.txt").fails(2, "'absent'")
     run(*call, f"{own[0]},absent").fails(2, "'absent'")
+
+
+@pytest.mark.parametrize(("second", "warns"), [("45-59", False), ("unsure", True)])
+def test_bands_with_an_open_end_are_a_plain_label(second, warns):
+    found = read_text(table(ages=["25-44", second, "+60"] * 10))
+    assert (list(found.labels), bool(found.warnings)) == (["ages"], warns)
