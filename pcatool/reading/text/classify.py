@@ -22,9 +22,10 @@ DAMAGED = 5  # numbers where a row has them
 STUB = 6  # too short to reach the features
 PROSE = 7
 
+HASHES = r"#+(?![A-Z][A-Z/0]+[!?])"  # those of a comment, and not of a spreadsheet's #DIV/0!
 _MARKED = re.compile(
     r'[ \t"]*(?:'
-    r"[#!*@^©†‡§¹²³\x1a]|//|%[ %A-Za-z]"  # a comment or a footnote
+    rf"{HASHES}|[!*@^©†‡§¹²³\x1a]|//|%[ %A-Za-z]"  # a comment or a footnote
     r"|[(\[]?\w[)\]] |\(.* .*\)\W*$"  # a numbered footnote, or an aside
     r"|\d [A-Z].*[a-z]\.\W*$"  # 1 Provisional figures.
     r"|[^\d,;|\t]*[^\W\d] ?(?::(?:\W|$)|：)"  # Source: ...

@@ -12,9 +12,9 @@ from pcatool.data.values import Array, count_distinct
 from pcatool.reading.columns.words import WORDS, is_stray_mark, is_unit
 from pcatool.reading.options import WHITESPACE
 from pcatool.reading.scan.numbers import DOUBTFUL, MISSING, TEXT, NumberStyle, read_cell
-from pcatool.reading.text.classify import BLANK, COMMENT, NAMES, ROW, Lines
+from pcatool.reading.text.classify import BLANK, COMMENT, HASHES, NAMES, ROW, Lines
 
-_COMMENT_MARK = re.compile(r"(#+(?! of )|%(?= \w|$)|//) *")
+_COMMENT_MARK = re.compile(rf"({HASHES}(?! of )|%(?= \w|$)|//) *")
 _TITLE = re.compile(r"[A-Z][a-z]+( [a-z]+)+")
 _CELLS_LOOKED_AT = 50
 
