@@ -40,9 +40,9 @@ def write_counts(random):
     table.to_csv("counts.csv")
     table.to_csv("taxa.tsv", sep="\t")
     table.iloc[:9, :5].to_csv("reasons.csv")
-    samples = pd.DataFrame({"name": names, "sex": ["f", "m"] * 6, "time": ["a", "b", "c"] * 4})
+    samples = pd.DataFrame({"name": names, "batch": [*"ab"] * 6, "treatment": [*"xyz"] * 4})
     samples.to_csv("samples.csv", index=False)
-    samples.rename(columns={"time": "body-site"}).to_csv("sites.tsv", sep="\t", index=False)
+    samples.rename(columns={"treatment": "body-site"}).to_csv("sites.tsv", sep="\t", index=False)
 
 
 def write_answers(random):
