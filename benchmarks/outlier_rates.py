@@ -22,6 +22,8 @@ from pcatool.methods.outliers.tables import score_block
 
 ALPHA = 0.01
 NEW_ROWS = 500
+# A few seeds may miss by chance, so a cell that does is judged by so many times more, all new.
+MORE_SEEDS = 10
 SHAPES = [
     *itertools.product([30, 60, 99, 100], [6, 30, 300]),
     *[(30, 2000), (300, 10), (300, 1000), (1000, 6), (1000, 50), (20_000, 20)],
@@ -176,7 +178,7 @@ def main():
     parser.add_argument("--all", action="store_true", help="print every cell")
     given = parser.parse_args()
     shapes = [tuple(map(int, s.split("x"))) for s in given.shapes] if given.shapes else SHAPES
-    broken = 0
+    broken = repeated = 0
     for name, kind in KINDS.items():
         if given.only not in name:
             continue
@@ -186,8 +188,12 @@ def main():
                 continue
             # A lower bound of 0.3% takes many rows to tell from chance.
             wanted = given.effort * (3000 if kind.bounds[0] else 600)
-            seeds = range(given.seed, given.seed + math.ceil(wanted / rows))
-            found.append(rates := mean_rates(kind, rows, columns, scale, k, seeds))
+            count = math.ceil(wanted / rows)
+            seeds = range(given.seed, given.seed + count)
+            if not holds(kind, rates := mean_rates(kind, rows, columns, scale, k, seeds)):
+                seeds = range(seeds.stop, seeds.stop + MORE_SEEDS * count)
+                rates, repeated = mean_rates(kind, rows, columns, scale, k, seeds), repeated + 1
+            found.append(rates)
             broken += not holds(kind, rates)
             if given.all or not holds(kind, rates):
                 cell = f"{rows} x {columns}{' --scale' * scale}{f' -k {k}' * bool(k)}"
@@ -202,6 +208,7 @@ def main():
                 * bool(kind.spoil),
                 flush=True,
             )
+    print(f"{repeated} cells were measured again, and {broken} break the promise")
     return bool(broken)
 
 

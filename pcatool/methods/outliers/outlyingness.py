@@ -17,8 +17,8 @@ LEAST_GROUP = 0.035  # of a sample, in which a group of 5% of the table may fall
 _STARTS, _STEPS = 48, 6
 _FEWER = (2, 4, 8)  # directions are sought among so many leading components too, with less noise
 # Tuned on benchmarks/outlier_rates.py. A cluster lies so many deviations from the rest, which the
-# tail of one cloud does not. Groups are alike within a factor, and share few rows.
-_APART, _ALIKE, _SHARED = 4.8, 2.2, 0.2
+# tail of one cloud does not. Groups are alike within a factor. One may be half of another.
+_APART, _ALIKE, _SHARED = 4.8, 2.2, 0.6
 _PRIOR_ROWS, _OPPOSITE, _EXPLAINED = 3, -0.8, 0.7
 _TINY = 1e-9
 
@@ -71,7 +71,7 @@ class Projections:
         at = np.flatnonzero((apart > _APART) & (sizes >= max(LEAST_GROUP * len(sides), 2)))
         sides, apart, directions = sides.T[at], apart[at], directions[:, at]
         shared = 1.0 * sides @ sides.T / sizes[at]
-        is_pair = (np.maximum(shared, shared.T) < _SHARED) & (directions.T @ directions > _OPPOSITE)
+        is_pair = (np.minimum(shared, shared.T) < _SHARED) & (directions.T @ directions > _OPPOSITE)
         is_pair &= abs(np.log(apart / apart[:, None])) < np.log(_ALIKE)
         groups = list(sides[is_pair.any(axis=1)])
         is_near = is_suspect & (self.outlyingness < _ALIKE * farthest(groups, self.outlyingness, 0))

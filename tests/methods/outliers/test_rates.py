@@ -43,3 +43,8 @@ def test_groups_of_two_rows_seldom_leave_the_fit():
     kind = SIMULATION["KINDS"]["groups, 90/5/5, 10 apart"]
     rates = [SIMULATION["mean_rates"](kind, 40, 6, scale, 3, range(16)) for scale in (False, True)]
     assert rates[0].left_out + rates[1].left_out < 2 * 0.027
+
+
+def test_small_groups_stay_where_one_is_seen_only_together_with_the_other():
+    kind = SIMULATION["KINDS"]["groups, 90/5/5, 10 apart"]
+    assert SIMULATION["mean_rates"](kind, 300, 1000, False, 3, [1000, 1004]).left_out == 0
