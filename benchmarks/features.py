@@ -39,7 +39,7 @@ CALLS = {
     "--save-model": "reduce {} --save-model m.npz",
     "--rotation": "reduce {} --rotation oblimin",
     "--composite": "reduce {} --composite",
-    "--quantiles": "reduce {} --quantiles 5",
+    "--quantiles": "reduce {} --composite --quantiles 5",
     "--bootstrap": "reduce {} --bootstrap 100",
     "--recall": "reduce {} --recall 10",
     "--report .xlsx": "reduce {} --scale --report r.xlsx",

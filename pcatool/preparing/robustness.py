@@ -44,6 +44,14 @@ def robust_means(state: Preparation) -> Array:
     return means
 
 
+def column_quantiles(values: Array, share: float = 0.5) -> Array:
+    """As `np.quantile` along the rows. Sorting whole columns is several times quicker."""
+    ordered, place = values.T.copy(), share * (len(values) - 1)
+    ordered.sort()
+    low, high = ordered[..., int(np.floor(place))], ordered[..., int(np.ceil(place))]
+    return np.asarray(low + (high - low) * (place % 1))
+
+
 def robust_spreads(values: Values) -> tuple[Array, Array, Array]:
     """Each column's median absolute deviation (MAD), and least step from its median, shape (p,).
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from pcatool.data.values import Array
 from pcatool.methods.distributions import NORMAL_MAD
+from pcatool.preparing.robustness import column_quantiles
 
 LEAST_GROUP = 0.035  # of a sample, in which a group of 5% of the table may fall short
 _STARTS, _STEPS = 48, 6
@@ -41,8 +42,8 @@ class Projections:
                 direction, line = _regressed(some, np.square(np.maximum(line, 0)))
             directions, lines = [*directions, direction], [*lines, line]
         self.lines = np.hstack(lines)
-        scores = robust_scores(self.lines, self._slack_along(np.hstack(directions)))
-        self.outlyingness = abs(scores).max(axis=1)
+        slacks = self._slack_along(np.hstack(directions))
+        self.outlyingness = abs(robust_scores(self.lines, slacks)).max(axis=1)
 
     def _slack_along(self, directions: Array) -> Array:
         return np.asarray((directions * (self.slack @ directions)).sum(axis=0))
@@ -55,15 +56,14 @@ class Projections:
         """
         starts = self.white[is_suspect][:: is_suspect.sum() // _STARTS + 1]
         lines = np.hstack([self.lines, self.white @ starts.T])
-        sides = lines > np.quantile(lines, 1 - LEAST_GROUP / 2, axis=0) / 2
+        sides = lines > column_quantiles(lines, 1 - LEAST_GROUP / 2) / 2
         others = np.maximum(1 - (1 + np.square(self.white).sum(axis=1)) / len(sides), 0.2)
         for _ in range(_STEPS):  # two means, along Fisher's discriminant
             directions, lines = _regressed(self.white, sides - sides.mean(axis=0))
             lines /= others[:, None]  # 1 less the leverage, which makes them leave-one-out values
             means = [_mean(lines, side) for side in (sides, ~sides)]
             sides = lines > (means[0] + means[1]) / 2
-        sides ^= sides.mean(axis=0) > 0.5
-        sizes = sides.sum(axis=0)
+        sizes = (sides := sides ^ (sides.mean(axis=0) > 0.5)).sum(axis=0)
         own, rest = (_mean(lines**2, side) - _mean(lines, side) ** 2 for side in (sides, ~sides))
         # A handful of rows tells its own variance badly, so that is shrunk towards the others'.
         spread = rest + np.maximum(own - rest, 0) * sizes / (sizes + _PRIOR_ROWS)
@@ -80,14 +80,14 @@ class Projections:
 
 def farthest(groups: list[Array], distances: Array, least: Array | float) -> Array:
     """The greatest of `least` and the groups' median `distances`."""
-    medians = np.array([np.median(distances[group], axis=0) for group in groups])
+    medians = np.array([column_quantiles(distances[group]) for group in groups])
     return np.asarray(np.maximum(least, medians.max(axis=0, initial=0)))
 
 
 def robust_scores(lines: Array, slack: Array | float = 0.0) -> Array:
     """(x - median) / √(MAD² + `slack`), for each column of `lines`."""
-    offsets = lines - np.median(lines, axis=0)
-    variances = np.square(np.median(abs(offsets), axis=0) / NORMAL_MAD) + slack
+    offsets = lines - column_quantiles(lines)
+    variances = np.square(column_quantiles(abs(offsets)) / NORMAL_MAD) + slack
     return np.asarray(offsets / (np.sqrt(variances) + _TINY))
 
 
@@ -96,11 +96,11 @@ def _regressed(white: Array, targets: Array) -> tuple[Array, Array]:
 
     Each row's own pull is taken off, or any row could be made to look far.
     """
-    directions = white.T @ targets
-    lengths = np.linalg.norm(directions, axis=0) + _TINY
-    own = np.square(white).sum(axis=1, keepdims=True)
-    return directions / lengths, (white @ directions - own * targets) / lengths
+    lengths = np.linalg.norm(directions := white.T @ targets, axis=0) + _TINY
+    lines = white @ directions
+    lines -= np.square(white).sum(axis=1, keepdims=True) * targets
+    return directions / lengths, np.divide(lines, lengths, out=lines)
 
 
 def _mean(lines: Array, chosen: Array) -> Array:
-    return np.asarray((lines * chosen).sum(axis=0) / np.maximum(chosen.sum(axis=0), 1))
+    return np.asarray(np.einsum("ij,ij->j", lines, chosen) / np.maximum(chosen.sum(axis=0), 1))

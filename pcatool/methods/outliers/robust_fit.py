@@ -25,7 +25,7 @@ from pcatool.methods.resampling import are_among, axes_of, drawn_observations, r
 from pcatool.methods.selection.rules import showing_outliers
 from pcatool.preparing.fitting import narrowed
 from pcatool.preparing.recipe import PreparedTable
-from pcatool.preparing.robustness import robust_spreads
+from pcatool.preparing.robustness import column_quantiles, robust_spreads
 
 LEFT_OUT = "left out"  # a block's flags for the rows that took no part in the fit
 _CELLS, _FEWEST_DRAWN, _MOST_DRAWN = 300_000, 400, 3000  # about a tenth of a second's search
@@ -132,17 +132,18 @@ class _Search:
             self.suspicion = self.found[:, 1:].sum(axis=1)
         is_inlier, groups = self._least_suspect(), list[Array]()
         self.skewness = subsample.skewness(is_inlier, whole)
-        for _ in range(_ROUNDS):
+        for turn in range(_ROUNDS):
             self._hold_out(is_inlier)
             was_inlier, is_inlier = is_inlier, self._cut(groups)
-            if not groups and is_inlier.mean() <= 1 - LEAST_GROUP:
+            are_sought = groups or (turn and (is_inlier == was_inlier).all())
+            if not are_sought and is_inlier.mean() <= 1 - LEAST_GROUP:
                 is_inlier = self._cut(groups := projections.groups(~is_inlier))
             if (is_inlier == was_inlier).all() or (is_inlier.all() and not groups):
                 break
         self.is_outlier = ~is_inlier
 
     def _least_suspect(self) -> Array:
-        return np.asarray(self.suspicion <= np.quantile(self.suspicion, 1 - MOST_OUTLIERS))
+        return np.asarray(self.suspicion <= column_quantiles(self.suspicion, 1 - MOST_OUTLIERS))
 
     def _hold_out(self, is_inlier: Array) -> None:
         """Measures each row by a fit to the inliers of the other folds, so all are tested alike."""
@@ -159,13 +160,13 @@ class _Search:
 
     def _cut(self, groups: list[Array]) -> Array:
         """Sets the cutoffs, beyond the middle of every group. Gives the inliers."""
-        self.least = farthest(groups, self.found, np.median(self.found, axis=0) + _LEAST_EXCESS)
+        self.least = farthest(groups, self.found, column_quantiles(self.found) + _LEAST_EXCESS)
         is_inlier, self.cutoffs = are_within(self.found, self.least, self.skewness)
         return is_inlier
 
     def other_outliers(self, prepared: PreparedTable) -> Array:
         """The positions of those that the subsample lacked, by one pass over the table."""
-        tail = np.quantile(self.found[~self.is_outlier], 1 - _TAIL, axis=0)
+        tail = column_quantiles(self.found[~self.is_outlier], 1 - _TAIL)
         distances, seen = self.distances, self.subsample.positions
 
         def suspects(block: Block) -> tuple[Array, Array]:
@@ -197,8 +198,7 @@ def without_outliers(prepared: PreparedTable, seed: int) -> tuple[PreparedTable,
         return prepared, 0
     prepared = narrowed(prepared, lambda store: without_rows(store, outliers))
     table = prepared.table._replace(store=prepared.table.store.view(partial(_marked, outliers)))
-    statistics = search.distances.statistics
-    scores, _, rest, _ = statistics.quickly(subsample.values)
+    scores, _, rest, _ = (statistics := search.distances.statistics).quickly(subsample.values)
     needed = showing_outliers(scores, statistics.precisions, rest, search.is_outlier)
     return replace(prepared, table=table), needed
 
