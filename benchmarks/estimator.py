@@ -20,6 +20,7 @@ def compare(name, table, k, repeats=1, rows=None):
     given = table if rows is None else table[:rows]
     for make in (*MAKERS, *MAKERS[::-1], *MAKERS):
         call = fitted[make].fit_transform if rows is None else fitted[make].transform
+        time.sleep(0.3)  # BLAS's threads spin for a while after the other's turn
         start = time.perf_counter()
         for _ in range(repeats):
             call(given)

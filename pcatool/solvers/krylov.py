@@ -95,10 +95,10 @@ class _Lanczos:
                 found = (vectors[: self.count] @ self.basis[: self.used]).T
                 following = values[self.count : self.count + 1].sum()
                 return Spectrum("sparse-svd", values[: self.count], found, error, following, step)
-            # The rate only improves, so it is taken at its square.
-            steps_left = math.log(excess) / (2 * math.log(max(previous / excess, 1.01)))
+            # The rate only improves, so it is taken as half as high again.
+            steps_left = math.log(excess) / (1.5 * math.log(max(previous / excess, 1.01)))
             if step * self.width > budget or (
-                step >= 4 and (step + steps_left) * self.width > budget
+                step >= 3 and (step + steps_left) * self.width > budget
             ):
                 return None
             check_at = self.used + self.used // 12
