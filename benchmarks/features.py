@@ -41,7 +41,7 @@ CALLS = {
     "--composite": "reduce {} --composite",
     "--quantiles": "reduce {} --composite --quantiles 5",
     "--bootstrap": "reduce {} --bootstrap 100",
-    "--recall": "reduce {} --recall 10",
+    "--recall": "explain-variance {} --recall 10",
     "--report .xlsx": "reduce {} --scale --report r.xlsx",
     "--report .html": "reduce {} --report r.html",
     "--plot": "reduce {} --plot p.png",
