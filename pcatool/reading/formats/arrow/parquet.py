@@ -80,7 +80,9 @@ class ParquetTable(ArrowTable):
                 return map(convert, group.spilled(picked, self.style, job, rows))
             return job.map(convert, group.batches(picked.fields, rows, job.threads > 1))
 
-        if len(groups) > 1 and 8 * job.threads * size < job.memory and not self.has_one_reader:
+        # Arrow decodes a column on one thread, so each takes a group if those in flight fit.
+        in_flight = min(4 * job.threads, len(groups))
+        if len(groups) > 1 and 2 * in_flight * size < job.memory and not self.has_one_reader:
             return job.map(read_alone, groups)
         return chain.from_iterable(map(read_together, groups))
 
