@@ -13,7 +13,7 @@ from pcatool.system.threads import blas, ordered_map
 # copying them into panels, which is most of the cost when one side is narrow.
 _SMALL_KERNELS = ("SkylakeX", "Cooperlake", "SapphireRapids")
 _SMALL_PRODUCT = 1_000_000
-_LEAST_BATCH_ROWS = 12
+_LEAST_BATCH_ROWS, _LEAST_LENGTH = 12, 192
 # From this width on a cross-product is large, and the threads share one, panel by panel.
 WIDE_GRAM = 1500
 _PANEL = 256
@@ -42,6 +42,33 @@ def times(rows: Values, vectors: Array) -> Array:
 def transposed_times(rows: Values, vectors: Array) -> Array:
     """rowsᵀ x vectors."""
     return np.asarray(rows.T @ vectors if is_sparse(rows) else (vectors.T @ rows).T)
+
+
+class LongRows:
+    """A few long rows X, shape (m, n), cut into lengths that the small kernels take."""
+
+    def __init__(self, rows: Array, count: int) -> None:
+        """For products with `count` vectors."""
+        steps = _SMALL_PRODUCT // (len(rows) * count * _LEAST_LENGTH or 1) * _has_small_kernels()
+        self._length = max(steps, 1) * _LEAST_LENGTH
+        self._even = rows.shape[1] // self._length * self._length if steps else 0
+        self._lengths, self._rest = self._cut(rows), rows[:, self._even :]
+
+    def _cut(self, rows: Array) -> Array:
+        """A view, shape (lengths, rows, length)."""
+        shape = (len(rows), self._even // self._length, self._length)
+        return rows[:, : self._even].reshape(shape).swapaxes(0, 1)
+
+    def times(self, vectors: Array) -> Array:
+        """X V, for V of the shape (n, count)."""
+        parts = self._lengths @ self._cut(vectors.T).swapaxes(1, 2)
+        return np.asarray(parts.sum(axis=0) + self._rest @ vectors[self._even :])
+
+    def add_combined(self, weights: Array, total: Array) -> None:
+        """Adds Wᵀ X to `total`, shape (count, n)."""
+        turned, lengths = np.ascontiguousarray(weights.T, total.dtype), self._cut(total)
+        lengths += turned @ self._lengths
+        total[:, self._even :] += turned @ self._rest
 
 
 class GramSum:

@@ -9,7 +9,7 @@ from itertools import chain
 
 import numpy as np
 
-from pcatool.data.products import WIDE_GRAM, GramSum
+from pcatool.data.products import WIDE_GRAM, GramSum, LongRows
 from pcatool.data.store.column_runs import ColumnRun, ColumnRuns
 from pcatool.data.values import Array, to_dense
 from pcatool.preparing.recipe import PreparedTable
@@ -17,7 +17,7 @@ from pcatool.preparing.scaling import Affine, Scaling
 from pcatool.solvers.row_matrix import RowMatrix, slab_columns, unit_columns
 
 # A slab fits the cache between its two products, unless that would make them too thin.
-_CACHED_CELLS, _LEAST_COLUMNS = 1 << 17, 64
+_CACHED_CELLS, _LEAST_COLUMNS = 1 << 19, 48
 # Counts of alleles are exact in float32, in which a pass takes half the time.
 _FLOAT32_TOLERANCE, _FLOAT32_ROUNDING = 2e-5, 3e-7
 # Measured at 3,000 samples: a pass with 16 vectors takes 1.4 ns a call, and the Gram matrix 24.
@@ -50,9 +50,10 @@ class ColumnMatrix(RowMatrix):
         def of_run(run: ColumnRun) -> Array:
             total, offsets = np.zeros(left.shape[::-1], dtype), np.zeros(left.shape[1])
             for place, slab in _shifted_slabs(self._runs, run, affine, dtype, self._known_gaps):
-                right = slab @ left - np.outer(affine.offset[place], sums)
+                columns = LongRows(slab, len(sums))
+                right = columns.times(left) - np.outer(affine.offset[place], sums)
                 right *= np.square(affine.weight[place, None])
-                total += right.T.astype(dtype) @ slab
+                columns.add_combined(right, total)
                 offsets += affine.offset[place] @ right
             return np.asarray(total.T - offsets)
 
@@ -82,9 +83,8 @@ class ColumnMatrix(RowMatrix):
         affine, left = self._for_products, np.ascontiguousarray(left)
 
         def of_run(run: ColumnRun) -> Array:
-            return np.concatenate(
-                [slab @ left for _, slab in _shifted_slabs(self._runs, run, affine)]
-            )
+            slabs = _shifted_slabs(self._runs, run, affine)
+            return np.concatenate([LongRows(slab, left.shape[1]).times(left) for _, slab in slabs])
 
         vectors = np.concatenate(list(self.job.map(of_run, self._runs.runs)))
         vectors -= np.outer(affine.offset, left.sum(axis=0))
@@ -98,8 +98,10 @@ def column_scores(runs: ColumnRuns, scaling: Scaling, weights: Array) -> Array:
     weights = weights * affine.weight[:, None]
 
     def of_run(run: ColumnRun) -> Array:
-        products = (weights[at].T @ slab for at, slab in _shifted_slabs(runs, run, affine))
-        return np.asarray(reduce(operator.iadd, products))
+        total = np.zeros((weights.shape[1], runs.rows))
+        for at, slab in _shifted_slabs(runs, run, affine):
+            LongRows(slab, len(total)).add_combined(weights[at], total)
+        return total
 
     total = reduce(operator.iadd, runs.job.map(of_run, runs.runs))
     return np.ascontiguousarray(total.T - affine.offset @ weights)
