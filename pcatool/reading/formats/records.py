@@ -32,6 +32,7 @@ from pcatool.reading.scan.column_types import (
     choose_decimal,
     have_padding,
     have_percent,
+    may_be_measured,
 )
 from pcatool.reading.scan.numbers import (
     DOUBTFUL,
@@ -45,7 +46,7 @@ from pcatool.reading.scan.numbers import (
     read_numbers,
 )
 from pcatool.reading.source import EMPTY, FEATURE, LABEL, Schema, Selection
-from pcatool.reading.text.bad_cells import is_mixed, misread
+from pcatool.reading.text.bad_cells import misread
 from pcatool.system.job import Job
 
 # By so many rows a column of text is told to hold numbers or words, as by a text file's opening.
@@ -94,8 +95,8 @@ def _text_field(field: Field, column: Labels, style: NumberStyle) -> Field:
     values, kinds = read_numbers(cells, style)
     texts = cells.at(kinds == TEXT).texts()
     if not ((kinds <= DOUBTFUL).any() and are_numbers(values, kinds, texts)):
-        mixed, size = is_mixed(kinds, set(texts)), list_size(texts[:FIRST_ROWS])
-        return field._replace(is_numeric=False, is_mixed=mixed, text_list=size)
+        is_mixed, size = may_be_measured(kinds, set(texts)), list_size(texts[:FIRST_ROWS])
+        return field._replace(is_numeric=False, is_mixed=is_mixed, text_list=size)
     return field._replace(
         is_numeric=True,
         has_percent=bool(have_percent(values, kinds)),

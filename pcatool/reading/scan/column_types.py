@@ -17,6 +17,7 @@ from pcatool.reading.scan.numbers import DOUBTFUL, MISSING, NUMBER, PERCENT, TEX
 # Whole numbers are codes beside the likes of "PC 17599" or "3+". A typo or two do not count.
 _LEAST_CODES, LEAST_SHARE_OF_CODES = 4, 0.08
 _BIN = re.compile(r"\d+ ?(\+|(-|–|to|and|or) ?\w+)")
+_BAND = re.compile(r"\d+ ?[-–] ?\d+")
 _AMOUNT = re.compile(
     r"[-+]?(?:\d*[.,]\d+ ?|\d+ )([^\W\d_]{1,5}(?:/\w{1,3})?|°[CF]?)"  # 1.5 kg
     r"|[-+]?\d*[.,]\d+ ?[;±(*].*"  # with its error, or a mark
@@ -38,6 +39,8 @@ def are_numbers(values: Array, kinds: Array, texts: Iterable[str]) -> bool:
 
 def may_be_measured(kinds: Array, texts: set[str]) -> bool:
     """Whether a label may be a measurement with flaws. One name that is a number is no sign."""
+    if len(texts) > 1 and all(map(_BAND.fullmatch, texts)):
+        return False  # beside 25-44 and 45-59, +60 is a band too
     numbers = (kinds <= DOUBTFUL).sum()
     amounts = filter(None, map(_AMOUNT.fullmatch, sorted(texts)[:: len(texts) // 20 + 1]))
     units = Counter(match[1] for match in amounts)

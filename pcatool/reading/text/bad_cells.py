@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-import re
 import shlex
 from collections.abc import Sequence
 
-from pcatool.data.values import Array
 from pcatool.errors import PlacedError, listed, printable, quoted
 from pcatool.reading.columns.words import is_stray_mark
-from pcatool.reading.scan.column_types import may_be_measured
 from pcatool.reading.scan.numbers import DOUBTFUL, NUMBER, PERCENT
 from pcatool.reading.text.findings import Stray
 
 # A column with more different texts than this is no measurement with marks for missing.
 _MOST_WORDS, _MOST_MARKS = 2, 8
 _LONGEST_MARK = 40
-_BAND = re.compile(r"\d+ ?[-–] ?\d+")
 
 
 def refusal(strays: Sequence[Stray]) -> PlacedError:
@@ -68,12 +64,6 @@ def misread(text: str, kind: int, decimal: str | None) -> tuple[str, str] | None
             "Give the mark with --decimal . or --decimal , or carry the column as a label with -l",
         )
     return None
-
-
-def is_mixed(kinds: Array, texts: set[str]) -> bool:
-    """Whether a label may be a measurement with flaws. Beside 25-44 and 45-59, +60 is a band."""
-    are_bands = len(texts) > 1 and all(map(_BAND.fullmatch, texts))
-    return not are_bands and may_be_measured(kinds, texts)
 
 
 def _share_words(columns: Sequence[set[str]]) -> bool:

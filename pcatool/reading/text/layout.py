@@ -21,11 +21,11 @@ from pcatool.reading.scan.column_types import (
     choose_decimal,
     have_padding,
     have_percent,
+    may_be_measured,
 )
 from pcatool.reading.scan.lines import LF, check_text, line_ends, whole_rows
 from pcatool.reading.scan.numbers import MISSING, NUMBER, TEXT, NumberStyle
 from pcatool.reading.source import EMPTY, FEATURE, LABEL, Request, Schema
-from pcatool.reading.text.bad_cells import is_mixed
 from pcatool.reading.text.classify import BLANK, COMMENT, ROW, SENTENCE, Lines
 from pcatool.reading.text.delimiter import choose_delimiter
 from pcatool.reading.text.findings import Passed
@@ -150,7 +150,7 @@ def _layout(lines: Lines, has_comments: bool, top: Top, request: Request) -> Lay
     expects_commas = remembered == "," and not request.options.delimiter
     sizes = {i: list_size(sorted(texts[i])[:FIRST_ROWS]) for i in labels}
     schema = schema._replace(
-        mixed=[i for i in labels if is_mixed(parsed.kinds[body, i], texts[i])],
+        mixed=[i for i in labels if may_be_measured(parsed.kinds[body, i], texts[i])],
         text_lists={i: size for i, size in sizes.items() if size},
         has_rows=bool((lines.types[top.body :] > COMMENT).any()),
     )
