@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from pcatool.data.table import Columns, Table
 from pcatool.errors import UsageError, listed
 from pcatool.options import OptionValues, require
-from pcatool.reading.columns.selection import ColumnLists, ColumnOptions
+from pcatool.reading.columns.lists import ColumnLists
+from pcatool.reading.columns.selection import ColumnOptions
 from pcatool.reading.options import Reading
 
 

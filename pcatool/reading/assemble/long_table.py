@@ -17,7 +17,8 @@ from pcatool.data.table import Columns, Table
 from pcatool.data.values import Array
 from pcatool.errors import RowFault, UsageError, listed, quoted
 from pcatool.options import require
-from pcatool.reading.columns.selection import DROPPED, ColumnLists, with_roles
+from pcatool.reading.columns.lists import ColumnLists
+from pcatool.reading.columns.selection import DROPPED, with_roles
 from pcatool.reading.source import EMPTY, FEATURE, LABEL, Selection, Source, no_rows
 
 AXES = ROW, COLUMN = "row", "column"

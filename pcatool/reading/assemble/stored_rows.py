@@ -30,9 +30,9 @@ from pcatool.errors import PcaError, listed, quoted
 from pcatool.reading.assemble.observations import total_among, unlike_at_edges
 from pcatool.reading.assemble.stacking import Stack
 from pcatool.reading.columns.label_names import are_a_grid, are_ordered
+from pcatool.reading.columns.lists import as_number
 from pcatool.reading.columns.metadata import Metadata
 from pcatool.reading.columns.roles import FIRST_ROWS
-from pcatool.reading.columns.selection import as_number
 from pcatool.reading.formats.typed import number_labels
 from pcatool.reading.source import Selection, no_rows
 from pcatool.system.job import too_large

@@ -22,11 +22,12 @@ from pcatool.data.table import Columns, Notation, Table, position_names
 from pcatool.errors import PcaError, Place, UsageError, listed, quoted
 from pcatool.reading.assemble.stacking import Stack
 from pcatool.reading.assemble.stored_rows import StoredRows
+from pcatool.reading.columns.lists import ColumnLists
 from pcatool.reading.columns.matching import check_same_notation, find_names, select_alike, widened
 from pcatool.reading.columns.metadata import Metadata
 from pcatool.reading.columns.premises import counters_among
 from pcatool.reading.columns.roles import EDGE, SAMPLE_ROWS, is_named_as_label, without_label_rules
-from pcatool.reading.columns.selection import ColumnLists, ColumnOptions, RequiredLabels, select
+from pcatool.reading.columns.selection import ColumnOptions, RequiredLabels, select
 from pcatool.reading.formats.typed import number_labels
 from pcatool.reading.source import FEATURE, Schema, Selection, Source, first_gap_in
 from pcatool.system.job import Job

@@ -23,7 +23,8 @@ from pcatool.data.store import Store, StreamStore
 from pcatool.data.table import Columns, Table
 from pcatool.data.values import EPSILON, Array
 from pcatool.errors import PcaError, Place, RowFault, listed, printable, quoted
-from pcatool.reading.columns.selection import ColumnOptions, answers_of, loosely, text_columns
+from pcatool.reading.columns.lists import loosely
+from pcatool.reading.columns.selection import ColumnOptions, answers_of, text_columns
 from pcatool.reading.scan.numbers import MISSING_LEVELS
 from pcatool.reading.source import FEATURE, Schema, Selection, Source, gap_in
 

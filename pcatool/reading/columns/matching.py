@@ -10,12 +10,12 @@ import numpy as np
 from pcatool.data.table import PERCENT_SIGN, Columns, numbered
 from pcatool.data.values import Array, Values, is_sparse, sparse_rows
 from pcatool.errors import PcaError, Place, counted, listed
+from pcatool.reading.columns.lists import loosely
 from pcatool.reading.columns.selection import (
     DROPPED,
     ColumnOptions,
     assign_roles,
     declared_labels,
-    loosely,
     text_columns,
     with_roles,
 )

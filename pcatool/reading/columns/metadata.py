@@ -17,7 +17,8 @@ from pcatool.data.table import Table
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, UsageError, listed, quoted
 from pcatool.reading.assemble.tally import Tally
-from pcatool.reading.columns.selection import ColumnOptions, loosely
+from pcatool.reading.columns.lists import loosely
+from pcatool.reading.columns.selection import ColumnOptions
 from pcatool.reading.opening import open_input
 from pcatool.reading.options import Reading
 from pcatool.reading.source import EMPTY, FEATURE, Schema, Selection

@@ -15,14 +15,9 @@ from pcatool.data.table import Columns
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, listed, quoted
 from pcatool.reading.columns.label_names import LEAST_RUN, are_ordered, is_axis_name
+from pcatool.reading.columns.lists import as_number
 from pcatool.reading.columns.roles import EDGE, SAMPLE_ROWS
-from pcatool.reading.columns.selection import (
-    DROPPED,
-    ColumnOptions,
-    RequiredLabels,
-    as_number,
-    assign_roles,
-)
+from pcatool.reading.columns.selection import DROPPED, ColumnOptions, RequiredLabels, assign_roles
 from pcatool.reading.source import FEATURE, LABEL, Selection, Source
 from pcatool.system.job import Job
 

@@ -12,7 +12,7 @@ from pcatool.errors import UsageError, counted, listed, quoted
 from pcatool.methods.base import Fit, LinearFit
 from pcatool.methods.outliers.detector import Detector
 from pcatool.model.linear import LinearModel
-from pcatool.reading.columns.selection import ColumnLists
+from pcatool.reading.columns.lists import ColumnLists
 from pcatool.results.figures.abridging import abridged
 from pcatool.results.figures.causes import Causes, Tally, causes_of
 from pcatool.results.figures.chart import SHAPES, Axis, Mark
