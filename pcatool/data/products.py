@@ -44,6 +44,11 @@ def transposed_times(rows: Values, vectors: Array) -> Array:
     return np.asarray(rows.T @ vectors if is_sparse(rows) else (vectors.T @ rows).T)
 
 
+def row_squares(rows: Array) -> Array:
+    """Each dense row's sum of squares, in the rows' own type and with no copy of them."""
+    return np.asarray(np.einsum("ij,ij->i", rows, rows))
+
+
 class LongRows:
     """A few long rows X, shape (m, n), cut into lengths that the small kernels take."""
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.data.products import times
+from pcatool.data.products import row_squares, times
 from pcatool.data.values import (
     EPSILON,
     Array,
@@ -176,7 +176,7 @@ class Scaling:
         """Each row's |z|², shape (n,). Sparse rows stay sparse."""
         if not is_sparse(values):
             prepared = self.dense(values)
-            return np.asarray(np.einsum("ij,ij->i", prepared, prepared))
+            return row_squares(prepared)
         affine = self.affine(True, SQUARE_REACH)
         shifted, offset = affine.shifted(values), affine.offset * affine.weight
         cells = stored_cells(shifted) * by_column(shifted, affine.weight)

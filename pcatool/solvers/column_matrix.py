@@ -16,7 +16,7 @@ from pcatool.preparing.recipe import PreparedTable
 from pcatool.preparing.scaling import Affine, Scaling
 from pcatool.solvers.row_matrix import RowMatrix, slab_columns, unit_columns
 
-# A slab fits the cache between its two products, unless that would make them too thin.
+# A slab stays in the outer cache between its two products, unless that would make them too thin.
 _CACHED_CELLS, _LEAST_COLUMNS = 1 << 19, 48
 # Counts of alleles are exact in float32, in which a pass takes half the time.
 _FLOAT32_TOLERANCE, _FLOAT32_ROUNDING = 2e-5, 3e-7

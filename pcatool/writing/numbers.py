@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from pcatool.data.products import row_squares
 from pcatool.data.values import Array
 from pcatool.errors import PcaError
 from pcatool.writing.options import Style
@@ -35,7 +36,7 @@ def _of_unit_length(rows: Array) -> Array:
     """A row of zeros stays one. Each row is first brought near 1, so that its squares are safe."""
     largest = abs(rows).max(axis=1, keepdims=True)
     rows = rows / np.where(largest == 0, 1, largest)
-    rows /= np.maximum(1, np.sqrt(np.einsum("ij,ij->i", rows, rows)))[:, None]
+    rows /= np.maximum(1, np.sqrt(row_squares(rows)))[:, None]
     return rows
 
 

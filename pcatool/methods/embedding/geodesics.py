@@ -11,6 +11,7 @@ import numpy as np
 import scipy.sparse
 from scipy.sparse import csgraph
 
+from pcatool.data.products import row_squares
 from pcatool.data.values import Array
 from pcatool.system.job import Job
 
@@ -29,7 +30,7 @@ def neighbour_graph(points: Array, neighbours: int, job: Job) -> Any:
 
         distances, nearest = KDTree(points).query(points, neighbours + 1, workers=job.threads)
     else:
-        halves = np.einsum("ij,ij->i", points, points) / 2
+        halves = row_squares(points) / 2
 
         def search(rows: Array) -> tuple[Array, Array]:
             nearest = np.argpartition(halves - rows @ points.T, neighbours)[:, : neighbours + 1]

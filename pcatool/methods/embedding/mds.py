@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pcatool.data.products import row_squares
 from pcatool.data.values import Array
 from pcatool.errors import PcaError, counted
 from pcatool.methods.base import Embedding, Method
@@ -75,7 +76,7 @@ def residual_variance(
     `coordinates` is (n, k). `distances_from` gives, for some places among `sources`, the distances
     from those rows to all the rows. A row's distance to itself is no pair.
     """
-    lengths = np.einsum("ij,ij->i", coordinates, coordinates)
+    lengths = row_squares(coordinates)
 
     def sums(places: Array) -> Array:
         rows, given = sources[places], distances_from(places)

@@ -16,11 +16,12 @@ from functools import partial
 import numpy as np
 
 from pcatool.data.block import Block, drawn_rows
+from pcatool.data.products import row_squares
 from pcatool.data.values import Array
 from pcatool.errors import PcaError
 from pcatool.methods.outliers.limits import Shape, are_within
 from pcatool.methods.outliers.outlyingness import LEAST_GROUP, Projections, farthest
-from pcatool.methods.outliers.statistics import Statistics, squares
+from pcatool.methods.outliers.statistics import Statistics
 from pcatool.methods.resampling import are_among, axes_of, split_rows
 from pcatool.model.linear import Monitor
 from pcatool.preparing.moments import Moments
@@ -136,7 +137,7 @@ class _LeaveOneOut:
             residuals = (scores * unexplained[:, :-1]) @ statistics.axes.T
             residuals += split.residuals * unexplained[:, -1:]
             rescaling = self._rescaling(split.prepared, pull, shrink)
-            q = squares(residuals * rescaling)
+            q = row_squares(residuals * rescaling)
             # A cell that set its column's scale would lie far out along the axes as well.
             rescaled = (split.prepared * rescaling) @ statistics.axes[:, :count]
             t2 += np.maximum(np.square(rescaled) @ statistics.precisions[:count] - own_t2, 0)

@@ -63,7 +63,8 @@ class Projections:
             lines /= others[:, None]  # 1 less the leverage, which makes them leave-one-out values
             means = [_mean(lines, side) for side in (sides, ~sides)]
             sides = lines > (means[0] + means[1]) / 2
-        sizes = (sides := sides ^ (sides.mean(axis=0) > 0.5)).sum(axis=0)
+        sides ^= sides.mean(axis=0) > 0.5
+        sizes = sides.sum(axis=0)
         own, rest = (_mean(lines**2, side) - _mean(lines, side) ** 2 for side in (sides, ~sides))
         # A handful of rows tells its own variance badly, so that is shrunk towards the others'.
         spread = rest + np.maximum(own - rest, 0) * sizes / (sizes + _PRIOR_ROWS)
@@ -96,8 +97,8 @@ def _regressed(white: Array, targets: Array) -> tuple[Array, Array]:
 
     Each row's own pull is taken off, or any row could be made to look far.
     """
-    lengths = np.linalg.norm(directions := white.T @ targets, axis=0) + _TINY
-    lines = white @ directions
+    directions = white.T @ targets
+    lengths, lines = np.linalg.norm(directions, axis=0) + _TINY, white @ directions
     lines -= np.square(white).sum(axis=1, keepdims=True) * targets
     return directions / lengths, np.divide(lines, lengths, out=lines)
 

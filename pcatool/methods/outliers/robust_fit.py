@@ -135,8 +135,8 @@ class _Search:
         for turn in range(_ROUNDS):
             self._hold_out(is_inlier)
             was_inlier, is_inlier = is_inlier, self._cut(groups)
-            are_sought = groups or (turn and (is_inlier == was_inlier).all())
-            if not are_sought and is_inlier.mean() <= 1 - LEAST_GROUP:
+            are_suspects_new = turn == 0 or (is_inlier != was_inlier).any()
+            if not groups and are_suspects_new and is_inlier.mean() <= 1 - LEAST_GROUP:
                 is_inlier = self._cut(groups := projections.groups(~is_inlier))
             if (is_inlier == was_inlier).all() or (is_inlier.all() and not groups):
                 break
@@ -198,7 +198,8 @@ def without_outliers(prepared: PreparedTable, seed: int) -> tuple[PreparedTable,
         return prepared, 0
     prepared = narrowed(prepared, lambda store: without_rows(store, outliers))
     table = prepared.table._replace(store=prepared.table.store.view(partial(_marked, outliers)))
-    scores, _, rest, _ = (statistics := search.distances.statistics).quickly(subsample.values)
+    statistics = search.distances.statistics
+    scores, _, rest, _ = statistics.quickly(subsample.values)
     needed = showing_outliers(scores, statistics.precisions, rest, search.is_outlier)
     return replace(prepared, table=table), needed
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from pcatool.data.products import times
+from pcatool.data.products import row_squares, times
 from pcatool.data.values import Array, Values, pick_columns, row_lengths, row_pieces, to_dense
 from pcatool.model.linear import Monitor
 from pcatool.preparing.scaling import ROUNDING, Scaling
@@ -53,18 +53,18 @@ class Statistics:
         # Most constant columns of a sparse table are empty, and there may be very many.
         is_empty = self.scaling.center[self.constant] == 0
         moved = np.square(row_lengths(pick_columns(values, self.constant[is_empty])))
-        moved += squares(self._moves(values, self.constant[~is_empty]))
-        return self._measures(scores, lengths - squares(scores), moved)
+        moved += row_squares(self._moves(values, self.constant[~is_empty]))
+        return self._measures(scores, lengths - row_squares(scores), moved)
 
     def split(self, values: Values) -> Split:
         prepared = self.scaling.dense(values)
         scores = times(prepared, self.axes)
         residuals = scores @ self.axes.T
         np.subtract(prepared, residuals, out=residuals)
-        q, moves = squares(residuals), self._moves(values, self.constant)
+        q, moves = row_squares(residuals), self._moves(values, self.constant)
         residuals[q <= self.floor] = 0
         residuals[:, self.constant] = moves
-        return Split(prepared, residuals, self._measures(scores, q, squares(moves)))
+        return Split(prepared, residuals, self._measures(scores, q, row_squares(moves)))
 
     def _moves(self, values: Values, constant: Array) -> Array:
         """How far constant columns are from their one value, in their own units."""
@@ -83,7 +83,3 @@ def in_pieces(work: Callable[[Any], Named], values: Values, rows: int = 32) -> N
     """The arrays that `work` gives, joined over pieces of at least so many `rows`."""
     parts = [work(piece) for piece in row_pieces(values, least_rows=rows)] or [work(values)]
     return type(parts[0])(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def squares(rows: Array) -> Array:
-    return np.asarray(np.einsum("ij,ij->i", rows, rows))

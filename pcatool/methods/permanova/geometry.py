@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcatool.data.block import Block
+from pcatool.data.products import row_squares
 from pcatool.data.table import Table
 from pcatool.data.values import Array, Values, sparse_rows
 from pcatool.methods.embedding.mds import double_centre
@@ -43,7 +44,7 @@ class Points(NamedTuple):
     def squares_to_centroids(self, groups: Array) -> Array:
         centroids = _members(groups[None]) @ self.coordinates / np.bincount(groups)[:, None]
         gaps = self.coordinates - centroids[groups]
-        return np.asarray(np.einsum("ij,ij->i", gaps, gaps))
+        return row_squares(gaps)
 
     def between(self, groups: Array) -> Between:
         """Σ |the sum of a group's rows|² / its size."""
@@ -51,7 +52,7 @@ class Points(NamedTuple):
 
         def of_orders(orders: Array) -> Array:
             sums = _members(_dealt(groups, orders)) @ self.coordinates
-            squares = np.einsum("ij,ij->i", sums, sums).reshape(len(orders), -1)
+            squares = row_squares(sums).reshape(len(orders), -1)
             return np.asarray(squares @ (1 / sizes))
 
         return of_orders
