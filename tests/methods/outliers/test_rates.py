@@ -24,6 +24,7 @@ SIMULATION = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks" / "outl
         ("groups, 90/5/5, 10 apart", 40, 6, None, 16),
         ("cluster, 20%", 100, 30, None, 2),
         ("wild cells, 10%", 60, 300, None, 3),
+        ("wild cells, 20%", 30, 2000, 3, 6),
         ("wild cells, 20%", 300, 10, 3, 3),
     ],
 )

@@ -10,6 +10,7 @@ import pcatool
 from pcatool.methods.outliers import held_out
 from pcatool.methods.outliers.detector import Detector, detector_for_new_rows
 from pcatool.methods.outliers.limits import Shape, outlier_cutoff
+from pcatool.preparing.robustness import column_quantiles
 
 pytestmark = pytest.mark.filterwarnings("ignore::pcatool.PcaWarning")
 
@@ -290,3 +291,11 @@ def test_most_sparse_rows_are_tested_without_being_made_dense(monkeypatch):
     )
     assert len(detector(scipy.sparse.csr_array(table)).worst) == 300
     assert sum(dense) < 30
+
+
+@pytest.mark.parametrize("share", [0, 0.5, 0.75, 0.9825, 1])
+@pytest.mark.parametrize("shape", [(1,), (8,), (9, 3), (200, 5)])
+def test_the_quantiles_of_the_search_are_numpys(shape, share):
+    values = np.random.default_rng(0).normal(size=shape)
+    expected = np.quantile(values, share, axis=0)
+    np.testing.assert_allclose(column_quantiles(values, share), expected, rtol=1e-12)
